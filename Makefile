@@ -1,0 +1,119 @@
+# make run      install what is missing, build, and serve (ARGS='--listen …' passes options)
+# make test     the same set-up, then the tests (ONLY=pinn picks some; SANITIZE=address or thread)
+# make lint     formatters, linters and type checkers
+# make bench    speed and memory, beside the peers (ONLY=… picks some)
+
+SANITIZE ?=
+BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
+PYTHON ?= /usr/bin/python3
+DYGRAPHS ?= /usr/share/javascript/dygraphs
+MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
+
+BUILD_PACKAGES = gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev libsodium-dev libcsv-dev \
+	libzip-dev liblapacke-dev libopenblas-serial-dev libjs-dygraphs curl
+TEST_PACKAGES = libcmocka-dev libcurl4-openssl-dev
+LINT_PACKAGES = clang-format clang-tidy
+
+# Declarations name their first fields by position and leave the rest zero, hence the one warning left out.
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(WERROR)
+LIBRARIES = libmicrohttpd jansson sqlite3 libsodium libzip lapacke openblas
+CFLAGS ?= -O2 -g
+SANITIZE_address = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_thread = -fsanitize=thread
+LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(WARNINGS)
+COMPILE = $(CC) $(LANGUAGE) -fno-math-errno -pthread $(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(SANITIZE)) -MMD -MP
+LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) $(SANITIZE_$(SANITIZE)) -Wl,--as-needed
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lm
+
+# A *.simd.c file is compiled once for each instruction set, with ISA defined as its name.
+ISAS = baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+ISA_FLAGS_avx2 = -mavx2 -mfma
+ISA_FLAGS_avx512 = -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mprefer-vector-width=512
+
+sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %.simd.c,$(1))) \
+	$(foreach isa,$(ISAS),$(patsubst %.simd.c,$(BUILD)/%.$(isa).o,$(filter %.simd.c,$(1))))
+programs = $(patsubst %.c,$(BUILD)/%,$(filter %_$(2).c,$(call sources,$(1))))
+picked = $(if $(ONLY),$(foreach name,$(1),$(if $(strip $(foreach part,$(ONLY),$(findstring $(part),$(name)))),$(name))),$(1))
+
+EMBEDDED = $(sort $(wildcard api/presets/*.json schema/*.sql) \
+	$(shell find clients/dashboard -type f \( -name '*.html' -o -name '*.css' -o -name '*.js' -o -name '*.svg' \) 2>/dev/null) \
+	$(foreach file,dygraph.min.js dygraph.css,clients/dashboard/lib/$(file)=$(DYGRAPHS)/$(file)))
+ARCHIVES = $(BUILD)/libserver.a $(BUILD)/libapi.a $(BUILD)/libfieldwork.a
+DAEMON = $(if $(wildcard server/main.c),$(BUILD)/fieldworkd)
+TESTS = $(call picked,$(call programs,tests/api tests/unit,test))
+BENCHES = $(call picked,$(call programs,tests/bench,bench) $(sort $(wildcard tests/bench/*_bench.py)))
+export FIELDWORKD = $(BUILD)/fieldworkd
+export PYTHON
+
+.PHONY: all run test run-tests bench run-benches lint format clean FORCE
+.SECONDARY:
+
+all: $(DAEMON) $(ARCHIVES)
+
+run:
+	@.ci/install-packages $(BUILD_PACKAGES)
+	@$(MAKE) all
+	exec $(FIELDWORKD) serve $(ARGS)
+
+test bench:
+	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@$(MAKE) $(if $(filter test,$@),run-tests,run-benches)
+
+run-tests: $(DAEMON) $(TESTS)
+	@tests/run.sh $(TESTS)
+
+run-benches: $(DAEMON) $(BENCHES)
+	@status=0; for bench in $(BENCHES); do echo "== $$bench"; \
+		case $$bench in *.py) $(PYTHON) $$bench;; *) $$bench;; esac || status=1; done; exit $$status
+
+C_FILES = $(call picked,$(shell find core api server tests -name '*.[ch]'))
+
+lint: $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
+	@clang-format --dry-run -Werror $(C_FILES)
+
+tidy/%: FORCE
+	@clang-tidy --quiet $* -- $(LANGUAGE) -DISA=baseline -fno-caret-diagnostics
+
+format:
+	@clang-format -i $(C_FILES)
+
+clean:
+	rm -rf build
+
+$(BUILD)/fieldworkd: $(BUILD)/server/main.o $(ARCHIVES)
+	$(LINK) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/libfieldwork.a: $(call objects,$(call sources,core))
+$(BUILD)/libapi.a: $(call objects,$(call sources,api)) $(BUILD)/embedded.o
+$(BUILD)/libserver.a: $(call objects,$(filter-out server/main.c,$(call sources,server)))
+$(BUILD)/libtests.a: $(call objects,$(call sources,tests/support))
+$(BUILD)/%.a:
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(call programs,tests,test) $(call programs,tests,bench): %: %.o $(BUILD)/libtests.a $(ARCHIVES)
+	@$(LINK) -o $@ $^ $(LDLIBS) -lcmocka -lcurl
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D) && echo "CC $<"
+	@$(COMPILE) -c -o $@ $<
+
+define simd_rule
+$(BUILD)/%.$(1).o: %.simd.c
+	@mkdir -p $$(@D) && echo "CC $$< ($(1))"
+	@$$(COMPILE) -O3 -ffp-contract=fast -fno-trapping-math -DISA=$(1) $(ISA_FLAGS_$(1)) -c -o $$@ $$<
+endef
+$(foreach isa,$(ISAS),$(eval $(call simd_rule,$(isa))))
+
+# Rewritten only when the files change. The checksum makes a compiler cache notice their contents.
+$(BUILD)/embedded.c: FORCE
+	@mkdir -p $(@D)
+	@{ api/embed.sh $(EMBEDDED); \
+		echo "const char EMBEDDED_CHECKSUM[] = \"$$(cat $(foreach entry,$(EMBEDDED),$(lastword $(subst =, ,$(entry)))) | cksum)\";"; } >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+$(BUILD)/embedded.o: $(BUILD)/embedded.c
+	@$(COMPILE) -c -o $@ $<
+
+-include $(shell find $(addprefix $(BUILD)/,core api server tests) -name '*.d' 2>/dev/null)
