@@ -1,0 +1,34 @@
+// The train, validation and test parts, and the windows that forecasts are made in.
+#pragma once
+
+#include "core/aether/tracks.h"
+
+enum { DEFAULT_OBSERVE = 8, DEFAULT_PREDICT = 12 };
+
+// Sets each frame's part, in order: whole scenes where there are enough, else each scene's time. `sizes` are fractions
+// that sum to 1 at most, or counts of scenes (of frames, when they add up to more than there are scenes).
+bool tracks_split(Tracks *tracks, const double sizes[PART_COUNT], bool *by_scene, Error *error);
+
+typedef struct {
+    int observe, predict; // frames seen, the origin included, and frames forecast after it
+} Horizon;
+
+// A window's targets all lie in one part; what it observes may lie in an earlier one. Everyone in its origin frame is
+// an input, and at least one of them is scored.
+typedef struct {
+    Horizon horizon;
+    size_t count;
+    int32_t *origins; // [count] the last observed frame, ascending
+} Windows;
+
+// Every window of a part. False without memory.
+bool windows_find(Windows *windows, const Tracks *tracks, Part part, Horizon horizon, Arena *arena);
+
+// Keeps at most `most`, evenly spread.
+void windows_thin(Windows *windows, size_t most);
+
+// Whether a row of a window's origin frame is present throughout, with a known velocity, and so is scored.
+bool window_scores(const Tracks *tracks, Horizon horizon, int32_t row);
+
+// The most frames that can be forecast in a part after observing `observe`, or 0.
+int longest_forecast(const Tracks *tracks, Part part, int observe);

@@ -1,0 +1,65 @@
+// Tracks of objects that come and go. A row is one object in one frame; rows are ordered by scene, frame and object,
+// and only frames that hold something exist, so memory is linear in rows. Everything is in the data's own units.
+#pragma once
+
+#include <stdint.h>
+
+#include "core/base/arena.h"
+#include "core/base/error.h"
+
+enum { TRACKS_MAX_DIMS = 3, TRACKS_MAX_CLASSES = 64, NO_ROW = -1 };
+
+typedef enum { PART_TRAIN, PART_VALIDATION, PART_TEST, PART_COUNT } Part;
+
+typedef struct {
+    int32_t first_row, row_count;
+    int32_t scene;
+    int32_t part;   // a Part; all PART_TRAIN until tracks_split. Never goes back within a scene.
+    int64_t number; // in steps of dt; frames follow each other when it goes up by one
+    double time;    // as the source gave it, before any time scale
+} TrackFrame;
+
+typedef struct {
+    int32_t first_frame, frame_count;
+    int32_t id; // its index in the source
+} TrackScene;
+
+typedef struct {
+    Arena arena;
+    int dims;  // 2 or 3
+    double dt; // seconds from one frame to the next
+    size_t scene_count, frame_count, row_count;
+    TrackScene *scenes;
+    TrackFrame *frames;
+
+    double *positions;        // [rows][dims]
+    double *velocities;       // [rows][dims], per second; 0 where unknown: see tracks_velocity_known
+    double *headings;         // [rows][dims], unit vectors from a heading column, or NULL
+    int32_t *previous, *next; // [rows] the same object's row one frame away, or NO_ROW. Links do cross parts.
+    int32_t *objects;         // [rows] the object's index in the source
+    uint8_t *classes;         // [rows] below class_count; all 0 without classes
+
+    bool velocities_given; // false: they are backward differences, (p - p_previous) / dt
+    int class_count;       // 0 when there are none, or they are hidden
+    bool classes_numeric;  // class_values are the user's numbers, not the ranks of names
+    double class_values[TRACKS_MAX_CLASSES]; // ascending
+} Tracks;
+
+void tracks_free(Tracks *tracks);
+
+// About how much memory tracks of this size hold.
+size_t tracks_bytes(size_t rows, size_t frames, int dims);
+
+// A backward difference is unknown on the first row of a track.
+static inline bool tracks_velocity_known(const Tracks *tracks, size_t row) {
+    return tracks->velocities_given || tracks->previous[row] != NO_ROW;
+}
+
+// The same object `frames` later (earlier when negative), or NO_ROW if its track ends first.
+int32_t tracks_follow(const Tracks *tracks, int32_t row, int frames);
+
+// How many of the frames after this one follow it without a gap and lie in `part`, up to `most`.
+int tracks_frames_ahead(const Tracks *tracks, size_t frame, Part part, int most);
+
+// How many of the frames before this one lead up to it without a gap, up to `most`.
+int tracks_frames_behind(const Tracks *tracks, size_t frame, int most);
