@@ -1,0 +1,41 @@
+// An uploaded file's summary, which lets a job be checked without the file, and picking columns from it.
+#pragma once
+
+#include <jansson.h>
+
+#include "api/spec/option.h"
+#include "core/base/buffer.h"
+#include "core/base/error.h"
+
+// A new summary of a text table or an .npz, told apart by content. `encoding` may be NULL. `max_bytes` limits the
+// size after unzipping or decoding. The error is ERROR_INVALID or ERROR_TOO_LARGE.
+//   a table  {"format": "table", "rows", "columns": [name…], "column_details": [{"type", "missing", …}…], "preview"}
+//   an .npz  {"format": "npz", "arrays": {name: {"dtype", "shape": […]}}}
+json_t *dataset_summarize(Bytes file, const char *encoding, size_t max_bytes, Error *error);
+
+// The summary's shape: an object whose `members` are DATASET_SUMMARY_MEMBERS.
+extern const Option DATASET_SUMMARY, DATASET_SUMMARY_MEMBERS[];
+
+// How a spec picks a column: by name (ignoring case and surrounding spaces) or by position from 1. Use COLUMN_SELECTOR
+// as an `item`, or declare a member as {"time", OPTION_EITHER, "…", .members = COLUMN_SELECTOR_FORMS}.
+extern const Option COLUMN_SELECTOR, COLUMN_SELECTOR_FORMS[];
+
+typedef enum {
+    COLUMN_NUMBERS, // finite numbers
+    COLUMN_TIMES,   // numbers as they are; dates and clock times as seconds from the earliest
+    COLUMN_LABELS,  // any text; numbers of equal value, such as 1 and 1.0, are one label
+} ColumnUse;
+
+typedef struct {
+    size_t index;     // from 0
+    const char *name; // borrowed from the summary; "column 3" where the file names none
+    size_t missing;   // rows without a value
+    double min, max;  // of the values as table_read gives them; NaN for a column of text
+} ColumnFacts;
+
+// Finds the column that `selector` picks, and checks that all of it can be read for this use. The error is
+// ERROR_INVALID, without a pointer: add one with FAIL_AT.
+bool dataset_column(const json_t *summary, const json_t *selector, ColumnUse use, ColumnFacts *facts, Error *error);
+
+// Whether a file is an .npz (or any zip archive) and not a table.
+bool dataset_is_archive(Bytes file);
