@@ -1,0 +1,82 @@
+// The float32 arithmetic under every network: one table of functions for each instruction set.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "core/base/error.h"
+
+typedef enum { ISA_BASELINE, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
+
+typedef enum { ACTIVATION_NONE, ACTIVATION_SILU, ACTIVATION_TANH, ACTIVATION_SIN } Activation;
+
+// Row r of a product gains row index[r] of `rows`, or row r itself when there is no index.
+typedef struct {
+    const float *rows;
+    const int *index;
+} Addend;
+
+// c = activation((a · b + bias + addends) × gate), for any sizes and alignment. What is left NULL is left out.
+// The addends, `gate` and `slope` have c's stride. `gate`, or an addend without an index, may be c itself.
+typedef struct {
+    int rows, columns, depth;
+    Activation activation;
+    const float *a; // [rows][depth]; swapping its strides transposes it
+    size_t a_row_stride, a_depth_stride;
+    const float *b; // [depth][columns]
+    size_t b_stride;
+    float *c; // [rows][columns]
+    size_t c_stride;
+    const float *bias; // [columns]
+    Addend addends[2];
+    const float *gate;
+    float *slope; // receives the activation's derivative, to be the gate of the backward pass
+} Product;
+
+// With g = gradient_scale × gradient, and the moments m and v brought up to date by their betas:
+// weight = keep × weight - rate × m / (sqrt(v) + epsilon). The caller folds the bias corrections in.
+typedef struct {
+    float beta1, beta2, epsilon, rate, keep, gradient_scale;
+} AdamStep;
+
+// Outputs of the elementwise functions may be their inputs.
+typedef struct {
+    Isa isa;
+    const char *name;
+    void (*product)(const Product *product);
+    // out [columns][rows] = in [rows][columns]
+    void (*transpose)(int rows, int columns, const float *in, float *out);
+    // sums [columns] += each row of x [rows][columns]
+    void (*add_rows)(int rows, int columns, const float *x, float *sums);
+    // y = activation(x), and slope = its derivative unless NULL. ACTIVATION_SIN thus gives sines and cosines.
+    void (*activate)(Activation activation, size_t count, const float *x, float *y, float *slope);
+    void (*exp)(size_t count, const float *x, float *y);
+    void (*log)(size_t count, const float *x, float *y); // of positive, normal numbers
+    // out = x_factor × x + y_factor × y
+    void (*combine)(size_t count, float x_factor, const float *x, float y_factor, const float *y, float *out);
+    float (*dot)(size_t count, const float *x, const float *y);
+    void (*adamw)(const AdamStep *step, size_t count, const float *gradient, float *m, float *v, float *weights);
+} Kernels;
+
+// NULL when this CPU or this build lacks the instruction set.
+const Kernels *kernels_for(Isa isa);
+
+// The best this CPU has, or the one that FIELDWORK_ISA names. NULL when that is unknown or beyond this CPU.
+const Kernels *kernels_select(Error *error);
+
+// Makes the calling thread treat denormal numbers as zero; they cost some CPUs a hundred cycles each.
+void kernels_flush_denormals(void);
+
+// For modules with a *.simd.c of their own. It defines `const Table ISA_NAME(name) = {...}`, its header says
+// `ISA_DECLARE(Table, name);`, and callers get the right copy from `ISA_PICK(name, kernels->isa)`.
+#define ISA_PASTE(name, isa) name##_##isa
+#define ISA_EXPAND(name, isa) ISA_PASTE(name, isa)
+#define ISA_NAME(name) ISA_EXPAND(name, ISA)
+#define ISA_DECLARE(Type, name) extern const Type name##_baseline, name##_avx2, name##_avx512
+#ifdef __x86_64__
+#define ISA_PICK(name, isa) ((isa) == ISA_AVX512 ? &name##_avx512 : (isa) == ISA_AVX2 ? &name##_avx2 : &name##_baseline)
+#else
+#define ISA_PICK(name, isa) ((void)(isa), &name##_baseline)
+#endif
+
+ISA_DECLARE(Kernels, kernels);

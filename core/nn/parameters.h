@@ -1,0 +1,53 @@
+// A model's weights: named tensors in one flat array. Gradients and optimiser moments are arrays parallel to it.
+//
+// Start with `Parameters parameters = {.kernels = kernels}`, declare every tensor, then allocate and initialise.
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/random.h"
+#include "core/base/team.h"
+#include "core/kernels/kernels.h"
+
+enum { PARAMETERS_MAX_TENSORS = 384, TENSOR_NAME_SIZE = 72 };
+
+typedef struct {
+    char name[TENSOR_NAME_SIZE];
+    int rows, columns; // as PyTorch has them: a dense weight is [outputs][inputs]; a vector has 0 columns
+    float bound;       // starts uniform in ±bound
+    bool normal;       // or normal, with `bound` as its deviation
+    bool transposed;   // has a copy in Parameters.transposed
+    bool muon;         // a hidden matrix, which Muon may orthogonalise
+    size_t offset;     // in the flat arrays
+} Tensor;
+
+typedef struct {
+    const Kernels *kernels;
+    size_t size;       // of each flat array; tensors start on cache lines, and the gaps stay zero
+    float *values;     // [size]; call parameters_refresh after writing to it
+    float *transposed; // [size]: dense weights as [inputs][outputs], for the forward pass
+    int count;
+    Tensor tensors[PARAMETERS_MAX_TENSORS];
+} Parameters;
+
+static inline size_t tensor_size(const Tensor *tensor) {
+    return (size_t)tensor->rows * (size_t)(tensor->columns ? tensor->columns : 1);
+}
+
+// Adds a tensor like `shape`, under the given name, and returns its offset. Callers bound their number of tensors.
+size_t parameters_declare(Parameters *parameters, Tensor shape, const char *name_format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+// The arena may be measuring.
+void parameters_allocate(Parameters *parameters, Arena *arena);
+
+// Draws every tensor's starting values, and refreshes.
+void parameters_initialize(Parameters *parameters, Random *random);
+
+// Brings `transposed` up to date with `values`. The team may be NULL.
+void parameters_refresh(Parameters *parameters, Team *team);
+
+// NULL when there is none of that name.
+const Tensor *parameters_find(const Parameters *parameters, const char *name);
+
+// The number of weights, gaps aside.
+size_t parameters_total(const Parameters *parameters);
