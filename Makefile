@@ -23,7 +23,7 @@ SANITIZE_thread = -fsanitize=thread
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(WARNINGS)
 COMPILE = $(CC) $(LANGUAGE) -fno-math-errno -pthread $(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(SANITIZE)) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) $(SANITIZE_$(SANITIZE)) -Wl,--as-needed
-LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lm
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -l:libstdc++.so.6 -lm
 
 # A *.simd.c file is compiled once for each instruction set, with ISA defined as its name.
 ISAS = baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
@@ -45,6 +45,7 @@ TESTS = $(call picked,$(call programs,tests/api tests/unit,test))
 BENCHES = $(call picked,$(call programs,tests/bench,bench) $(sort $(wildcard tests/bench/*_bench.py)))
 export FIELDWORKD = $(BUILD)/fieldworkd
 export PYTHON
+export PYTHONPATH = $(CURDIR):$(CURDIR)/clients/python/src
 
 .PHONY: all run test run-tests bench run-benches lint format clean FORCE
 .SECONDARY:

@@ -39,6 +39,13 @@ bool option_check(const Option *option, json_t *value, Error *error);
 // Merges `patch` over the object `target` (RFC 7386). Setting an option also removes the one it excludes.
 bool option_merge(const Option *option, json_t *target, json_t *patch, Error *error);
 
+typedef struct {
+    double min, max; // infinite where there is no limit
+} OptionRange;
+
+// A positive `min` declared alone leaves the top open.
+OptionRange option_range(const Option *option);
+
 // The member called `name`, or NULL.
 const Option *option_member(const Option *option, const char *name);
 

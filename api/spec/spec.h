@@ -14,5 +14,9 @@ json_t *spec_resolve(json_t *body, const JobKind **kind, Error *error);
 // Finishes a resolved spec once the dataset it names is known: the kind's own check, then the size.
 bool spec_check(const JobKind *kind, json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error);
 
-// Fills in `train.log_every` and `train.snapshot_every` for a job of this many steps, or refuses ones too dense.
+// Fills in `train.log_every` and `train.snapshot_every` for a job of this many steps, where they are absent.
 bool spec_fill_intervals(json_t *spec, int64_t steps, Error *error);
+
+// Whether to log or take a snapshot at `step`. When `every` would give more than `most` over the job, the first half
+// of them come as asked and the others are spread over the remaining steps.
+bool spec_interval_due(int64_t step, int64_t every, int64_t steps, int64_t most);

@@ -1,0 +1,179 @@
+#include "api/spec/json.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    NUMBER_LENGTH = 32,
+    FIXED_NOTATION = 2,   // std::chars_format::fixed
+    MAX_OBJECTS = 100000, // jansson needs 78 times the text for a list of empty objects
+};
+
+// The C++ library's std::to_chars prints the shortest exact digits, many times faster than anything in libc.
+// These are its stable ABI names.
+typedef struct {
+    char *end;
+    int error;
+} Printed;
+Printed print_double(char *start, char *limit, double value) __asm__("_ZSt8to_charsPcS_d");
+Printed print_double_as(char *start, char *limit, double value,
+                        int notation) __asm__("_ZSt8to_charsPcS_dSt12chars_format");
+Printed print_float(char *start, char *limit, float value) __asm__("_ZSt8to_charsPcS_f");
+
+static size_t count_byte(Bytes text, char wanted) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += text.data[i] == wanted;
+    return count;
+}
+
+json_t *json_parse(Bytes text, Error *error) {
+    if (text.size >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0)
+        text = (Bytes){text.data + 3, text.size - 3};
+    if (text.size == 0) {
+        error_set(error, ERROR_MALFORMED, "the body is empty; send a JSON object");
+        return NULL;
+    }
+    if (count_byte(text, '{') > MAX_OBJECTS) {
+        error_set(error, ERROR_TOO_LARGE, "the JSON holds more than %d objects", MAX_OBJECTS);
+        return NULL;
+    }
+    json_error_t fault;
+    json_t *value = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
+    if (!value)
+        error_set(error, ERROR_MALFORMED, "the body is not valid JSON in UTF-8: line %d, column %d: %s", fault.line,
+                  fault.column, fault.text);
+    return value;
+}
+
+void json_write_string(Buffer *out, const char *text) {
+    buffer_puts(out, "\"");
+    while (*text) {
+        size_t plain = 0;
+        while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\')
+            plain++;
+        buffer_append(out, text, plain);
+        text += plain;
+        if (*text == '"' || *text == '\\')
+            buffer_printf(out, "\\%c", *text++);
+        else if (*text)
+            buffer_printf(out, "\\u%04x", *text++);
+    }
+    buffer_puts(out, "\"");
+}
+
+static void write_digits(Buffer *out, double value, bool as_float) {
+    if (!isfinite(value)) {
+        buffer_puts(out, "null");
+        return;
+    }
+    char digits[NUMBER_LENGTH], *limit = digits + sizeof digits;
+    bool is_count = value == trunc(value) && fabs(value) < 1e15; // a step of 100000 must not read 1e+05
+    Printed printed = is_count   ? print_double_as(digits, limit, value, FIXED_NOTATION)
+                      : as_float ? print_float(digits, limit, (float)value)
+                                 : print_double(digits, limit, value);
+    size_t length = (size_t)(printed.end - digits);
+    buffer_append(out, digits, length);
+    if (fabs(value) >= 0x1p63 && !memchr(digits, 'e', length))
+        buffer_puts(out, ".0"); // jansson would refuse it as an integer
+}
+
+void json_write_number(Buffer *out, double value) {
+    write_digits(out, value, false);
+}
+
+static void write_list(Buffer *out, const double *doubles, const float *floats, size_t count, size_t stride) {
+    buffer_puts(out, "[");
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            buffer_append(out, ",", 1);
+        write_digits(out, floats ? floats[i * stride] : doubles[i * stride], floats);
+    }
+    buffer_puts(out, "]");
+}
+
+void json_write_numbers(Buffer *out, const double *values, size_t count, size_t stride) {
+    write_list(out, values, NULL, count, stride);
+}
+
+void json_write_floats(Buffer *out, const float *values, size_t count, size_t stride) {
+    write_list(out, NULL, values, count, stride);
+}
+
+static void write_array(Buffer *out, const json_t *array) {
+    buffer_puts(out, "[");
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        buffer_puts(out, i ? "," : "");
+        json_write(out, json_array_get(array, i));
+    }
+    buffer_puts(out, "]");
+}
+
+static void write_object(Buffer *out, const json_t *object) {
+    const char *separator = "", *key;
+    json_t *member;
+    buffer_puts(out, "{");
+    json_object_foreach((json_t *)object, key, member) {
+        buffer_puts(out, separator);
+        json_write_string(out, key);
+        buffer_puts(out, ":");
+        json_write(out, member);
+        separator = ",";
+    }
+    buffer_puts(out, "}");
+}
+
+void json_write(Buffer *out, const json_t *value) {
+    if (json_is_object(value))
+        write_object(out, value);
+    else if (json_is_array(value))
+        write_array(out, value);
+    else if (json_is_string(value))
+        json_write_string(out, json_string_value(value));
+    else if (json_is_integer(value))
+        buffer_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (json_is_real(value))
+        json_write_number(out, json_real_value(value));
+    else
+        buffer_puts(out, json_is_true(value) ? "true" : json_is_false(value) ? "false" : "null");
+}
+
+json_t *json_finite(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *json_finite_list(const double *values, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        if (json_array_append_new(list, json_finite(values[i])) != 0) {
+            json_decref(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
+json_t *json_at(const json_t *root, const char *path) {
+    size_t length = strcspn(path, ".");
+    json_t *member = json_object_getn(root, path, length);
+    return path[length] ? json_at(member, path + length + 1) : member;
+}
+
+double json_number_at(const json_t *root, const char *path, double when_absent) {
+    const json_t *value = json_at(root, path);
+    return json_is_number(value) ? json_number_value(value) : when_absent;
+}
+
+bool json_equals_at(const json_t *root, const char *path, const char *text) {
+    const char *found = json_string_value(json_at(root, path));
+    return found && strcmp(found, text) == 0;
+}
+
+bool json_set_at(json_t *root, const char *path, json_t *value) {
+    size_t length = strcspn(path, ".");
+    if (!path[length])
+        return json_object_set_new(root, path, value) == 0;
+    if (!json_object_getn(root, path, length))
+        json_object_setn_new(root, path, length, json_object());
+    return json_set_at(json_object_getn(root, path, length), path + length + 1, value);
+}
