@@ -31,8 +31,8 @@ typedef enum {
     FRAME_STARTED,    // {spec, steps} [context]: the spec is now complete; also sent on resuming
     FRAME_PROGRESS,   // {step, train_seconds, series: [{name, count}]}: each series' new MetricPoints in turn
     FRAME_SNAPSHOT,   // {step}: the model
-    FRAME_CHECKPOINT, // {step, train_seconds, best_step, best_score?} [model, state, best?]; `best` comes only when
-                      // it changed and is older than `model`, so best_step == step means that `model` is the best.
+    FRAME_CHECKPOINT, // {step, train_seconds, best_step, best_score?} [model, state, best?]; `best` comes when it is
+                      // older than `model`; best_step == step means that `model` is the best.
                       // Every metric and snapshot up to `step` has been sent.
     FRAME_STOPPED,    // {}: follows a CHECKPOINT
     FRAME_FINISHED,   // {step, train_seconds, best_step, result} [model, best?, context]; `best` as for CHECKPOINT
