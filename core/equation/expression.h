@@ -1,0 +1,61 @@
+// Formulas as a graph in which equal parts are stored once, with symbolic derivatives.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { EXPRESSION_MAX_NODES = 1 << 15, EXPRESSION_MAX_VARIABLES = 64 };
+
+// clang-format off
+typedef enum {
+    OP_NUMBER, OP_VARIABLE,
+    OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_DIVIDE, OP_POWER, OP_MIN, OP_MAX,
+    OP_NEGATE, OP_SIN, OP_COS, OP_TAN, OP_TANH, OP_SINH, OP_COSH, OP_EXP, OP_LOG, OP_SQRT, OP_ABS, OP_SIGN, OP_ATAN,
+} Operation;
+// clang-format on
+
+// An index into Expressions.nodes. A node's operands always come before it.
+typedef int Expression;
+enum { EXPRESSION_ZERO, EXPRESSION_ONE };
+
+// Bit v stands for variable v.
+typedef uint64_t VariableSet;
+
+typedef struct {
+    Operation operation;
+    Expression left, right; // zero where there is no such operand
+    int variable;           // of an OP_VARIABLE
+    double number;          // of an OP_NUMBER
+    VariableSet uses;
+} ExpressionNode;
+
+// Build freely, then check `failed` once: past the node limit, or without memory, every new expression is zero.
+typedef struct {
+    ExpressionNode *nodes;
+    Expression *table; // [2 * capacity], a hash table of the nodes
+    int count, capacity;
+    bool failed;
+} Expressions;
+
+bool expressions_init(Expressions *pool);
+void expressions_free(Expressions *pool);
+
+// These fold constants, and drop terms that add zero or multiply by one.
+Expression expression_number(Expressions *pool, double number);
+Expression expression_variable(Expressions *pool, int variable);
+Expression expression_unary(Expressions *pool, Operation operation, Expression operand);
+Expression expression_binary(Expressions *pool, Operation operation, Expression left, Expression right);
+
+// The partial derivative. That of `sign` is zero.
+Expression expression_derivative(Expressions *pool, Expression expression, int variable);
+
+// One operation on numbers; a unary one ignores `right`.
+double operation_apply(Operation operation, double left, double right);
+
+static inline VariableSet variable_bit(int variable) {
+    return (VariableSet)1 << variable;
+}
+
+static inline bool expression_uses(const Expressions *pool, Expression expression, VariableSet variables) {
+    return (pool->nodes[expression].uses & variables) != 0;
+}
