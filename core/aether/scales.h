@@ -1,0 +1,31 @@
+// What the training part says about the data: its units, its noise and its classes.
+#pragma once
+
+#include "core/aether/split.h"
+
+// Doubles alone, so that it can be stored as an array of them beside the weights; new members go at the end.
+// Lengths and times are in the data's units.
+typedef struct {
+    double dims, dt;
+    double velocities_given, headings_given; // 0 or 1
+    double centre[TRACKS_MAX_DIMS];          // the mean position
+    double length;                           // the spread of positions along an axis
+    double speed, acceleration;              // typical of one object
+    double spacing;                          // the median distance to the nearest neighbour
+    double agitation;                        // how much a frame changes velocities, as a share of them
+    double noisy;                            // 1 when one frame's acceleration says little about the next
+    double samples;                          // steps of one object in the training part
+    double crowd;                            // the objects that share a frame, on average over objects
+    double class_count;                      // 0 when none are given
+    double classes_numeric;                  // 0 or 1
+    double classes_hidden;                   // 1 when none are given, yet objects are plainly of two kinds
+    double class_values[TRACKS_MAX_CLASSES];
+} Scales;
+
+enum { SCALES_COUNT = sizeof(Scales) / sizeof(double) };
+
+// Reads the training part alone. Fails when no object moves there.
+bool scales_measure(Scales *scales, const Tracks *tracks, Error *error);
+
+// Whether stored numbers could have come from scales_measure.
+bool scales_valid(const Scales *scales);
