@@ -1,4 +1,4 @@
-// Nearest neighbours in one frame, by a k-d tree. Nothing is allocated, and ties go to the lower index.
+// Nearest neighbours in one frame, by a k-d tree. Nothing is allocated, and the same input gives the same lists.
 #pragma once
 
 #include <stddef.h>

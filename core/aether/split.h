@@ -6,8 +6,10 @@
 enum { DEFAULT_OBSERVE = 8, DEFAULT_PREDICT = 12 };
 
 // Sets each frame's part, in order: whole scenes where there are enough, else each scene's time. `sizes` are fractions
-// that sum to 1 at most, or counts of scenes (of frames, when they add up to more than there are scenes).
+// that sum to 1 at most, or counts of scenes (of frames, when they add up to more than there are scenes). What is
+// left over gets PART_COUNT, and is not used.
 bool tracks_split(Tracks *tracks, const double sizes[PART_COUNT], bool *by_scene, Error *error);
+bool split_is_counts(const double sizes[PART_COUNT]);
 
 typedef struct {
     int observe, predict; // frames seen, the origin included, and frames forecast after it
@@ -29,6 +31,7 @@ void windows_thin(Windows *windows, size_t most);
 
 // Whether a row of a window's origin frame is present throughout, with a known velocity, and so is scored.
 bool window_scores(const Tracks *tracks, Horizon horizon, int32_t row);
+size_t window_scored_count(const Tracks *tracks, Horizon horizon, size_t origin);
 
-// The most frames that can be forecast in a part after observing `observe`, or 0.
-int longest_forecast(const Tracks *tracks, Part part, int observe);
+// The most frames that can be forecast in a part after observing `observe`: from 0 up to `most`.
+int longest_forecast(const Tracks *tracks, Part part, int observe, int most);

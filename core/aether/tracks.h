@@ -39,13 +39,16 @@ typedef struct {
     int32_t *objects;         // [rows] the object's index in the source
     uint8_t *classes;         // [rows] below class_count; all 0 without classes
 
-    bool velocities_given; // false: they are backward differences, (p - p_previous) / dt
-    int class_count;       // 0 when there are none, or they are hidden
-    bool classes_numeric;  // class_values are the user's numbers, not the ranks of names
+    bool velocities_given;                   // false: they are backward differences, (p - p_previous) / dt
+    int class_count;                         // 0 when there are none, or they are hidden
+    bool classes_numeric;                    // class_values are the user's numbers, not the ranks of names
     double class_values[TRACKS_MAX_CLASSES]; // ascending
 } Tracks;
 
 void tracks_free(Tracks *tracks);
+
+// The index of the class with this value, or -1.
+int tracks_class_of(const Tracks *tracks, double value);
 
 // About how much memory tracks of this size hold.
 size_t tracks_bytes(size_t rows, size_t frames, int dims);
@@ -57,6 +60,9 @@ static inline bool tracks_velocity_known(const Tracks *tracks, size_t row) {
 
 // The same object `frames` later (earlier when negative), or NO_ROW if its track ends first.
 int32_t tracks_follow(const Tracks *tracks, int32_t row, int frames);
+
+// Whether the next frame follows this one in the same scene, without a gap.
+bool tracks_frame_continues(const Tracks *tracks, size_t frame);
 
 // How many of the frames after this one follow it without a gap and lie in `part`, up to `most`.
 int tracks_frames_ahead(const Tracks *tracks, size_t frame, Part part, int most);

@@ -1,4 +1,4 @@
-// Makes tracks from rows in any order, or from dense arrays.
+// Makes tracks from rows in any order, or from dense arrays. Free the tracks after a failure too.
 #pragma once
 
 #include "core/aether/tracks.h"
@@ -14,16 +14,23 @@ typedef struct {
 int64_t thinning_stride(const Thinning *thinning);
 bool thinning_keeps(const Thinning *thinning, int64_t frame);
 
+// How many of a scene's first `frames` are kept.
+size_t thinning_count(const Thinning *thinning, size_t frames);
+
+typedef struct {
+    const double *positions, *velocities, *headings; // the last two may be NULL
+} TrackVectors;
+
 // Borrowed columns with finite values. Optional ones may be NULL.
 typedef struct {
     size_t count;
     int dims;
     const double *times;
-    double time_scale;     // seconds per unit of `times`
+    double time_scale;      // seconds per unit of `times`
     const int32_t *objects; // from 0
     const int32_t *scenes;  // from 0, optional
-    const double *positions, *velocities, *headings; // [count][dims]; the last two are optional
-    const double *classes;                           // optional
+    TrackVectors vectors;   // [count][dims]
+    const double *classes;  // optional
     bool classes_numeric;
 } TrackRows;
 
@@ -42,8 +49,32 @@ typedef struct {
     size_t scenes, frames, objects;
     int dims;
     double dt;
-    const double *positions, *velocities, *headings; // [scenes][frames][objects][dims]; the last two may be NULL
-    const double *classes;                           // [scenes][objects], or NULL
+    TrackVectors vectors;  // [scenes][frames][objects][dims]
+    const double *classes; // [scenes][objects], or NULL
 } TrackArrays;
 
+// `index` counts through scenes, frames and objects.
+bool track_arrays_present(const TrackArrays *arrays, size_t index);
+
 bool tracks_from_arrays(Tracks *tracks, const TrackArrays *arrays, const Thinning *thinning, Error *error);
+
+// The steps that every source shares: allocate, add each frame and then its rows in order, finish.
+typedef struct {
+    size_t scenes, frames, rows; // at most
+    int dims;
+    double dt;
+    bool velocities, headings;
+} TracksShape;
+
+bool tracks_allocate(Tracks *tracks, const TracksShape *shape, Error *error);
+
+// Gives the tracks the distinct ones among `values`, NaN aside, as their classes. Before any row is added.
+bool tracks_set_classes(Tracks *tracks, const double *values, size_t count, bool numeric, Error *error);
+
+void tracks_add_frame(Tracks *tracks, int32_t scene_id, int64_t number, double time);
+
+// Returns the row, for the caller to fill its vectors.
+size_t tracks_add_row(Tracks *tracks, int32_t object, double class_value);
+
+// Links the rows of each track, and takes backward differences unless velocities are given.
+void tracks_finish(Tracks *tracks);

@@ -14,7 +14,8 @@ extern const char *const SYSTEM_NAMES[]; // by System, ending in NULL
 typedef struct {
     int dims;
     size_t objects; // in the published data
-    bool charged;   // objects have a class, their charge of -1 or 1
+    size_t sources;
+    bool charged; // objects have a class, their charge of -1 or 1
 } SystemTraits;
 
 extern const SystemTraits SYSTEM_TRAITS[SYSTEM_COUNT];
@@ -35,6 +36,9 @@ typedef struct {
 // Runs every scene as far as the last frame kept. A scene depends on the seed and its own index alone.
 bool simulate_tracks(Tracks *tracks, const Simulation *simulation, const Thinning *thinning, bool hide_classes,
                      Team *team, Error *error);
+
+// The pair forces that simulate_tracks would work out.
+double simulate_work(const Simulation *simulation, const Thinning *thinning);
 
 void simulate_sources(const Simulation *simulation, size_t scene, Sources *sources);
 

@@ -1,0 +1,110 @@
+#include "core/aether/split.h"
+
+#include <math.h>
+
+#include "core/base/numbers.h"
+
+// With fewer scenes than this, fractions split each scene's time: a part of one scene would say little.
+enum { MIN_SCENES_TO_SPLIT = 10 };
+
+static double total_size(const double sizes[PART_COUNT]) {
+    return sizes[PART_TRAIN] + sizes[PART_VALIDATION] + sizes[PART_TEST];
+}
+
+bool split_is_counts(const double sizes[PART_COUNT]) {
+    return total_size(sizes) > 1.5;
+}
+
+// Where each part ends among `count` items. A part that was asked for gets at least one while there are enough.
+static void find_ends(const double sizes[PART_COUNT], size_t count, size_t ends[PART_COUNT]) {
+    double scale = split_is_counts(sizes) ? 1 : (double)count, sum = 0;
+    for (int part = 0; part < PART_COUNT; part++) {
+        sum += sizes[part];
+        size_t least = (part ? ends[part - 1] : 0) + (sizes[part] > 0);
+        size_t end = (size_t)floor(sum * scale + 0.5), reserved = part < PART_TEST && count > 1;
+        ends[part] = MIN(MAX(end, least), count - reserved);
+    }
+}
+
+static Part part_at(const size_t ends[PART_COUNT], size_t index) {
+    Part part = PART_TRAIN;
+    while (part < PART_COUNT && index >= ends[part])
+        part++;
+    return part;
+}
+
+bool tracks_split(Tracks *tracks, const double sizes[PART_COUNT], bool *by_scene, Error *error) {
+    bool counts = split_is_counts(sizes);
+    double total = total_size(sizes);
+    *by_scene = counts ? total <= (double)tracks->scene_count : tracks->scene_count >= MIN_SCENES_TO_SPLIT;
+    size_t ends[PART_COUNT];
+    find_ends(sizes, tracks->scene_count, ends);
+    for (size_t index = 0; index < tracks->scene_count; index++) {
+        const TrackScene *scene = &tracks->scenes[index];
+        if (!*by_scene && counts && total > scene->frame_count)
+            return FAIL(error, ERROR_INVALID,
+                        "the split adds up to %.0f, which is more than the %zu scenes, and more than a scene's %d "
+                        "frames; give smaller counts, or fractions such as [0.7, 0.1, 0.2]",
+                        total, tracks->scene_count, scene->frame_count);
+        if (!*by_scene)
+            find_ends(sizes, (size_t)scene->frame_count, ends);
+        for (int32_t frame = 0; frame < scene->frame_count; frame++)
+            tracks->frames[scene->first_frame + frame].part = part_at(ends, *by_scene ? index : (size_t)frame);
+    }
+    return true;
+}
+
+static bool is_observed(const Tracks *tracks, int observe, int32_t row) {
+    return tracks_velocity_known(tracks, (size_t)row) && tracks_follow(tracks, row, 1 - observe) != NO_ROW;
+}
+
+bool window_scores(const Tracks *tracks, Horizon horizon, int32_t row) {
+    return is_observed(tracks, horizon.observe, row) && tracks_follow(tracks, row, horizon.predict) != NO_ROW;
+}
+
+size_t window_scored_count(const Tracks *tracks, Horizon horizon, size_t origin) {
+    const TrackFrame *frame = &tracks->frames[origin];
+    size_t count = 0;
+    for (int32_t row = frame->first_row; row < frame->first_row + frame->row_count; row++)
+        count += window_scores(tracks, horizon, row);
+    return count;
+}
+
+static bool is_origin(const Tracks *tracks, Part part, Horizon horizon, size_t origin) {
+    if (tracks_frames_ahead(tracks, origin, part, horizon.predict) < horizon.predict)
+        return false;
+    const TrackFrame *frame = &tracks->frames[origin];
+    for (int32_t row = frame->first_row; row < frame->first_row + frame->row_count; row++)
+        if (window_scores(tracks, horizon, row))
+            return true;
+    return false;
+}
+
+bool windows_find(Windows *windows, const Tracks *tracks, Part part, Horizon horizon, Arena *arena) {
+    size_t targets = 0;
+    for (size_t frame = 0; frame < tracks->frame_count; frame++)
+        targets += tracks->frames[frame].part == (int32_t)part;
+    *windows = (Windows){horizon, .origins = ARENA_NEW(arena, int32_t, targets + 1)};
+    for (size_t frame = 0; windows->origins && frame < tracks->frame_count; frame++)
+        if (is_origin(tracks, part, horizon, frame))
+            windows->origins[windows->count++] = (int32_t)frame;
+    return windows->origins;
+}
+
+void windows_thin(Windows *windows, size_t most) {
+    for (size_t i = 0; windows->count > most && i < most; i++)
+        windows->origins[i] = windows->origins[i * windows->count / most];
+    windows->count = MIN(windows->count, most);
+}
+
+int longest_forecast(const Tracks *tracks, Part part, int observe, int most) {
+    int longest = 0;
+    for (size_t origin = 0; origin < tracks->frame_count && longest < most; origin++) {
+        const TrackFrame *frame = &tracks->frames[origin];
+        int ahead = tracks_frames_ahead(tracks, origin, part, most);
+        for (int32_t row = frame->first_row; longest < ahead && row < frame->first_row + frame->row_count; row++)
+            while (longest < ahead && window_scores(tracks, (Horizon){observe, longest + 1}, row))
+                longest++;
+    }
+    return longest;
+}
