@@ -82,22 +82,23 @@ void json_write_number(Buffer *out, double value) {
     write_digits(out, value, false);
 }
 
-static void write_list(Buffer *out, const double *doubles, const float *floats, size_t count, size_t stride) {
+static void write_list(Buffer *out, const void *values, bool are_floats, size_t count, size_t stride) {
     buffer_puts(out, "[");
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
             buffer_append(out, ",", 1);
-        write_digits(out, floats ? floats[i * stride] : doubles[i * stride], floats);
+        size_t at = i * stride;
+        write_digits(out, are_floats ? ((const float *)values)[at] : ((const double *)values)[at], are_floats);
     }
     buffer_puts(out, "]");
 }
 
 void json_write_numbers(Buffer *out, const double *values, size_t count, size_t stride) {
-    write_list(out, values, NULL, count, stride);
+    write_list(out, values, false, count, stride);
 }
 
 void json_write_floats(Buffer *out, const float *values, size_t count, size_t stride) {
-    write_list(out, NULL, values, count, stride);
+    write_list(out, values, true, count, stride);
 }
 
 static void write_array(Buffer *out, const json_t *array) {

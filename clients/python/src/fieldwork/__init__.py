@@ -1,0 +1,9 @@
+"""Client for Fieldwork: ``Client().submit({"preset": "spring"}).wait().result``."""
+
+from .client import Client
+from .dataset import Dataset
+from .errors import APIError, FieldworkError, JobFailed, ServerUnreachable
+from .job import Job
+from .sweep import Sweep
+
+__all__ = ["APIError", "Client", "Dataset", "FieldworkError", "Job", "JobFailed", "ServerUnreachable", "Sweep"]

@@ -1,0 +1,119 @@
+"""A job, and everything it stored."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .arrays import Array, read_tensors, to_arrays
+from .errors import APIError, JobFailed
+from .resource import Resource
+from .waiting import Progress, wait_until_ended
+
+ENDED_STATES = ("succeeded", "failed", "cancelled")
+
+
+class Job(Resource):
+    """Its properties are as last fetched; ``wait`` and ``refresh`` bring them up to date."""
+
+    collection = "/jobs"
+
+    @property
+    def state(self) -> str:
+        return str(self.info["state"])
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """With every default filled in, and valid to submit again."""
+        if "spec" not in self.info:
+            self.refresh()
+        return dict(self.info["spec"])
+
+    @property
+    def result(self) -> Any:
+        """A dict once the job has succeeded, else None. Its ``verdict`` says whether to believe it."""
+        return self.info["result"]
+
+    @property
+    def error(self) -> str | None:
+        """Why the job failed, or was paused by the server."""
+        error = self.info["error"]
+        return str(error["detail"]) if error else None
+
+    def wait(self, timeout: float | None = None, progress: bool | None = None) -> "Job":
+        """Waits for the end, through restarts of the server. Raises JobFailed, or TimeoutError.
+
+        A progress bar shows on a terminal or in a notebook, unless ``progress`` says otherwise.
+        """
+        if self.state not in ENDED_STATES:
+            wait_until_ended(self._poll, f"job {self.id}", "step", timeout, progress)
+        if self.state == "failed":
+            raise JobFailed(f"job {self.id} failed: {self.error}")
+        return self
+
+    def _poll(self, seconds: float) -> Progress:
+        self.info = self._transport.get(self._path, wait=f"{seconds:.3f}").json()
+        progress = self.info["progress"]
+        note = self.result["verdict"] if self.result else self.state
+        return Progress(self.state in ENDED_STATES, progress["step"], progress["steps"], note)
+
+    def cancel(self) -> "Job":
+        return self._act("cancel")
+
+    def pause(self) -> "Job":
+        return self._act("pause")
+
+    def resume(self) -> "Job":
+        return self._act("resume")
+
+    def metrics(self, names: Sequence[str] | None = None, max_points: int = 0) -> dict[str, dict[str, Array]]:
+        """``{"loss": {"step": array, "value": array}, ...}``: every point, unless ``max_points`` thins them."""
+        return dict(self._arrays("metrics", names=names, max_points=max_points)["series"])
+
+    def predictions(self, step: int | None = None) -> dict[str, Any]:
+        """The stored predictions, or those of the snapshot at ``step``."""
+        return self._arrays("predictions", step=step)
+
+    def snapshots(self) -> list[int]:
+        """The steps at which snapshots were taken."""
+        return sorted(item["step"] for item in self._transport.get(f"{self._path}/snapshots").json()["items"])
+
+    def predict(self, **inputs: Any) -> dict[str, Any]:
+        """Evaluates the best model: ``predict(t=...)`` for a PINN, ``predict(positions=..., steps=...)`` for Aether."""
+        return self._ask("predict", inputs)
+
+    def field(self, positions: ArrayLike | None = None, **options: Any) -> dict[str, Any]:
+        """An Aether job's field at ``positions``, or on a grid over the data. Write ``class`` as ``class_``."""
+        options = {name.rstrip("_"): value for name, value in options.items()}
+        if positions is None:
+            return self._arrays("field", **options)
+        return self._ask("field", {"positions": positions, **options})
+
+    def interaction(self) -> dict[str, Any]:
+        """An Aether job's pair law against distance."""
+        return self._arrays("interaction")
+
+    def checkpoint(self, which: int | str = "best") -> dict[str, Array]:
+        """The weights by name: ``"best"``, ``"latest"``, or a step."""
+        return read_tensors(self.download(f"checkpoints/{which}"))
+
+    def plot(self, step: int | None = None) -> str:
+        """The job's main picture, as SVG."""
+        return self.download("plot.svg", step=step).decode()
+
+    def download(self, part: str, **parameters: Any) -> bytes:
+        """Any part as the server sends it, such as ``download("predictions", format="csv")``."""
+        return self._transport.get(f"{self._path}/{part}", **parameters).content
+
+    def _arrays(self, part: str, **parameters: Any) -> dict[str, Any]:
+        return dict(to_arrays(self._transport.get(f"{self._path}/{part}", **parameters).json()))
+
+    def _ask(self, query: str, body: dict[str, Any]) -> dict[str, Any]:
+        return dict(to_arrays(self._transport.send("POST", f"{self._path}/{query}", body).json()))
+
+    def _repr_svg_(self) -> str | None:
+        """Jupyter shows the plot, or the usual text while there is no model to draw."""
+        try:
+            return self.plot()
+        except APIError:
+            return None
