@@ -6,13 +6,16 @@
 SANITIZE ?=
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
 PYTHON ?= /usr/bin/python3
+PYTHON_TOOLS ?= build/python-tools
 DYGRAPHS ?= /usr/share/javascript/dygraphs
 MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
 BUILD_PACKAGES = gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev libsodium-dev libcsv-dev \
-	libzip-dev liblapacke-dev libopenblas-serial-dev libjs-dygraphs curl
-TEST_PACKAGES = libcmocka-dev libcurl4-openssl-dev
-LINT_PACKAGES = clang-format clang-tidy
+	libzip-dev liblapacke-dev libopenblas-serial-dev libgsl-dev libjs-dygraphs curl
+TEST_PACKAGES = libcmocka-dev libcurl4-openssl-dev jq python3-pytest python3-jsonschema python3-httpx python3-numpy \
+	python3-pandas python3-tqdm python3-pip python3-setuptools python3-wheel git
+BROWSER_PACKAGES = chromium chromium-driver python3-selenium fonts-dejavu-core
+LINT_PACKAGES = clang-format clang-tidy $(if $(shell command -v npm),,npm)
 
 # Declarations name their first fields by position and leave the rest zero, hence the one warning left out.
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(WERROR)
@@ -23,7 +26,7 @@ SANITIZE_thread = -fsanitize=thread
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(WARNINGS)
 COMPILE = $(CC) $(LANGUAGE) -fno-math-errno -pthread $(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(SANITIZE)) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) $(SANITIZE_$(SANITIZE)) -Wl,--as-needed
-LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -l:libstdc++.so.6 -lm
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lgsl -l:libstdc++.so.6 -lm
 
 # A *.simd.c file is compiled once for each instruction set, with ISA defined as its name.
 ISAS = baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
@@ -41,13 +44,14 @@ EMBEDDED = $(sort $(wildcard api/presets/*.json schema/*.sql) \
 	$(foreach file,dygraph.min.js dygraph.css,clients/dashboard/lib/$(file)=$(DYGRAPHS)/$(file)))
 ARCHIVES = $(BUILD)/libserver.a $(BUILD)/libapi.a $(BUILD)/libfieldwork.a
 DAEMON = $(if $(wildcard server/main.c),$(BUILD)/fieldworkd)
-TESTS = $(call picked,$(call programs,tests/api tests/unit,test))
+PYTHON_TESTS = $(if $(SANITIZE),,clients/python/tests tests/manual)
+TESTS = $(call picked,$(PYTHON_TESTS) $(call programs,tests/api tests/unit,test))
 BENCHES = $(call picked,$(call programs,tests/bench,bench) $(sort $(wildcard tests/bench/*_bench.py)))
 export FIELDWORKD = $(BUILD)/fieldworkd
 export PYTHON
 export PYTHONPATH = $(CURDIR):$(CURDIR)/clients/python/src
 
-.PHONY: all run test run-tests bench run-benches lint format clean FORCE
+.PHONY: all run test test-browser run-tests bench run-benches lint lint-c lint-python lint-js format clean FORCE
 .SECONDARY:
 
 all: $(DAEMON) $(ARCHIVES)
@@ -61,6 +65,10 @@ test bench:
 	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(if $(filter test,$@),run-tests,run-benches)
 
+test-browser:
+	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BROWSER_PACKAGES)
+	@$(MAKE) run-tests TESTS=tests/browser
+
 run-tests: $(DAEMON) $(TESTS)
 	@tests/run.sh $(TESTS)
 
@@ -70,7 +78,27 @@ run-benches: $(DAEMON) $(BENCHES)
 
 C_FILES = $(call picked,$(shell find core api server tests -name '*.[ch]'))
 
-lint: $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
+lint:
+	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
+	@$(MAKE) lint-c $(if $(ONLY),,lint-python lint-js)
+
+lint-python: $(PYTHON_TOOLS)/bin/mypy
+	@$(PYTHON_TOOLS)/bin/ruff check --quiet .
+	@$(PYTHON_TOOLS)/bin/ruff format --quiet --diff .
+	@$(PYTHON_TOOLS)/bin/mypy --strict --cache-dir build/mypy clients/python/src
+
+lint-js: .ci/lint/node_modules
+	@$</.bin/eslint --config .ci/lint/eslint.config.js clients/dashboard
+	@$</.bin/tsc --project .ci/lint
+
+# Debian 12 has no ruff.
+$(PYTHON_TOOLS)/bin/mypy:
+	micromamba create -y -q -p $(abspath $(PYTHON_TOOLS)) -c conda-forge python=3.12 ruff mypy numpy httpx types-tqdm
+
+.ci/lint/node_modules: .ci/lint/package-lock.json
+	npm ci --silent --no-audit --no-fund --prefix .ci/lint && touch $@
+
+lint-c: $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
 	@clang-format --dry-run -Werror $(C_FILES)
 
 tidy/%: FORCE
