@@ -49,6 +49,9 @@ Expression expression_binary(Expressions *pool, Operation operation, Expression 
 // The partial derivative. That of `sign` is zero.
 Expression expression_derivative(Expressions *pool, Expression expression, int variable);
 
+// marked: [pool->count]. Marks everything that the marked expressions are built from.
+void expressions_mark_parts(const Expressions *pool, bool *marked);
+
 // One operation on numbers; a unary one ignores `right`.
 double operation_apply(Operation operation, double left, double right);
 

@@ -1,7 +1,7 @@
 // A differential equation with its conditions, unknowns and data: what both training methods solve.
 //
 // Build one with pinn_problem_parse, pinn_problem_add_series for each series, then pinn_problem_complete. Errors are
-// located as in a job's spec: /equations/0, /conditions/1, /unknowns, /constants/m, /reference/x, /domain, /data.
+// located as in a job's spec: /equations/0, /conditions/1, /unknowns, /constants, /reference/x, /domain, /data.
 #pragma once
 
 #include <stddef.h>
@@ -90,6 +90,13 @@ static inline int pinn_variable_count(const PinnProblem *problem) {
     return pinn_unknown_variable(problem, problem->unknown_count);
 }
 
+static inline VariableSet pinn_state_variables(const PinnProblem *problem) {
+    return variable_bit(pinn_unknown_variable(problem, 0)) - variable_bit(pinn_state_variable(0, 0));
+}
+
+// How many numbers fix one solution of the equations: the sum of the states' orders.
+int pinn_problem_freedom(const PinnProblem *problem);
+
 // Quick enough to run at submission.
 PinnProblem *pinn_problem_parse(const PinnSource *source, Error *error);
 void pinn_problem_free(PinnProblem *problem);
@@ -109,6 +116,9 @@ bool pinn_problem_check_determined(const PinnProblem *problem, size_t measuremen
 bool pinn_problem_complete(PinnProblem *problem, const double *domain, Error *error);
 
 size_t pinn_problem_measurements(const PinnProblem *problem);
+
+// The first and last time at which there is a measurement or a condition.
+void pinn_problem_anchors(const PinnProblem *problem, double *first, double *last);
 
 // Compiles expressions, such as `residuals` or one condition's, with all their first derivatives. Adds to the pool.
 // The program lives in `arena`; NULL without memory.

@@ -1,0 +1,107 @@
+#include <stdlib.h>
+
+#include "core/equation/expression.h"
+
+static Expression plus(Expressions *pool, Expression a, Expression b) {
+    return expression_binary(pool, OP_ADD, a, b);
+}
+
+static Expression minus(Expressions *pool, Expression a, Expression b) {
+    return expression_binary(pool, OP_SUBTRACT, a, b);
+}
+
+static Expression times(Expressions *pool, Expression a, Expression b) {
+    return expression_binary(pool, OP_MULTIPLY, a, b);
+}
+
+static Expression over(Expressions *pool, Expression a, Expression b) {
+    return expression_binary(pool, OP_DIVIDE, a, b);
+}
+
+// f'(a), where `self` is f(a).
+static Expression function_slope(Expressions *pool, Operation function, Expression self, Expression a) {
+    switch (function) {
+    case OP_NEGATE:
+        return expression_number(pool, -1);
+    case OP_SIN:
+        return expression_unary(pool, OP_COS, a);
+    case OP_COS:
+        return expression_unary(pool, OP_NEGATE, expression_unary(pool, OP_SIN, a));
+    case OP_TAN:
+        return plus(pool, EXPRESSION_ONE, times(pool, self, self));
+    case OP_TANH:
+        return minus(pool, EXPRESSION_ONE, times(pool, self, self));
+    case OP_SINH:
+        return expression_unary(pool, OP_COSH, a);
+    case OP_COSH:
+        return expression_unary(pool, OP_SINH, a);
+    case OP_EXP:
+        return self;
+    case OP_LOG:
+        return over(pool, EXPRESSION_ONE, a);
+    case OP_SQRT:
+        return over(pool, expression_number(pool, 0.5), self);
+    case OP_ABS:
+        return expression_unary(pool, OP_SIGN, a);
+    case OP_ATAN:
+        return over(pool, EXPRESSION_ONE, plus(pool, EXPRESSION_ONE, times(pool, a, a)));
+    default:
+        return EXPRESSION_ZERO;
+    }
+}
+
+// The derivative of one node, given those of its operands.
+static Expression chain(Expressions *pool, Expression self, Expression da, Expression db) {
+    ExpressionNode node = pool->nodes[self];
+    Expression a = node.left, b = node.right;
+    switch (node.operation) {
+    case OP_VARIABLE:
+        return EXPRESSION_ONE;
+    case OP_ADD:
+    case OP_SUBTRACT:
+        return expression_binary(pool, node.operation, da, db);
+    case OP_MULTIPLY: {
+        Expression first = times(pool, da, b);
+        return plus(pool, first, times(pool, a, db));
+    }
+    case OP_DIVIDE:
+        return over(pool, minus(pool, da, times(pool, self, db)), b);
+    case OP_POWER: {
+        Expression lower = expression_binary(pool, OP_POWER, a, minus(pool, b, EXPRESSION_ONE));
+        Expression by_base = times(pool, times(pool, b, lower), da);
+        return plus(pool, by_base, times(pool, times(pool, self, expression_unary(pool, OP_LOG, a)), db));
+    }
+    case OP_MIN:
+    case OP_MAX: { // (a + b ± |a - b|) / 2
+        Expression side = expression_unary(pool, OP_SIGN, minus(pool, a, b));
+        Expression gap = times(pool, side, minus(pool, da, db));
+        Expression sum =
+            expression_binary(pool, node.operation == OP_MAX ? OP_ADD : OP_SUBTRACT, plus(pool, da, db), gap);
+        return times(pool, expression_number(pool, 0.5), sum);
+    }
+    default:
+        return times(pool, function_slope(pool, node.operation, self, a), da);
+    }
+}
+
+Expression expression_derivative(Expressions *pool, Expression expression, int variable) {
+    if (!expression_uses(pool, expression, variable_bit(variable)))
+        return EXPRESSION_ZERO;
+    bool *needed = calloc(pool->count, sizeof *needed);
+    Expression *derivatives = calloc(pool->count, sizeof *derivatives), result = EXPRESSION_ZERO;
+    if (needed && derivatives) {
+        needed[expression] = true;
+        expressions_mark_parts(pool, needed);
+        for (Expression index = 0; index <= expression; index++) {
+            ExpressionNode node = pool->nodes[index];
+            if (needed[index] && (node.uses & variable_bit(variable)))
+                derivatives[index] = chain(pool, index, derivatives[node.left], derivatives[node.right]);
+        }
+        result = derivatives[expression];
+    } else {
+        pool->failed = true;
+    }
+    free(needed);
+    free(derivatives);
+    return result;
+}
