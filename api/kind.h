@@ -107,6 +107,9 @@ typedef struct {
     const Option *result;    // starts with RESULT_COMMON_OPTIONS
     const JobQuery *queries; // ending in {0}
 
+    // Optional. Removes from a preset whatever the body (not yet checked) makes meaningless, before they are merged.
+    void (*trim_preset)(json_t *preset, const json_t *body);
+
     // Runs in the daemon, on any thread, and must be quick. Checks what the declarations cannot, against the dataset's
     // summary (NULL without one), and fills in the defaults that depend on other options.
     bool (*check)(json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error);

@@ -83,6 +83,12 @@ static bool find_kind(const json_t *body, const json_t *preset, const JobKind **
     return FAIL_FIELD(error, "/kind", "kind must be %s, unless a preset is named", kinds);
 }
 
+static bool merge_and_check(const JobKind *kind, json_t *spec, json_t *body, Error *error) {
+    if (kind->trim_preset)
+        kind->trim_preset(spec, body);
+    return option_merge(kind->spec, spec, body, error) && option_check(kind->spec, spec, error);
+}
+
 json_t *spec_resolve(json_t *body, const JobKind **kind, Error *error) {
     if (!json_is_object(body)) {
         error_set(error, ERROR_INVALID, "a spec must be a JSON object, such as {\"preset\": \"spring\"}");
@@ -90,8 +96,7 @@ json_t *spec_resolve(json_t *body, const JobKind **kind, Error *error) {
     }
     *error = (Error){ERROR_NO_MEMORY, "out of memory"}; // unless something says otherwise
     json_t *spec = starting_point(body, error);
-    if (!spec || !find_kind(body, spec, kind, error) || !option_merge((*kind)->spec, spec, body, error) ||
-        !option_check((*kind)->spec, spec, error)) {
+    if (!spec || !find_kind(body, spec, kind, error) || !merge_and_check(*kind, spec, body, error)) {
         json_decref(spec);
         return NULL;
     }
