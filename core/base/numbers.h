@@ -18,6 +18,11 @@ static inline size_t round_up(size_t value, size_t multiple) {
     return divide_up(value, multiple) * multiple;
 }
 
+// Point `index` of `count` even ones from `first` to exactly `last`.
+static inline double evenly_spaced(double first, double last, size_t count, size_t index) {
+    return index + 1 == count ? last : first + (last - first) * (double)index / (double)(count - 1);
+}
+
 // Ascending order for qsort. No NaN, here or below.
 int compare_doubles(const void *a, const void *b);
 
