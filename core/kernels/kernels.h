@@ -33,6 +33,12 @@ typedef struct {
     float *slope; // receives the activation's derivative, to be the gate of the backward pass
 } Product;
 
+// The plain product of contiguous matrices.
+static inline Product product_of(int rows, int columns, int depth, const float *a, const float *b, float *c) {
+    return (Product){rows, columns,         depth, ACTIVATION_NONE, a, (size_t)depth, 1,
+                     b,    (size_t)columns, c,     (size_t)columns};
+}
+
 // With g = gradient_scale × gradient, and the moments m and v brought up to date by their betas:
 // weight = keep × weight - rate × m / (sqrt(v) + epsilon). The caller folds the bias corrections in.
 typedef struct {

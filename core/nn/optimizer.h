@@ -31,6 +31,8 @@ static inline double clip_factor(double norm, double limit) {
 // AdamW (Loshchilov and Hutter), or Muon (Jordan et al.) on the tensors marked for it and AdamW on the rest.
 typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_MUON } OptimizerKind;
 
+enum { MUON_SCRATCH = 4 };
+
 // A checkpoint needs the two moments and the step number. The settings start as PyTorch's and may be changed.
 typedef struct {
     OptimizerKind kind;
@@ -39,7 +41,7 @@ typedef struct {
     double muon_momentum;         // 0.95
     double muon_rate;             // 1: scales Muon's updates, whose RMS is otherwise 0.2 × rate, much like AdamW's
     float *first, *second;        // moments, parallel to the weights
-    float *scratch;
+    float *scratch[MUON_SCRATCH]; // parallel too, so that tensors can be worked on at once
 } Optimizer;
 
 // The arena may be measuring.

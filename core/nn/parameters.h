@@ -45,6 +45,7 @@ void parameters_initialize(Parameters *parameters, Random *random);
 
 // Brings `transposed` up to date with `values`. The team may be NULL.
 void parameters_refresh(Parameters *parameters, Team *team);
+void parameters_refresh_tensor(Parameters *parameters, const Tensor *tensor);
 
 // NULL when there is none of that name.
 const Tensor *parameters_find(const Parameters *parameters, const char *name);

@@ -1,0 +1,128 @@
+// The table of kernels, and all of them but the matrix product.
+#include "core/base/numbers.h"
+#include "core/kernels/product.h"
+#include "core/kernels/vector_math.h"
+
+VEC_INLINE void transpose_block(int rows, int columns, const float *in, size_t in_stride, float *out,
+                                size_t out_stride) {
+    Vec block[LANES];
+#pragma GCC unroll 16
+    for (int r = 0; r < LANES; r++)
+        block[r] = r < rows ? vec_load_part(in + r * in_stride, columns) : vec_splat(0);
+    vec_transpose(block);
+#pragma GCC unroll 16
+    for (int c = 0; c < LANES; c++)
+        if (c < columns)
+            vec_store_part(out + c * out_stride, block[c], rows);
+}
+
+static void transpose(int rows, int columns, const float *in, float *out) {
+    for (int r = 0; r < rows; r += LANES) {
+        for (int c = 0; c < columns; c += LANES) {
+            const float *from = in + (size_t)r * columns + c;
+            float *to = out + (size_t)c * rows + r;
+            if (r + LANES <= rows && c + LANES <= columns)
+                transpose_block(LANES, LANES, from, columns, to, rows);
+            else
+                transpose_block(MIN(LANES, rows - r), MIN(LANES, columns - c), from, columns, to, rows);
+        }
+    }
+}
+
+VEC_INLINE void add_rows_at(int rows, size_t columns, const float *x, float *sums, size_t at, int lanes) {
+    enum { CHAINS = 4 };
+    Vec chains[CHAINS] = {vec_load_part(sums + at, lanes)};
+    int r = 0;
+    for (; r + CHAINS <= rows; r += CHAINS)
+        for (int i = 0; i < CHAINS; i++)
+            chains[i] += vec_load_part(x + (r + i) * columns + at, lanes);
+    for (; r < rows; r++)
+        chains[0] += vec_load_part(x + r * columns + at, lanes);
+    vec_store_part(sums + at, (chains[0] + chains[1]) + (chains[2] + chains[3]), lanes);
+}
+
+static void add_rows(int rows, int columns, const float *x, float *sums) {
+    VEC_EACH(columns, add_rows_at, rows, columns, x, sums);
+}
+
+VEC_INLINE void activate_at(Activation activation, const float *x, float *y, float *slopes, size_t at, int lanes) {
+    Vec slope;
+    vec_store_part(y + at, vec_activate(activation, vec_load_part(x + at, lanes), &slope), lanes);
+    if (slopes)
+        vec_store_part(slopes + at, slope, lanes);
+}
+
+static void activate(Activation activation, size_t count, const float *x, float *y, float *slope) {
+    VEC_EACH(count, activate_at, activation, x, y, slope);
+}
+
+VEC_INLINE void exp_at(const float *x, float *y, size_t at, int lanes) {
+    vec_store_part(y + at, vec_exp(vec_load_part(x + at, lanes)), lanes);
+}
+
+static void exponentials(size_t count, const float *x, float *y) {
+    VEC_EACH(count, exp_at, x, y);
+}
+
+VEC_INLINE void log_at(const float *x, float *y, size_t at, int lanes) {
+    vec_store_part(y + at, vec_log(vec_load_part(x + at, lanes)), lanes);
+}
+
+static void logarithms(size_t count, const float *x, float *y) {
+    VEC_EACH(count, log_at, x, y);
+}
+
+VEC_INLINE void combine_at(float x_factor, const float *x, float y_factor, const float *y, float *out, size_t at,
+                           int lanes) {
+    vec_store_part(out + at, x_factor * vec_load_part(x + at, lanes) + y_factor * vec_load_part(y + at, lanes), lanes);
+}
+
+static void combine(size_t count, float x_factor, const float *x, float y_factor, const float *y, float *out) {
+    VEC_EACH(count, combine_at, x_factor, x, y_factor, y, out);
+}
+
+VEC_INLINE void dot_at(const float *x, const float *y, Vec *sum, size_t at, int lanes) {
+    *sum += vec_load_part(x + at, lanes) * vec_load_part(y + at, lanes);
+}
+
+static float dot(size_t count, const float *x, const float *y) {
+    Vec sum = {0};
+    VEC_EACH(count, dot_at, x, y, &sum);
+    return vec_sum(sum);
+}
+
+VEC_INLINE void adamw_at(AdamStep step, const float *gradient, float *m, float *v, float *weights, size_t at,
+                         int lanes) {
+    Vec g = step.gradient_scale * vec_load_part(gradient + at, lanes);
+    Vec first = step.beta1 * vec_load_part(m + at, lanes) + (1 - step.beta1) * g;
+    Vec second = step.beta2 * vec_load_part(v + at, lanes) + (1 - step.beta2) * g * g;
+    Vec change = step.rate * first / (vec_sqrt(second) + step.epsilon);
+    vec_store_part(m + at, first, lanes);
+    vec_store_part(v + at, second, lanes);
+    vec_store_part(weights + at, step.keep * vec_load_part(weights + at, lanes) - change, lanes);
+}
+
+static void adamw(const AdamStep *step, size_t count, const float *gradient, float *m, float *v, float *weights) {
+    const AdamStep constants = *step;
+    VEC_EACH(count, adamw_at, constants, gradient, m, v, weights);
+}
+
+#define NUMBER_baseline ISA_BASELINE
+#define NUMBER_avx2 ISA_AVX2
+#define NUMBER_avx512 ISA_AVX512
+#define QUOTE(word) #word
+#define TEXT_OF(macro) QUOTE(macro)
+
+const Kernels ISA_NAME(kernels) = {
+    .isa = ISA_NAME(NUMBER),
+    .name = TEXT_OF(ISA),
+    .product = ISA_NAME(product_run),
+    .transpose = transpose,
+    .add_rows = add_rows,
+    .activate = activate,
+    .exp = exponentials,
+    .log = logarithms,
+    .combine = combine,
+    .dot = dot,
+    .adamw = adamw,
+};
