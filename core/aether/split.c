@@ -97,6 +97,14 @@ void windows_thin(Windows *windows, size_t most) {
     windows->count = MIN(windows->count, most);
 }
 
+void windows_thin_to_rows(Windows *windows, const Tracks *tracks, size_t rows) {
+    size_t total = 0;
+    for (size_t i = 0; i < windows->count; i++)
+        total += (size_t)tracks->frames[windows->origins[i]].row_count;
+    if (total > rows)
+        windows_thin(windows, MAX(windows->count * rows / total, 1));
+}
+
 int longest_forecast(const Tracks *tracks, Part part, int observe, int most) {
     int longest = 0;
     for (size_t origin = 0; origin < tracks->frame_count && longest < most; origin++) {

@@ -29,6 +29,9 @@ bool windows_find(Windows *windows, const Tracks *tracks, Part part, Horizon hor
 // Keeps at most `most`, evenly spread.
 void windows_thin(Windows *windows, size_t most);
 
+// The same, until the origin frames hold about `rows` rows in all. Keeps at least one.
+void windows_thin_to_rows(Windows *windows, const Tracks *tracks, size_t rows);
+
 // Whether a row of a window's origin frame is present throughout, with a known velocity, and so is scored.
 bool window_scores(const Tracks *tracks, Horizon horizon, int32_t row);
 size_t window_scored_count(const Tracks *tracks, Horizon horizon, size_t origin);

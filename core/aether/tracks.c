@@ -1,8 +1,17 @@
 #include "core/aether/tracks.h"
 
+#include "core/base/numbers.h"
+
 void tracks_free(Tracks *tracks) {
     arena_free(&tracks->arena);
     *tracks = (Tracks){0};
+}
+
+size_t tracks_largest_frame(const Tracks *tracks) {
+    int32_t largest = 0;
+    for (size_t frame = 0; frame < tracks->frame_count; frame++)
+        largest = MAX(largest, tracks->frames[frame].row_count);
+    return (size_t)largest;
 }
 
 int tracks_class_of(const Tracks *tracks, double value) {

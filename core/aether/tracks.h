@@ -47,6 +47,9 @@ typedef struct {
 
 void tracks_free(Tracks *tracks);
 
+// The most rows in one frame.
+size_t tracks_largest_frame(const Tracks *tracks);
+
 // The index of the class with this value, or -1.
 int tracks_class_of(const Tracks *tracks, double value);
 

@@ -124,7 +124,7 @@ void tracks_finish(Tracks *tracks) {
         }
 }
 
-static void copy_vectors(Tracks *tracks, size_t row, const TrackVectors *vectors, size_t index) {
+void tracks_set_vectors(Tracks *tracks, size_t row, const TrackVectors *vectors, size_t index) {
     size_t dims = (size_t)tracks->dims, to = row * dims, from = index * dims;
     memcpy(tracks->positions + to, vectors->positions + from, dims * sizeof(double));
     if (vectors->velocities)
@@ -245,7 +245,7 @@ static bool build_from_rows(Tracks *tracks, const TrackRows *rows, const Thinnin
         if (key == keys || !same_frame(key - 1, key))
             tracks_add_frame(tracks, key->scene, step > 0 ? (int64_t)key->when / stride : 0, rows->times[key->index]);
         size_t row = tracks_add_row(tracks, key->object, rows->classes ? rows->classes[key->index] : 0);
-        copy_vectors(tracks, row, &rows->vectors, key->index);
+        tracks_set_vectors(tracks, row, &rows->vectors, key->index);
     }
     tracks_finish(tracks);
     return true;
@@ -280,7 +280,7 @@ static void add_present(Tracks *tracks, const TrackArrays *arrays, size_t scene,
     for (size_t object = 0; object < arrays->objects; object++)
         if (track_arrays_present(arrays, first + object)) {
             double class_value = arrays->classes ? arrays->classes[scene * arrays->objects + object] : 0;
-            copy_vectors(tracks, tracks_add_row(tracks, (int32_t)object, class_value), &arrays->vectors,
+            tracks_set_vectors(tracks, tracks_add_row(tracks, (int32_t)object, class_value), &arrays->vectors,
                          first + object);
         }
 }

@@ -75,6 +75,7 @@ void tracks_add_frame(Tracks *tracks, int32_t scene_id, int64_t number, double t
 
 // Returns the row, for the caller to fill its vectors.
 size_t tracks_add_row(Tracks *tracks, int32_t object, double class_value);
+void tracks_set_vectors(Tracks *tracks, size_t row, const TrackVectors *vectors, size_t index);
 
 // Links the rows of each track, and takes backward differences unless velocities are given.
 void tracks_finish(Tracks *tracks);
