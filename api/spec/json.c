@@ -82,6 +82,10 @@ void json_write_number(Buffer *out, double value) {
     write_digits(out, value, false);
 }
 
+void json_write_float(Buffer *out, float value) {
+    write_digits(out, value, true);
+}
+
 static void write_list(Buffer *out, const void *values, bool are_floats, size_t count, size_t stride) {
     buffer_puts(out, "[");
     for (size_t i = 0; i < count; i++) {
