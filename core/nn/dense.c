@@ -6,19 +6,19 @@
 #include "core/base/text.h"
 
 Dense dense_declare(Parameters *parameters, int inputs, int outputs, int flags, const char *name_format, ...) {
-    char name[TENSOR_NAME_SIZE];
+    char name[PARAMETER_NAME_SIZE];
     va_list arguments;
     va_start(arguments, name_format);
     text_vformat(name, sizeof name, name_format, arguments);
     va_end(arguments);
 
     float bound = flags & DENSE_ZERO ? 0 : 1 / sqrtf((float)inputs);
-    Tensor weight = {
+    Parameter weight = {
         .rows = outputs, .columns = inputs, .bound = bound, .transposed = true, .muon = flags & DENSE_MUON};
     Dense layer = {.inputs = inputs, .outputs = outputs, .stride = inputs, .biased = !(flags & DENSE_NO_BIAS)};
     layer.weight = layer.transposed = parameters_declare(parameters, weight, "%s.weight", name);
     if (layer.biased)
-        layer.bias = parameters_declare(parameters, (Tensor){.rows = outputs, .bound = bound}, "%s.bias", name);
+        layer.bias = parameters_declare(parameters, (Parameter){.rows = outputs, .bound = bound}, "%s.bias", name);
     return layer;
 }
 
@@ -79,7 +79,7 @@ void dense_backward_input(const Parameters *parameters, const Dense *layer, int 
 }
 
 Mlp mlp_declare(Parameters *parameters, int count, const int *widths, int flags, const char *name_format, ...) {
-    char name[TENSOR_NAME_SIZE];
+    char name[PARAMETER_NAME_SIZE];
     va_list arguments;
     va_start(arguments, name_format);
     text_vformat(name, sizeof name, name_format, arguments);

@@ -6,7 +6,7 @@
 
 typedef enum {
     DENSE_ZERO = 1,    // starts at zero, not uniform in ±1/√inputs
-    DENSE_MUON = 2,    // see Tensor.muon
+    DENSE_MUON = 2,    // see Parameter.muon
     DENSE_NO_BIAS = 4, // has no bias tensor
 } DenseFlag;
 

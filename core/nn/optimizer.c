@@ -88,10 +88,10 @@ typedef struct {
 } Update;
 
 // Nesterov momentum, orthogonalised, then scaled to the RMS of an AdamW update (Liu et al., 2025).
-static void muon_update(const Update *update, const Tensor *tensor) {
+static void muon_update(const Update *update, const Parameter *tensor) {
     const Optimizer *optimizer = update->optimizer;
     const Kernels *kernels = update->parameters->kernels;
-    const size_t at = tensor->offset, size = tensor_size(tensor);
+    const size_t at = tensor->offset, size = parameter_size(tensor);
     const float momentum = (float)optimizer->muon_momentum, *gradient = update->gradient + at;
     float *const *scratch = optimizer->scratch;
     float *velocity = optimizer->first + at, *weights = update->parameters->values + at, *direction = scratch[0] + at;
@@ -108,12 +108,12 @@ static void update_tensor(void *context, size_t task, int member) {
     const Update *update = context;
     const Optimizer *optimizer = update->optimizer;
     Parameters *parameters = update->parameters;
-    const Tensor *tensor = &parameters->tensors[task];
+    const Parameter *tensor = &parameters->tensors[task];
     const size_t at = tensor->offset;
     if (optimizer->kind == OPTIMIZER_MUON && tensor->muon)
         muon_update(update, tensor);
     else
-        parameters->kernels->adamw(&update->adam, tensor_size(tensor), update->gradient + at, optimizer->first + at,
+        parameters->kernels->adamw(&update->adam, parameter_size(tensor), update->gradient + at, optimizer->first + at,
                                    optimizer->second + at, parameters->values + at);
     parameters_refresh_tensor(parameters, tensor);
 }

@@ -8,14 +8,14 @@
 
 enum { CACHE_LINE_FLOATS = 16 };
 
-size_t parameters_declare(Parameters *parameters, Tensor shape, const char *name_format, ...) {
+size_t parameters_declare(Parameters *parameters, Parameter shape, const char *name_format, ...) {
     assert(parameters->count < PARAMETERS_MAX_TENSORS);
     va_list arguments;
     va_start(arguments, name_format);
     text_vformat(shape.name, sizeof shape.name, name_format, arguments);
     va_end(arguments);
     shape.offset = parameters->size;
-    parameters->size += round_up(tensor_size(&shape), CACHE_LINE_FLOATS);
+    parameters->size += round_up(parameter_size(&shape), CACHE_LINE_FLOATS);
     parameters->tensors[parameters->count++] = shape;
     return shape.offset;
 }
@@ -27,16 +27,16 @@ void parameters_allocate(Parameters *parameters, Arena *arena) {
 
 void parameters_initialize(Parameters *parameters, Random *random) {
     for (int t = 0; t < parameters->count; t++) {
-        const Tensor *tensor = &parameters->tensors[t];
+        const Parameter *tensor = &parameters->tensors[t];
         float *values = parameters->values + tensor->offset;
-        for (size_t i = 0; i < tensor_size(tensor); i++)
+        for (size_t i = 0; i < parameter_size(tensor); i++)
             values[i] =
                 (float)(tensor->bound * (tensor->normal ? random_normal(random) : random_uniform(random, -1, 1)));
     }
     parameters_refresh(parameters, NULL);
 }
 
-void parameters_refresh_tensor(Parameters *parameters, const Tensor *tensor) {
+void parameters_refresh_tensor(Parameters *parameters, const Parameter *tensor) {
     if (tensor->transposed)
         parameters->kernels->transpose(tensor->rows, tensor->columns, parameters->values + tensor->offset,
                                        parameters->transposed + tensor->offset);
@@ -52,7 +52,7 @@ void parameters_refresh(Parameters *parameters, Team *team) {
     team_run(team, parameters->count, refresh_task, parameters);
 }
 
-const Tensor *parameters_find(const Parameters *parameters, const char *name) {
+const Parameter *parameters_find(const Parameters *parameters, const char *name) {
     for (int t = 0; t < parameters->count; t++)
         if (strcmp(parameters->tensors[t].name, name) == 0)
             return &parameters->tensors[t];
@@ -62,6 +62,6 @@ const Tensor *parameters_find(const Parameters *parameters, const char *name) {
 size_t parameters_total(const Parameters *parameters) {
     size_t total = 0;
     for (int t = 0; t < parameters->count; t++)
-        total += tensor_size(&parameters->tensors[t]);
+        total += parameter_size(&parameters->tensors[t]);
     return total;
 }

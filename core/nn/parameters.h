@@ -8,17 +8,17 @@
 #include "core/base/team.h"
 #include "core/kernels/kernels.h"
 
-enum { PARAMETERS_MAX_TENSORS = 384, TENSOR_NAME_SIZE = 72 };
+enum { PARAMETERS_MAX_TENSORS = 384, PARAMETER_NAME_SIZE = 72 };
 
 typedef struct {
-    char name[TENSOR_NAME_SIZE];
+    char name[PARAMETER_NAME_SIZE];
     int rows, columns; // as PyTorch has them: a dense weight is [outputs][inputs]; a vector has 0 columns
     float bound;       // starts uniform in ±bound
     bool normal;       // or normal, with `bound` as its deviation
     bool transposed;   // has a copy in Parameters.transposed
     bool muon;         // a hidden matrix, which Muon may orthogonalise
     size_t offset;     // in the flat arrays
-} Tensor;
+} Parameter;
 
 typedef struct {
     const Kernels *kernels;
@@ -26,15 +26,15 @@ typedef struct {
     float *values;     // [size]; call parameters_refresh after writing to it
     float *transposed; // [size]: dense weights as [inputs][outputs], for the forward pass
     int count;
-    Tensor tensors[PARAMETERS_MAX_TENSORS];
+    Parameter tensors[PARAMETERS_MAX_TENSORS];
 } Parameters;
 
-static inline size_t tensor_size(const Tensor *tensor) {
+static inline size_t parameter_size(const Parameter *tensor) {
     return (size_t)tensor->rows * (size_t)(tensor->columns ? tensor->columns : 1);
 }
 
 // Adds a tensor like `shape`, under the given name, and returns its offset. Callers bound their number of tensors.
-size_t parameters_declare(Parameters *parameters, Tensor shape, const char *name_format, ...)
+size_t parameters_declare(Parameters *parameters, Parameter shape, const char *name_format, ...)
     __attribute__((format(printf, 3, 4)));
 
 // The arena may be measuring.
@@ -45,10 +45,10 @@ void parameters_initialize(Parameters *parameters, Random *random);
 
 // Brings `transposed` up to date with `values`. The team may be NULL.
 void parameters_refresh(Parameters *parameters, Team *team);
-void parameters_refresh_tensor(Parameters *parameters, const Tensor *tensor);
+void parameters_refresh_tensor(Parameters *parameters, const Parameter *tensor);
 
 // NULL when there is none of that name.
-const Tensor *parameters_find(const Parameters *parameters, const char *name);
+const Parameter *parameters_find(const Parameters *parameters, const char *name);
 
 // The number of weights, gaps aside.
 size_t parameters_total(const Parameters *parameters);
