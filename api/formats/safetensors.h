@@ -23,7 +23,7 @@ typedef struct {
 // Start one as `TensorWriter writer = {0}`, add to it, then finish. Everything is copied when added, and the same calls
 // give the same bytes. Tensors and metadata have separate names; use no name twice.
 typedef struct {
-    Buffer tensors, metadata, data;
+    Buffer entries, names, data, metadata;
 } TensorWriter;
 
 void safetensors_add(TensorWriter *writer, const char *name, TensorType type, TensorShape shape, const void *values);
