@@ -25,13 +25,13 @@ typedef struct {
 
 typedef struct {
     size_t rows;          // kept, in the file's order
-    size_t rows_skipped;  // data rows that lack a required value
+    size_t rows_skipped;  // rows that lack a required value or are commented out, and text below the data
     uint32_t *lines;      // [rows] each row's line in the file, from 1, for messages
     TableColumn *columns; // one for each request
     Arena arena;          // owns all of the above
 } Table;
 
-// `encoding` may be NULL. The error is ERROR_INVALID and names the line. Call table_free after success only.
+// `encoding` may be NULL. The error is ERROR_INVALID and names the line. Freeing is always safe afterwards.
 bool table_read(Bytes file, const char *encoding, const ColumnRequest *requests, size_t request_count, Table *table,
                 Error *error);
 void table_free(Table *table);

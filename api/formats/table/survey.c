@@ -1,0 +1,231 @@
+#include "api/formats/table/survey.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "api/formats/table/decode.h"
+#include "api/spec/json.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+
+enum {
+    PREVIEW_ROWS = 10,
+    PREVIEW_CELL_BYTES = 80,
+    // Rows that stop early are a way of saving empty cells when there are this many, and damage otherwise.
+    HABITUAL_SHORT_ROWS = 3,
+    HABITUAL_SHORT_PERCENT = 1,
+};
+
+// Irregular rows seen so far. Whether they are faults depends on what follows.
+typedef struct {
+    size_t short_rows;
+    Error first_short;
+    Error first_text;
+} Irregular;
+
+void survey_rewind(Survey *survey) {
+    rows_start(survey->rows, survey->layout.data, survey->layout.delimiter, survey->layout.first_line);
+}
+
+bool survey_next_row(Survey *survey) {
+    while (rows_next(survey->rows))
+        if (!survey->rows->is_comment)
+            return true;
+    return false;
+}
+
+Cell survey_cell(const Survey *survey, size_t column) {
+    if (column >= survey->rows->count)
+        return (Cell){FORM_EMPTY, NAN};
+    return cell_parse_in_row(survey->rows->cells, column, survey->columns[column].style);
+}
+
+static bool refuse_width(const Layout *layout, const RowReader *row, Error *error) {
+    const char *fix = row->count > layout->width ? "put quotes round any cell that holds the delimiter"
+                      : layout->delimiter == DELIMITER_SPACES ? "write NaN for a missing value"
+                                                              : "keep the delimiter of an empty cell";
+    return FAIL(error, ERROR_INVALID,
+                "line %zu has %zu cell%s where the table has %zu columns: \"%.*s\". Correct or delete the line; %s",
+                row->line, row->count, row->count == 1 ? "" : "s", layout->width, QUOTED(row->text), fix);
+}
+
+// Extra cells are harmless when they are notes beside the table, which cannot have shifted a value.
+static bool check_long_row(Survey *survey, Error *error) {
+    const Layout *layout = &survey->layout;
+    const RowReader *row = survey->rows;
+    if (form_is_value(cell_form(row->cells[layout->value_end])) &&
+        (layout->value_end == layout->width || row->cells[layout->width].size > 0))
+        return refuse_width(layout, row, error);
+    ColumnProfile *last = &survey->columns[layout->width - 1];
+    if (layout->value_end < layout->width && row->cells[layout->width].size > 0 && !last->spilled_line)
+        last->spilled_line = row->line;
+    return true;
+}
+
+// Words and no values, unless it is a whole row whose values are all missing.
+static bool is_text_row(const Survey *survey, const Cell *cells, size_t count) {
+    bool has_text = false, has_text_for_value = false;
+    for (size_t column = 0; column < count; column++) {
+        bool expected = survey->layout.holds_values[column];
+        if (expected && form_is_value(cells[column].form))
+            return false;
+        has_text |= cells[column].form == FORM_TEXT;
+        has_text_for_value |= expected && cells[column].form == FORM_TEXT;
+    }
+    return has_text_for_value || (has_text && count < survey->layout.value_end);
+}
+
+static bool survey_row(Survey *survey, Cell *cells, Irregular *irregular, Error *error) {
+    const Layout *layout = &survey->layout;
+    const RowReader *row = survey->rows;
+    size_t count = MIN(row->count, layout->width);
+    for (size_t column = 0; column < count; column++)
+        cells[column] = survey_cell(survey, column);
+    if (is_text_row(survey, cells, count)) {
+        survey->rows_set_aside++;
+        if (irregular->first_text.code == ERROR_NONE)
+            error_set(&irregular->first_text, ERROR_INVALID,
+                      "line %zu has text between rows of data, as if a second table began: \"%.*s\". Upload each table "
+                      "by itself, or delete the line or start it with #",
+                      row->line, QUOTED(row->text));
+        return true;
+    }
+    if (irregular->first_text.code != ERROR_NONE)
+        return *error = irregular->first_text, false;
+    if (row->count > layout->width && !check_long_row(survey, error))
+        return false;
+    if (row->count < layout->value_end && irregular->short_rows++ == 0)
+        refuse_width(layout, row, &irregular->first_short);
+    for (size_t column = 0; column < count; column++)
+        profile_add(&survey->columns[column], cells[column], row->cells[column], row->line);
+    survey->row_count++;
+    return true;
+}
+
+static bool survey_rows(Survey *survey, Cell *cells, Error *error) {
+    for (size_t column = 0; column < survey->layout.width; column++)
+        profile_reset(&survey->columns[column]);
+    survey->row_count = survey->rows_set_aside = 0;
+    Irregular irregular = {0};
+    RowReader *row = survey->rows;
+    for (survey_rewind(survey); rows_next(row);) {
+        if (row->is_comment)
+            survey->rows_set_aside += layout_row_content(&survey->layout, row).values == survey->layout.value_columns;
+        else if (!survey_row(survey, cells, &irregular, error))
+            return false;
+    }
+    if (row->error.code != ERROR_NONE)
+        return *error = row->error, false;
+    bool habitual = survey->layout.delimiter != DELIMITER_SPACES && irregular.short_rows >= HABITUAL_SHORT_ROWS &&
+                    irregular.short_rows * 100 >= survey->row_count * HABITUAL_SHORT_PERCENT;
+    if (irregular.short_rows > 0 && !habitual)
+        return *error = irregular.first_short, false;
+    return true;
+}
+
+// The rare table with thousands separators or the day first is passed over again, in its own style.
+static bool survey_columns(Survey *survey, Error *error) {
+    const Layout *layout = &survey->layout;
+    survey->columns = calloc(layout->width, sizeof *survey->columns);
+    Cell *cells = calloc(layout->width, sizeof *cells);
+    bool surveyed = (survey->columns && cells) || FAIL_NO_MEMORY(error);
+    do
+        surveyed = surveyed && survey_rows(survey, cells, error);
+    while (surveyed && profiles_settle(survey->columns, layout->width, layout->delimiter));
+    free(cells);
+    return surveyed;
+}
+
+// "0,5,1,25" under the header "t,x" would otherwise pass as four columns of whole numbers.
+static bool check_commas(const Survey *survey, Error *error) {
+    const Layout *layout = &survey->layout;
+    if (layout->delimiter != ',' || !layout->narrow_header_line)
+        return true;
+    for (size_t column = 0; column < layout->width; column++)
+        if (survey->columns[column].counts[FORM_DECIMAL_POINT] + survey->columns[column].counts[FORM_POINT_EITHER] > 0)
+            return true;
+    return FAIL(error, ERROR_INVALID,
+                "line %zu has more cells than the header on line %zu has names, so its commas may be decimal marks too. "
+                "Save the file with semicolons between cells, or name every column",
+                layout->first_line, layout->narrow_header_line);
+}
+
+// A delimiter at the end of each line makes no column.
+static void drop_empty_last_columns(Survey *survey) {
+    Layout *layout = &survey->layout;
+    for (; layout->width > layout->value_end; layout->width--) {
+        const ColumnProfile *last = &survey->columns[layout->width - 1];
+        if (profile_type(last) != HOLDS_NOTHING || json_array_size(json_array_get(layout->names, layout->width - 1)))
+            return;
+    }
+}
+
+static json_t *preview_cell(const Survey *survey, size_t column) {
+    Cell cell = survey_cell(survey, column);
+    Bytes text = rows_cell(survey->rows, column);
+    const ColumnProfile *profile = &survey->columns[column];
+    bool among_text = profile_type(profile) == HOLDS_TEXT;
+    if (cell.form == FORM_EMPTY || (cell.form == FORM_NO_VALUE && !among_text))
+        return json_null();
+    if (form_is_number(cell.form) && isfinite(cell.number) && !among_text && cell.form != profile->unsettled)
+        return json_real(cell.number);
+    char shown[PREVIEW_CELL_BYTES];
+    text_format(shown, sizeof shown, "%.*s", (int)MIN(text.size, sizeof shown), text.data);
+    return json_string(shown);
+}
+
+static bool add_preview(Survey *survey, json_t *preview) {
+    survey_rewind(survey);
+    for (size_t i = 0; i < MIN(survey->row_count, PREVIEW_ROWS); i++) {
+        json_t *cells = json_array();
+        if (json_array_append_new(preview, cells) != 0 || !survey_next_row(survey))
+            return false;
+        for (size_t column = 0; column < survey->layout.width; column++)
+            if (json_array_append_new(cells, preview_cell(survey, column)) != 0)
+                return false;
+    }
+    return true;
+}
+
+static bool add_column(Survey *survey, size_t column) {
+    json_t *names = json_array_get(survey->layout.names, column), *name = json_incref(json_array_get(names, 0));
+    json_array_remove(names, 0);
+    if (json_array_append_new(json_object_get(survey->summary, "columns"),
+                              name ? name : json_sprintf("column %zu", column + 1)) != 0)
+        return false;
+    json_t *details = profile_details(&survey->columns[column], survey->row_count);
+    return json_array_append_new(json_object_get(survey->summary, "column_details"), details) == 0 &&
+           (json_array_size(names) == 0 || json_object_set(details, "other_names", names) == 0);
+}
+
+static bool summarize(Survey *survey, Error *error) {
+    drop_empty_last_columns(survey);
+    survey->summary = json_pack("{s:s,s:I,s:I,s:[],s:[],s:[]}", "format", "table", "rows", (json_int_t)survey->row_count,
+                                "first_line", (json_int_t)survey->layout.first_line, "columns", "column_details",
+                                "preview");
+    bool built = survey->summary != NULL;
+    for (size_t column = 0; built && column < survey->layout.width; column++)
+        built = add_column(survey, column);
+    return (built && add_preview(survey, json_object_get(survey->summary, "preview"))) || FAIL_NO_MEMORY(error);
+}
+
+bool survey_table(Survey *survey, Bytes file, const char *encoding, size_t max_bytes, Error *error) {
+    *survey = (Survey){.rows = rows_create()};
+    if (!survey->rows)
+        return FAIL_NO_MEMORY(error);
+    Bytes text;
+    Headings headings;
+    return decode_text(file, encoding, max_bytes, &survey->decoded, &text, error) &&
+           layout_find_columns(&survey->layout, text, survey->rows, error) &&
+           layout_find_start(&survey->layout, text, survey->rows, &headings, error) &&
+           layout_find_names(&survey->layout, &headings, survey->rows, error) && survey_columns(survey, error) &&
+           check_commas(survey, error) && summarize(survey, error);
+}
+
+void survey_free(Survey *survey) {
+    json_decref(survey->summary);
+    json_decref(survey->layout.names);
+    free(survey->columns);
+    rows_destroy(survey->rows);
+    buffer_free(&survey->decoded);
+}
