@@ -40,7 +40,8 @@ const Option DATASET_SUMMARY_MEMBERS[] = {
     {"arrays", OPTION_OBJECT, "An archive's arrays, by name.", .item = &ARRAY_DETAILS},
     {0}};
 
-const Option DATASET_SUMMARY = {NULL, OPTION_OBJECT, "What an uploaded file holds.", .members = DATASET_SUMMARY_MEMBERS};
+const Option DATASET_SUMMARY = {NULL, OPTION_OBJECT, "What an uploaded file holds.",
+                                .members = DATASET_SUMMARY_MEMBERS};
 
 bool dataset_is_archive(Bytes file) {
     // A zip file opens with its first entry or, when it has none, with the end of its directory.

@@ -25,9 +25,10 @@ static zip_t *open_archive(Bytes file, Error *error) {
     zip_source_t *source = zip_source_buffer_create(file.data, file.size, 0, &cause);
     zip_t *archive = source ? zip_open_from_source(source, ZIP_RDONLY, &cause) : NULL;
     if (!archive) {
-        error_set(error, ERROR_INVALID,
-                  "the archive is damaged or cut short (%s); save it again, and with curl send it as --data-binary @file",
-                  zip_error_strerror(&cause));
+        error_set(
+            error, ERROR_INVALID,
+            "the archive is damaged or cut short (%s); save it again, and with curl send it as --data-binary @file",
+            zip_error_strerror(&cause));
         zip_source_free(source);
     }
     zip_error_fini(&cause);

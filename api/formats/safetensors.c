@@ -117,7 +117,7 @@ static bool parse_type(const json_t *entry, TensorType *type) {
     return false;
 }
 
-static bool parse_shape(const json_t *sizes, Tensor *tensor) {
+static bool parse_shape(const json_t *sizes, StoredTensor *tensor) {
     tensor->count = 1;
     if (!json_is_array(sizes) || json_array_size(sizes) > TENSOR_MAX_RANK)
         return false;
@@ -129,7 +129,7 @@ static bool parse_shape(const json_t *sizes, Tensor *tensor) {
     return true;
 }
 
-static bool parse_tensor(const json_t *entry, Bytes data, Tensor *tensor, Error *error) {
+static bool parse_tensor(const json_t *entry, Bytes data, StoredTensor *tensor, Error *error) {
     if (!parse_type(entry, &tensor->type))
         return FAIL(error, ERROR_INVALID, "tensor \"%.80s\" is not of type F32, F64, I32, I64 or U8", tensor->name);
     if (!parse_shape(json_object_get(entry, "shape"), tensor))
@@ -147,7 +147,7 @@ static bool parse_tensor(const json_t *entry, Bytes data, Tensor *tensor, Error 
 }
 
 static int compare_names(const void *a, const void *b) {
-    return strcmp(((const Tensor *)a)->name, ((const Tensor *)b)->name);
+    return strcmp(((const StoredTensor *)a)->name, ((const StoredTensor *)b)->name);
 }
 
 static bool parse_tensors(TensorFile *file, Bytes data, Error *error) {
@@ -160,7 +160,7 @@ static bool parse_tensors(TensorFile *file, Bytes data, Error *error) {
     json_object_foreach(file->header, name, entry) {
         if (strcmp(name, METADATA_KEY) == 0)
             continue;
-        Tensor *tensor = &file->tensors[file->count++];
+        StoredTensor *tensor = &file->tensors[file->count++];
         tensor->name = name;
         if (!parse_tensor(entry, data, tensor, error))
             return false;
@@ -197,8 +197,8 @@ void safetensors_close(TensorFile *file) {
     *file = (TensorFile){0};
 }
 
-const Tensor *safetensors_find(const TensorFile *file, const char *name) {
-    Tensor key = {name};
+const StoredTensor *safetensors_find(const TensorFile *file, const char *name) {
+    StoredTensor key = {name};
     return file->count > 0 ? bsearch(&key, file->tensors, file->count, sizeof key, compare_names) : NULL;
 }
 
@@ -214,9 +214,9 @@ static void describe(TensorType type, const TensorShape *shape, char text[SHAPE_
     }
 }
 
-static const Tensor *find_shaped(const TensorFile *file, const char *name, TensorType type, const TensorShape *shape,
-                                 Error *error) {
-    const Tensor *tensor = safetensors_find(file, name);
+static const StoredTensor *find_shaped(const TensorFile *file, const char *name, TensorType type,
+                                       const TensorShape *shape, Error *error) {
+    const StoredTensor *tensor = safetensors_find(file, name);
     if (!tensor) {
         error_set(error, ERROR_INVALID, "there is no tensor \"%s\"", name);
         return NULL;
@@ -233,7 +233,7 @@ static const Tensor *find_shaped(const TensorFile *file, const char *name, Tenso
 
 bool safetensors_read(const TensorFile *file, const char *name, TensorType type, TensorShape shape, void *values,
                       Error *error) {
-    const Tensor *tensor = find_shaped(file, name, type, &shape, error);
+    const StoredTensor *tensor = find_shaped(file, name, type, &shape, error);
     if (tensor && tensor->count > 0)
         memcpy(values, tensor->data.data, tensor->data.size);
     return tensor != NULL;
@@ -249,7 +249,7 @@ bool safetensors_read_number(const TensorFile *file, const char *name, double *v
 
 void *safetensors_load(const TensorFile *file, const char *name, TensorType type, TensorShape *shape, Arena *arena,
                        Error *error) {
-    const Tensor *tensor = safetensors_find(file, name);
+    const StoredTensor *tensor = safetensors_find(file, name);
     for (size_t axis = 0; tensor && axis < shape->rank; axis++)
         if (shape->sizes[axis] == 0)
             shape->sizes[axis] = tensor->shape.sizes[axis];

@@ -41,11 +41,11 @@ typedef struct {
     TensorShape shape;
     size_t count; // the product of the shape
     Bytes data;   // within the file, and not aligned: copy it with the functions below
-} Tensor;
+} StoredTensor;
 
 // A checked view of a file, whose bytes must outlive it.
 typedef struct {
-    Tensor *tensors; // sorted by name
+    StoredTensor *tensors; // sorted by name
     size_t count;
     json_t *header;
 } TensorFile;
@@ -55,7 +55,7 @@ bool safetensors_open(Bytes bytes, TensorFile *file, Error *error);
 void safetensors_close(TensorFile *file);
 
 // Borrowed until the file is closed; NULL when absent.
-const Tensor *safetensors_find(const TensorFile *file, const char *name);
+const StoredTensor *safetensors_find(const TensorFile *file, const char *name);
 const char *safetensors_text(const TensorFile *file, const char *key);
 
 // Copies a tensor that must have exactly this type and shape into `values`.

@@ -138,7 +138,8 @@ bool dataset_column(const json_t *summary, const json_t *selector, ColumnUse use
         return false;
     const json_t *details = column_details(summary, index);
     const char *name = column_name(summary, index);
-    const char *problem = json_string_value(json_object_get(details, use == COLUMN_LABELS ? "label_problem" : "problem"));
+    const char *problem =
+        json_string_value(json_object_get(details, use == COLUMN_LABELS ? "label_problem" : "problem"));
     if (problem)
         return FAIL(error, ERROR_INVALID, "column \"%.80s\", %s", name, problem);
     if (json_equals_at(details, "type", "empty"))

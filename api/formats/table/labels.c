@@ -42,8 +42,6 @@ static bool store_labels(const Label *distinct, TableColumn *column, Arena *aren
     for (size_t i = 0; i < column->label_count; i++) {
         if (isnan(distinct[i].number))
             buffer_puts(&texts, distinct[i].text);
-        else if (distinct[i].number == rint(distinct[i].number))
-            buffer_printf(&texts, "%.0f", distinct[i].number);
         else
             json_write_number(&texts, distinct[i].number);
         buffer_append(&texts, "", 1);

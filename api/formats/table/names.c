@@ -116,8 +116,8 @@ static bool choose_header(const Layout *layout, const Headings *headings, RowRea
     }
     if (best_rank > 0)
         return split_heading(layout, headings->rows[best], false, row);
-    Bytes nearest = headings->comment.size > 0 || headings->count == 0 ? headings->comment
-                                                                       : headings->rows[headings->count - 1];
+    Bytes nearest =
+        headings->comment.size > 0 || headings->count == 0 ? headings->comment : headings->rows[headings->count - 1];
     return nearest.size > 0 && split_heading(layout, nearest, true, row) && rank_header(layout, row) > 0;
 }
 

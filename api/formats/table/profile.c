@@ -20,8 +20,11 @@ static const Mark MARKS[2] = {{'.', FORM_POINT_EITHER, FORM_DECIMAL_POINT, FORM_
 typedef enum { MARK_UNKNOWN, MARK_DECIMAL, MARK_GROUPING, MARK_DOUBTFUL } MarkRole;
 
 void profile_reset(ColumnProfile *profile) {
-    *profile = (ColumnProfile){
-        .min = INFINITY, .max = -INFINITY, .earliest.number = INFINITY, .latest.number = -INFINITY, .style = profile->style};
+    *profile = (ColumnProfile){.min = INFINITY,
+                               .max = -INFINITY,
+                               .earliest.number = INFINITY,
+                               .latest.number = -INFINITY,
+                               .style = profile->style};
 }
 
 static Example example_of(Bytes text, size_t line) {

@@ -41,7 +41,7 @@ Cell survey_cell(const Survey *survey, size_t column) {
 }
 
 static bool refuse_width(const Layout *layout, const RowReader *row, Error *error) {
-    const char *fix = row->count > layout->width ? "put quotes round any cell that holds the delimiter"
+    const char *fix = row->count > layout->width              ? "put quotes round any cell that holds the delimiter"
                       : layout->delimiter == DELIMITER_SPACES ? "write NaN for a missing value"
                                                               : "keep the delimiter of an empty cell";
     return FAIL(error, ERROR_INVALID,
@@ -144,10 +144,11 @@ static bool check_commas(const Survey *survey, Error *error) {
     for (size_t column = 0; column < layout->width; column++)
         if (survey->columns[column].counts[FORM_DECIMAL_POINT] + survey->columns[column].counts[FORM_POINT_EITHER] > 0)
             return true;
-    return FAIL(error, ERROR_INVALID,
-                "line %zu has more cells than the header on line %zu has names, so its commas may be decimal marks too. "
-                "Save the file with semicolons between cells, or name every column",
-                layout->first_line, layout->narrow_header_line);
+    return FAIL(
+        error, ERROR_INVALID,
+        "line %zu has more cells than the header on line %zu has names, so its commas may be decimal marks too. "
+        "Save the file with semicolons between cells, or name every column",
+        layout->first_line, layout->narrow_header_line);
 }
 
 // A delimiter at the end of each line makes no column.
@@ -200,9 +201,9 @@ static bool add_column(Survey *survey, size_t column) {
 
 static bool summarize(Survey *survey, Error *error) {
     drop_empty_last_columns(survey);
-    survey->summary = json_pack("{s:s,s:I,s:I,s:[],s:[],s:[]}", "format", "table", "rows", (json_int_t)survey->row_count,
-                                "first_line", (json_int_t)survey->layout.first_line, "columns", "column_details",
-                                "preview");
+    survey->summary =
+        json_pack("{s:s,s:I,s:I,s:[],s:[],s:[]}", "format", "table", "rows", (json_int_t)survey->row_count,
+                  "first_line", (json_int_t)survey->layout.first_line, "columns", "column_details", "preview");
     bool built = survey->summary != NULL;
     for (size_t column = 0; built && column < survey->layout.width; column++)
         built = add_column(survey, column);

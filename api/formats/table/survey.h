@@ -1,4 +1,5 @@
-// One pass over a whole table, which learns its layout and what each column holds. Summaries and reading both start here.
+// One pass over a whole table, which learns its layout and what each column holds. Summaries and reading both start
+// here.
 #pragma once
 
 #include "api/formats/table/layout.h"
