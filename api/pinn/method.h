@@ -1,0 +1,49 @@
+// What the PINN job asks of a training method. A `trainer` is what its `create` returned.
+#pragma once
+
+#include "api/kind.h"
+#include "api/pinn/model.h"
+#include "core/pinn/verdict.h"
+
+typedef struct {
+    size_t count;
+    double *times;
+} PinnTimes;
+
+typedef struct PinnMethod {
+    const char *name;
+    const char *defaults; // of `train`, as JSON; an option that only the other method lists is refused
+
+    JobSize (*size)(const PinnProblem *problem, const json_t *spec, size_t measurements);
+
+    // Borrows the completed problem. `initial` may be NULL.
+    void *(*create)(PinnProblem *problem, const json_t *spec, const PinnModel *initial, Error *error);
+    void (*destroy)(void *trainer);
+    // Reports its losses; the job adds the unknowns. It may set report->logging.
+    bool (*step)(void *trainer, Team *team, StepReport *report, Error *error);
+    void (*unknowns)(const void *trainer, double *values);
+    // `solution` borrows from the trainer; the job fills in its unknowns.
+    bool (*finish)(void *trainer, PinnSolution *solution, Error *error);
+
+    void (*write_network)(const void *trainer, TensorWriter *writer);
+    void (*write_state)(const void *trainer, TensorWriter *writer);
+    // To resume. The first is NULL when the second restores the network too.
+    bool (*load_network)(void *trainer, const TensorFile *model, Error *error);
+    bool (*load_state)(void *trainer, const TensorFile *state, Error *error);
+
+    // For a stored model. The first sets its network and its curve.
+    bool (*read_network)(const TensorFile *file, PinnModel *model, Error *error);
+    // The times it was trained at, ascending, in `arena`.
+    PinnTimes (*collocation)(const PinnModel *model, const json_t *spec, double start, double end, Arena *arena);
+} PinnMethod;
+
+extern const PinnMethod PINN_GAUSS_NEWTON, PINN_ADAM;
+
+// NULL when there is none.
+const PinnMethod *pinn_method_named(const char *name);
+const PinnMethod *pinn_method_of(const json_t *spec);
+
+// Fills in the defaults of the spec's method, and refuses the options of the other.
+bool pinn_method_fill_defaults(json_t *spec, Error *error);
+
+void pinn_report_losses(StepReport *report, double total, double data, double physics);

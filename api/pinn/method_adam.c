@@ -1,0 +1,180 @@
+// train.method "adam". Its model holds a PyTorch Sequential's tensors, and the activation's name as metadata.
+#include <math.h>
+#include <string.h>
+
+#include "api/pinn/method.h"
+#include "api/spec/json.h"
+#include "api/weights.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/pinn/adam.h"
+
+typedef struct {
+    AdamTrainer *adam;
+    PinnUncertainty uncertainty;
+} Trainer;
+
+static Activation activation_named(const char *name) {
+    return name && strcmp(name, "sin") == 0 ? ACTIVATION_SIN : ACTIVATION_TANH;
+}
+
+static AdamOptions read_options(const PinnProblem *problem, const json_t *spec) {
+    const json_t *hidden = json_at(spec, "train.hidden");
+    AdamOptions options = {
+        .shape = {activation_named(json_string_value(json_at(spec, "train.activation"))), (int)json_array_size(hidden),
+                  .states = problem->state_count},
+        .collocation = (size_t)json_number_at(spec, "train.collocation", 0),
+        .learning_rate = json_number_at(spec, "train.learning_rate", 0),
+        .physics_weight = json_number_at(spec, "train.physics_weight", 0),
+        .seed = (uint64_t)json_number_at(spec, "seed", 0),
+    };
+    for (int i = 0; i < options.shape.depth; i++)
+        options.shape.hidden[i] = (int)json_integer_value(json_array_get(hidden, i));
+    return options;
+}
+
+static JobSize size(const PinnProblem *problem, const json_t *spec, size_t measurements) {
+    AdamOptions options = read_options(problem, spec);
+    AdamSize adam = adam_size(problem, &options, measurements);
+    // Judging the result and finding its errors takes no more than the other method's training.
+    return (JobSize){adam.memory_bytes + PINN_GAUSS_NEWTON.size(problem, spec, measurements).memory_bytes,
+                     adam.threads};
+}
+
+static void destroy(void *trainer) {
+    Trainer *self = trainer;
+    pinn_uncertainty_free(&self->uncertainty);
+    adam_destroy(self->adam);
+}
+
+static bool start_from(AdamTrainer *adam, const PinnModel *initial, Error *error) {
+    if (!initial->perceptron || memcmp(&initial->perceptron->shape, &adam->options.shape, sizeof(PerceptronShape)) != 0)
+        return FAIL_FIELD(error, "/init/job",
+                          "adam can start only from an adam job with the same train.hidden and train.activation");
+    const Parameters *from = &initial->perceptron->parameters;
+    memcpy(adam->network.parameters.values, from->values, from->size * sizeof *from->values); // the unknowns come last
+    parameters_refresh(&adam->network.parameters, NULL);
+    for (int i = 0; i < adam->problem->unknown_count; i++)
+        if (isfinite(initial->unknowns[i]))
+            adam_set_unknown(adam, i, initial->unknowns[i]);
+    return true;
+}
+
+static void *create(PinnProblem *problem, const json_t *spec, const PinnModel *initial, Error *error) {
+    AdamOptions options = read_options(problem, spec);
+    const Kernels *kernels = kernels_select(error);
+    AdamTrainer *adam = kernels ? adam_create(problem, &options, kernels, error) : NULL;
+    if (!adam)
+        return NULL;
+    Trainer *self = arena_copy(&adam->arena, &(Trainer){adam}, 1, sizeof *self);
+    if ((self || FAIL_NO_MEMORY(error)) && (!initial || start_from(adam, initial, error)))
+        return self;
+    adam_destroy(adam);
+    return NULL;
+}
+
+static bool step(void *trainer, Team *team, StepReport *report, Error *error) {
+    AdamLoss loss;
+    if (!adam_step(((Trainer *)trainer)->adam, report->step, team, &loss, error))
+        return false;
+    if (report->logging)
+        pinn_report_losses(report, loss.total, loss.data, loss.physics);
+    return true;
+}
+
+static void unknowns(const void *trainer, double *values) {
+    const AdamTrainer *adam = ((const Trainer *)trainer)->adam;
+    for (int i = 0; i < adam->problem->unknown_count; i++)
+        values[i] = adam_unknown(adam, i);
+}
+
+static bool finish(void *trainer, PinnSolution *solution, Error *error) {
+    Trainer *self = trainer;
+    double values[PINN_MAX_UNKNOWNS];
+    unknowns(self, values);
+    *solution = (PinnSolution){perceptron_curve(&self->adam->network), .uncertainty = &self->uncertainty,
+                               .tolerance = PINN_TOLERANCE_ADAM};
+    return pinn_uncertainty_of_curve(self->adam->problem, &solution->curve, values, &self->uncertainty, error);
+}
+
+static void write_network(const void *trainer, TensorWriter *writer) {
+    const Perceptron *network = &((const Trainer *)trainer)->adam->network;
+    safetensors_add_text(writer, "activation", network->shape.activation == ACTIVATION_SIN ? "sin" : "tanh");
+    weights_save(writer, &network->parameters, network->parameters.values, "");
+}
+
+static void write_state(const void *trainer, TensorWriter *writer) {
+    const AdamTrainer *adam = ((const Trainer *)trainer)->adam;
+    weights_save(writer, &adam->network.parameters, adam->optimizer.first, "first_moment.");
+    weights_save(writer, &adam->network.parameters, adam->optimizer.second, "second_moment.");
+}
+
+static bool load_state(void *trainer, const TensorFile *state, Error *error) {
+    AdamTrainer *adam = ((Trainer *)trainer)->adam;
+    Parameters *parameters = &adam->network.parameters;
+    return weights_load(state, parameters, adam->optimizer.first, "first_moment.", error) &&
+           weights_load(state, parameters, adam->optimizer.second, "second_moment.", error);
+}
+
+static bool load_weights(const TensorFile *file, Perceptron *network, Error *error) {
+    if (!weights_load(file, &network->parameters, network->parameters.values, "", error))
+        return false;
+    parameters_refresh(&network->parameters, NULL);
+    return true;
+}
+
+static bool load_network(void *trainer, const TensorFile *model, Error *error) {
+    return load_weights(model, &((Trainer *)trainer)->adam->network, error);
+}
+
+// The length of a layer's bias, or 0 when there is no such layer.
+static size_t stored_width(const TensorFile *file, int layer) {
+    char name[PARAMETER_NAME_SIZE];
+    text_format(name, sizeof name, "%d.bias", 2 * layer);
+    const Tensor *bias = safetensors_find(file, name);
+    return bias ? bias->count : 0;
+}
+
+static bool read_network(const TensorFile *file, PinnModel *model, Error *error) {
+    PerceptronShape shape = {activation_named(safetensors_text(file, "activation")), .states = model->states};
+    do
+        shape.hidden[shape.depth] = (int)CLAMP(stored_width(file, shape.depth), 1, PERCEPTRON_MAX_WIDTH);
+    while (++shape.depth < PERCEPTRON_MAX_DEPTH && stored_width(file, shape.depth + 1) > 0);
+    const Kernels *kernels = kernels_select(error);
+    if (!kernels)
+        return false;
+    model->perceptron = ARENA_NEW(&model->arena, Perceptron, 1);
+    if (model->perceptron)
+        perceptron_create(model->perceptron, &shape, 0, kernels, &model->arena);
+    if (!model->perceptron || model->arena.failed)
+        return FAIL_NO_MEMORY(error);
+    model->curve = perceptron_curve(model->perceptron);
+    return load_weights(file, model->perceptron, error);
+}
+
+static PinnTimes collocation(const PinnModel *model, const json_t *spec, double start, double end, Arena *arena) {
+    (void)model;
+    size_t count = (size_t)json_number_at(spec, "train.collocation", 0);
+    double *times = ARENA_NEW(arena, double, count);
+    for (size_t i = 0; times && i < count; i++)
+        times[i] = evenly_spaced(start, end, count, i);
+    return (PinnTimes){times ? count : 0, times};
+}
+
+const PinnMethod PINN_ADAM = {
+    .name = "adam",
+    .defaults = "{\"steps\": 20000, \"hidden\": [32, 32], \"activation\": \"tanh\", \"learning_rate\": 1e-3,"
+                " \"physics_weight\": 1, \"collocation\": 64}",
+    .size = size,
+    .create = create,
+    .destroy = destroy,
+    .step = step,
+    .unknowns = unknowns,
+    .finish = finish,
+    .write_network = write_network,
+    .write_state = write_state,
+    .load_network = load_network,
+    .load_state = load_state,
+    .read_network = read_network,
+    .collocation = collocation,
+};
