@@ -11,7 +11,7 @@ typedef enum {
     PLOT_CIRCLES, // an open one
     PLOT_RUG,     // a tick at each x along the bottom edge, as for collocation points; no y
     PLOT_BAND,    // the area from y up to y_high, over ascending x
-    PLOT_ARROWS,  // (u, v) centred on each (x, y), scaled to the spacing of the points; a NaN leaves one out
+    PLOT_ARROWS,  // (u, v) centred on each (x, y); lengths go as the root of the size, so weak ones show too
 } PlotMark;
 
 // Okabe and Ito's palette, which colour-blind readers can tell apart, and neutrals.
@@ -48,6 +48,7 @@ typedef struct {
     size_t columns, rows;
     double x_first, x_last, y_first, y_last; // centres of the outermost cells
     const char *label;                       // beside the colour bar
+    double max; // the top of the colour bar, for maps that must share one; 0 fits the values
 } PlotHeatMap;
 
 typedef struct {
