@@ -131,7 +131,7 @@ static bool load_network(void *trainer, const TensorFile *model, Error *error) {
 static size_t stored_width(const TensorFile *file, int layer) {
     char name[PARAMETER_NAME_SIZE];
     text_format(name, sizeof name, "%d.bias", 2 * layer);
-    const Tensor *bias = safetensors_find(file, name);
+    const StoredTensor *bias = safetensors_find(file, name);
     return bias ? bias->count : 0;
 }
 

@@ -89,7 +89,7 @@ static bool load_state(void *trainer, const TensorFile *state, Error *error) {
 }
 
 static bool read_network(const TensorFile *file, PinnModel *model, Error *error) {
-    const Tensor *knots = safetensors_find(file, "knots");
+    const StoredTensor *knots = safetensors_find(file, "knots");
     if (!knots || knots->count < 2)
         return FAIL(error, ERROR_INVALID, "the model has no knots");
     PinnNetwork *network = model->windows = pinn_network_create(model->states, knots->count);
