@@ -54,6 +54,12 @@ typedef struct {
     void (*transpose)(int rows, int columns, const float *in, float *out);
     // sums [columns] += each row of x [rows][columns]
     void (*add_rows)(int rows, int columns, const float *x, float *sums);
+    // sums[s] = base[s] + weights[s] × (rows first[s] up to first[s + 1] of x). NULL stands for no base, or weights
+    // of 1.
+    void (*sum_segments)(int segments, const int *first, int columns, const float *x, const float *weights,
+                         const float *base, float *sums);
+    // sums[index[r]] += row r of x [rows][columns]
+    void (*scatter_rows)(int rows, const int *index, int columns, const float *x, float *sums);
     // y = activation(x), and slope = its derivative unless NULL. ACTIVATION_SIN thus gives sines and cosines.
     void (*activate)(Activation activation, size_t count, const float *x, float *y, float *slope);
     void (*exp)(size_t count, const float *x, float *y);

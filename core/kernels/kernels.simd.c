@@ -29,20 +29,41 @@ static void transpose(int rows, int columns, const float *in, float *out) {
     }
 }
 
-VEC_INLINE void add_rows_at(int rows, size_t columns, const float *x, float *sums, size_t at, int lanes) {
+VEC_INLINE Vec column_sums(int rows, size_t columns, const float *x, int lanes) {
     enum { CHAINS = 4 };
-    Vec chains[CHAINS] = {vec_load_part(sums + at, lanes)};
-    int r = 0;
-    for (; r + CHAINS <= rows; r += CHAINS)
+    Vec chains[CHAINS] = {0};
+    for (; rows >= CHAINS; rows -= CHAINS, x += CHAINS * columns)
         for (int i = 0; i < CHAINS; i++)
-            chains[i] += vec_load_part(x + (r + i) * columns + at, lanes);
-    for (; r < rows; r++)
-        chains[0] += vec_load_part(x + r * columns + at, lanes);
-    vec_store_part(sums + at, (chains[0] + chains[1]) + (chains[2] + chains[3]), lanes);
+            chains[i] += vec_load_part(x + i * columns, lanes);
+    for (; rows > 0; rows--, x += columns)
+        chains[0] += vec_load_part(x, lanes);
+    return (chains[0] + chains[1]) + (chains[2] + chains[3]);
+}
+
+VEC_INLINE void sum_rows_at(int rows, int columns, const float *x, float weight, const float *base, float *sums,
+                            size_t at, int lanes) {
+    Vec sum = weight * column_sums(rows, columns, x + at, lanes);
+    vec_store_part(sums + at, base ? vec_load_part(base + at, lanes) + sum : sum, lanes);
 }
 
 static void add_rows(int rows, int columns, const float *x, float *sums) {
-    VEC_EACH(columns, add_rows_at, rows, columns, x, sums);
+    VEC_EACH(columns, sum_rows_at, rows, columns, x, 1, sums, sums);
+}
+
+static void sum_segments(int segments, const int *first, int columns, const float *x, const float *weights,
+                         const float *base, float *sums) {
+    for (size_t s = 0; s < (size_t)segments; s++)
+        VEC_EACH(columns, sum_rows_at, first[s + 1] - first[s], columns, x + (size_t)first[s] * columns,
+                 weights ? weights[s] : 1, base ? base + s * columns : NULL, sums + s * columns);
+}
+
+VEC_INLINE void add_at(const float *x, float *sums, size_t at, int lanes) {
+    vec_store_part(sums + at, vec_load_part(sums + at, lanes) + vec_load_part(x + at, lanes), lanes);
+}
+
+static void scatter_rows(int rows, const int *index, int columns, const float *x, float *sums) {
+    for (size_t r = 0; r < (size_t)rows; r++)
+        VEC_EACH(columns, add_at, x + r * columns, sums + (size_t)index[r] * columns);
 }
 
 VEC_INLINE void activate_at(Activation activation, const float *x, float *y, float *slopes, size_t at, int lanes) {
@@ -119,6 +140,8 @@ const Kernels ISA_NAME(kernels) = {
     .product = ISA_NAME(product_run),
     .transpose = transpose,
     .add_rows = add_rows,
+    .sum_segments = sum_segments,
+    .scatter_rows = scatter_rows,
     .activate = activate,
     .exp = exponentials,
     .log = logarithms,
