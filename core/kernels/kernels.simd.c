@@ -74,7 +74,10 @@ VEC_INLINE void activate_at(Activation activation, const float *x, float *y, flo
 }
 
 static void activate(Activation activation, size_t count, const float *x, float *y, float *slope) {
-    VEC_EACH(count, activate_at, activation, x, y, slope);
+    if (activation == ACTIVATION_SILU) // the busiest gets a loop of its own
+        VEC_EACH(count, activate_at, ACTIVATION_SILU, x, y, slope);
+    else
+        VEC_EACH(count, activate_at, activation, x, y, slope);
 }
 
 VEC_INLINE void exp_at(const float *x, float *y, size_t at, int lanes) {

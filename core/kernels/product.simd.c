@@ -1,5 +1,5 @@
 // Matrix products. The result is cut into panels of a few vectors' width and those into tiles of a few rows. A tile
-// lives in registers from its bias to its activation, so each number of the result is written once.
+// lives in registers from its bias to its gate, and a band of tiles is activated while still in the first-level cache.
 #include "core/kernels/product.h"
 
 #include "core/base/numbers.h"
@@ -11,6 +11,7 @@ enum {
     FREE_MASKS = LANES == 16,
     MAX_VECTORS = LANES == 16 ? 4 : 2,
     MAX_ROWS = 8,
+    BAND_ROWS = 24,
     ACCUMULATORS = LANES == 16 ? 24 : 12,
 };
 
@@ -93,78 +94,84 @@ VEC_INLINE void tile_finish(const Product *p, Tile tile, Sums sums) {
     }
 }
 
-VEC_INLINE void tile_run(const Product *p, Tile tile, int rows) {
-    if (rows * tile.vectors > ACCUMULATORS)
-        return;
+VEC_INLINE void tile_run(const Product *p, Tile tile) {
     Sums sums;
-    tile.rows = rows;
     tile_start(p, tile, sums);
     tile_multiply(p, tile, sums);
     tile_finish(p, tile, sums);
 }
 
-VEC_INLINE void tile_activate(const Product *p, Tile tile, Activation activation) {
-    const size_t stride = p->c_stride;
-    float *c = p->c, *slopes = p->slope;
-    for (size_t r = 0, at = tile.row * stride + tile.column; r < (size_t)tile.rows; r++, at += stride) {
-        EACH_VECTOR(v, tile) {
-            Vec slope;
-            store(tile, c + at, v, vec_activate(activation, load(tile, c + at, v), &slope));
-            if (slopes)
-                store(tile, slopes + at, v, slope);
-        }
-    }
+// The last two tiles, or panels, share what is left evenly: a very small one waits on its own sums.
+VEC_INLINE int next_size(int left, int most) {
+    return left >= 2 * most ? most : left > most ? (left + 1) / 2 : left;
 }
 
-#define TILE_CASE(rows)                                                                                                \
-    case rows:                                                                                                         \
-        tile_run(p, tile, rows);                                                                                       \
-        break
+typedef void TileFunction(const Product *p, size_t row, size_t column, int last_lanes);
 
-VEC_INLINE void panel_run(const Product *p, int column, int vectors, int last_lanes) {
-    const int most = MIN(MAX_ROWS, ACCUMULATORS / vectors);
-    Tile tile = {.vectors = vectors, .last_lanes = last_lanes, .column = column};
-    for (int left = p->rows; left > 0; left -= tile.rows, tile.row += tile.rows) {
-        // The last two tiles share their rows evenly: a very short tile waits on its own sums.
-        tile.rows = left >= 2 * most ? most : left > most ? (left + 1) / 2 : left;
-        switch (tile.rows) {
-            TILE_CASE(1);
-            TILE_CASE(2);
-            TILE_CASE(3);
-            TILE_CASE(4);
-            TILE_CASE(5);
-            TILE_CASE(6);
-            TILE_CASE(7);
-            TILE_CASE(8);
-        }
-        if (p->activation == ACTIVATION_SILU)
-            tile_activate(p, tile, ACTIVATION_SILU);
-        else if (p->activation != ACTIVATION_NONE || p->slope)
-            tile_activate(p, tile, p->activation);
+typedef struct {
+    int most_rows;
+    TileFunction *tiles[MAX_ROWS];
+} Panel;
+
+// One function for each shape: within a larger one, compilers spill sums to make room for the other shapes' constants.
+#define DEFINE_TILE(name, rows, vectors, partial)                                                                      \
+    static void name(const Product *p, size_t row, size_t column, int last_lanes) {                                    \
+        if ((vectors) <= MAX_VECTORS && (vectors) * (rows) <= ACCUMULATORS)                                            \
+            tile_run(p, (Tile){rows, vectors, (partial) ? last_lanes : LANES, row, column});                           \
     }
-}
-
-// One function for each width, to keep the compiler's register allocation local.
 #define DEFINE_PANEL(name, vectors, partial)                                                                           \
-    static void name(const Product *p, int column, int last_lanes) {                                                   \
-        if ((vectors) <= MAX_VECTORS)                                                                                  \
-            panel_run(p, column, vectors, (partial) ? last_lanes : LANES);                                             \
+    DEFINE_TILE(name##_1, 1, vectors, partial)                                                                         \
+    DEFINE_TILE(name##_2, 2, vectors, partial)                                                                         \
+    DEFINE_TILE(name##_3, 3, vectors, partial)                                                                         \
+    DEFINE_TILE(name##_4, 4, vectors, partial)                                                                         \
+    DEFINE_TILE(name##_5, 5, vectors, partial)                                                                         \
+    DEFINE_TILE(name##_6, 6, vectors, partial)                                                                         \
+    DEFINE_TILE(name##_7, 7, vectors, partial)                                                                         \
+    DEFINE_TILE(name##_8, 8, vectors, partial)                                                                         \
+    static const Panel name = {MIN(MAX_ROWS, ACCUMULATORS / (vectors)),                                                \
+                               {name##_1, name##_2, name##_3, name##_4, name##_5, name##_6, name##_7, name##_8}}
+
+DEFINE_PANEL(partial, 1, true);
+DEFINE_PANEL(single, 1, FREE_MASKS);
+DEFINE_PANEL(twofold, 2, FREE_MASKS);
+DEFINE_PANEL(threefold, 3, FREE_MASKS);
+DEFINE_PANEL(fourfold, 4, FREE_MASKS);
+
+static void panel_run(const Product *p, const Panel *panel, int row, int end, int column, int last_lanes) {
+    for (int rows; row < end; row += rows) {
+        rows = next_size(end - row, panel->most_rows);
+        panel->tiles[rows - 1](p, row, column, last_lanes);
     }
-DEFINE_PANEL(panel_of_part, 1, true)
-DEFINE_PANEL(panel_of_1, 1, FREE_MASKS)
-DEFINE_PANEL(panel_of_2, 2, FREE_MASKS)
-DEFINE_PANEL(panel_of_3, 3, FREE_MASKS)
-DEFINE_PANEL(panel_of_4, 4, FREE_MASKS)
+}
+
+static void band_multiply(const Product *p, int row, int end) {
+    static const Panel *const panels[] = {&single, &twofold, &threefold, &fourfold};
+    const int columns = FREE_MASKS ? p->columns : p->columns / LANES * LANES;
+    for (int column = 0, vectors; column < columns; column += vectors * LANES) {
+        vectors = next_size((columns - column + LANES - 1) / LANES, MAX_VECTORS);
+        panel_run(p, panels[vectors - 1], row, end, column, MIN(LANES, columns - column - (vectors - 1) * LANES));
+    }
+    if (columns < p->columns)
+        panel_run(p, &partial, row, end, columns, p->columns - columns);
+}
+
+static void band_activate(const Product *p, int row, int end) {
+    const int together = p->c_stride == (size_t)p->columns ? end - row : 1;
+    for (; row < end; row += together) {
+        size_t at = row * p->c_stride;
+        ISA_NAME(kernels).activate(p->activation, (size_t)together * p->columns, p->c + at, p->c + at,
+                                   p->slope ? p->slope + at : NULL);
+    }
+}
 
 void ISA_NAME(product_run)(const Product *product) {
-    static void (*const panels[])(const Product *, int, int) = {panel_of_1, panel_of_2, panel_of_3, panel_of_4};
-    const int columns = FREE_MASKS ? product->columns : product->columns / LANES * LANES;
-    for (int column = 0; column < columns;) {
-        int left = (columns - column + LANES - 1) / LANES;
-        int vectors = left >= 2 * MAX_VECTORS ? MAX_VECTORS : left > MAX_VECTORS ? (left + 1) / 2 : left;
-        panels[vectors - 1](product, column, MIN(LANES, columns - column - (vectors - 1) * LANES));
-        column += vectors * LANES;
+    if (product->activation == ACTIVATION_NONE) {
+        band_multiply(product, 0, product->rows);
+        return;
     }
-    if (columns < product->columns)
-        panel_of_part(product, columns, product->columns - columns);
+    for (int row = 0, end; row < product->rows; row = end) {
+        end = product->rows - row < BAND_ROWS * 3 / 2 ? product->rows : row + BAND_ROWS;
+        band_multiply(product, row, end);
+        band_activate(product, row, end);
+    }
 }
