@@ -106,6 +106,7 @@ static void note_typical_row(Layout *layout, const RowReader *row) {
         after_date = form_is_date(form);
         if (form_is_value(form) && !layout->holds_values[column]) {
             layout->holds_values[column] = true;
+            layout->holds_times[column] = form_is_time(form);
             layout->value_columns++;
             layout->value_end = MAX(layout->value_end, column + 1);
         }
@@ -150,8 +151,9 @@ RowContent layout_row_content(const Layout *layout, const RowReader *row) {
     RowContent content = {0};
     for (size_t column = 0; column < MIN(row->count, layout->value_end); column++) {
         CellForm form = layout->holds_values[column] ? cell_form(row->cells[column]) : FORM_EMPTY;
-        content.values += form_is_value(form);
-        content.texts += form == FORM_TEXT;
+        bool fits = form_is_value(form) && form_is_time(form) == layout->holds_times[column];
+        content.values += fits;
+        content.texts += !fits && form >= FORM_TEXT;
     }
     return content;
 }

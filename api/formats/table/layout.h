@@ -12,8 +12,9 @@ typedef struct {
     char delimiter;
     size_t width;                         // columns
     bool holds_values[TABLE_MAX_COLUMNS]; // numbers or times, in a typical row
-    size_t value_columns, value_end;      // how many do, and one past the last of them
-    size_t clock_column;                  // the clock time that follows a date, or 0
+    bool holds_times[TABLE_MAX_COLUMNS];
+    size_t value_columns, value_end; // how many do, and one past the last of them
+    size_t clock_column;             // the clock time that follows a date, or 0
 
     Bytes data;                // from the first data row on
     size_t first_line;         // that row's
@@ -21,7 +22,7 @@ typedef struct {
     json_t *names;             // for each column, a list of its name and then its names in other header rows
 } Layout;
 
-// What a row has in the columns that hold values.
+// What a row has in the columns that hold values. A time among numbers, or the reverse, counts as text.
 typedef struct {
     size_t values, texts;
 } RowContent;

@@ -1,12 +1,14 @@
 #include "api/formats/table/profile.h"
 
 #include <math.h>
+#include <string.h>
+#include <strings.h>
 
 #include "api/spec/json.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-enum { PROBLEM_BYTES = 400 };
+enum { PROBLEM_BYTES = 400, SERIAL_OF_1990 = 32874, SERIAL_OF_2070 = 62094 };
 
 // The forms that bear on one of the two marks.
 typedef struct {
@@ -157,8 +159,16 @@ static json_t *describe_problem(const Example *example, const char *complaint) {
     return json_string(text);
 }
 
+// A date cell that has lost its format in a spreadsheet is saved as days since 1900.
+static bool holds_serial_dates(const ColumnProfile *profile, const char *name) {
+    bool named_date =
+        strncasecmp(name, "date", strlen("date")) == 0 || strncasecmp(name, "datum", strlen("datum")) == 0;
+    return named_date && profile_type(profile) == HOLDS_NUMBERS && profile->min >= SERIAL_OF_1990 &&
+           profile->max < SERIAL_OF_2070;
+}
+
 // What stops the column being read as numbers or times: the first in the file, or JSON's null.
-static json_t *value_problem(const ColumnProfile *profile) {
+static json_t *value_problem(const ColumnProfile *profile, const char *name) {
     const Example *first = NULL;
     const char *first_complaint = NULL;
     for (CellForm form = 0; form < FORM_COUNT; form++) {
@@ -170,6 +180,10 @@ static json_t *value_problem(const ColumnProfile *profile) {
     }
     if (first)
         return describe_problem(first, first_complaint);
+    if (holds_serial_dates(profile, name))
+        return json_sprintf("from %.0f on, its values look like a spreadsheet's day numbers; format the cells as dates "
+                            "and times, or rename the column to measure time in days",
+                            profile->min);
     if (profile->past_midnight.line && profile->latest.number < SECONDS_PER_DAY)
         return describe_problem(&profile->past_midnight, "may be on the next day; put a date before each time");
     return json_null();
@@ -187,7 +201,7 @@ static bool set_unless_null(json_t *object, const char *key, json_t *value) {
     return json_is_null(value) || json_object_set_new(object, key, value) == 0;
 }
 
-json_t *profile_details(const ColumnProfile *profile, size_t rows) {
+json_t *profile_details(const ColumnProfile *profile, const char *name, size_t rows) {
     static const char *const TYPE_NAMES[] = {"empty", "number", "time", "text"};
     ColumnType type = profile_type(profile);
     size_t present = count_forms(profile, type == HOLDS_TEXT ? FORM_NO_VALUE : FORM_TEXT, FORM_DATE_EITHER);
@@ -198,7 +212,7 @@ json_t *profile_details(const ColumnProfile *profile, size_t rows) {
     json_t *details = json_pack("{s:s,s:I}", "type", TYPE_NAMES[type], "missing", (json_int_t)(rows - present));
     if (details && set_unless_null(details, "min", json_finite(min)) &&
         set_unless_null(details, "max", json_finite(max)) &&
-        set_unless_null(details, "problem", value_problem(profile)) &&
+        set_unless_null(details, "problem", value_problem(profile, name)) &&
         set_unless_null(details, "label_problem", label_problem(profile)))
         return details;
     json_decref(details);

@@ -36,4 +36,4 @@ bool profiles_settle(ColumnProfile *profiles, size_t count, char delimiter);
 ColumnType profile_type(const ColumnProfile *profile);
 
 // A new entry for a summary's `column_details`, or NULL without memory.
-json_t *profile_details(const ColumnProfile *profile, size_t rows);
+json_t *profile_details(const ColumnProfile *profile, const char *name, size_t rows);

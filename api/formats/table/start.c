@@ -23,11 +23,15 @@ typedef struct {
     size_t start_line, data_rows;
 } Search;
 
-static size_t count_text_cells(const RowReader *row) {
-    size_t count = 0;
-    for (size_t column = 0; column < row->count; column++)
-        count += cell_form(row->cells[column]) == FORM_TEXT;
-    return count;
+// Dashes count: above the data they are a rule, or the unit of a pure number.
+static bool has_words(const RowReader *row) {
+    for (size_t column = 0; column < row->count; column++) {
+        Bytes cell = row->cells[column];
+        CellForm form = cell_form(cell);
+        if (form == FORM_TEXT || (form == FORM_NO_VALUE && cell.data[cell.size - 1] == '-'))
+            return true;
+    }
+    return false;
 }
 
 static bool fits_width(const Layout *layout, const RowReader *row) {
@@ -36,7 +40,7 @@ static bool fits_width(const Layout *layout, const RowReader *row) {
 }
 
 static RowKind classify(const Layout *layout, const RowReader *row, RowContent content) {
-    if (content.values == 0 && count_text_cells(row) > 0)
+    if (content.values == 0 && has_words(row))
         return ROW_HEADING;
     return content.texts == 0 && fits_width(layout, row) ? ROW_DATA : ROW_MIXED;
 }
@@ -100,7 +104,7 @@ static bool consider_row(Search *search, const Layout *layout, const RowReader *
     bool is_data = kind == ROW_DATA ? row->line > 1 || !is_numbered_header(row)
                                     : kind == ROW_MIXED && (search->data_rows > 0 ||
                                                             mixed_row_may_be_data(search, layout, row, content));
-    // A row of numbers below a header is data, even if a stray line follows it.
+    // Only a heading shows that the doubtful rows above it were no data.
     if (!is_data && kind == ROW_MIXED && search->start && search->under_header)
         return false;
     if (!is_data) {

@@ -191,10 +191,10 @@ static bool add_preview(Survey *survey, json_t *preview) {
 static bool add_column(Survey *survey, size_t column) {
     json_t *names = json_array_get(survey->layout.names, column), *name = json_incref(json_array_get(names, 0));
     json_array_remove(names, 0);
-    if (json_array_append_new(json_object_get(survey->summary, "columns"),
-                              name ? name : json_sprintf("column %zu", column + 1)) != 0)
+    name = name ? name : json_sprintf("column %zu", column + 1);
+    if (json_array_append_new(json_object_get(survey->summary, "columns"), name) != 0)
         return false;
-    json_t *details = profile_details(&survey->columns[column], survey->row_count);
+    json_t *details = profile_details(&survey->columns[column], json_string_value(name), survey->row_count);
     return json_array_append_new(json_object_get(survey->summary, "column_details"), details) == 0 &&
            (json_array_size(names) == 0 || json_object_set(details, "other_names", names) == 0);
 }
