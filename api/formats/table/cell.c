@@ -18,12 +18,12 @@ static bool is_one_of(Bytes text, const char *const *words, size_t count) {
 }
 
 Cell cell_parse(Bytes text, CellStyle style) {
-    Cell cell = {FORM_EMPTY, NAN};
+    Cell cell = {FORM_EMPTY, .number = NAN};
     if (text.size == 0 || cell_parse_number(text, style, &cell) || cell_parse_time(text, style, &cell))
         return cell;
     if (is_one_of(text, INFINITE_WORDS, COUNT_OF(INFINITE_WORDS)))
-        return (Cell){FORM_INFINITE, NAN};
-    return (Cell){is_one_of(text, NO_VALUE_WORDS, COUNT_OF(NO_VALUE_WORDS)) ? FORM_NO_VALUE : FORM_TEXT, NAN};
+        return (Cell){FORM_INFINITE, .number = NAN};
+    return (Cell){is_one_of(text, NO_VALUE_WORDS, COUNT_OF(NO_VALUE_WORDS)) ? FORM_NO_VALUE : FORM_TEXT, .number = NAN};
 }
 
 Cell cell_parse_in_row(const Bytes *cells, size_t column, CellStyle style) {
@@ -34,5 +34,5 @@ Cell cell_parse_in_row(const Bytes *cells, size_t column, CellStyle style) {
     Cell date = cell_parse(before, style);
     if (!form_is_date(date.form) || memchr(before.data, ':', before.size))
         return cell;
-    return (Cell){date.form, date.number + cell.number, cell.nanoseconds};
+    return (Cell){date.form, cell.nanoseconds, date.number + cell.number};
 }

@@ -37,8 +37,8 @@ typedef struct {
 
 typedef struct {
     CellForm form;
-    double number;      // for a time, whole seconds from midnight or from 1970
-    double nanoseconds; // kept apart, as one double would round a date to a fraction of a microsecond
+    int nanoseconds; // of a time; kept apart, as one double would round a date to a fraction of a microsecond
+    double number;   // for a time, whole seconds from midnight or from 1970
 } Cell;
 
 static inline bool form_is_value(CellForm form) {

@@ -15,7 +15,7 @@ typedef struct {
 } Sample;
 
 typedef struct {
-    uint64_t hash; // of the row's width and the places of its text
+    uint64_t hash; // of the row's width and the places of its text and its times
     size_t weight;
 } RowShape;
 
@@ -69,7 +69,7 @@ static RowShape shape_of(const RowReader *row) {
     bool after_date = false;
     for (size_t column = 0; column < row->count; column++) {
         CellForm form = cell_form(row->cells[column]);
-        shape.hash = shape.hash * 0x100000001B3 + (form == FORM_TEXT);
+        shape.hash = shape.hash * 0x100000001B3 + (form == FORM_TEXT ? 1 : form_is_time(form) ? 2 : 0);
         // A date and its time count once, or spaces would always win by parting them.
         values += form_is_value(form) && !(after_date && form_is_time(form));
         joined += form == FORM_TEXT && is_joined_cells(row->cells[column]);

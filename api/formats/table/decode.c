@@ -45,6 +45,10 @@ static bool refuse_bytes(Bytes text_before, const char *encoding, Error *error) 
                 line_after(text_before), encoding);
 }
 
+static bool refuse_encoding(const char *encoding, Error *error) {
+    return FAIL(error, ERROR_INVALID, "?encoding=%.40s is not a known encoding; try windows-1252 or UTF-16", encoding);
+}
+
 static bool is_ascii(const char *bytes, size_t size) {
     uint64_t bits = 0, word;
     size_t i = 0;
@@ -95,11 +99,12 @@ bool decode_text(Bytes file, const char *encoding, size_t max_bytes, Buffer *sto
     bool as_is = !encoding || !*encoding;
     if (as_is)
         encoding = "UTF-8";
-    // A suffix such as //IGNORE would drop bytes silently. Only UTF-16 as the target rejects all invalid UTF-8.
-    iconv_t converter = iconv_open(as_is ? "UTF-16" : "UTF-8", strchr(encoding, '/') ? "?" : encoding);
+    if (strchr(encoding, '/')) // a suffix such as //IGNORE would drop bytes silently
+        return refuse_encoding(encoding, error);
+    // From UTF-8 to UTF-8, iconv would let code points beyond Unicode through.
+    iconv_t converter = iconv_open(as_is ? "UTF-16" : "UTF-8", encoding);
     if ((intptr_t)converter == -1)
-        return FAIL(error, ERROR_INVALID, "?encoding=%.40s is not a known encoding; try windows-1252 or UTF-16",
-                    encoding);
+        return refuse_encoding(encoding, error);
     bool converted = convert(converter, file, encoding, max_bytes, as_is ? NULL : storage, error);
     iconv_close(converter);
     if (!converted)

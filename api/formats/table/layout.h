@@ -18,7 +18,7 @@ typedef struct {
 
     Bytes data;                // from the first data row on
     size_t first_line;         // that row's
-    size_t narrow_header_line; // a header just above the data with too few names, or 0
+    size_t narrow_header_line; // a header just above the data with too few names but at least half, or 0
     json_t *names;             // for each column, a list of its name and then its names in other header rows
 } Layout;
 

@@ -125,7 +125,7 @@ static void note_narrow_header(Layout *layout, const Headings *headings, RowRead
     if (headings->count == 0)
         return;
     rows_start(row, headings->rows[headings->count - 1], layout->delimiter, headings->last_line);
-    if (rows_next(row) && row->count > 1 && row->count < layout->value_end)
+    if (rows_next(row) && row->count > 1 && row->count < layout->value_end && 2 * row->count >= layout->value_end)
         layout->narrow_header_line = row->line;
 }
 

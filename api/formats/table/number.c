@@ -173,6 +173,6 @@ bool cell_parse_number(Bytes text, CellStyle style, Cell *cell) {
     double size;
     if (!fits_word(&digits, mantissa, at) || !scale_quickly(digits.value, exponent, &size))
         size = scale_exactly(mantissa, at, exponent);
-    *cell = isinf(size) ? (Cell){FORM_INFINITE, NAN} : (Cell){form, negative ? -size : size};
+    *cell = isinf(size) ? (Cell){FORM_INFINITE, .number = NAN} : (Cell){form, .number = negative ? -size : size};
     return true;
 }

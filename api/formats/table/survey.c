@@ -36,7 +36,7 @@ bool survey_next_row(Survey *survey) {
 
 Cell survey_cell(const Survey *survey, size_t column) {
     if (column >= survey->rows->count)
-        return (Cell){FORM_EMPTY, NAN};
+        return (Cell){FORM_EMPTY, .number = NAN};
     return cell_parse_in_row(survey->rows->cells, column, survey->columns[column].style);
 }
 
@@ -142,7 +142,7 @@ static bool check_commas(const Survey *survey, Error *error) {
     if (layout->delimiter != ',' || !layout->narrow_header_line)
         return true;
     for (size_t column = 0; column < layout->width; column++)
-        if (survey->columns[column].counts[FORM_DECIMAL_POINT] + survey->columns[column].counts[FORM_POINT_EITHER] > 0)
+        if (survey->columns[column].counts[FORM_DECIMAL_POINT] + survey->columns[column].counts[FORM_DECIMAL_COMMA] > 0)
             return true;
     return FAIL(
         error, ERROR_INVALID,

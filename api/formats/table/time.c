@@ -112,10 +112,10 @@ static int days_since_1970(const Date *date) {
     return 365 * year + year / 4 - year / 100 + year / 400 + day_of_year - DAYS_FROM_0_TO_1970;
 }
 
-static bool take_fraction(Scanner *scanner, double *nanoseconds) {
+static bool take_fraction(Scanner *scanner, int *nanoseconds) {
     if (!take_any(scanner, ".,"))
         return false;
-    for (double place = 1e8; scanner->at < scanner->end && is_digit(*scanner->at); place /= 10)
+    for (int place = 100000000; scanner->at < scanner->end && is_digit(*scanner->at); place /= 10)
         *nanoseconds += place * (*scanner->at++ - '0');
     return true;
 }
