@@ -26,7 +26,8 @@ static TracksShape mark_frames(const Tracks *tracks, const Windows *windows, boo
     return shape;
 }
 
-static void copy_frames(Tracks *copy, int32_t *origins, const Tracks *tracks, const Windows *windows, const bool *kept) {
+static void copy_frames(Tracks *copy, int32_t *origins, const Tracks *tracks, const Windows *windows,
+                        const bool *kept) {
     TrackVectors vectors = {tracks->positions, tracks->velocities_given ? tracks->velocities : NULL, tracks->headings};
     for (size_t index = 0, window = 0; index < tracks->frame_count; index++) {
         const TrackFrame *frame = &tracks->frames[index];
@@ -54,8 +55,8 @@ bool excerpt_windows(Tracks *copy, Windows *copied, const Tracks *tracks, Window
         windows_thin(windows, MAX(windows->count * EXCERPT_ROWS / shape.rows, 1));
         shape = mark_frames(tracks, windows, kept);
     }
-    bool ok = tracks_allocate(copy, &shape, error) &&
-              tracks_set_classes(copy, tracks->class_values, (size_t)tracks->class_count, tracks->classes_numeric, error);
+    bool ok = tracks_allocate(copy, &shape, error);
+    tracks_copy_classes(copy, tracks->class_values, tracks->class_count, tracks->classes_numeric);
     *copied = (Windows){windows->horizon, windows->count, ARENA_NEW(&copy->arena, int32_t, windows->count)};
     ok = ok && (copied->origins || FAIL_NO_MEMORY(error));
     if (ok)
@@ -79,8 +80,9 @@ static size_t find_stretches(const Tracks *tracks, FrameRange range, Stretch *st
             if (!frame_range_holds(range, frame) || (index > range.first && tracks->previous[first] != NO_ROW))
                 continue;
             size_t length = 0;
-            for (int32_t row = first; row != NO_ROW && index + length < range.end &&
-                                      frame_range_holds(range, frame + length); row = tracks->next[row])
+            for (int32_t row = first;
+                 row != NO_ROW && index + length < range.end && frame_range_holds(range, frame + length);
+                 row = tracks->next[row])
                 length++;
             if (length > 1 && stretches)
                 stretches[count] = (Stretch){first, length};
@@ -100,7 +102,8 @@ static void draw_stretches(Sketch *sketch, const Tracks *tracks, const Stretch *
         Stretch stretch = stretches[i * count / drawn];
         size_t length = MIN(stretch.length, 2 * SKETCH_POINTS / drawn);
         for (size_t point = 0; point < length; point++, stretch.row = tracks->next[stretch.row])
-            memcpy(sketch->points + sketch->count++ * dims, tracks->positions + stretch.row * dims, dims * sizeof(double));
+            memcpy(sketch->points + sketch->count++ * dims, tracks->positions + stretch.row * dims,
+                   dims * sizeof(double));
         for (size_t axis = 0; axis < dims; axis++)
             sketch->points[sketch->count * dims + axis] = NAN;
         sketch->count++;

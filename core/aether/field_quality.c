@@ -12,7 +12,7 @@ bool field_probe_create(FieldProbe *probe, const Tracks *tracks, const Simulatio
         return false;
     size_t frames = (size_t)horizon.observe + (size_t)horizon.predict;
     windows_thin_to_rows(&probe->windows, tracks, points / frames);
-    probe->errors = ARENA_NEW(arena, double, probe->windows.count * frames * simulation->objects + 1);
+    probe->errors = ARENA_NEW(arena, double, probe->windows.count *frames * simulation->objects + 1);
     return probe->errors;
 }
 

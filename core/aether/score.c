@@ -6,8 +6,8 @@
 
 // Entrants are the baselines, then the model.
 enum { MODEL = BASELINE_COUNT, ENTRANTS };
-enum { MAX_CHUNKS = 128 };        // sums are kept by chunk of windows, so that their order is fixed
-enum { MEDIAN_ERRORS = 500000 };  // past this many, medians come from evenly spaced tracks
+enum { MAX_CHUNKS = 128 };             // sums are kept by chunk of windows, so that their order is fixed
+enum { MEDIAN_ERRORS = 500000 };       // past this many, medians come from evenly spaced tracks
 static const double LEAST_LEAD = 0.01; // as a share of the baseline's ADE; less is a tie, however sure
 
 typedef struct {
@@ -51,7 +51,8 @@ static void score_track(const Scoring *scoring, size_t chunk, int entrant, size_
         sums[step].distance += sqrt(position);
         total += sqrt(position);
         if (track % scoring->sample_stride == 0) {
-            size_t sample = (entrant * scoring->predict + step) * scoring->sample_count + track / scoring->sample_stride;
+            size_t sample =
+                (entrant * scoring->predict + step) * scoring->sample_count + track / scoring->sample_stride;
             scoring->samples[sample] = isnan(state) ? INFINITY : state;
         }
     }

@@ -1,18 +1,28 @@
 #include "core/aether/split.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "core/base/numbers.h"
 
 // With fewer scenes than this, fractions split each scene's time: a part of one scene would say little.
 enum { MIN_SCENES_TO_SPLIT = 10 };
 
-static double total_size(const double sizes[PART_COUNT]) {
+double split_total(const double sizes[PART_COUNT]) {
     return sizes[PART_TRAIN] + sizes[PART_VALIDATION] + sizes[PART_TEST];
 }
 
 bool split_is_counts(const double sizes[PART_COUNT]) {
-    return total_size(sizes) > 1.5;
+    return split_total(sizes) > 1.5;
+}
+
+bool split_fits(const double sizes[PART_COUNT], size_t scenes, size_t frames, Error *error) {
+    if (split_is_counts(sizes) && split_total(sizes) > (double)MAX(scenes, frames))
+        return FAIL(error, ERROR_INVALID,
+                    "the split adds up to %.0f, which is more than the %zu scene(s), and more than a scene's %zu "
+                    "frames; give smaller counts, or fractions such as [0.7, 0.1, 0.2]",
+                    split_total(sizes), scenes, frames);
+    return true;
 }
 
 // Where each part ends among `count` items. A part that was asked for gets at least one while there are enough.
@@ -34,18 +44,13 @@ static Part part_at(const size_t ends[PART_COUNT], size_t index) {
 }
 
 bool tracks_split(Tracks *tracks, const double sizes[PART_COUNT], bool *by_scene, Error *error) {
-    bool counts = split_is_counts(sizes);
-    double total = total_size(sizes);
-    *by_scene = counts ? total <= (double)tracks->scene_count : tracks->scene_count >= MIN_SCENES_TO_SPLIT;
+    *by_scene = (double)tracks->scene_count >= (split_is_counts(sizes) ? split_total(sizes) : MIN_SCENES_TO_SPLIT);
     size_t ends[PART_COUNT];
     find_ends(sizes, tracks->scene_count, ends);
     for (size_t index = 0; index < tracks->scene_count; index++) {
         const TrackScene *scene = &tracks->scenes[index];
-        if (!*by_scene && counts && total > scene->frame_count)
-            return FAIL(error, ERROR_INVALID,
-                        "the split adds up to %.0f, which is more than the %zu scenes, and more than a scene's %d "
-                        "frames; give smaller counts, or fractions such as [0.7, 0.1, 0.2]",
-                        total, tracks->scene_count, scene->frame_count);
+        if (!split_fits(sizes, tracks->scene_count, (size_t)scene->frame_count, error))
+            return false;
         if (!*by_scene)
             find_ends(sizes, (size_t)scene->frame_count, ends);
         for (int32_t frame = 0; frame < scene->frame_count; frame++)
@@ -115,4 +120,29 @@ int longest_forecast(const Tracks *tracks, Part part, int observe, int most) {
                 longest++;
     }
     return longest;
+}
+
+bool split_census(PartCensus *census, const Tracks *tracks, Part part, Horizon horizon) {
+    int32_t last_object = 0, scene = -1;
+    for (size_t row = 0; row < tracks->row_count; row++)
+        last_object = MAX(last_object, tracks->objects[row]);
+    size_t *counted_in = calloc((size_t)last_object + 1, sizeof *counted_in); // the census's scene, from 1
+    if (!counted_in)
+        return false;
+    *census = (PartCensus){0};
+    for (size_t index = 0; index < tracks->frame_count; index++) {
+        const TrackFrame *frame = &tracks->frames[index];
+        census->windows += is_origin(tracks, part, horizon, index);
+        if (frame->part != (int32_t)part)
+            continue;
+        census->frames++;
+        census->scenes += frame->scene != scene;
+        scene = frame->scene;
+        for (int32_t row = frame->first_row; row < frame->first_row + frame->row_count; row++) {
+            census->objects += counted_in[tracks->objects[row]] != census->scenes;
+            counted_in[tracks->objects[row]] = census->scenes;
+        }
+    }
+    free(counted_in);
+    return true;
 }

@@ -9,7 +9,12 @@ enum { DEFAULT_OBSERVE = 8, DEFAULT_PREDICT = 12 };
 // that sum to 1 at most, or counts of scenes (of frames, when they add up to more than there are scenes). What is
 // left over gets PART_COUNT, and is not used.
 bool tracks_split(Tracks *tracks, const double sizes[PART_COUNT], bool *by_scene, Error *error);
+
+double split_total(const double sizes[PART_COUNT]);
 bool split_is_counts(const double sizes[PART_COUNT]);
+
+// Whether there are enough scenes, or else enough frames in a scene, for these sizes.
+bool split_fits(const double sizes[PART_COUNT], size_t scenes, size_t frames, Error *error);
 
 typedef struct {
     int observe, predict; // frames seen, the origin included, and frames forecast after it
@@ -38,3 +43,10 @@ size_t window_scored_count(const Tracks *tracks, Horizon horizon, size_t origin)
 
 // The most frames that can be forecast in a part after observing `observe`: from 0 up to `most`.
 int longest_forecast(const Tracks *tracks, Part part, int observe, int most);
+
+typedef struct {
+    size_t scenes, frames, objects, windows; // an object counts once in each scene
+} PartCensus;
+
+// False without memory.
+bool split_census(PartCensus *census, const Tracks *tracks, Part part, Horizon horizon);

@@ -23,7 +23,8 @@ typedef struct {
 
 static int compare_picks(const void *a, const void *b) {
     const Pick *left = a, *right = b;
-    return left->x != right->x ? compare_doubles(&left->x, &right->x) : (left->row > right->row) - (left->row < right->row);
+    return left->x != right->x ? compare_doubles(&left->x, &right->x)
+                               : (left->row > right->row) - (left->row < right->row);
 }
 
 // Reservoir sampling; a fixed stride could fall on the same object of every frame.
@@ -50,7 +51,7 @@ static size_t pick_rows(const Tracks *tracks, FrameRange range, Pick *picks) {
 // Each point's distance to the nearest and to the last of its `wanted` neighbours. There are two points or more.
 static void neighbour_distances(const double *points, size_t count, int dims, size_t wanted, double *to_nearest,
                                 double *to_last, Arena *scratch) {
-    float *offsets = ARENA_NEW(scratch, float, count * dims);
+    float *offsets = ARENA_NEW(scratch, float, count *dims);
     int32_t *nearest = ARENA_NEW(scratch, int32_t, count * wanted);
     void *tree = arena_alloc(scratch, neighbours_scratch_bytes(count), 1);
     if (scratch->failed)
@@ -82,8 +83,8 @@ bool survey_take(Survey *survey, const Tracks *tracks, FrameRange range, Arena *
     Arena scratch = {0};
     Pick *picks = ARENA_NEW(&scratch, Pick, SURVEY_MAX_STATES);
     size_t count = picks ? pick_rows(tracks, range, picks) : 0, dims = (size_t)tracks->dims;
-    *survey = (Survey){tracks->dims, count, ARENA_NEW(arena, double, count * dims),
-                       ARENA_NEW(arena, double, count * dims), ARENA_NEW(arena, uint8_t, count)};
+    *survey = (Survey){tracks->dims, count, ARENA_NEW(arena, double, count *dims),
+                       ARENA_NEW(arena, double, count *dims), ARENA_NEW(arena, uint8_t, count)};
     for (size_t i = 0; !arena->failed && i < count; i++) {
         memcpy(survey->positions + i * dims, tracks->positions + picks[i].row * dims, dims * sizeof(double));
         memcpy(survey->velocities + i * dims, tracks->velocities + picks[i].row * dims, dims * sizeof(double));
@@ -188,7 +189,8 @@ void survey_support(const Survey *survey, SupportRule rule, size_t count, const 
                     const double *velocities, double *support) {
     double typical_square = mean_square_speed(survey);
     for (size_t i = 0; i < count; i++) {
-        double weight = weigh_near(survey, rule, typical_square, positions + i * survey->dims, velocities + i * survey->dims);
+        double weight =
+            weigh_near(survey, rule, typical_square, positions + i * survey->dims, velocities + i * survey->dims);
         support[i] = weight / (weight + 1);
     }
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/aether/frame_clock.h"
+#include "core/aether/vectors.h"
 #include "core/base/numbers.h"
 
 static int64_t greatest_common_divisor(int64_t a, int64_t b) {
@@ -80,6 +81,12 @@ bool tracks_set_classes(Tracks *tracks, const double *values, size_t count, bool
     return true;
 }
 
+void tracks_copy_classes(Tracks *tracks, const double *values, int count, bool numeric) {
+    memcpy(tracks->class_values, values, (size_t)count * sizeof *values);
+    tracks->class_count = count;
+    tracks->classes_numeric = numeric;
+}
+
 void tracks_add_frame(Tracks *tracks, int32_t scene_id, int64_t number, double time) {
     if (!tracks->scene_count || tracks->scenes[tracks->scene_count - 1].id != scene_id)
         tracks->scenes[tracks->scene_count++] = (TrackScene){(int32_t)tracks->frame_count, .id = scene_id};
@@ -129,8 +136,9 @@ void tracks_set_vectors(Tracks *tracks, size_t row, const TrackVectors *vectors,
     memcpy(tracks->positions + to, vectors->positions + from, dims * sizeof(double));
     if (vectors->velocities)
         memcpy(tracks->velocities + to, vectors->velocities + from, dims * sizeof(double));
-    if (vectors->headings)
-        memcpy(tracks->headings + to, vectors->headings + from, dims * sizeof(double));
+    double length = vectors->headings ? vector_norm(vectors->headings + from, tracks->dims) : 0;
+    for (size_t axis = 0; vectors->headings && axis < dims; axis++)
+        tracks->headings[to + axis] = length > 0 ? vectors->headings[from + axis] / length : axis == 0;
 }
 
 // Orders rows by scene, then by time or frame, then by object.
@@ -281,7 +289,7 @@ static void add_present(Tracks *tracks, const TrackArrays *arrays, size_t scene,
         if (track_arrays_present(arrays, first + object)) {
             double class_value = arrays->classes ? arrays->classes[scene * arrays->objects + object] : 0;
             tracks_set_vectors(tracks, tracks_add_row(tracks, (int32_t)object, class_value), &arrays->vectors,
-                         first + object);
+                               first + object);
         }
 }
 

@@ -18,7 +18,7 @@ bool thinning_keeps(const Thinning *thinning, int64_t frame);
 size_t thinning_count(const Thinning *thinning, size_t frames);
 
 typedef struct {
-    const double *positions, *velocities, *headings; // the last two may be NULL
+    const double *positions, *velocities, *headings; // the last two may be NULL; a heading may have any length
 } TrackVectors;
 
 // Borrowed columns with finite values. Optional ones may be NULL.
@@ -70,6 +70,8 @@ bool tracks_allocate(Tracks *tracks, const TracksShape *shape, Error *error);
 
 // Gives the tracks the distinct ones among `values`, NaN aside, as their classes. Before any row is added.
 bool tracks_set_classes(Tracks *tracks, const double *values, size_t count, bool numeric, Error *error);
+// The same from classes already distinct and ascending.
+void tracks_copy_classes(Tracks *tracks, const double *values, int count, bool numeric);
 
 void tracks_add_frame(Tracks *tracks, int32_t scene_id, int64_t number, double time);
 

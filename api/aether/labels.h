@@ -1,0 +1,24 @@
+// What the user calls objects, scenes, classes and axes: the names in Source.labels, or else numbers.
+#pragma once
+
+#include "api/formats/csv.h"
+#include "api/spec/option.h"
+#include "core/aether/model.h"
+
+// A number or a string.
+extern const Option LABEL, LABEL_FORMS[];
+
+// A new value: an integer where the number is whole.
+json_t *label_number(double number);
+
+// Writes the label at index `value` of one of Source.labels; without a list, the value itself.
+void label_write_json(Buffer *out, const json_t *list, double value);
+void label_write_csv(CsvWriter *csv, const json_t *list, double value);
+
+// A new list of the classes that the model tells apart; empty when all objects are alike. NULL without memory.
+json_t *labels_of_classes(const json_t *labels, const Scales *scales, const Model *model);
+
+// The index of the class that `wanted` names. Text that spells a number matches that number. The error has no pointer.
+bool labels_find_class(const json_t *classes, const json_t *wanted, int *index, Error *error);
+
+const char *labels_axis(const json_t *labels, int axis);

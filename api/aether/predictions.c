@@ -1,0 +1,215 @@
+// GET predictions: the test forecasts as columns.
+#include "api/aether/labels.h"
+#include "api/aether/queries.h"
+#include "api/aether/shapes.h"
+#include "api/aether/view.h"
+#include "api/spec/json.h"
+#include "core/base/numbers.h"
+
+enum { LIVE_POINTS = 20000 }; // forecast on request, for a model that was not scored
+
+static const Option PARAMETERS[] = {
+    {"window", OPTION_INTEGER, "Only this window, from 0, and with the history that it observed.", .max = 1e9},
+    FORMAT_OPTION,
+    {0},
+};
+
+const Option PREDICTIONS_PARAMETERS = {.type = OPTION_OBJECT, .members = PARAMETERS};
+
+static const Option HISTORY[] = {
+    {"time", OPTION_LIST, "As in the data.", .required = true, .item = &NUMBER},
+    {"object", OPTION_LIST, "Everyone present, scored or not.", .required = true, .item = &LABEL},
+    {"x", OPTION_LIST, "The observed position.", .required = true, .item = &NUMBER},
+    {"y", OPTION_LIST, "The observed position.", .required = true, .item = &NUMBER},
+    {"z", OPTION_LIST, "The observed position, in 3-D.", .item = &NUMBER},
+    {0},
+};
+
+static const Option REPLY[] = {
+    {"window_count", OPTION_INTEGER, "The windows on offer: all of the test part's, or evenly spread ones.",
+     .required = true},
+    {"scene", OPTION_LIST, "A row for each scored object at each step of each window.", .required = true,
+     .item = &LABEL},
+    {"origin_time", OPTION_LIST, "The last observed time, as in the data.", .required = true, .item = &NUMBER},
+    {"time", OPTION_LIST, "The time forecast.", .required = true, .item = &NUMBER},
+    {"object", OPTION_LIST, "The object's id in the data.", .required = true, .item = &LABEL},
+    {"x", OPTION_LIST, "The forecast position.", .required = true, .item = &NUMBER_OR_NULL},
+    {"y", OPTION_LIST, "The forecast position.", .required = true, .item = &NUMBER_OR_NULL},
+    {"z", OPTION_LIST, "The forecast position, in 3-D.", .item = &NUMBER_OR_NULL},
+    {"true_x", OPTION_LIST, "What happened.", .required = true, .item = &NUMBER},
+    {"true_y", OPTION_LIST, "What happened.", .required = true, .item = &NUMBER},
+    {"true_z", OPTION_LIST, "What happened, in 3-D.", .item = &NUMBER},
+    {"history", OPTION_OBJECT, "With `window`: the observed frames, as columns.", .members = HISTORY},
+    {0},
+};
+
+const Option PREDICTIONS_REPLY = {.type = OPTION_OBJECT, .members = REPLY};
+
+// One object at one time.
+typedef struct {
+    const TrackFrame *origin, *frame;
+    int32_t row;
+    const double *forecast; // [dims]
+} Entry;
+
+typedef struct {
+    const View *view;
+    size_t count;
+    Entry *entries;
+} Entries;
+
+typedef enum { SCENE, ORIGIN_TIME, TIME, OBJECT, FORECAST, TRUTH } Quantity;
+
+typedef struct {
+    const char *name;
+    Quantity quantity;
+    int axis;
+} Column;
+
+static const Column FORECAST_COLUMNS[] = {
+    {"scene", SCENE},
+    {"origin_time", ORIGIN_TIME},
+    {"time", TIME},
+    {"object", OBJECT},
+    {"x", FORECAST, 0},
+    {"y", FORECAST, 1},
+    {"z", FORECAST, 2},
+    {"true_x", TRUTH, 0},
+    {"true_y", TRUTH, 1},
+    {"true_z", TRUTH, 2},
+    {0},
+};
+
+static const Column HISTORY_COLUMNS[] = {
+    {"time", TIME}, {"object", OBJECT}, {"x", TRUTH, 0}, {"y", TRUTH, 1}, {"z", TRUTH, 2}, {0},
+};
+
+// A number, or for scenes and objects an index into their labels.
+static double cell(const Tracks *tracks, const Entry *entry, const Column *column) {
+    switch (column->quantity) {
+    case SCENE:
+        return tracks->scenes[entry->frame->scene].id;
+    case ORIGIN_TIME:
+        return entry->origin->time;
+    case TIME:
+        return entry->frame->time;
+    case OBJECT:
+        return tracks->objects[entry->row];
+    case FORECAST:
+        return entry->forecast[column->axis];
+    default:
+        return tracks->positions[(size_t)entry->row * tracks->dims + column->axis];
+    }
+}
+
+// NULL for a column of plain numbers.
+static const json_t *column_labels(const View *view, const Column *column) {
+    const char *key = column->quantity == SCENE ? "scenes" : column->quantity == OBJECT ? "objects" : NULL;
+    return key ? json_object_get(view->context.labels, key) : NULL;
+}
+
+static void write_json_columns(Buffer *out, const Entries *entries, const Column *columns) {
+    for (const Column *column = columns; column->name; column++) {
+        if (column->axis >= entries->view->dims)
+            continue;
+        const json_t *labels = column_labels(entries->view, column);
+        buffer_printf(out, "%s\"%s\":[", column == columns ? "" : ",", column->name);
+        for (size_t i = 0; i < entries->count; i++) {
+            buffer_append(out, ",", i > 0);
+            label_write_json(out, labels, cell(&entries->view->context.tracks, &entries->entries[i], column));
+        }
+        buffer_puts(out, "]");
+    }
+}
+
+static void write_csv(Buffer *out, const Entries *entries) {
+    const View *view = entries->view;
+    const json_t *labels[COUNT_OF(FORECAST_COLUMNS)];
+    CsvWriter csv = {out};
+    for (const Column *column = FORECAST_COLUMNS; column->name; column++) {
+        labels[column - FORECAST_COLUMNS] = column_labels(view, column);
+        if (column->axis < view->dims)
+            csv_text(&csv, column->name);
+    }
+    csv_end_row(&csv);
+    for (size_t i = 0; i < entries->count; i++) {
+        for (const Column *column = FORECAST_COLUMNS; column->name; column++)
+            if (column->axis < view->dims)
+                label_write_csv(&csv, labels[column - FORECAST_COLUMNS],
+                                cell(&view->context.tracks, &entries->entries[i], column));
+        csv_end_row(&csv);
+    }
+}
+
+static void add_forecasts(Entries *entries, size_t window, const double *forecast) {
+    const Context *context = &entries->view->context;
+    const Tracks *tracks = &context->tracks;
+    const TrackFrame *origin = &tracks->frames[context->windows.origins[window]];
+    for (int32_t index = 0; index < origin->row_count; index++) {
+        int32_t row = origin->first_row + index;
+        if (!window_scores(tracks, context->windows.horizon, row))
+            continue;
+        for (int step = 0; step < context->windows.horizon.predict; step++) {
+            row = tracks->next[row];
+            const double *position = forecast + ((size_t)step * origin->row_count + index) * tracks->dims;
+            entries->entries[entries->count++] = (Entry){origin, origin + step + 1, row, position};
+        }
+    }
+}
+
+// Lists the `span` windows from `first`, or an even spread of them where they have to be forecast now.
+static bool list_forecasts(View *view, size_t first, size_t span, Entries *entries, Error *error) {
+    const Context *context = &view->context;
+    size_t points = (context->first_forecast[first + span] - context->first_forecast[first]) / (size_t)view->dims;
+    size_t count = context->forecasts ? span : CLAMP(span * LIVE_POINTS / points, 1, span);
+    Workspace *workspace = context->forecasts ? NULL : view_workspace(view, &context->tracks, error);
+    *entries = (Entries){view, .entries = ARENA_NEW(&view->arena, Entry, points)};
+    for (size_t i = 0; i < count && !view->arena.failed; i++) {
+        size_t window = first + i * span / count;
+        const double *forecast = context->forecasts ? context->forecasts + context->first_forecast[window]
+                                                    : view_forecast(view, workspace, window);
+        if (forecast)
+            add_forecasts(entries, window, forecast);
+    }
+    return !view->arena.failed || FAIL_NO_MEMORY(error);
+}
+
+static void write_history(Buffer *out, View *view, size_t window) {
+    const Tracks *tracks = &view->context.tracks;
+    size_t origin = (size_t)view->context.windows.origins[window];
+    const TrackFrame *last = &tracks->frames[origin];
+    const TrackFrame *first = last - tracks_frames_behind(tracks, origin, view->settings.horizon.observe - 1);
+    Entries history = {view,
+                       .entries = ARENA_NEW(&view->arena, Entry, last->first_row + last->row_count - first->first_row)};
+    for (const TrackFrame *frame = first; history.entries && frame <= last; frame++)
+        for (int32_t row = frame->first_row; row < frame->first_row + frame->row_count; row++)
+            history.entries[history.count++] = (Entry){last, frame, row};
+    buffer_puts(out, ",\"history\":{");
+    write_json_columns(out, &history, HISTORY_COLUMNS);
+    buffer_puts(out, "}");
+}
+
+static bool answer_predictions(View *view, Buffer *reply, Error *error) {
+    const json_t *parameters = view->input->parameters;
+    bool single = json_object_get(parameters, "window");
+    size_t window = (size_t)json_number_at(parameters, "window", 0), count = view->context.windows.count;
+    if (window >= count)
+        return FAIL_FIELD(error, "/window", "there is no window %zu; they run from 0 to %zu", window, count - 1);
+    Entries entries;
+    if (!list_forecasts(view, window, single ? 1 : count, &entries, error))
+        return false;
+    if (json_equals_at(parameters, "format", "csv")) {
+        write_csv(reply, &entries);
+        return true;
+    }
+    buffer_printf(reply, "{\"window_count\":%zu,", count);
+    write_json_columns(reply, &entries, FORECAST_COLUMNS);
+    if (single)
+        write_history(reply, view, window);
+    buffer_puts(reply, "}");
+    return true;
+}
+
+bool query_predictions(const QueryInput *input, Buffer *reply, Error *error) {
+    return view_answer(input, input->is_best ? CONTEXT_FORECASTS : CONTEXT_WINDOWS, answer_predictions, reply, error);
+}

@@ -1,0 +1,157 @@
+#include "api/aether/source.h"
+
+#include "api/aether/labels.h"
+#include "api/formats/dataset.h"
+#include "api/spec/json.h"
+#include "core/aether/vectors.h"
+#include "core/base/numbers.h"
+
+// Velocities that follow the motion this closely, yet differ from it by this factor, are in other units.
+static const double FOLLOWING_CORRELATION = 0.9, WRONG_UNIT_FACTOR = 2;
+static const double DT_TOLERANCE = 1e-3;
+
+SourceOutline dense_outline(size_t scenes, size_t frames, size_t objects, int dims, const Thinning *thinning) {
+    size_t kept = scenes * thinning_count(thinning, frames);
+    return (SourceOutline){dims, kept * objects, kept, objects, scenes, frames};
+}
+
+static bool check_linked(const Source *source, const json_t *spec, Error *error) {
+    const Tracks *tracks = &source->tracks;
+    for (size_t row = 0; row < tracks->row_count; row++)
+        if (tracks->next[row] != NO_ROW)
+            return true;
+    if (tracks->row_count < source->rows_read)
+        return FAIL_FIELD(
+            error, json_at(spec, "data.frames") ? "/data/frames" : "/data/every",
+            "no object is in two kept frames in a row; keep more frames, evenly spaced and counted from 0");
+    const char *column = json_string_value(json_object_get(source->labels, "object_column"));
+    if (!column)
+        return FAIL_FIELD(error, "/data/dataset", "no object is present in two frames in a row, so nothing moves");
+    return FAIL_FIELD(error, "/data/columns/object",
+                      "every track has one row: no value of column \"%.60s\" comes back in the next frame; pick the "
+                      "column that names the track, not the detection",
+                      column);
+}
+
+static bool check_varies(const Source *source, Error *error) {
+    const Tracks *tracks = &source->tracks;
+    for (int axis = 0; axis < tracks->dims; axis++) {
+        size_t row = 1;
+        while (row < tracks->row_count && tracks->positions[row * tracks->dims + axis] == tracks->positions[axis])
+            row++;
+        if (row == tracks->row_count)
+            return FAIL_FIELD(error, "/data", "the coordinate \"%.60s\" is %g in every row used; leave it out",
+                              labels_axis(source->labels, axis), tracks->positions[axis]);
+    }
+    return true;
+}
+
+static bool check_velocity_units(const Tracks *tracks, Error *error) {
+    size_t dims = (size_t)tracks->dims;
+    double product = 0, given_squares = 0, moved_squares = 0;
+    for (size_t row = 0; tracks->velocities_given && row < tracks->row_count; row++)
+        for (size_t axis = 0; tracks->next[row] != NO_ROW && axis < dims; axis++) {
+            size_t now = row * dims + axis, then = (size_t)tracks->next[row] * dims + axis;
+            double given = (tracks->velocities[now] + tracks->velocities[then]) / 2;
+            double moved = (tracks->positions[then] - tracks->positions[now]) / tracks->dt;
+            product += given * moved;
+            given_squares += given * given;
+            moved_squares += moved * moved;
+        }
+    double ratio = sqrt(given_squares / moved_squares);
+    if (product > FOLLOWING_CORRELATION * sqrt(given_squares * moved_squares) &&
+        fmax(ratio, 1 / ratio) > WRONG_UNIT_FACTOR)
+        return FAIL_FIELD(error, "/data",
+                          "the velocities are %.3g times what the positions and times imply, with frames %g s apart; "
+                          "they must be in the positions' unit per second, so correct the time step (data.time_scale, "
+                          "or dt in an .npz) or leave them out",
+                          ratio, tracks->dt);
+    return true;
+}
+
+static bool check_crowding(const Tracks *tracks, Error *error) {
+    size_t largest = tracks_largest_frame(tracks);
+    return largest <= MAX_FRAME_OBJECTS ||
+           FAIL_FIELD(error, "/data", "a frame holds %zu objects, and the limit is %d; cut the region into scenes",
+                      largest, MAX_FRAME_OBJECTS);
+}
+
+static bool echo_dt(json_t *spec, double dt, Error *error) {
+    double given = json_number_at(spec, "data.dt", dt);
+    if (!isnormal(dt))
+        return FAIL_FIELD(error, "/data", "frames come out %g seconds apart; use another unit of time", dt);
+    if (fabs(given - dt) > DT_TOLERANCE * dt)
+        return FAIL_FIELD(error, "/data/dt",
+                          "data.dt is %g, but the kept frames are %g seconds apart; leave it out, "
+                          "and use data.time_scale or data.every to change the step",
+                          given, dt);
+    return json_set_at(spec, "data.dt", json_real(dt)) || FAIL_NO_MEMORY(error);
+}
+
+static bool read_tracks(Source *source, const JobInput *input, Team *team, Arena *arena, Error *error) {
+    Thinning thinning;
+    Simulation simulation;
+    if (!source->labels || !spec_thinning(input->spec, &thinning, arena))
+        return FAIL_NO_MEMORY(error);
+    if (spec_simulation(input->spec, &simulation)) {
+        source->rows_read = simulation.scenes * SIMULATE_FRAMES * simulation.objects;
+        return simulate_tracks(&source->tracks, &simulation, &thinning, spec_hides_classes(input->spec), team, error);
+    }
+    bool read = dataset_is_archive(input->dataset) ? npz_tracks_load(source, input, &thinning, error)
+                                                   : table_tracks_load(source, input, &thinning, error);
+    return read && check_linked(source, input->spec, error) && check_varies(source, error) &&
+           check_crowding(&source->tracks, error) && check_velocity_units(&source->tracks, error);
+}
+
+bool source_load(Source *source, const JobInput *input, Team *team, Error *error) {
+    *source = (Source){.labels = json_object()};
+    Arena arena = {0};
+    bool read = read_tracks(source, input, team, &arena, error);
+    arena_free(&arena);
+    double split[PART_COUNT];
+    spec_split(input->spec, split);
+    return read && echo_dt(input->spec, source->tracks.dt, error) &&
+           (tracks_split(&source->tracks, split, &source->split_by_scene, error) || FAIL_AT(error, "/data/split"));
+}
+
+void source_free(Source *source) {
+    tracks_free(&source->tracks);
+    json_decref(source->labels);
+}
+
+static bool horizon_fits(const Tracks *tracks, Horizon horizon) {
+    return longest_forecast(tracks, PART_TEST, horizon.observe, horizon.predict) == horizon.predict;
+}
+
+static bool refuse_horizon(const Tracks *tracks, Horizon wanted, Error *error) {
+    int observe = wanted.observe;
+    while (observe > 0 && !horizon_fits(tracks, (Horizon){observe, 1}))
+        observe--;
+    if (observe == 0)
+        return FAIL_FIELD(error, "/data/split",
+                          "no track in the test part is long enough to forecast even one frame, "
+                          "which takes %d in a row; enlarge the test part, or thin the frames less",
+                          tracks->velocities_given ? 2 : 3);
+    return FAIL_FIELD(error, "/evaluate",
+                      "no track in the test part is long enough to observe %d frames and predict "
+                      "%d; the longest horizon that fits is observe %d, predict %d",
+                      wanted.observe, wanted.predict, observe,
+                      longest_forecast(tracks, PART_TEST, observe, wanted.predict));
+}
+
+bool source_fit_horizon(const Tracks *tracks, Horizon *horizon, Error *error) {
+    const int usual = DEFAULT_OBSERVE + DEFAULT_PREDICT, fewest = tracks->velocities_given ? 1 : 2;
+    Horizon tried = *horizon;
+    for (int frames = usual; frames > fewest; frames--) {
+        int observe = MAX(frames * DEFAULT_OBSERVE / usual, fewest);
+        tried = (Horizon){horizon->observe == AUTO ? observe : horizon->observe,
+                          horizon->predict == AUTO ? frames - observe : horizon->predict};
+        if (horizon_fits(tracks, tried)) {
+            *horizon = tried;
+            return true;
+        }
+        if (horizon->observe != AUTO && horizon->predict != AUTO)
+            break;
+    }
+    return refuse_horizon(tracks, tried, error);
+}
