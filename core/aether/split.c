@@ -31,7 +31,9 @@ static void find_ends(const double sizes[PART_COUNT], size_t count, size_t ends[
     for (int part = 0; part < PART_COUNT; part++) {
         sum += sizes[part];
         size_t least = (part ? ends[part - 1] : 0) + (sizes[part] > 0);
-        size_t end = (size_t)floor(sum * scale + 0.5), reserved = part < PART_TEST && count > 1;
+        size_t end = (size_t)floor(sum * scale + 0.5), reserved = 0;
+        for (int later = part + 1; later < PART_COUNT; later++)
+            reserved += sizes[later] > 0 && reserved + 1 < count;
         ends[part] = MIN(MAX(end, least), count - reserved);
     }
 }
