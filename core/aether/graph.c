@@ -18,6 +18,7 @@ typedef struct {
 } LayerTape;
 
 struct GraphTape {
+    bool training;
     int *counting;  // [nodes + 1]: 0, 1, 2, …
     int *receivers; // [edges]
     float *shares;  // [nodes]: 1 / the number of edges heard
@@ -35,6 +36,7 @@ typedef struct {
     const Kernels *kernels;
     const GraphInput *input;
     GraphTape *tape;
+    const GraphLayer *layers;
     int hidden, nodes;
     float *gradient;
 } Pass;
@@ -42,6 +44,13 @@ typedef struct {
 typedef struct {
     int node, nodes, edge, edges; // the first of each, and how many
 } Run;
+
+// Geometry enters the first layer's edge function, and keeps its precision there.
+static GraphLayer roughened(GraphLayer layer, bool first) {
+    layer.message.rough = !first;
+    layer.message_out.rough = layer.update.layers[0].rough = layer.update.layers[1].rough = true;
+    return layer;
+}
 
 void graph_declare(Graph *graph, const GraphConfig *config, Parameters *parameters) {
     const int hidden = config->hidden;
@@ -54,6 +63,7 @@ void graph_declare(Graph *graph, const GraphConfig *config, Parameters *paramete
         layer->message_out = dense_declare(parameters, hidden, hidden, DENSE_MUON, "gnn.layer_%d.message_fn.2", i + 1);
         layer->update = mlp_declare(parameters, 2, (int[]){hidden, 2 * hidden, hidden}, DENSE_MUON,
                                     "gnn.layer_%d.update_fn", i + 1);
+        graph->rough_layers[i] = roughened(*layer, i == 0);
     }
     graph->output = (Mlp){.count = 3, .activation = ACTIVATION_SILU};
     graph->output.layers[0] = dense_declare(parameters, hidden, hidden, DENSE_MUON, "gnn.out_mlp.0");
@@ -77,7 +87,7 @@ static LayerTape layer_tape(const Graph *graph, size_t nodes, size_t edges, bool
 GraphTape *graph_tape(const Graph *graph, size_t nodes, size_t edges, bool training, Arena *arena) {
     const GraphConfig *config = &graph->config;
     const size_t states = nodes * config->hidden, outputs = nodes * config->outputs * config->dims;
-    GraphTape tape = {.output = mlp_tape(&graph->output, nodes, arena)};
+    GraphTape tape = {.training = training, .output = mlp_tape(&graph->output, nodes, arena)};
     for (int i = 0; i < config->layers; i++)
         tape.layers[i] = training || i == 0 ? layer_tape(graph, nodes, edges, training, arena) : tape.layers[0];
     tape.counting = ARENA_NEW(arena, int, nodes + 1);
@@ -100,6 +110,13 @@ GraphTape *graph_tape(const Graph *graph, size_t nodes, size_t edges, bool train
     return arena->failed ? NULL : copy;
 }
 
+static Pass pass_start(const Graph *graph, const Parameters *parameters, const GraphInput *input, GraphTape *tape,
+                       float *gradient) {
+    const GraphLayer *layers = tape->training ? graph->rough_layers : graph->layers;
+    return (Pass){graph,  parameters,           parameters->kernels, input,   tape,
+                  layers, graph->config.hidden, input->nodes,        gradient};
+}
+
 // Start with an empty run. False when there are no more.
 static bool next_run(const GraphInput *input, Run *run) {
     const int *first_edge = input->first_edge;
@@ -119,8 +136,7 @@ static float *row(const Pass *pass, float *array, int index) {
 typedef enum { FROM_SENDER, FROM_RECEIVER, FROM_EDGE } MessagePart;
 
 static Dense message_part(const Pass *pass, int layer, MessagePart part) {
-    return dense_slice(&pass->graph->layers[layer].message, (int)part * pass->hidden, pass->hidden,
-                       part == FROM_RECEIVER);
+    return dense_slice(&pass->layers[layer].message, (int)part * pass->hidden, pass->hidden, part == FROM_RECEIVER);
 }
 
 static float *edge_features_of(const Pass *pass, Run run) {
@@ -154,7 +170,7 @@ static void index_edges(const GraphInput *input, GraphTape *tape) {
 }
 
 static void messages_forward(const Pass *pass, int layer, Run run) {
-    const GraphLayer *weights = &pass->graph->layers[layer];
+    const GraphLayer *weights = &pass->layers[layer];
     const GraphTape *tape = pass->tape;
     const LayerTape *own = &tape->layers[layer];
     const FeatureRows rows = edge_rows(pass, run);
@@ -192,13 +208,13 @@ static void layer_forward(const Pass *pass, int layer) {
     for (Run run = {0}; next_run(pass->input, &run);)
         messages_forward(pass, layer, run);
     float *next = layer + 1 < pass->graph->config.layers ? tape->layers[layer + 1].state : tape->state;
-    mlp_forward(pass->parameters, &pass->graph->layers[layer].update, pass->nodes, own->mixed, &own->update, next);
+    mlp_forward(pass->parameters, &pass->layers[layer].update, pass->nodes, own->mixed, &own->update, next);
     pass->kernels->combine((size_t)pass->nodes * pass->hidden, 1, next, 1, own->mixed, next);
 }
 
 void graph_forward(const Graph *graph, const Parameters *parameters, const GraphInput *input, GraphTape *tape,
                    float *output) {
-    const Pass pass = {graph, parameters, parameters->kernels, input, tape, graph->config.hidden, input->nodes};
+    const Pass pass = pass_start(graph, parameters, input, tape, NULL);
     const FeatureRows nodes = node_rows(&pass);
     index_edges(input, tape);
     frames_forward(&graph->config, input, tape->records);
@@ -229,7 +245,7 @@ static void message_gradient(const Pass *pass, int layer, Run run, float *gradie
 }
 
 static void messages_backward(const Pass *pass, int layer, Run run, bool to_inputs) {
-    const GraphLayer *weights = &pass->graph->layers[layer];
+    const GraphLayer *weights = &pass->layers[layer];
     const GraphTape *tape = pass->tape;
     const LayerTape *own = &tape->layers[layer];
     const FeatureRows rows = edge_rows(pass, run);
@@ -267,7 +283,7 @@ static void layer_backward(const Pass *pass, int layer, bool to_inputs) {
     const GraphTape *tape = pass->tape;
     const LayerTape *own = &tape->layers[layer];
     const size_t states = (size_t)pass->nodes * pass->hidden;
-    mlp_backward(pass->parameters, &pass->graph->layers[layer].update, pass->nodes, own->mixed, &own->update,
+    mlp_backward(pass->parameters, &pass->layers[layer].update, pass->nodes, own->mixed, &own->update,
                  tape->state_gradient, tape->mean_gradient, pass->gradient);
     pass->kernels->combine(states, 1, tape->state_gradient, 1, tape->mean_gradient, tape->state_gradient);
     pass->kernels->sum_segments(pass->nodes, tape->counting, pass->hidden, tape->state_gradient, tape->shares, NULL,
@@ -284,7 +300,7 @@ static void layer_backward(const Pass *pass, int layer, bool to_inputs) {
 void graph_backward(const Graph *graph, const Parameters *parameters, const GraphInput *input, GraphTape *tape,
                     const float *output_gradient, const GraphInputGradient *input_gradient, float *gradient) {
     const GraphConfig *config = &graph->config;
-    const Pass pass = {graph, parameters, parameters->kernels, input, tape, config->hidden, input->nodes, gradient};
+    const Pass pass = pass_start(graph, parameters, input, tape, gradient);
     const bool to_inputs = input_gradient && (input_gradient->positions || input_gradient->velocities ||
                                               input_gradient->vectors || input_gradient->codes);
     memset(tape->record_gradients, 0, (size_t)input->nodes * record_width(config) * sizeof(float));

@@ -33,6 +33,7 @@ typedef struct {
     int node_features, edge_features;
     Dense lift;
     GraphLayer layers[GRAPH_MAX_LAYERS];
+    GraphLayer rough_layers[GRAPH_MAX_LAYERS]; // the same, for training: see Product.rough
     Mlp output;
 } Graph;
 

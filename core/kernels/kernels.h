@@ -31,6 +31,7 @@ typedef struct {
     Addend addends[2];
     const float *gate;
     float *slope; // receives the activation's derivative, to be the gate of the backward pass
+    bool rough;   // a and b may be rounded to bfloat16, by kernels that are faster that way
 } Product;
 
 // The plain product of contiguous matrices.
@@ -70,10 +71,11 @@ typedef struct {
     void (*adamw)(const AdamStep *step, size_t count, const float *gradient, float *m, float *v, float *weights);
 } Kernels;
 
-// NULL when this CPU or this build lacks the instruction set.
+// Wholly float32. NULL when this CPU or this build lacks the instruction set.
 const Kernels *kernels_for(Isa isa);
 
 // The best this CPU has, or the one that FIELDWORK_ISA names. NULL when that is unknown or beyond this CPU.
+// Only "avx512bf16", the best of all, takes up the offer of a rough product.
 const Kernels *kernels_select(Error *error);
 
 // Makes the calling thread treat denormal numbers as zero; they cost some CPUs a hundred cycles each.

@@ -131,24 +131,17 @@ static void adamw(const AdamStep *step, size_t count, const float *gradient, flo
     VEC_EACH(count, adamw_at, constants, gradient, m, v, weights);
 }
 
-#define NUMBER_baseline ISA_BASELINE
-#define NUMBER_avx2 ISA_AVX2
-#define NUMBER_avx512 ISA_AVX512
-#define QUOTE(word) #word
-#define TEXT_OF(macro) QUOTE(macro)
+#define TABLE(isa, name, product)                                                                                      \
+    {                                                                                                                  \
+        isa, name, product, transpose, add_rows, sum_segments, scatter_rows, activate, exponentials, logarithms,       \
+            combine, dot, adamw                                                                                        \
+    }
 
-const Kernels ISA_NAME(kernels) = {
-    .isa = ISA_NAME(NUMBER),
-    .name = TEXT_OF(ISA),
-    .product = ISA_NAME(product_run),
-    .transpose = transpose,
-    .add_rows = add_rows,
-    .sum_segments = sum_segments,
-    .scatter_rows = scatter_rows,
-    .activate = activate,
-    .exp = exponentials,
-    .log = logarithms,
-    .combine = combine,
-    .dot = dot,
-    .adamw = adamw,
-};
+#if defined(__AVX512F__)
+const Kernels kernels_bfloat16 = TABLE(ISA_AVX512, "avx512bf16", product_run_bfloat16);
+const Kernels ISA_NAME(kernels) = TABLE(ISA_AVX512, "avx512", ISA_NAME(product_run));
+#elif defined(__AVX2__)
+const Kernels ISA_NAME(kernels) = TABLE(ISA_AVX2, "avx2", ISA_NAME(product_run));
+#else
+const Kernels ISA_NAME(kernels) = TABLE(ISA_BASELINE, "baseline", ISA_NAME(product_run));
+#endif

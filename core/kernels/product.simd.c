@@ -20,6 +20,7 @@ typedef struct {
     int rows, vectors;
     int last_lanes; // of the last vector
     size_t row, column;
+    bool paired; // each number of a and b is a pair of bfloat16
 } Tile;
 
 typedef Vec Sums[MAX_ROWS][MAX_VECTORS];
@@ -36,6 +37,14 @@ VEC_INLINE void store(Tile tile, float *row, int v, Vec x) {
         vec_store_part(row + v * LANES, x, tile.last_lanes);
     else
         vec_store(row + v * LANES, x);
+}
+
+// sum + a₀b₀ + a₁b₁ in each lane. In assembly, since the intrinsic would have the whole file need AVX512-BF16.
+VEC_INLINE Vec vec_dot_pairs(Vec sum, __attribute__((unused)) Vec a, __attribute__((unused)) Vec b) {
+#ifdef __AVX512F__
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#endif
+    return sum;
 }
 
 VEC_INLINE void tile_start(const Product *p, Tile tile, Sums sums) {
@@ -58,7 +67,7 @@ VEC_INLINE void tile_multiply(const Product *p, Tile tile, Sums sums) {
         EACH_ROW(r, tile) {
             Vec factor = vec_splat(a[r * row_stride]);
             EACH_VECTOR(v, tile) {
-                sums[r][v] += factor * b_row[v];
+                sums[r][v] = tile.paired ? vec_dot_pairs(sums[r][v], factor, b_row[v]) : sums[r][v] + factor * b_row[v];
             }
         }
     }
@@ -114,28 +123,29 @@ typedef struct {
 } Panel;
 
 // One function for each shape: within a larger one, compilers spill sums to make room for the other shapes' constants.
-#define DEFINE_TILE(name, rows, vectors, partial)                                                                      \
+#define DEFINE_TILE(name, rows, vectors, partial, paired)                                                              \
     static void name(const Product *p, size_t row, size_t column, int last_lanes) {                                    \
         if ((vectors) <= MAX_VECTORS && (vectors) * (rows) <= ACCUMULATORS)                                            \
-            tile_run(p, (Tile){rows, vectors, (partial) ? last_lanes : LANES, row, column});                           \
+            tile_run(p, (Tile){rows, vectors, (partial) ? last_lanes : LANES, row, column, paired});                   \
     }
-#define DEFINE_PANEL(name, vectors, partial)                                                                           \
-    DEFINE_TILE(name##_1, 1, vectors, partial)                                                                         \
-    DEFINE_TILE(name##_2, 2, vectors, partial)                                                                         \
-    DEFINE_TILE(name##_3, 3, vectors, partial)                                                                         \
-    DEFINE_TILE(name##_4, 4, vectors, partial)                                                                         \
-    DEFINE_TILE(name##_5, 5, vectors, partial)                                                                         \
-    DEFINE_TILE(name##_6, 6, vectors, partial)                                                                         \
-    DEFINE_TILE(name##_7, 7, vectors, partial)                                                                         \
-    DEFINE_TILE(name##_8, 8, vectors, partial)                                                                         \
+#define DEFINE_PANEL(name, vectors, partial, paired)                                                                   \
+    DEFINE_TILE(name##_1, 1, vectors, partial, paired)                                                                 \
+    DEFINE_TILE(name##_2, 2, vectors, partial, paired)                                                                 \
+    DEFINE_TILE(name##_3, 3, vectors, partial, paired)                                                                 \
+    DEFINE_TILE(name##_4, 4, vectors, partial, paired)                                                                 \
+    DEFINE_TILE(name##_5, 5, vectors, partial, paired)                                                                 \
+    DEFINE_TILE(name##_6, 6, vectors, partial, paired)                                                                 \
+    DEFINE_TILE(name##_7, 7, vectors, partial, paired)                                                                 \
+    DEFINE_TILE(name##_8, 8, vectors, partial, paired)                                                                 \
     static const Panel name = {MIN(MAX_ROWS, ACCUMULATORS / (vectors)),                                                \
                                {name##_1, name##_2, name##_3, name##_4, name##_5, name##_6, name##_7, name##_8}}
 
-DEFINE_PANEL(partial, 1, true);
-DEFINE_PANEL(single, 1, FREE_MASKS);
-DEFINE_PANEL(twofold, 2, FREE_MASKS);
-DEFINE_PANEL(threefold, 3, FREE_MASKS);
-DEFINE_PANEL(fourfold, 4, FREE_MASKS);
+DEFINE_PANEL(partial, 1, true, false);
+DEFINE_PANEL(plain_1, 1, FREE_MASKS, false);
+DEFINE_PANEL(plain_2, 2, FREE_MASKS, false);
+DEFINE_PANEL(plain_3, 3, FREE_MASKS, false);
+DEFINE_PANEL(plain_4, 4, FREE_MASKS, false);
+static const Panel *const PLAIN_PANELS[] = {&plain_1, &plain_2, &plain_3, &plain_4};
 
 static void panel_run(const Product *p, const Panel *panel, int row, int end, int column, int last_lanes) {
     for (int rows; row < end; row += rows) {
@@ -144,8 +154,7 @@ static void panel_run(const Product *p, const Panel *panel, int row, int end, in
     }
 }
 
-static void band_multiply(const Product *p, int row, int end) {
-    static const Panel *const panels[] = {&single, &twofold, &threefold, &fourfold};
+static void band_multiply(const Product *p, const Panel *const *panels, int row, int end) {
     const int columns = FREE_MASKS ? p->columns : p->columns / LANES * LANES;
     for (int column = 0, vectors; column < columns; column += vectors * LANES) {
         vectors = next_size((columns - column + LANES - 1) / LANES, MAX_VECTORS);
@@ -164,14 +173,28 @@ static void band_activate(const Product *p, int row, int end) {
     }
 }
 
-void ISA_NAME(product_run)(const Product *product) {
-    if (product->activation == ACTIVATION_NONE) {
-        band_multiply(product, 0, product->rows);
-        return;
-    }
-    for (int row = 0, end; row < product->rows; row = end) {
-        end = product->rows - row < BAND_ROWS * 3 / 2 ? product->rows : row + BAND_ROWS;
-        band_multiply(product, row, end);
-        band_activate(product, row, end);
+static void bands_run(const Product *p, const Panel *const *panels) {
+    const bool activated = p->activation != ACTIVATION_NONE;
+    for (int row = 0, end; row < p->rows; row = end) {
+        end = activated && p->rows - row >= BAND_ROWS * 3 / 2 ? row + BAND_ROWS : p->rows;
+        band_multiply(p, panels, row, end);
+        if (activated)
+            band_activate(p, row, end);
     }
 }
+
+void ISA_NAME(product_run)(const Product *product) {
+    bands_run(product, PLAIN_PANELS);
+}
+
+#ifdef __AVX512F__
+DEFINE_PANEL(paired_1, 1, true, true);
+DEFINE_PANEL(paired_2, 2, true, true);
+DEFINE_PANEL(paired_3, 3, true, true);
+DEFINE_PANEL(paired_4, 4, true, true);
+
+void product_run_paired(const Product *product) {
+    static const Panel *const panels[] = {&paired_1, &paired_2, &paired_3, &paired_4};
+    bands_run(product, panels);
+}
+#endif

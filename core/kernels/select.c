@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/kernels/product.h"
+
 #ifdef __x86_64__
 #include <pmmintrin.h>
 #endif
@@ -24,21 +26,31 @@ const Kernels *kernels_for(Isa isa) {
     return cpu_has(isa) ? ISA_PICK(kernels, isa) : NULL;
 }
 
+// The gain is measured on AMD's cores alone. Intel's issue the instruction less often than a float32 multiply-add.
+static const Kernels *bfloat16_kernels(void) {
+#ifdef __x86_64__
+    if (cpu_has(ISA_AVX512) && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd"))
+        return &kernels_bfloat16;
+#endif
+    return NULL;
+}
+
 const Kernels *kernels_select(Error *error) {
     const char *wanted = getenv("FIELDWORK_ISA");
     const Kernels *best = NULL;
-    for (Isa isa = ISA_BASELINE; isa < ISA_COUNT; isa++) {
-        const Kernels *kernels = kernels_for(isa);
+    for (Isa isa = ISA_BASELINE; isa <= ISA_COUNT; isa++) {
+        const Kernels *kernels = isa < ISA_COUNT ? kernels_for(isa) : bfloat16_kernels();
         if (kernels && wanted && strcmp(wanted, kernels->name) == 0)
             return kernels;
         best = kernels ? kernels : best;
     }
     if (!wanted || !*wanted)
         return best;
-    error_set(error, ERROR_INVALID,
-              "FIELDWORK_ISA is \"%.40s\", but must be baseline, avx2 or avx512, and one that this CPU has; "
-              "unset it to use the best, %s",
-              wanted, best ? best->name : "baseline");
+    error_set(
+        error, ERROR_INVALID,
+        "FIELDWORK_ISA is \"%.40s\", but must be baseline, avx2, avx512 or avx512bf16, and one that this CPU has; "
+        "unset it to use the best, %s",
+        wanted, best ? best->name : "baseline");
     return NULL;
 }
 

@@ -34,12 +34,14 @@ Dense dense_slice(const Dense *layer, int first, int inputs, bool biased) {
 Product dense_forward_product(const Parameters *parameters, const Dense *layer, int rows, const float *x, float *y) {
     Product product = product_of(rows, layer->outputs, layer->inputs, x, parameters->transposed + layer->transposed, y);
     product.bias = layer->biased ? parameters->values + layer->bias : NULL;
+    product.rough = layer->rough;
     return product;
 }
 
 Product dense_input_product(const Parameters *parameters, const Dense *layer, int rows, const float *dy, float *dx) {
     Product product = product_of(rows, layer->inputs, layer->outputs, dy, parameters->values + layer->weight, dx);
     product.b_stride = layer->stride;
+    product.rough = layer->rough;
     return product;
 }
 
@@ -57,6 +59,7 @@ void dense_backward_weights(const Parameters *parameters, const Dense *layer, in
     enum { ROWS_AT_A_TIME = 64 };
     int blocks = MAX(1, rows / ROWS_AT_A_TIME), block = (rows + blocks - 1) / blocks;
     Product product = product_of(layer->outputs, layer->inputs, 0, dy, x, gradient + layer->weight);
+    product.rough = layer->rough;
     product.a_row_stride = 1;
     product.a_depth_stride = layer->outputs;
     product.c_stride = layer->stride;

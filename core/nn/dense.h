@@ -14,6 +14,7 @@ typedef struct {
     int inputs, outputs;
     int stride; // between rows of the weight; more than `inputs` in a slice
     bool biased;
+    bool rough;                      // see Product.rough
     size_t weight, transposed, bias; // offsets
 } Dense;
 

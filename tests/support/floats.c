@@ -1,6 +1,17 @@
 #include "tests/support/floats.h"
 
+#include <stdlib.h>
+
 #include "tests/support/test.h"
+
+const Kernels *use_float32(void) {
+    Error error = {0};
+    const Kernels *best = kernels_select(&error);
+    assert_succeeds(best, error);
+    best = kernels_for(best->isa);
+    setenv("FIELDWORK_ISA", best->name, 1);
+    return best;
+}
 
 float *random_floats(Arena *arena, Random *random, size_t count) {
     float *values = ARENA_NEW(arena, float, count);

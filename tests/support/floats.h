@@ -10,6 +10,9 @@
     for (Isa isa_ = ISA_BASELINE; isa_ < ISA_COUNT; isa_++)                                                            \
         for (const Kernels *(kernels) = kernels_for(isa_); (kernels); (kernels) = NULL)
 
+// The best float32 kernels, which kernels_select also gives from now on. Finite differences need them.
+const Kernels *use_float32(void);
+
 // Standard normal.
 float *random_floats(Arena *arena, Random *random, size_t count);
 

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "core/aether/graph.h"
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
@@ -82,11 +84,6 @@ static void differentiate(Case *c) {
     graph_backward(&c->graph, &c->parameters, &c->input, c->tape, c->probe, &c->gradients, c->weight_gradients);
 }
 
-static const Kernels *best_kernels(void) {
-    Error error = {0};
-    return kernels_select(&error);
-}
-
 static float *forecast(Case *c) {
     loss(c);
     return arena_copy(&c->arena, c->output, c->outputs, sizeof(float));
@@ -94,7 +91,7 @@ static float *forecast(Case *c) {
 
 TEST(gradients_match_finite_differences) {
     EACH_CONFIG(config) {
-        Case *c = case_create(config, best_kernels());
+        Case *c = case_create(config, use_float32());
         differentiate(c);
         for (const Parameter *t = c->parameters.tensors; t < c->parameters.tensors + c->parameters.count; t++)
             assert_gradient(t->name, loss, c, c->parameters.values + t->offset, c->weight_gradients + t->offset,
@@ -111,7 +108,7 @@ TEST(gradients_match_finite_differences) {
 
 TEST(instruction_sets_agree) {
     EACH_CONFIG(config) {
-        Case *expected = case_create(config, best_kernels());
+        Case *expected = case_create(config, use_float32());
         differentiate(expected);
         EACH_ISA(kernels) {
             Case *c = case_create(config, kernels);
@@ -121,6 +118,22 @@ TEST(instruction_sets_agree) {
             assert_floats_match("positions", c->gradients.positions, expected->gradients.positions, c->states, 2e-5);
             arena_free(&c->arena);
         }
+        arena_free(&expected->arena);
+    }
+}
+
+TEST(bfloat16_changes_gradients_a_little_and_forecasts_not_at_all) {
+    Error error = {0};
+    unsetenv("FIELDWORK_ISA");
+    const Kernels *best = kernels_select(&error);
+    EACH_CONFIG(config) {
+        Case *c = case_create(config, best), *expected = case_create(config, use_float32());
+        differentiate(c);
+        differentiate(expected);
+        assert_floats_match("weights", c->weight_gradients, expected->weight_gradients, c->parameters.size, 2e-2);
+        c->tape = graph_tape(&c->graph, NODES, EDGES, false, &c->arena);
+        assert_memory_equal(forecast(c), expected->output, c->outputs * sizeof(float));
+        arena_free(&c->arena);
         arena_free(&expected->arena);
     }
 }
@@ -138,7 +151,7 @@ static void turn(float *vectors, size_t floats, int dims, bool tilted) {
 
 TEST(moving_and_turning_a_scene_turns_the_output) {
     EACH_CONFIG(config) {
-        Case *c = case_create(config, best_kernels());
+        Case *c = case_create(config, use_float32());
         bool tilted = config->dims == 3 && config->style == GRAPH_SMOOTH;
         float *expected = forecast(c);
         turn(expected, c->outputs, config->dims, tilted);
@@ -162,7 +175,7 @@ static void swap_objects(float *values, size_t width, size_t a, size_t b) {
 
 TEST(renumbering_objects_renumbers_the_output) {
     EACH_CONFIG(config) {
-        Case *c = case_create(config, best_kernels());
+        Case *c = case_create(config, use_float32());
         float *expected = forecast(c);
         swap_objects(expected, c->outputs / NODES, 2, 13);
         swap_objects(c->values.positions, config->dims, 2, 13);
@@ -176,7 +189,7 @@ TEST(renumbering_objects_renumbers_the_output) {
 
 TEST(a_scene_alone_on_a_small_tape_gives_what_it_does_in_a_pack) {
     EACH_CONFIG(config) {
-        Case *c = case_create(config, best_kernels());
+        Case *c = case_create(config, use_float32());
         float *expected = forecast(c);
         c->input.nodes = CROWD;
         c->tape = graph_tape(&c->graph, CROWD, c->first_edge[CROWD], false, &c->arena);
@@ -188,7 +201,7 @@ TEST(a_scene_alone_on_a_small_tape_gives_what_it_does_in_a_pack) {
 
 TEST(headings_orient_the_frames) {
     EACH_CONFIG(config) {
-        Case *c = case_create(config, best_kernels());
+        Case *c = case_create(config, use_float32());
         float *expected = forecast(c),
               *headings = arena_copy(&c->arena, c->values.velocities, c->states, sizeof(float));
         c->input.headings = headings;
@@ -204,7 +217,7 @@ TEST(headings_orient_the_frames) {
 
 TEST(coincident_objects_at_rest_stay_finite) {
     EACH_CONFIG(config) {
-        Case *c = case_create(config, best_kernels());
+        Case *c = case_create(config, use_float32());
         memset(c->values.positions, 0, c->states * sizeof(float));
         for (size_t i = 0; i < c->states / 2; i++)
             c->values.velocities[i] = i % 2 ? 0.0f : -0.0f;
@@ -220,6 +233,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_match_finite_differences),
         cmocka_unit_test(instruction_sets_agree),
+ cmocka_unit_test(bfloat16_changes_gradients_a_little_and_forecasts_not_at_all),
         cmocka_unit_test(moving_and_turning_a_scene_turns_the_output),
         cmocka_unit_test(renumbering_objects_renumbers_the_output),
         cmocka_unit_test(a_scene_alone_on_a_small_tape_gives_what_it_does_in_a_pack),

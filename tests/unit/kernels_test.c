@@ -33,9 +33,9 @@ static bool coin(Random *random) {
     return random_below(random, 2);
 }
 
-static Product random_product(Arena *arena, Random *random) {
-    int rows = 1 + (int)random_below(random, 20), columns = 1 + (int)random_below(random, coin(random) ? 40 : 150);
-    int depth = (int)random_below(random, 12);
+static Product random_product(Arena *arena, Random *random, size_t most_rows, size_t most_depth) {
+    int rows = 1 + (int)random_below(random, most_rows), depth = (int)random_below(random, most_depth);
+    int columns = 1 + (int)random_below(random, coin(random) ? 40 : 150);
     Product p = product_of(rows, columns, depth, random_floats(arena, random, rows * depth), NULL, NULL);
     if (coin(random)) {
         p.a_row_stride = 1;
@@ -58,21 +58,48 @@ static Product random_product(Arena *arena, Random *random) {
     return p;
 }
 
+static void assert_product(const Kernels *kernels, const Product *p, double tolerance, Arena *arena) {
+    size_t size = p->rows * p->c_stride;
+    float *c = arena_copy(arena, p->c, size, sizeof(float)), *slopes = ARENA_NEW(arena, float, size);
+    plain_product(p, c, slopes);
+    kernels->product(p);
+    assert_floats_match(kernels->name, p->c, c, size, tolerance);
+    if (p->slope)
+        assert_floats_match("slope", p->slope, slopes, size, tolerance);
+}
+
 TEST(products_of_any_shape_with_any_fusion) {
     EACH_ISA(kernels) {
         Random random = random_seeded(1, 0);
         for (int trial = 0; trial < 500; trial++) {
             Arena arena = {0};
-            Product p = random_product(&arena, &random);
-            size_t size = p.rows * p.c_stride;
-            float *c = arena_copy(&arena, p.c, size, sizeof(float)), *slopes = ARENA_NEW(&arena, float, size);
-            plain_product(&p, c, slopes);
-            kernels->product(&p);
-            assert_floats_match(kernels->name, p.c, c, size, 2e-5);
-            if (p.slope)
-                assert_floats_match("slope", p.slope, slopes, size, 2e-5);
+            Product p = random_product(&arena, &random, trial % 10 ? 20 : 90, 12);
+            assert_product(kernels, &p, 2e-5, &arena);
             arena_free(&arena);
         }
+    }
+}
+
+// Multiples of 1/32 within ±4, which bfloat16 holds exactly.
+static const float *coarsened(Arena *arena, const float *values, size_t count) {
+    float *coarse = ARENA_NEW(arena, float, count);
+    for (size_t i = 0; i < count; i++)
+        coarse[i] = roundf(16 * values[i]) / 32;
+    return coarse;
+}
+
+TEST(rough_products_lose_nothing_but_their_factors_last_bits) {
+    Error error = {0};
+    const Kernels *kernels = kernels_select(&error);
+    Random random = random_seeded(1, 1);
+    for (int trial = 0; trial < 150; trial++) {
+        Arena arena = {0};
+        Product p = random_product(&arena, &random, trial % 3 ? 10 : 150, trial % 3 == 1 ? 1100 : 70);
+        p.a = coarsened(&arena, p.a, p.rows * p.depth);
+        p.b = coarsened(&arena, p.b, p.depth * p.b_stride);
+        p.rough = true;
+        assert_product(kernels, &p, 1e-4, &arena);
+        arena_free(&arena);
     }
 }
 
@@ -185,7 +212,7 @@ TEST(the_environment_picks_the_instruction_set) {
     assert_null(kernels_select(&error));
     assert_contains(error.message, "FIELDWORK_ISA is \"avx3\"");
     unsetenv("FIELDWORK_ISA");
-    assert_ptr_equal(kernels_select(&error), best);
+    assert_ptr_equal(kernels_for(kernels_select(&error)->isa), best);
 }
 
 TEST(denormals_can_be_flushed) {
@@ -198,6 +225,7 @@ TEST(denormals_can_be_flushed) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_of_any_shape_with_any_fusion),
+cmocka_unit_test(rough_products_lose_nothing_but_their_factors_last_bits),
         cmocka_unit_test(transposes_and_row_sums),
         cmocka_unit_test(activations_and_their_slopes),
         cmocka_unit_test(activations_stay_finite_and_keep_nan),
