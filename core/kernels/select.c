@@ -26,7 +26,7 @@ const Kernels *kernels_for(Isa isa) {
     return cpu_has(isa) ? ISA_PICK(kernels, isa) : NULL;
 }
 
-// The gain is measured on AMD's cores alone. Intel's issue the instruction less often than a float32 multiply-add.
+// Intel's cores have the instruction too, but are reported to run it slower than float32.
 static const Kernels *bfloat16_kernels(void) {
 #ifdef __x86_64__
     if (cpu_has(ISA_AVX512) && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd"))

@@ -233,7 +233,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_match_finite_differences),
         cmocka_unit_test(instruction_sets_agree),
- cmocka_unit_test(bfloat16_changes_gradients_a_little_and_forecasts_not_at_all),
+        cmocka_unit_test(bfloat16_changes_gradients_a_little_and_forecasts_not_at_all),
         cmocka_unit_test(moving_and_turning_a_scene_turns_the_output),
         cmocka_unit_test(renumbering_objects_renumbers_the_output),
         cmocka_unit_test(a_scene_alone_on_a_small_tape_gives_what_it_does_in_a_pack),

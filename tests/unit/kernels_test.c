@@ -225,7 +225,7 @@ TEST(denormals_can_be_flushed) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_of_any_shape_with_any_fusion),
-cmocka_unit_test(rough_products_lose_nothing_but_their_factors_last_bits),
+        cmocka_unit_test(rough_products_lose_nothing_but_their_factors_last_bits),
         cmocka_unit_test(transposes_and_row_sums),
         cmocka_unit_test(activations_and_their_slopes),
         cmocka_unit_test(activations_stay_finite_and_keep_nan),
