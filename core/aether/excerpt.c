@@ -97,7 +97,7 @@ static void draw_stretches(Sketch *sketch, const Tracks *tracks, const Stretch *
     size_t rows = 0, dims = (size_t)tracks->dims;
     for (size_t i = 0; i < count; i++)
         rows += stretches[i].length;
-    size_t drawn = MIN(MIN(count, SKETCH_TRACKS), SKETCH_FEWEST_TRACKS + count * SKETCH_POINTS / rows);
+    size_t drawn = MIN(MIN(count, SKETCH_TRACKS), SKETCH_FEWEST_TRACKS + count * SKETCH_POINTS / MAX(rows, 1));
     for (size_t i = 0; i < drawn; i++) {
         Stretch stretch = stretches[i * count / drawn];
         size_t length = MIN(stretch.length, 2 * SKETCH_POINTS / drawn);
@@ -116,7 +116,7 @@ bool excerpt_sketch(Sketch *sketch, const Tracks *tracks, FrameRange range, Aren
     Stretch *stretches = ARENA_NEW(&scratch, Stretch, count + 1);
     *sketch = (Sketch){.points = ARENA_NEW(arena, double, (2 * SKETCH_POINTS + SKETCH_TRACKS) * (size_t)tracks->dims)};
     bool ok = stretches && sketch->points;
-    if (ok && count > 0)
+    if (ok)
         draw_stretches(sketch, tracks, stretches, find_stretches(tracks, range, stretches));
     arena_free(&scratch);
     return ok;

@@ -8,46 +8,60 @@
 #define EACH_LANE for (int lane = 0; lane < SCENE_LANES; lane++)
 #define SPECIALISED static inline __attribute__((always_inline))
 
+enum { PAIRS_AT_ONCE = SIMULATE_MAX_SOURCES };
 static const double LORENTZ_SOFTENING = 1e-6, GRAVITY_SOFTENING = 0.01; // added to r²
 static const double MAGNETIC_FIELD = 0.5;                               // each component
 static const double FORCE_LIMIT = 100;
 static const float SMALLEST_SQUARE = 1e-30f;
 
-// square^(-3/2) to double precision. A double's root and division are slow, so this corrects a float's by the series
-// of (1 - miss)^(-3/2).
-static inline double inverse_cube_of_root(double square) {
-    double guess = 1 / sqrtf((float)square + SMALLEST_SQUARE);
-    double guess_squared = guess * guess, miss = 1 - square * guess_squared;
-    return guess_squared * guess * (1 + miss * (1.5 + 1.875 * miss));
-}
-
-// `sign` is 1 where like strengths repel, and -1 where they attract.
-SPECIALISED void add_pair(Body *restrict one, Body *restrict other, int dims, double sign, double softening,
-                          bool mutual) {
-    EACH_LANE {
-        double offset[TRACKS_MAX_DIMS], square = softening;
-        for (int axis = 0; axis < dims; axis++) {
-            offset[axis] = one->position[axis][lane] - other->position[axis][lane];
-            square += offset[axis] * offset[axis];
-        }
-        double pull = sign * one->strength[lane] * other->strength[lane] * inverse_cube_of_root(square);
-        for (int axis = 0; axis < dims; axis++) {
-            one->force[axis][lane] += pull * offset[axis];
-            if (mutual)
-                other->force[axis][lane] -= pull * offset[axis];
-        }
+// Turns squared distances into distance^-3, to double precision. A double's root and division are slow, so this
+// corrects a float's by the series of (1 - miss)^(-3/2).
+static inline void invert_cubes(double *restrict values, size_t count) {
+    float guesses[PAIRS_AT_ONCE * SCENE_LANES];
+    for (size_t i = 0; i < count; i++)
+        guesses[i] = 1 / sqrtf((float)values[i] + SMALLEST_SQUARE);
+    for (size_t i = 0; i < count; i++) {
+        double guess = guesses[i], miss = 1 - values[i] * (guess * guess);
+        values[i] = guess * guess * guess * (1 + miss * (1.5 + 1.875 * miss));
     }
 }
 
+// In stages over several pairs: one pair's chain of operations is too long for the processor to overlap with the next.
+// `sign` is 1 where like strengths repel, and -1 where they attract.
+SPECIALISED void add_pairs(Body *restrict one, Body *restrict others, size_t count, int dims, double sign,
+                           double softening, bool mutual) {
+    double factors[PAIRS_AT_ONCE * SCENE_LANES];
+    for (size_t i = 0; i < count; i++)
+        EACH_LANE {
+            double square = softening;
+            for (int axis = 0; axis < dims; axis++) {
+                double offset = one->position[axis][lane] - others[i].position[axis][lane];
+                square += offset * offset;
+            }
+            factors[i * SCENE_LANES + lane] = square;
+        }
+    invert_cubes(factors, count * SCENE_LANES);
+    for (size_t i = 0; i < count; i++)
+        EACH_LANE {
+            double push = sign * one->strength[lane] * others[i].strength[lane] * factors[i * SCENE_LANES + lane];
+            for (int axis = 0; axis < dims; axis++) {
+                double offset = one->position[axis][lane] - others[i].position[axis][lane];
+                one->force[axis][lane] += push * offset;
+                if (mutual)
+                    others[i].force[axis][lane] -= push * offset;
+            }
+        }
+}
+
 SPECIALISED void sum_pairs(const SceneLanes *scenes, int dims, double sign, double softening) {
-    Body *sources = scenes->bodies + scenes->objects;
-    for (Body *one = scenes->bodies; one < sources; one++)
-        memset(one->force, 0, sizeof one->force);
-    for (Body *one = scenes->bodies; one < sources; one++) {
-        for (Body *other = one + 1; other < sources; other++)
-            add_pair(one, other, dims, sign, softening, true);
-        for (Body *source = sources; source < sources + scenes->sources; source++)
-            add_pair(one, source, dims, sign, softening, false);
+    Body *bodies = scenes->bodies;
+    size_t objects = scenes->objects;
+    for (size_t i = 0; i < objects; i++)
+        memset(bodies[i].force, 0, sizeof bodies->force);
+    for (size_t i = 0; i < objects; i++) {
+        for (size_t j = i + 1; j < objects; j += PAIRS_AT_ONCE)
+            add_pairs(bodies + i, bodies + j, MIN(objects - j, PAIRS_AT_ONCE), dims, sign, softening, true);
+        add_pairs(bodies + i, bodies + objects, scenes->sources, dims, sign, softening, false);
     }
 }
 
