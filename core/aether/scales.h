@@ -12,13 +12,15 @@ typedef struct {
     double length;                           // the spread of positions along an axis
     double speed, acceleration;              // typical of one object
     double spacing;                          // the median distance to the nearest neighbour
+    double closest;                          // and the distance that one in a hundred is below
     double agitation;                        // how much a frame changes velocities, as a share of them
     double noisy;                            // 1 when one frame's acceleration says little about the next
     double samples;                          // steps of one object in the training part
     double crowd;                            // the objects that share a frame, on average over objects
-    double class_count;                      // 0 when none are given
-    double classes_numeric;                  // 0 or 1
-    double classes_hidden;                   // 1 when none are given, yet objects are plainly of two kinds
+    double largest_frame;
+    double class_count;     // 0 when none are given
+    double classes_numeric; // 0 or 1
+    double classes_hidden;  // 1 when none are given, yet objects are plainly of two kinds
     double class_values[TRACKS_MAX_CLASSES];
 } Scales;
 

@@ -1,0 +1,172 @@
+#include "core/aether/hidden_classes.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/aether/observation.h"
+#include "core/aether/quad.h"
+#include "core/base/numbers.h"
+
+enum { TRIAL_SAMPLES = 200000, SAMPLES_PER_CELL = 20, LEAST_TRACKS = 20, LEAST_TRACK_LENGTH = 4 };
+
+#define MAP_REACH 3.0 // the map spans this many units of length each way; its edge cells take what is beyond
+#define PRIOR_COUNT 2 // a cell's direction is trusted once it holds about this many samples
+
+typedef struct {
+    float direction[TRACKS_MAX_DIMS], heading[TRACKS_MAX_DIMS]; // of the acceleration and the velocity
+    int32_t cell;
+} Sample;
+
+typedef struct {
+    int32_t first_row, first_sample, sample_count;
+    float sign; // 0 until it joins the map
+} Track;
+
+// The mean signed direction by place, and its linear dependence on heading, which is how a magnetic field shows.
+typedef struct {
+    int dims, side;
+    size_t track_count, sample_count, cell_count;
+    Track *tracks;
+    Sample *samples;
+    Quad *cells;                 // sums of directions, then their count
+    Quad turns[TRACKS_MAX_DIMS]; // sums of directions times each component of the heading
+    float mapped;                // samples
+} Map;
+
+static void set_unit(float *unit, const double *vector, int dims) {
+    const double length = vector_norm(vector, dims);
+    for (int d = 0; length > 0 && d < dims; d++)
+        unit[d] = (float)(vector[d] / length);
+}
+
+static void add_sample(Map *map, const Observation *seen, const Scales *scales) {
+    Sample *sample = &map->samples[map->sample_count++];
+    set_unit(sample->direction, seen->acceleration, map->dims);
+    set_unit(sample->heading, seen->velocity, map->dims);
+    for (int d = 0; d < map->dims; d++) {
+        const double place = ((seen->position[d] - scales->centre[d]) / scales->length / MAP_REACH + 1) / 2;
+        sample->cell = sample->cell * map->side + (int)CLAMP(place * map->side, 0, map->side - 1);
+    }
+}
+
+static void add_track(Map *map, const Tracks *tracks, const Scales *scales, size_t frame, int32_t row, size_t most) {
+    Track track = {row, (int32_t)map->sample_count};
+    for (; row != NO_ROW && tracks->frames[frame].part == PART_TRAIN && map->sample_count < most; frame++) {
+        Observation seen;
+        if (observation_at(tracks, row, &seen))
+            add_sample(map, &seen, scales);
+        row = tracks->next[row];
+    }
+    track.sample_count = (int32_t)map->sample_count - track.first_sample;
+    if (track.sample_count > 0)
+        map->tracks[map->track_count++] = track;
+}
+
+// An empty map, with the training tracks that make up the first `most` samples. False without memory.
+static bool map_create(Map *map, const Tracks *tracks, const Scales *scales, size_t most, Arena *arena) {
+    const double side = 2 * pow((double)most / SAMPLES_PER_CELL, 1.0 / tracks->dims);
+    *map = (Map){.dims = tracks->dims, .side = (int)CLAMP(side, 4, tracks->dims == 2 ? 128 : 48)};
+    map->cell_count = (size_t)pow(map->side, map->dims);
+    map->cells = ARENA_NEW(arena, Quad, map->cell_count);
+    map->samples = ARENA_NEW(arena, Sample, most);
+    map->tracks = ARENA_NEW(arena, Track, most);
+    if (arena->failed)
+        return false;
+    for (size_t f = 0; f < tracks->frame_count && map->sample_count < most; f++)
+        for (int32_t i = 0, row = tracks->frames[f].first_row; i < tracks->frames[f].row_count; i++, row++)
+            if (tracks->previous[row] == NO_ROW)
+                add_track(map, tracks, scales, f, row, most);
+    return true;
+}
+
+// Takes a track off the map, then puts it on with its new sign unless that is 0.
+static void set_sign(Map *map, Track *track, float sign) {
+    const float change = sign - track->sign, joined = fabsf(sign) - fabsf(track->sign);
+    for (int32_t i = 0; change != 0 && i < track->sample_count; i++) {
+        const Sample *sample = &map->samples[track->first_sample + i];
+        const Quad direction = change * quad_load(sample->direction, TRACKS_MAX_DIMS);
+        map->cells[sample->cell] += direction + (Quad){0, 0, 0, joined};
+        for (int d = 0; d < map->dims; d++)
+            map->turns[d] += direction * sample->heading[d];
+    }
+    map->mapped += joined * (float)track->sample_count;
+    track->sign = sign;
+}
+
+// The mean cosine, more or less, between a track's accelerations and the map without it. Leaves it off the map.
+static float agreement(Map *map, Track *track) {
+    set_sign(map, track, 0);
+    const float turn_weight = (float)map->dims / (map->mapped + 100 * PRIOR_COUNT);
+    float sum = 0;
+    for (int32_t i = 0; i < track->sample_count; i++) {
+        const Sample *sample = &map->samples[track->first_sample + i];
+        Quad expected = map->cells[sample->cell] / (map->cells[sample->cell][3] + PRIOR_COUNT);
+        for (int d = 0; d < map->dims; d++)
+            expected += map->turns[d] * (turn_weight * sample->heading[d]);
+        sum += quad_dot(expected, quad_load(sample->direction, TRACKS_MAX_DIMS));
+    }
+    return sum / (float)track->sample_count;
+}
+
+// Signs each track that agrees or disagrees by more than `threshold`; the others keep what they had.
+// Returns the mean agreement of the signs that they came with.
+static double sweep(Map *map, float threshold) {
+    double total = 0;
+    for (Track *track = map->tracks; track < map->tracks + map->track_count; track++) {
+        const float before = track->sign, score = agreement(map, track);
+        total += (double)before * score * track->sample_count;
+        set_sign(map, track, fabsf(score) > threshold ? copysignf(1, score) : before);
+    }
+    return total / (double)map->sample_count;
+}
+
+// Returns the mean agreement of the signs found.
+static double grow(Map *map) {
+    static const float THRESHOLDS[] = {0.25f, 0.2f, 0.1f, 0.05f, 0.02f, 0, 0, 0};
+    // The seed is the track that runs through the busiest cells.
+    Track *seed = map->tracks;
+    float most = 0;
+    for (Track *track = map->tracks; track < map->tracks + map->track_count; track++)
+        set_sign(map, track, 1);
+    for (Track *track = map->tracks; track < map->tracks + map->track_count; track++) {
+        float traffic = 0;
+        for (const Sample *at = map->samples + track->first_sample + 1;
+             at < map->samples + track->first_sample + track->sample_count; at++)
+            traffic += at->cell != at[-1].cell ? sqrtf(map->cells[at->cell][3]) : 0;
+        seed = traffic > most ? track : seed;
+        most = fmaxf(most, traffic);
+    }
+    for (Track *track = map->tracks; track < map->tracks + map->track_count; track++)
+        set_sign(map, track, track == seed);
+    double found = 0;
+    for (size_t i = 0; i < COUNT_OF(THRESHOLDS); i++)
+        found = sweep(map, THRESHOLDS[i]);
+    return found;
+}
+
+bool hidden_classes_found(const Tracks *tracks, const Scales *scales, Arena *arena) {
+    Map map;
+    if (!map_create(&map, tracks, scales, (size_t)fmin(scales->samples, TRIAL_SAMPLES), arena) ||
+        map.track_count < LEAST_TRACKS || map.sample_count < LEAST_TRACK_LENGTH * map.track_count)
+        return false;
+    for (size_t i = 0; i < map.track_count; i++)
+        set_sign(&map, &map.tracks[i], 1);
+    const double as_one = sweep(&map, INFINITY), as_two = grow(&map);
+    return as_two > 1.3 * as_one + 0.1;
+}
+
+bool hidden_classes_label(const Tracks *tracks, const Scales *scales, uint8_t *classes) {
+    Arena arena = {0};
+    Map map;
+    size_t rows = 0; // not scales->samples: the scales may be those of another job's model
+    for (size_t f = 0; f < tracks->frame_count; f++)
+        rows += tracks->frames[f].part == PART_TRAIN ? tracks->frames[f].row_count : 0;
+    const bool created = map_create(&map, tracks, scales, rows, &arena);
+    if (created && map.track_count > 0)
+        grow(&map);
+    for (size_t i = 0; created && i < map.track_count; i++)
+        for (int32_t row = map.tracks[i].first_row; row != NO_ROW; row = tracks->next[row])
+            classes[row] = map.tracks[i].sign > 0;
+    arena_free(&arena);
+    return created;
+}

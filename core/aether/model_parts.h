@@ -1,0 +1,88 @@
+// What a Model and a Workspace are made of. For the model's own files only.
+#pragma once
+
+#include "core/aether/field.h"
+#include "core/aether/graph.h"
+#include "core/aether/model.h"
+#include "core/aether/pack.h"
+#include "core/aether/pair_law.h"
+
+struct Model {
+    Arena arena;
+    ModelSettings settings;
+    Scales scales;
+    Units units;
+    bool physical, has_field, has_graph, classes_hidden;
+    int classes;
+    float class_numbers[TRACKS_MAX_CLASSES]; // as given in `paper`, else between -1 and 1
+    const ForceKernels *force_kernels;
+
+    Field field;
+    PairLaw pairs;
+    int memory;            // past velocities that are blended into the one to start from
+    size_t memory_weights; // offset of their logits, when there are several
+    Graph graph;
+
+    Parameters parameters;
+    int force_tensors; // they come first, and the graph's follow
+};
+
+// How objects have moved since the origin. Positions are kept as shifts, or float32 would lose small steps.
+typedef struct {
+    Quad *shifts, *velocities;
+} Motion;
+
+// What the backward pass needs of one frame of a rollout.
+typedef struct {
+    Motion start, integrated; // `integrated` is before the correction
+    Edges edges;
+    Quad *positions, *velocities; // [substeps + 1][objects]: where the forces were evaluated
+    Motion loss_gradient;         // at the frame's end
+} FrameTape;
+
+// The graph network's input and output, and their gradients, in its layout.
+typedef struct {
+    GraphTape *tape;
+    float *positions, *velocities, *headings, *vectors, *codes, *output;
+    GraphInputGradient gradient;
+} GraphArrays;
+
+// Observations from the frames before a forecast.
+typedef struct {
+    int count, capacity;
+    Quad *positions, *velocities, *accelerations;
+    uint8_t *classes;
+    int32_t *owners; // the object's index in the last frame, or NO_ROW
+    Edges edges;
+    Quad *fits[1 + TRACKS_MAX_DIMS]; // scratch
+    uint8_t *marks;
+} History;
+
+struct Workspace {
+    Pack pack;
+    Motion motion, adjoint; // the adjoint is the loss's gradient with respect to the motion
+    float *lags;            // [objects] how long before the origin the starting velocity was true
+    Quad *first_accelerations, *accelerations, *scratch[2];
+    int32_t *target_rows;
+    int frame_count; // 1 when not training, when one tape serves every frame
+    bool training;
+    FrameTape frames[MAX_ROLLOUT];
+
+    FieldTape field;
+    PairTape pairs;
+    GraphArrays graph;
+    History history;
+    uint8_t *observed_classes; // [objects]
+    float *class_gains;        // [objects]
+    void *neighbour_scratch;
+};
+
+// Declares everything, with the model's arrays in `arena`, which may be measuring.
+void model_lay_out(Model *model, const ModelSettings *settings, const Scales *scales, const Kernels *kernels,
+                   Arena *arena);
+
+// For training through `rollout` frames, or for inference alone when that is 0. NULL when the arena fails or measures.
+Workspace *workspace_create(const Model *model, size_t objects, int rollout, Arena *arena);
+
+// Must follow any change of weights, before the forces are used.
+void workspace_refresh(const Model *model, Workspace *workspace);

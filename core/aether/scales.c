@@ -1,0 +1,164 @@
+#include "core/aether/scales.h"
+
+#include <math.h>
+
+#include "core/aether/hidden_classes.h"
+#include "core/aether/observation.h"
+#include "core/base/numbers.h"
+
+enum { MOST_SAMPLES = 30000 }; // for each quantile
+
+#define LEAST_CHANGE 1e-4   // of the speed in a frame: the typical acceleration of objects that never turn
+#define CLEAN_AGREEMENT 0.9 // the median cosine between one frame's acceleration and the next
+
+// Numbers from the training part, taken from every stride-th frame.
+typedef struct {
+    const Tracks *tracks;
+    size_t stride, count, capacity;
+    double *values;
+} Sampler;
+
+static bool sampled(const Sampler *sampler, size_t frame) {
+    // Hashed, since an even stride could keep to one moment of each scene.
+    const uint64_t hash = (frame * 0x9e3779b97f4a7c15U) >> 32;
+    return sampler->tracks->frames[frame].part == PART_TRAIN && hash % sampler->stride == 0;
+}
+
+static void sampler_add(Sampler *sampler, double value) {
+    if (sampler->count < sampler->capacity)
+        sampler->values[sampler->count++] = value;
+}
+
+// Counts rows and steps, and finds the centre and the spread. Returns the training rows.
+static size_t measure_extent(Scales *scales, const Tracks *tracks) {
+    const int dims = tracks->dims;
+    double rows = 0, spread = 0, moving = 0, speed = 0;
+    for (const TrackFrame *frame = tracks->frames; frame < tracks->frames + tracks->frame_count; frame++) {
+        if (frame->part != PART_TRAIN)
+            continue;
+        scales->largest_frame = fmax(scales->largest_frame, frame->row_count);
+        scales->crowd += (double)frame->row_count * frame->row_count;
+        for (size_t row = frame->first_row; row < (size_t)frame->first_row + frame->row_count; row++) {
+            const double *position = tracks->positions + row * dims, *velocity = tracks->velocities + row * dims;
+            rows++;
+            for (int d = 0; d < dims; d++) { // Welford's update, which a distant origin does not upset
+                const double offset = position[d] - scales->centre[d];
+                scales->centre[d] += offset / rows;
+                spread += offset * (position[d] - scales->centre[d]);
+            }
+            moving += tracks_velocity_known(tracks, row);
+            speed += vector_dot(velocity, velocity, dims);
+            scales->samples += tracks->previous[row] != NO_ROW && tracks_velocity_known(tracks, tracks->previous[row]);
+        }
+    }
+    scales->crowd /= fmax(rows, 1);
+    scales->length = sqrt(spread / fmax(rows * dims, 1));
+    scales->speed = sqrt(speed / fmax(moving, 1));
+    return (size_t)rows;
+}
+
+static void measure_acceleration(Scales *scales, Sampler *sampler) {
+    const Tracks *tracks = sampler->tracks;
+    double sum = 0, squares = 0;
+    sampler->count = 0;
+    for (size_t f = 0; f < tracks->frame_count; f++)
+        for (int32_t i = 0; sampled(sampler, f) && i < tracks->frames[f].row_count; i++) {
+            Observation seen;
+            if (observation_at(tracks, tracks->frames[f].first_row + i, &seen))
+                sampler_add(sampler, vector_norm(seen.acceleration, tracks->dims));
+        }
+    for (size_t i = 0; i < sampler->count; i++) {
+        sum += sampler->values[i] / (double)sampler->count;
+        squares += sampler->values[i] * sampler->values[i] / (double)sampler->count;
+    }
+    // The mean takes over when most objects coast or stand still.
+    const double typical = fmax(quantile(sampler->values, sampler->count, 0.5), sum / 2);
+    scales->acceleration = fmax(typical, LEAST_CHANGE * scales->speed / scales->dt);
+    scales->agitation = sqrt(squares) * scales->dt / scales->speed;
+}
+
+// Forces change smoothly along a track, whereas noise and whim do not.
+static void measure_noise(Scales *scales, Sampler *sampler) {
+    const Tracks *tracks = sampler->tracks;
+    sampler->count = 0;
+    for (size_t f = 0; f < tracks->frame_count; f++)
+        for (int32_t i = 0; sampled(sampler, f) && i < tracks->frames[f].row_count; i++) {
+            const size_t row = tracks->frames[f].first_row + i;
+            Observation now, before;
+            if (!observation_at(tracks, row, &now) || !observation_at(tracks, tracks->previous[row], &before))
+                continue;
+            const double size = vector_norm(now.acceleration, tracks->dims);
+            const double earlier = vector_norm(before.acceleration, tracks->dims);
+            const double product = vector_dot(now.acceleration, before.acceleration, tracks->dims);
+            if (size > scales->acceleration / 2)
+                sampler_add(sampler, earlier > 0 ? product / (size * earlier) : 0);
+        }
+    scales->noisy = sampler->count > 0 && quantile(sampler->values, sampler->count, 0.5) < CLEAN_AGREEMENT;
+}
+
+static void measure_spacing(Scales *scales, Sampler *sampler, NearestOther *nearest) {
+    const Tracks *tracks = sampler->tracks;
+    sampler->count = 0;
+    for (size_t f = 0; f < tracks->frame_count && sampler->count < sampler->capacity; f++) {
+        if (!sampled(sampler, f))
+            continue;
+        nearest_other_measure(nearest, tracks, f, scales);
+        for (int32_t i = 0; i < tracks->frames[f].row_count; i++)
+            if (nearest->distances[i] > 0 && isfinite(nearest->distances[i]))
+                sampler_add(sampler, nearest->distances[i]);
+    }
+    scales->spacing = sampler->count ? quantile(sampler->values, sampler->count, 0.5) : scales->length;
+    scales->closest = sampler->count ? quantile(sampler->values, sampler->count, 0.01) : scales->length;
+}
+
+static bool measure_motion(Scales *scales, const Tracks *tracks, size_t rows, Arena *arena) {
+    const size_t largest = (size_t)scales->largest_frame, enough = MAX(MOST_SAMPLES, 16 * largest);
+    Sampler sampler = {tracks, divide_up(rows, enough), .capacity = MIN(rows, 4 * enough)};
+    sampler.values = ARENA_NEW(arena, double, sampler.capacity);
+    NearestOther nearest = nearest_other_create(largest, arena);
+    if (arena->failed)
+        return false;
+    measure_acceleration(scales, &sampler);
+    measure_noise(scales, &sampler);
+    measure_spacing(scales, &sampler, &nearest);
+    if (tracks->class_count == 0 && !scales->noisy)
+        scales->classes_hidden = hidden_classes_found(tracks, scales, arena);
+    return !arena->failed;
+}
+
+bool scales_measure(Scales *scales, const Tracks *tracks, Error *error) {
+    *scales = (Scales){.dims = tracks->dims,
+                       .dt = tracks->dt,
+                       .velocities_given = tracks->velocities_given,
+                       .headings_given = tracks->headings != NULL,
+                       .class_count = tracks->class_count,
+                       .classes_numeric = tracks->classes_numeric};
+    for (int c = 0; c < tracks->class_count; c++)
+        scales->class_values[c] = tracks->class_values[c];
+    const size_t rows = measure_extent(scales, tracks);
+    if (scales->samples == 0)
+        return FAIL(error, ERROR_INVALID,
+                    "no object is in the training part for %d frames in a row, so there is nothing to learn from: "
+                    "give it more of the data, or longer tracks",
+                    observation_reach(tracks) + 1);
+    if (!(scales->length > 0 && scales->speed > 0))
+        return FAIL(error, ERROR_INVALID,
+                    "no object moves in the training part: check the position and velocity columns");
+    Arena arena = {0};
+    const bool measured = measure_motion(scales, tracks, rows, &arena);
+    arena_free(&arena);
+    if (!measured)
+        return FAIL_NO_MEMORY(error);
+    return scales_valid(scales) ||
+           FAIL(error, ERROR_INVALID, "the positions, velocities or times are too large or too small to work with");
+}
+
+bool scales_valid(const Scales *scales) {
+    const double *numbers = (const double *)scales;
+    for (size_t i = 0; i < SCALES_COUNT; i++)
+        if (!isfinite(numbers[i]))
+            return false;
+    return (scales->dims == 2 || scales->dims == 3) && scales->dt > 0 && scales->length > 0 && scales->speed > 0 &&
+           scales->acceleration > 0 && scales->spacing > 0 && scales->class_count >= 0 &&
+           scales->class_count <= TRACKS_MAX_CLASSES;
+}

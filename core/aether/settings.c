@@ -1,0 +1,151 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/aether/trainer_parts.h"
+#include "core/base/numbers.h"
+
+// The published recipe.
+enum { PAPER_HIDDEN = 64, PAPER_LAYERS = 4, PAPER_BATCH = 128, PAPER_DECAY_EPOCHS = 75, PAPER_EPOCHS = 100 };
+#define PAPER_RATE 5e-3
+#define PAPER_DECAY_FACTOR 0.9
+#define PAPER_WEIGHT_DECAY 1e-12
+
+// Frames of up to this many objects are fully connected, unless noise would drown the distant ones.
+enum { SMALL_SCENE = 64, PAPER_SMALL_SCENE = 128, CROWD_NEIGHBOURS = 16 };
+
+#define NOISY_NEIGHBOURS 6
+#define PHYSICAL_HIDDEN 32
+#define PHYSICAL_LAYERS 2
+#define NOISY_SUBSTEPS 2
+#define SUBSTEPS_PER_AGITATION 48.0
+#define ROLLOUT_CHANGE 0.2 // clean rollouts last until velocities have typically changed by this share
+#define CLEAN_BATCH_OBJECTS 320.0
+#define NOISY_BATCH_OBJECTS 160.0
+#define CLEAN_RATE 1e-2
+#define NOISY_RATE 1e-2
+#define PHYSICAL_WEIGHT_DECAY 0.0
+#define CLEAN_EPOCHS 30.0
+#define NOISY_EPOCHS 20.0
+#define LEAST_STEPS 600.0
+#define RUN_COST 1.5e11 // processor cycles that a default run keeps within: under a minute of one core
+
+AetherSettings aether_settings(void) {
+    return (AetherSettings){
+        .model = {ARCHITECTURE_PHYSICAL, FIELD_STATIC, TARGET_STATE, true, AUTO, AUTO, AUTO, AUTO},
+        .train = {0, AUTO, AUTO, AUTO, AUTO, AUTO, AUTO, AUTO, AUTO, AUTO, AUTO, AUTO},
+        .horizon = {DEFAULT_OBSERVE, DEFAULT_PREDICT},
+    };
+}
+
+#define FILL(setting, value) ((setting) = (setting) == AUTO ? (value) : (setting))
+
+double frame_cost(const ModelSettings *settings, const Scales *scales, bool corrected) {
+    const double edges = fmin(settings->neighbours, scales->crowd - 1), hidden = settings->hidden;
+    const double forces =
+        settings->architecture == ARCHITECTURE_PAPER ? 0 : (settings->substeps + 1) * (900 + 40 * edges);
+    const double graph = settings->layers * hidden * hidden * (0.25 * edges + 1) + 100 * edges;
+    return scales->crowd * (forces + (corrected ? graph : 0));
+}
+
+static void fill_model(ModelSettings *model, const Scales *scales) {
+    const bool paper = model->architecture == ARCHITECTURE_PAPER;
+    const int small = paper ? PAPER_SMALL_SCENE : SMALL_SCENE, largest = (int)scales->largest_frame;
+    const int neighbours = largest <= small ? MAX(largest - 1, CROWD_NEIGHBOURS) : CROWD_NEIGHBOURS;
+    const int substeps = scales->noisy ? NOISY_SUBSTEPS : (int)CLAMP(SUBSTEPS_PER_AGITATION * scales->agitation, 3, 64);
+    FILL(model->hidden, paper ? PAPER_HIDDEN : PHYSICAL_HIDDEN);
+    FILL(model->layers, paper ? PAPER_LAYERS : PHYSICAL_LAYERS);
+    FILL(model->neighbours, !paper && scales->noisy ? NOISY_NEIGHBOURS : neighbours);
+    FILL(model->substeps, paper ? 1 : substeps);
+}
+
+static void fill_paper_training(TrainSettings *train, const Scales *scales) {
+    FILL(train->batch, (int)CLAMP(PAPER_BATCH * 20 / scales->crowd, 2, PAPER_BATCH));
+    FILL(train->rollout, 1);
+    FILL(train->optimizer, OPTIMIZER_ADAMW);
+    FILL(train->loss, LOSS_MSE);
+    FILL(train->schedule, SCHEDULE_STEP);
+    FILL(train->learning_rate, PAPER_RATE);
+    FILL(train->weight_decay, PAPER_WEIGHT_DECAY);
+}
+
+// Noise averages out over long rollouts, and so does rounding when frames are close together.
+static void fill_physical_training(TrainSettings *train, const Scales *scales, Horizon horizon) {
+    const double rollout = scales->noisy ? CLAMP(horizon.predict, 4, DEFAULT_PREDICT)
+                                         : CLAMP(round(ROLLOUT_CHANGE / scales->agitation), 1, 8);
+    FILL(train->batch, (int)CLAMP((scales->noisy ? NOISY_BATCH_OBJECTS : CLEAN_BATCH_OBJECTS) / scales->crowd, 2, 256));
+    FILL(train->rollout, (int)rollout);
+    FILL(train->optimizer, OPTIMIZER_MUON);
+    FILL(train->loss, LOSS_ROBUST);
+    FILL(train->schedule, SCHEDULE_COSINE);
+    FILL(train->learning_rate, scales->noisy ? NOISY_RATE : CLEAN_RATE);
+    FILL(train->weight_decay, PHYSICAL_WEIGHT_DECAY);
+}
+
+static void fill_training(AetherSettings *settings, const Scales *scales) {
+    TrainSettings *train = &settings->train;
+    if (settings->model.architecture == ARCHITECTURE_PAPER)
+        fill_paper_training(train, scales);
+    else
+        fill_physical_training(train, scales, settings->horizon);
+    FILL(train->decay_epochs, PAPER_DECAY_EPOCHS);
+    FILL(train->decay_factor, PAPER_DECAY_FACTOR);
+}
+
+static int64_t default_steps(const AetherSettings *settings, const Scales *scales, double steps_per_epoch) {
+    const TrainSettings *train = &settings->train;
+    if (train->epochs != AUTO)
+        return (int64_t)fmax(ceil(train->epochs * steps_per_epoch), 1);
+    const bool paper = settings->model.architecture == ARCHITECTURE_PAPER;
+    const double epochs = paper ? PAPER_EPOCHS : scales->noisy ? NOISY_EPOCHS : CLEAN_EPOCHS;
+    const double step_cost =
+        frame_cost(&settings->model, scales, paper || scales->noisy) * train->batch * train->rollout;
+    return (int64_t)fmax(LEAST_STEPS, fmin(epochs * steps_per_epoch, RUN_COST / step_cost));
+}
+
+void settings_fill(AetherSettings *settings, const Scales *scales, const Tracks *tracks) {
+    fill_model(&settings->model, scales);
+    fill_training(settings, scales);
+    FILL(settings->train.steps,
+         default_steps(settings, scales, (double)deck_origins(tracks, NULL) / settings->train.batch));
+}
+
+// What is laid out for data of this size, noisy or clean, at their most demanding.
+static size_t memory_for(AetherSettings settings, const TrainerSize *size, int dims, bool noisy) {
+    const double largest = (double)MAX(size->largest_frame, 1);
+    const Scales scales = {.dims = dims,
+                           .dt = 1,
+                           .length = 1,
+                           .speed = 1,
+                           .acceleration = 1,
+                           .spacing = 1,
+                           .agitation = 1,
+                           .noisy = noisy,
+                           .samples = (double)size->rows,
+                           .crowd = largest,
+                           .largest_frame = largest,
+                           .classes_hidden = !noisy};
+    fill_model(&settings.model, &scales);
+    fill_training(&settings, &scales);
+    Arena measure = {.measuring = true};
+    struct {
+        Model model;
+        Trainer trainer;
+    } *parts = calloc(1, sizeof *parts);
+    if (!parts)
+        return SIZE_MAX / 2;
+    model_lay_out(&parts->model, &settings.model, &scales, kernels_for(ISA_BASELINE), &measure);
+    parts->trainer.model = &parts->model;
+    parts->trainer.settings = settings;
+    trainer_lay_out(&parts->trainer, size, &measure);
+    for (int thread = 0; thread < size->threads; thread++)
+        workspace_create(&parts->model, size->largest_frame, 0, &measure);
+    free(parts);
+    return sizeof *parts + measure.bytes;
+}
+
+size_t settings_memory(const AetherSettings *settings, int dims, size_t rows, size_t largest_frame, int threads) {
+    enum { LABELLING_BYTES_PER_ROW = 32, CLASS_TABLE_BYTES = 2 << 20 };
+    const TrainerSize size = {rows, rows / MAX(largest_frame / 4, 1), largest_frame, threads};
+    const size_t clean = memory_for(*settings, &size, dims, false), noisy = memory_for(*settings, &size, dims, true);
+    return MAX(clean, noisy) + rows * LABELLING_BYTES_PER_ROW + (size_t)threads * CLASS_TABLE_BYTES;
+}

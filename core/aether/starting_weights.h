@@ -1,0 +1,6 @@
+#pragma once
+
+#include "core/aether/model_parts.h"
+
+// Draws a model's weights, and puts its point sources where the training part hints at some. False without memory.
+bool starting_weights_draw(Model *model, const Tracks *tracks, size_t largest_frame, uint64_t seed);
