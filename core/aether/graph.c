@@ -8,7 +8,7 @@
 #include "core/base/numbers.h"
 
 // Edges go through a layer in runs of whole receivers, about this many at a time, so that a run stays in cache.
-enum { RUN_EDGES = 128 };
+enum { RUN_EDGES = 128, CACHED_MESSAGE_FLOATS = 1 << 19 };
 
 // Arrays are [nodes][hidden] or [edges][hidden]. The backward pass overwrites each slope with the gradient it gates.
 typedef struct {
@@ -133,6 +133,15 @@ static float *row(const Pass *pass, float *array, int index) {
     return array ? array + (size_t)index * pass->hidden : NULL;
 }
 
+// Has a product fetch the rows that come after it, when there are too many for any cache to hold.
+static void fetch_ahead(const Pass *pass, Product *product, float *values, float *slopes, int edge) {
+    const size_t edges = pass->input->first_edge[pass->nodes];
+    if (slopes && edges * pass->hidden * pass->graph->config.layers > CACHED_MESSAGE_FLOATS) {
+        product->ahead[0] = row(pass, values, edge);
+        product->ahead[1] = row(pass, slopes, edge);
+    }
+}
+
 typedef enum { FROM_SENDER, FROM_RECEIVER, FROM_EDGE } MessagePart;
 
 static Dense message_part(const Pass *pass, int layer, MessagePart part) {
@@ -189,9 +198,14 @@ static void messages_forward(const Pass *pass, int layer, Run run) {
     }
     product.activation = ACTIVATION_SILU;
     product.slope = row(pass, own->inner_slope, run.edge);
+    fetch_ahead(pass, &product, own->message, own->message_slope, run.edge);
     pass->kernels->product(&product);
-    dense_forward(pass->parameters, &weights->message_out, run.edges, inner, ACTIVATION_SILU,
-                  row(pass, own->message, run.edge), row(pass, own->message_slope, run.edge));
+    product = dense_forward_product(pass->parameters, &weights->message_out, run.edges, inner,
+                                    row(pass, own->message, run.edge));
+    product.activation = ACTIVATION_SILU;
+    product.slope = row(pass, own->message_slope, run.edge);
+    fetch_ahead(pass, &product, own->inner, own->inner_slope, run.edge + run.edges);
+    pass->kernels->product(&product);
     pass->kernels->sum_segments(run.nodes, pass->input->first_edge + run.node, pass->hidden, own->message,
                                 tape->shares + run.node, row(pass, own->state, run.node),
                                 row(pass, own->mixed, run.node));
@@ -241,6 +255,7 @@ static void message_gradient(const Pass *pass, int layer, Run run, float *gradie
     }
     product.addends[0] = (Addend){tape->mean_gradient, tape->receivers + run.edge};
     product.gate = gradient;
+    fetch_ahead(pass, &product, tape->layers[layer].inner, tape->layers[layer].inner_slope, run.edge);
     pass->kernels->product(&product);
 }
 
@@ -253,7 +268,10 @@ static void messages_backward(const Pass *pass, int layer, Run run, bool to_inpu
     message_gradient(pass, layer, run, outer);
     dense_backward_weights(pass->parameters, &weights->message_out, run.edges, row(pass, own->inner, run.edge), outer,
                            pass->gradient);
-    dense_backward_input(pass->parameters, &weights->message_out, run.edges, outer, inner, inner);
+    Product product = dense_input_product(pass->parameters, &weights->message_out, run.edges, outer, inner);
+    product.gate = inner;
+    fetch_ahead(pass, &product, own->message, own->message_slope, run.edge + run.edges);
+    pass->kernels->product(&product);
     if (layer > 0) {
         pass->kernels->scatter_rows(run.edges, rows.senders, pass->hidden, inner, tape->sent);
         pass->kernels->sum_segments(run.nodes, pass->input->first_edge + run.node, pass->hidden, own->inner_slope, NULL,

@@ -200,33 +200,46 @@ static void smooth_edge_backward(Block *block) {
     }
 }
 
-// columns[c] gets number c of each listed row of `table` [][width], or of its first `count` rows without an index.
-static void gather(const float *table, int width, const int *index, int count, Vec *columns) {
-    for (int column = 0; column < width; column += LANES) {
-        Vec square[LANES];
+VEC_INLINE void gather_at(const float *table, int width, const int *index, int count, Vec *columns, size_t at,
+                          int lanes) {
+    Vec square[LANES];
 #pragma GCC unroll 16
-        for (int lane = 0; lane < LANES; lane++) {
-            int row = MIN(lane, count - 1);
-            square[lane] =
-                vec_load_part(table + (size_t)(index ? index[row] : row) * width + column, MIN(LANES, width - column));
-        }
-        vec_transpose(square);
-        memcpy(columns + column, square, sizeof square);
+    for (int lane = 0; lane < LANES; lane++)
+        square[lane] = lane < count ? vec_load_part(table + (size_t)(index ? index[lane] : lane) * width + at, lanes)
+                                    : vec_splat(0);
+    vec_transpose(square);
+#pragma GCC unroll 16
+    for (int lane = 0; lane < LANES; lane++)
+        columns[at + lane] = square[lane];
+}
+
+VEC_INLINE void scatter_at(const Vec *columns, int width, const int *index, int count, float *table, size_t at,
+                           int lanes) {
+    Vec square[LANES];
+#pragma GCC unroll 16
+    for (int lane = 0; lane < LANES; lane++)
+        square[lane] = columns[at + lane];
+    vec_transpose(square);
+#pragma GCC unroll 16
+    for (int lane = 0; lane < LANES; lane++) {
+        if (lane >= count)
+            break;
+        float *to = table + (size_t)(index ? index[lane] : lane) * width + at;
+        vec_store_part(to, index ? vec_load_part(to, lanes) + square[lane] : square[lane], lanes);
     }
 }
 
-// The reverse: sets the first `count` rows, or adds to the listed ones.
-static void scatter(const Vec *columns, int width, const int *index, int count, float *table) {
-    for (int column = 0; column < width; column += LANES) {
-        Vec square[LANES];
-        memcpy(square, columns + column, sizeof square);
-        vec_transpose(square);
-        int lanes = MIN(LANES, width - column);
-        for (int lane = 0; lane < count; lane++) {
-            float *to = table + (size_t)(index ? index[lane] : lane) * width + column;
-            vec_store_part(to, index ? vec_load_part(to, lanes) + square[lane] : square[lane], lanes);
-        }
-    }
+// columns[c] gets number c of each listed record. Their width is a whole number of vectors.
+static __attribute__((nonnull)) void load_records(const float *records, int width, const int *index, int count,
+                                                  Vec *columns) {
+    for (int at = 0; at < width; at += LANES)
+        gather_at(records, width, index, count, columns, at, LANES);
+}
+
+static __attribute__((nonnull)) void add_to_records(const Vec *columns, int width, const int *index, int count,
+                                                    float *records) {
+    for (int at = 0; at < width; at += LANES)
+        scatter_at(columns, width, index, count, records, at, LANES);
 }
 
 // Returns the number of rows in the block.
@@ -235,9 +248,9 @@ static int block_start(Block *block, const FeatureRows *rows, size_t first, Vec 
     block->config = rows->config;
     block->dims = rows->config->dims;
     block->feature = features;
-    gather(rows->records, width, rows->receivers + first, count, block->receiver);
+    load_records(rows->records, width, rows->receivers + first, count, block->receiver);
     if (rows->senders)
-        gather(rows->records, width, rows->senders + first, count, block->sender);
+        load_records(rows->records, width, rows->senders + first, count, block->sender);
     return count;
 }
 
@@ -257,7 +270,7 @@ static void features_forward(const FeatureRows *rows, float *features) {
             paper_edge_forward(&block);
         else
             smooth_edge_forward(&block);
-        scatter(columns, width, NULL, count, features + first * width);
+        VEC_EACH(width, scatter_at, columns, width, NULL, count, features + first * width);
     }
 }
 
@@ -267,7 +280,7 @@ static void features_backward(const FeatureRows *rows, const float *gradients) {
     Block block;
     for (size_t first = 0; first < rows->count; first += LANES) {
         int count = block_start(&block, rows, first, columns);
-        gather(gradients + first * width, width, NULL, count, columns);
+        VEC_EACH(width, gather_at, gradients + first * width, width, NULL, count, columns);
         memset(block.receiver_gradient, 0, record * sizeof(Vec));
         memset(block.sender_gradient, 0, record * sizeof(Vec));
         if (!rows->senders)
@@ -276,9 +289,9 @@ static void features_backward(const FeatureRows *rows, const float *gradients) {
             paper_edge_backward(&block);
         else
             smooth_edge_backward(&block);
-        scatter(block.receiver_gradient, record, rows->receivers + first, count, rows->record_gradients);
+        add_to_records(block.receiver_gradient, record, rows->receivers + first, count, rows->record_gradients);
         if (rows->senders)
-            scatter(block.sender_gradient, record, rows->senders + first, count, rows->record_gradients);
+            add_to_records(block.sender_gradient, record, rows->senders + first, count, rows->record_gradients);
     }
 }
 

@@ -30,14 +30,17 @@ typedef struct {
     const float *bias; // [columns]
     Addend addends[2];
     const float *gate;
-    float *slope; // receives the activation's derivative, to be the gate of the backward pass
-    bool rough;   // a and b may be rounded to bfloat16, by kernels that are faster that way
+    float *slope;          // receives the activation's derivative, to be the gate of the backward pass
+    bool rough;            // a and b may be rounded to bfloat16, by kernels that are faster that way
+    const float *ahead[2]; // both or neither: arrays like c that the caller needs next, to fetch from memory meanwhile
 } Product;
 
-// The plain product of contiguous matrices.
+// The plain product of contiguous matrices. Naming every member spares a slow clearing of the whole struct.
 static inline Product product_of(int rows, int columns, int depth, const float *a, const float *b, float *c) {
-    return (Product){rows, columns,         depth, ACTIVATION_NONE, a, (size_t)depth, 1,
-                     b,    (size_t)columns, c,     (size_t)columns};
+    const size_t a_stride = depth, stride = columns;
+    return (Product){
+        rows, columns, depth, ACTIVATION_NONE, a, a_stride, 1, b, stride, c, stride, NULL, {{NULL, NULL}, {NULL, NULL}},
+        NULL, NULL,    false, {NULL, NULL}};
 }
 
 // With g = gradient_scale × gradient, and the moments m and v brought up to date by their betas:

@@ -12,6 +12,7 @@ enum {
     MAX_VECTORS = LANES == 16 ? 4 : 2,
     MAX_ROWS = 8,
     BAND_ROWS = 24,
+    SECOND_LEVEL = 2, // the cache that __builtin_prefetch fills
     ACCUMULATORS = LANES == 16 ? 24 : 12,
 };
 
@@ -56,10 +57,16 @@ VEC_INLINE void tile_start(const Product *p, Tile tile, Sums sums) {
     }
 }
 
-VEC_INLINE void tile_multiply(const Product *p, Tile tile, Sums sums) {
+VEC_INLINE void tile_multiply(const Product *p, Tile tile, bool fetching, Sums sums) {
     const size_t row_stride = p->a_row_stride, depth_stride = p->a_depth_stride, b_stride = p->b_stride;
     const float *a = p->a + tile.row * row_stride, *b = p->b + tile.column;
-    for (int k = p->depth; k > 0; k--, a += depth_stride, b += b_stride) {
+    const size_t ahead_step = tile.rows * (tile.paired ? 2 : 1);
+    size_t ahead = tile.row * p->c_stride;
+    for (int k = p->depth; k > 0; k--, a += depth_stride, b += b_stride, ahead += ahead_step) {
+        if (fetching) {
+            __builtin_prefetch(p->ahead[0] + ahead, 0, SECOND_LEVEL);
+            __builtin_prefetch(p->ahead[1] + ahead, 0, SECOND_LEVEL);
+        }
         Vec b_row[MAX_VECTORS];
         EACH_VECTOR(v, tile) {
             b_row[v] = load(tile, b, v);
@@ -106,7 +113,10 @@ VEC_INLINE void tile_finish(const Product *p, Tile tile, Sums sums) {
 VEC_INLINE void tile_run(const Product *p, Tile tile) {
     Sums sums;
     tile_start(p, tile, sums);
-    tile_multiply(p, tile, sums);
+    if (2 * tile.rows * tile.vectors > ACCUMULATORS && p->ahead[0]) // small tiles have no time to spare
+        tile_multiply(p, tile, true, sums);
+    else
+        tile_multiply(p, tile, false, sums);
     tile_finish(p, tile, sums);
 }
 

@@ -3,6 +3,8 @@
 #include "core/kernels/product.h"
 
 #ifdef __AVX512F__
+#include <math.h>
+
 #include "core/base/numbers.h"
 #include "core/kernels/vector.h"
 
@@ -28,8 +30,7 @@ VEC_INLINE void pair_rows_at(const float *even, const float *odd, float *packed,
     vec_store(packed + at, (Vec)_mm512_permutexvar_epi16((__m512i)alternate, (__m512i)halves));
 }
 
-// Packs x [depth][width] into [depth / 2][the returned stride].
-static size_t pair_rows(int depth, int width, const float *x, size_t stride, float *packed) {
+VEC_INLINE size_t pair_rows_of_width(int depth, int width, const float *x, size_t stride, float *packed) {
     const size_t packed_stride = round_up(width, LANES);
     for (; depth >= 2; depth -= 2, x += 2 * stride, packed += packed_stride)
         VEC_EACH(width, pair_rows_at, x, x + stride, packed);
@@ -38,11 +39,22 @@ static size_t pair_rows(int depth, int width, const float *x, size_t stride, flo
     return packed_stride;
 }
 
+// Packs x [depth][width] into [depth / 2][the returned stride]. Short rows are worth unrolling.
+static size_t pair_rows(int depth, int width, const float *x, size_t stride, float *packed) {
+    if (width == 2 * LANES)
+        return pair_rows_of_width(depth, 2 * LANES, x, stride, packed);
+    if (width == 4 * LANES)
+        return pair_rows_of_width(depth, 4 * LANES, x, stride, packed);
+    return pair_rows_of_width(depth, width, x, stride, packed);
+}
+
 // Packs x [rows][depth] into [rows][the returned stride].
 static size_t pair_columns(int rows, int depth, const float *x, size_t stride, float *packed) {
     const int whole = depth / (2 * LANES) * (2 * LANES), rest = depth - whole;
-    for (int r = 0; r < rows; r++, x += stride) {
-        for (int k = 0; k < whole; k += 2 * LANES, packed += LANES)
+    const int together = rest == 0 && stride == (size_t)depth ? rows : 1;
+    for (int r = 0; r < rows; r += together, x += stride) {
+#pragma GCC unroll 4
+        for (int k = 0; k < together * whole; k += 2 * LANES, packed += LANES)
             vec_store(packed, to_bfloat16(vec_load(x + k), vec_load(x + k + LANES)));
         if (rest > 0) {
             Vec high = rest > LANES ? vec_load_part(x + whole + LANES, rest - LANES) : vec_splat(0);
@@ -58,6 +70,8 @@ static Product block_from(const Product *whole, int row, int column) {
     const size_t corner = row * whole->c_stride + column;
     Product block = *whole;
     block.c += corner;
+    for (size_t i = 0; whole->ahead[0] && i < COUNT_OF(block.ahead); i++)
+        block.ahead[i] += corner;
     block.bias = block.bias ? block.bias + column : NULL;
     block.gate = block.gate ? block.gate + corner : NULL;
     block.slope = block.slope ? block.slope + corner : NULL;
@@ -68,6 +82,25 @@ static Product block_from(const Product *whole, int row, int column) {
             addend->rows += corner;
     }
     return block;
+}
+
+// SiLU to 1e-4, well within bfloat16's own rounding, from a cubic and an approximate reciprocal.
+VEC_INLINE void rough_silu_at(float *values, float *slopes, size_t at, int lanes) {
+    Vec x = vec_load_part(values + at, lanes), power = x * (float)-M_LOG2E;
+    Vec f = _mm512_reduce_ps(power, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    Vec sigmoid = _mm512_rcp14_ps(1 + _mm512_scalef_ps(1 + f * (0.695117f + f * (0.227645f + f * 0.077067f)), power));
+    Vec y = x * sigmoid;
+    vec_store_part(values + at, y, lanes);
+    vec_store_part(slopes + at, sigmoid + y * (1 - sigmoid), lanes);
+}
+
+static void run_block(Product *block) {
+    const bool silu = block->activation == ACTIVATION_SILU && block->slope && block->c_stride == (size_t)block->columns;
+    float *values = block->c, *slopes = block->slope;
+    block->activation = silu ? ACTIVATION_NONE : block->activation;
+    product_run_paired(block);
+    if (silu)
+        VEC_EACH((size_t)block->rows * block->columns, rough_silu_at, values, slopes);
 }
 
 static void run_columns(const Product *p, int column, int columns) {
@@ -87,7 +120,7 @@ static void run_columns(const Product *p, int column, int columns) {
             block.a_row_stride = pair_columns(rows, p->depth, a, p->a_row_stride, packed_a);
         else
             block.a_depth_stride = pair_rows(p->depth, rows, a, p->a_depth_stride, packed_a);
-        product_run_paired(&block);
+        run_block(&block);
     }
 }
 
