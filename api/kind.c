@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-const JobKind *const JOB_KINDS[] = {NULL};
+#include "api/aether/kind.h"
+
+const JobKind *const JOB_KINDS[] = {&AETHER_KIND, NULL};
 
 const Option SPEC_TAG = {.type = OPTION_STRING, .min = 1, .max = 64};
 
