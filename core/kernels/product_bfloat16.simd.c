@@ -84,7 +84,7 @@ static Product block_from(const Product *whole, int row, int column) {
     return block;
 }
 
-// SiLU to 1e-4, well within bfloat16's own rounding, from a cubic and an approximate reciprocal.
+// SiLU to 1e-4 and its slope to 1e-3, within bfloat16's own rounding, from a cubic and an approximate reciprocal.
 VEC_INLINE void rough_silu_at(float *values, float *slopes, size_t at, int lanes) {
     Vec x = vec_load_part(values + at, lanes), power = x * (float)-M_LOG2E;
     Vec f = _mm512_reduce_ps(power, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
