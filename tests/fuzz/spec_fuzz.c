@@ -1,0 +1,38 @@
+// A request body, as the daemon checks it on submission. A spec that passes must pass again as filled in.
+#include <string.h>
+
+#include "api/formats/dataset.h"
+#include "api/spec/json.h"
+#include "api/spec/spec.h"
+#include "tests/fuzz/fuzz.h"
+
+static const char TABLE[] = "t,id,x,y,note\n0,1,0.5,1,a\n1,1,0.7,2,b\n2,1,0.6,4,a\n0,2,3,1,a\n1,2,4,,b\n2,2,5,3,a\n";
+
+static json_t *accept(json_t *body, Error *error) {
+    static json_t *summary;
+    if (!summary)
+        summary = dataset_summarize((Bytes){TABLE, strlen(TABLE)}, NULL, SIZE_MAX, error);
+    const JobKind *kind;
+    JobSize size;
+    json_t *spec = spec_resolve(body, &kind, error);
+    if (spec && spec_check(kind, spec, json_at(spec, "data.dataset") ? summary : NULL, &size, error))
+        return spec;
+    json_decref(spec);
+    return NULL;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    Error error = {0};
+    json_t *body = json_parse((Bytes){(const char *)data, size}, &error);
+    json_t *spec = body ? accept(body, &error) : NULL;
+    if (spec) {
+        json_t *again = accept(spec, &error);
+        expect(again);
+        json_decref(again);
+    } else {
+        expect_refusal(&error);
+    }
+    json_decref(spec);
+    json_decref(body);
+    return 0;
+}
