@@ -14,7 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 // A refusal must blame the input, and say why.
 static inline void expect_refusal(const Error *error) {
-    if (error->message[0] && (error->code == ERROR_MALFORMED || error->code == ERROR_INVALID || error->code == ERROR_TOO_LARGE))
+    if (error->message[0] &&
+        (error->code == ERROR_MALFORMED || error->code == ERROR_INVALID || error->code == ERROR_TOO_LARGE))
         return;
     fprintf(stderr, "refused with code %d: %s\n", error->code, error->message);
     abort();

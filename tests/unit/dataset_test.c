@@ -48,7 +48,7 @@ static void assert_refused(Buffer *file, const char *encoding, size_t max_bytes,
 TEST(limits_are_kept) {
     Buffer file = {0};
     for (int column = 0; column <= TABLE_MAX_COLUMNS; column++)
-        buffer_puts(&file, "1,");
+        buffer_puts(&file, "1 ");
     assert_refused(&file, NULL, SIZE_MAX, "more than 4096 columns");
     assert_refused(&file, "latin1", 1000, "larger than the limit");
     buffer_free(&file);

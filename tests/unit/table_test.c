@@ -124,6 +124,8 @@ TEST(irregular_rows) {
     CHECK_T_X("t,x\n0,1\n1,2\n\nt,x\n0,3\n1,4\n", "!line 5 has text between rows of data");
     CHECK_T_X("t,x,n\n0,1,a\n1,2,\"b\n2,3,c\n3,4,d\n", "!line 3 opens a quote");
     CHECK_T_X("t,x,n\n0,1,a\n1,2,\"b\n2,3,c\n3,4,\"d\"\n4,5,e\n", "!line 3 opens a quote");
+    CHECK_1_2("t x\n0 1\n1 1\n2 1\n3 1\n4 1\n5 1\n6 1\n7 1\n8 1\nf a b\n0 1 2\n1 1 2\n2 1 2\n3 1 2\n4 1 2\n",
+              "!line 11 has text between");
     CHECK_1_2("t,x\n0,0,1,5\n0,5,2,25\n", "!its commas may be decimal marks");
     CHECK("t x n\n0 1 a\n1 2 big ball\n2 3 b\n", "[3]", "l", "!line 3: the text runs on");
 }

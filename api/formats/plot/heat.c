@@ -35,7 +35,8 @@ void heat_map_extent(const PlotHeatMap *map, Range *x, Range *y) {
 static void fill_of(size_t level, char fill[FILL_BYTES]) {
     static const double STOPS[][3] = {
         {253, 250, 214}, {204, 234, 182}, {134, 208, 190}, {84, 171, 204}, {78, 122, 196}};
-    double place = (double)level / LEVELS * (double)(COUNT_OF(STOPS) - 1), part = place - floor(place);
+    const size_t gaps = COUNT_OF(STOPS) - 1;
+    double place = (double)(level * gaps) / LEVELS, part = place - floor(place);
     const double *from = STOPS[(size_t)place], *to = STOPS[(size_t)place + 1];
     unsigned colour = 0;
     for (size_t channel = 0; channel < 3; channel++)

@@ -113,14 +113,17 @@ static void note_typical_row(Layout *layout, const RowReader *row) {
     }
 }
 
-// Quotes the second row, since the first is usually a header.
+// The cause may be that no delimiter can split the rows. If not, it quotes the second, as the first is usually a
+// header.
 static bool refuse_without_values(Bytes text, RowReader *rows, Error *error) {
-    rows_start(rows, text, ',', 1);
     size_t seen = 0;
-    while (seen < 2 && rows_next(rows))
-        seen += !rows->is_comment;
-    if (rows->error.code != ERROR_NONE)
-        return *error = rows->error, false;
+    for (const char *delimiter = TABLE_DELIMITERS; *delimiter; delimiter++) {
+        rows_start(rows, text, *delimiter, 1);
+        for (seen = 0; seen < 2 && rows_next(rows);)
+            seen += !rows->is_comment;
+        if (rows->error.code != ERROR_NONE)
+            return *error = rows->error, false;
+    }
     if (seen < 2)
         return FAIL(error, ERROR_INVALID, "the file has no data rows, only a header, comments or blank lines");
     return FAIL(error, ERROR_INVALID,

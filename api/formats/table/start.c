@@ -7,8 +7,8 @@
 #include "api/formats/table/layout.h"
 #include "core/base/numbers.h"
 
-// A block of "name,value" rows longer than this is data, whatever follows.
-enum { MAX_SETTING_ROWS = 200 };
+// Longer blocks than these are data, whatever follows: of "name,value" rows, and of numbers at another width.
+enum { MAX_SETTING_ROWS = 200, MAX_MISFIT_ROWS = 8 };
 
 typedef enum {
     ROW_HEADING, // a title, or names or units
@@ -20,7 +20,7 @@ typedef struct {
     Headings *headings;
     bool under_header; // the last block of headings has a row of text over every column of values
     const char *start; // of the rows since then that may be data, or NULL
-    size_t start_line, data_rows;
+    size_t start_line, data_rows, misfit_rows;
 } Search;
 
 // Dashes count: above the data they are a rule, or the unit of a pure number.
@@ -116,7 +116,7 @@ static bool consider_row(Search *search, const Layout *layout, const RowReader *
         search->start_line = row->line;
     }
     if (kind != ROW_DATA)
-        return false;
+        return content.texts == 0 && ++search->misfit_rows > MAX_MISFIT_ROWS;
     bool may_be_setting = cell_form(row->cells[0]) == FORM_TEXT && content.values < 2;
     bool may_be_title = content.values == 0 && !search->under_header;
     return ++search->data_rows > MAX_SETTING_ROWS || !(may_be_setting || may_be_title);
