@@ -2,6 +2,7 @@
 # make test     the same set-up, then the tests (ONLY=pinn picks some; SANITIZE=address or thread)
 # make lint     formatters, linters and type checkers
 # make bench    speed and memory, beside the peers (ONLY=… picks some)
+# make fuzz     each parser under libFuzzer and the sanitizers (ONLY=table picks one; FUZZ_SECONDS=40)
 
 SANITIZE ?=
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
@@ -75,6 +76,24 @@ run-tests: $(DAEMON) $(TESTS)
 run-benches: $(DAEMON) $(BENCHES)
 	@status=0; for bench in $(BENCHES); do echo "== $$bench"; \
 		case $$bench in *.py) $(PYTHON) $$bench;; *) $$bench;; esac || status=1; done; exit $$status
+
+SANITIZE_fuzzer = $(SANITIZE_address) -fsanitize=fuzzer-no-link
+FUZZ_SECONDS ?= 40
+FUZZERS = $(call picked,$(call programs,tests/fuzz,fuzz))
+.PHONY: fuzz run-fuzzers
+
+fuzz:
+	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) clang libclang-rt-dev
+	@$(MAKE) run-fuzzers CC=clang SANITIZE=fuzzer
+
+# An input that fails is saved beside its program, which replays it when given the file.
+run-fuzzers: $(FUZZERS)
+	@for fuzzer in $^; do echo "== $$fuzzer"; mkdir -p $$fuzzer.corpus; \
+		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -timeout=5 -verbosity=0 -print_final_stats=1 \
+		-artifact_prefix=$$fuzzer- $$fuzzer.corpus tests/fuzz/seeds/$$(basename $$fuzzer _fuzz) || exit 1; done
+
+$(call programs,tests/fuzz,fuzz): %: %.o $(BUILD)/libtests.a $(ARCHIVES)
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
 C_FILES = $(call picked,$(shell find core api server tests -name '*.[ch]'))
 
