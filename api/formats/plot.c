@@ -8,7 +8,7 @@
 #include "core/base/numbers.h"
 
 enum {
-    FIGURE_WIDTH = 800,
+    USUAL_WIDTH = 800,
     EDGE = 14,
     TITLE_FONT = 16,
     LINE_HEIGHT = 20,
@@ -25,15 +25,14 @@ enum {
 
 // The functions that draw a part take the top of the free space, and return the new top.
 static double draw_titles(Buffer *out, const Plot *plot, double top) {
-    const double room = FIGURE_WIDTH - 2 * EDGE;
+    const double room = plot->width - 2 * EDGE;
     if (plot->title) {
         top += LINE_HEIGHT;
-        svg_text(out, FIGURE_WIDTH / 2.0, top, plot->title, (TextStyle){TITLE_FONT, ALIGN_MIDDLE, room, .bold = true});
+        svg_text(out, plot->width / 2, top, plot->title, (TextStyle){TITLE_FONT, ALIGN_MIDDLE, room, .bold = true});
     }
     if (plot->subtitle) {
         top += LINE_HEIGHT;
-        svg_text(out, FIGURE_WIDTH / 2.0, top, plot->subtitle,
-                 (TextStyle){LABEL_FONT, ALIGN_MIDDLE, room, .faint = true});
+        svg_text(out, plot->width / 2, top, plot->subtitle, (TextStyle){LABEL_FONT, ALIGN_MIDDLE, room, .faint = true});
     }
     return top;
 }
@@ -64,10 +63,10 @@ static double draw_legend(Buffer *out, const Plot *plot, double top) {
     top += count > 0 ? KEY_GAP : 0;
     for (size_t first = 0, end = 0; first < count;) {
         double width = 0;
-        while (end < count && width + entry_width(entries[end]) <= FIGURE_WIDTH - EDGE)
+        while (end < count && width + entry_width(entries[end]) <= plot->width - EDGE)
             width += entry_width(entries[end++]);
         top += LINE_HEIGHT;
-        for (double left = (FIGURE_WIDTH - width + ENTRY_GAP) / 2; first < end; first++) {
+        for (double left = (plot->width - width + ENTRY_GAP) / 2; first < end; first++) {
             marks_draw_key(out, entries[first], (Box){left, top - KEY_HEIGHT + 1, KEY_WIDTH, KEY_HEIGHT});
             svg_text(out, left + KEY_WIDTH + KEY_GAP, top, entries[first]->label,
                      (TextStyle){TICK_FONT, .max_width = MAX_LABEL_WIDTH});
@@ -82,7 +81,7 @@ static double draw_panels(Buffer *out, const Plot *plot, double top) {
     double bottom = top;
     for (size_t i = 0; i < plot->panel_count; i++) {
         const PlotPanel *panel = &plot->panels[i];
-        double width = FIGURE_WIDTH / (double)columns;
+        double width = plot->width / (double)columns;
         double height = plot->panel_height > 0   ? plot->panel_height
                         : panel->equal_aspect    ? MAP_HEIGHT
                         : plot->panel_count == 1 ? LONE_PANEL_HEIGHT
@@ -95,19 +94,25 @@ static double draw_panels(Buffer *out, const Plot *plot, double top) {
     return bottom;
 }
 
-void plot_write(Buffer *out, const Plot *plot) {
+static void draw_figure(Buffer *out, const Plot *plot) {
     Buffer body = {0}; // apart, since the opening tag needs its height
     double top = draw_titles(&body, plot, EDGE / 2.0);
     top = draw_legend(&body, plot, top);
     double height = ceil(draw_panels(&body, plot, top)) + EDGE / 2.0;
     buffer_printf(out,
-                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%g\" viewBox=\"0 0 %d %g\" "
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%g\" height=\"%g\" viewBox=\"0 0 %g %g\" "
                   "font-family=\"Helvetica, Arial, 'Liberation Sans', sans-serif\" fill=\"" SVG_INK "\" "
                   "stroke-linecap=\"round\" stroke-linejoin=\"round\">\n",
-                  FIGURE_WIDTH, height, FIGURE_WIDTH, height);
-    svg_rect(out, (Box){0, 0, FIGURE_WIDTH, height}, "fill=\"#fff\"");
+                  plot->width, height, plot->width, height);
+    svg_rect(out, (Box){0, 0, plot->width, height}, "fill=\"#fff\"");
     buffer_append(out, body.data, body.size);
     buffer_puts(out, "</svg>\n");
     out->failed |= body.failed;
     buffer_free(&body);
+}
+
+void plot_write(Buffer *out, const Plot *plot) {
+    Plot sized = *plot;
+    sized.width = plot->width > 0 ? MAX(plot->width, 2 * MAX_LABEL_WIDTH) : USUAL_WIDTH; // any legend entry must fit
+    draw_figure(out, &sized);
 }

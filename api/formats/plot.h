@@ -70,7 +70,8 @@ typedef struct {
     const PlotPanel *panels; // row by row; one legend, of the distinct labels, serves them all
     size_t panel_count;
     size_t columns;      // panels side by side; 0 means 1
-    double panel_height; // in pixels, of a figure about 800 wide; 0 picks one
+    double panel_height; // in pixels; 0 picks one
+    double width;        // of the whole figure, in pixels, at least 600; 0 means 800
 } Plot;
 
 // Appends a whole SVG document. A lack of memory sets `out->failed`.
