@@ -12,6 +12,7 @@
 #include "core/base/text.h"
 
 enum { MAX_PANELS = 2 * (1 + SURVEY_MAX_VELOCITIES), CELLS = 84, ARROW_EVERY = 4, TITLE_SIZE = 120 };
+static const double FIGURE_WIDTHS[] = {800, 1200, 1500}; // by the number of columns
 static const double BRIGHTEST_QUANTILE = 0.95; // the colours stop here, so that singularities leave some for the rest
 
 static const Option PARAMETERS[] = {PLANE_OPTIONS, {0}};
@@ -80,10 +81,9 @@ static double measure(const FieldSamples *samples, const double *field, int dims
 
 static void title_map(char *title, const char *subject, const double *velocity, int dims) {
     if (vector_norm(velocity, dims) == 0)
-        text_format(title, TITLE_SIZE, "%s, at rest", subject);
+        text_format(title, TITLE_SIZE, "%s at rest", subject);
     else
-        text_format(title, TITLE_SIZE,
-                    dims == 2 ? "%s, at velocity (%.2g, %.2g)" : "%s, at velocity (%.2g, %.2g, %.2g)", subject,
+        text_format(title, TITLE_SIZE, dims == 2 ? "%s at v = (%.2g, %.2g)" : "%s at v = (%.2g, %.2g, %.2g)", subject,
                     velocity[0], velocity[1], velocity[2]);
 }
 
@@ -97,7 +97,7 @@ static void add_map(Figure *figure, const FieldSamples *samples, bool truth) {
         return;
     double top = measure(samples, field, dims, magnitudes, magnitudes + samples->count);
     Map *map = &figure->maps[figure->count++];
-    title_map(map->title, truth ? "True field" : "Learned field", plane->velocity, dims);
+    title_map(map->title, truth ? "Truth" : "Learned", plane->velocity, dims);
     map->heat_map = (PlotHeatMap){magnitudes,
                                   figure->columns,
                                   figure->rows,
@@ -182,7 +182,9 @@ static void write_figure(Buffer *out, const Figure *figure) {
     }
     Buffer subtitle = {0};
     write_subtitle(&subtitle, figure);
-    plot_write(out, &(Plot){title_of(view, "Field"), subtitle.data, panels, figure->count, MIN(figure->count, 2)});
+    size_t columns = figure->lens->truth_known ? 2 : figure->count;
+    plot_write(out, &(Plot){title_of(view, "Field"), subtitle.data, panels, figure->count, columns,
+                            .width = FIGURE_WIDTHS[columns - 1]});
     out->failed |= subtitle.failed;
     buffer_free(&subtitle);
 }

@@ -10,7 +10,7 @@
 
 enum { REACH_NEIGHBOURS = 16, CLUSTER_ROUNDS = 20, PAIR_SAMPLE_ROWS = 20000, PAIR_NEIGHBOURS = 32 };
 static const double REACH_FACTOR = 2.5; // times the usual distance to the last of REACH_NEIGHBOURS
-static const double LEAST_REACH = 0.04; // of the data's width: objects that stand still must not shrink it to nothing
+static const double LEAST_REACH = 0.07; // of the data's width: objects that stand still must not shrink it to nothing
 static const double STANDING = 0.3;     // of the RMS speed
 static const double LEAST_SHARE = 0.2;  // of moving states, for a second velocity to be worth showing
 static const double ALIKE_COSINE = 0.7; // two velocities closer in direction than this are one
