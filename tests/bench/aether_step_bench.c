@@ -1,0 +1,166 @@
+// One training step of the `paper` model in 3-D, beside sliced JAX and the machine's FMA peak.
+// With the arguments BATCH OBJECTS HIDDEN it times that size alone.
+#include <jansson.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/aether/tracks_build.h"
+#include "core/aether/trainer.h"
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+#include "tests/support/peak.h"
+#include "tests/support/report.h"
+
+#define PEER "../shared/peers/aether_peers.py"
+#define SECONDS_PER_TIMING 0.5
+
+enum { CORES = 2, DIMS = 3, FRAMES = 2, LEAST_STEPS = 7, MOST_STEPS = 200 };
+
+typedef struct {
+    int batch, objects, hidden;
+} Size;
+
+// The first is the published size.
+static const Size SIZES[] = {{128, 20, 64}, {128, 5, 64},  {32, 100, 64}, {128, 20, 32},
+                             {128, 20, 50}, {64, 20, 100}, {32, 20, 256}};
+
+// Of the matrix products alone, with node terms projected once: two for a multiply-add, times three passes.
+static double step_flops(Size size) {
+    const double h = size.hidden, field = 22 * 32 + 32 * 32 + 32 * DIMS;
+    const double edge = 17 * h + 7 * h * h, node = (2 * 9 + DIMS) * h + 24 * h * h + field;
+    return 6.0 * size.batch * size.objects * (node + (size.objects - 1) * edge);
+}
+
+static bool random_tracks(Tracks *tracks, Size size, Error *error) {
+    const size_t objects = (size_t)size.batch * size.objects, count = objects * FRAMES * DIMS;
+    Arena arena = {0};
+    Random random = random_seeded(0, 0);
+    double *numbers = ARENA_NEW(&arena, double, 2 * count), *classes = ARENA_NEW(&arena, double, objects);
+    if (!numbers || !classes) {
+        arena_free(&arena);
+        return FAIL_NO_MEMORY(error);
+    }
+    for (size_t i = 0; i < 2 * count; i++)
+        numbers[i] = random_normal(&random);
+    for (size_t i = 0; i < objects; i++)
+        classes[i] = random_below(&random, 2) ? 1 : -1;
+    const TrackArrays arrays = {size.batch, FRAMES, size.objects, DIMS, 1, {numbers, numbers + count}, classes};
+    bool built = tracks_from_arrays(tracks, &arrays, &(Thinning){0}, error);
+    arena_free(&arena);
+    return built;
+}
+
+static double median_step(Trainer *trainer, int cores, Error *error) {
+    Team *team = team_create();
+    if (team)
+        team_resize(team, cores);
+    double seconds[MOST_STEPS], end = clock_seconds() + SECONDS_PER_TIMING;
+    size_t steps = 0;
+    for (TrainerReport report; steps < LEAST_STEPS || (steps < MOST_STEPS && clock_seconds() < end); steps++) {
+        double start = clock_seconds();
+        if (!trainer_step(trainer, (int64_t)steps + 1, team, &report, error))
+            break;
+        seconds[steps] = clock_seconds() - start;
+    }
+    team_destroy(team);
+    return error->code ? NAN : quantile(seconds, steps, 0.5);
+}
+
+// Seconds, or NaN after saying why.
+static double own_step(Size size, const Kernels *kernels, int cores) {
+    setenv("FIELDWORK_ISA", kernels->name, 1);
+    AetherSettings settings = aether_settings();
+    settings.model = (ModelSettings){ARCHITECTURE_PAPER, FIELD_STATIC, TARGET_POSITION,  false,
+                                     size.hidden,        AUTO,         size.objects - 1, AUTO};
+    settings.train.batch = size.batch;
+    settings.train.learning_rate = 1e-3;
+    settings.horizon = (Horizon){1, 1};
+    Error error = {0};
+    Tracks tracks = {0};
+    Scales scales;
+    Model *model = NULL;
+    if (random_tracks(&tracks, size, &error) && scales_measure(&scales, &tracks, &error)) {
+        settings_fill(&settings, &scales, &tracks);
+        model = model_create(&settings.model, &scales, &error);
+    }
+    Trainer *trainer = model ? trainer_create(model, &settings, &tracks, cores, &error) : NULL;
+    double seconds = trainer ? median_step(trainer, cores, &error) : NAN;
+    if (error.code)
+        report_at_least(error.message, 0, "", 1, NAN);
+    trainer_destroy(trainer);
+    model_destroy(model);
+    tracks_free(&tracks);
+    return seconds;
+}
+
+// Seconds, or NaN without the peer.
+static double jax_step(Size size) {
+    if (!getenv("PEERS_PYTHON") || access(PEER, R_OK) != 0)
+        return NAN;
+    char command[200];
+    snprintf(command, sizeof command, "\"$PEERS_PYTHON\" " PEER " jax --steps %d --batch %d --objects %d --hidden %d",
+             LEAST_STEPS, size.batch, size.objects, size.hidden);
+    FILE *peer = popen(command, "r");
+    json_t *answer = peer ? json_loadf(peer, 0, NULL) : NULL;
+    double seconds = answer ? 1e-3 * json_number_value(json_object_get(answer, "ms_per_step")) : NAN;
+    json_decref(answer);
+    if (peer)
+        pclose(peer);
+    return seconds;
+}
+
+static void compare(Size size, const Kernels *best, double peak_flops, bool published) {
+    const Kernels *float32 = kernels_for(best->isa);
+    const double floor = step_flops(size) / peak_flops, own = own_step(size, float32, CORES), jax = jax_step(size);
+    const bool jax_is_efficient = !published && floor / jax > 1.0 / 3 && jax / own < 2;
+    char title[100];
+    snprintf(title, sizeof title, "Aether step, batch %d, %d objects, hidden %d, %s", size.batch, size.objects,
+             size.hidden, float32->name);
+    report_figure(title, 1e3 * own, "ms");
+    report_at_least("  share of the FMA peak", 100 * floor / own, "%", jax_is_efficient ? 65 : NAN, 80);
+    if (isnan(jax)) {
+        report_skipped("  against sliced JAX", "needs $PEERS_PYTHON and " PEER);
+    } else {
+        report_figure("  sliced JAX's share of the FMA peak", 100 * floor / jax, "%");
+        report_at_least("  against sliced JAX", jax / own, "x", jax_is_efficient ? NAN : 2, published ? 2.5 : NAN);
+    }
+    if (published)
+        report_at_least("  two cores against one", own_step(size, float32, 1) / own, "x", 1.8, NAN);
+    if (best == float32)
+        return;
+    const double rough = own_step(size, best, CORES);
+    report_at_least("  with bfloat16, against float32", own / rough, "x", NAN, published ? 1.3 : NAN);
+    if (!isnan(jax))
+        report_at_least("  with bfloat16, against sliced JAX", jax / rough, "x", NAN, published ? 3.5 : NAN);
+}
+
+// The peer inherits the same cores.
+static bool keep_to_cores(void) {
+    cpu_set_t allowed, kept;
+    CPU_ZERO(&kept);
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return false;
+    for (int cpu = 0; cpu < CPU_SETSIZE && CPU_COUNT(&kept) < CORES; cpu++)
+        if (CPU_ISSET(cpu, &allowed))
+            CPU_SET(cpu, &kept);
+    return CPU_COUNT(&kept) == CORES && sched_setaffinity(0, sizeof kept, &kept) == 0;
+}
+
+int main(int argc, char **argv) {
+    Error error = {0};
+    const Kernels *best = kernels_select(&error);
+    if (!best || !keep_to_cores()) {
+        report_skipped("Aether step", best ? "needs two cores" : error.message);
+        return 0;
+    }
+    kernels_flush_denormals();
+    const double peak = fma_peak_gflops();
+    report_figure("FMA peak of one core, float32", peak, "GFLOP/s");
+    if (argc == 4)
+        compare((Size){atoi(argv[1]), atoi(argv[2]), atoi(argv[3])}, best, CORES * peak * 1e9, false);
+    for (size_t i = 0; argc != 4 && i < COUNT_OF(SIZES); i++)
+        compare(SIZES[i], best, CORES * peak * 1e9, i == 0);
+    return report_status();
+}
