@@ -15,7 +15,7 @@ static const struct {
 
 #define LOG_SPAN 16.0       // the bumps cover this many octaves of r², from the core outwards
 #define CORE_SHARE 0.6      // the core radius, as a share of the closest approaches seen
-#define VELOCITY_WEIGHT 0.3 // of the terms that depend on velocity, beside the one that does not
+#define VELOCITY_WEIGHT 0.1 // of the terms that depend on velocity, beside the one that does not
 
 static void fill_entry(PairLaw *law, const Scales *scales, const Units *units, int entry) {
     const int steps = 1 << PAIR_STEP_BITS;

@@ -9,7 +9,10 @@
 enum { MOST_SAMPLES = 30000 }; // for each quantile
 
 #define LEAST_CHANGE 1e-4   // of the speed in a frame: the typical acceleration of objects that never turn
-#define CLEAN_AGREEMENT 0.9 // the median cosine between one frame's acceleration and the next
+// Accelerations are compared over the time in which they change the speed by this share, up to LONGEST_LAG frames.
+#define AGREEMENT_CHANGE 0.15
+#define LONGEST_LAG 8
+#define CLEAN_AGREEMENT 0.85 // their median cosine
 
 // Numbers from the training part, taken from every stride-th frame.
 typedef struct {
@@ -77,15 +80,16 @@ static void measure_acceleration(Scales *scales, Sampler *sampler) {
     scales->agitation = sqrt(squares) * scales->dt / scales->speed;
 }
 
-// Forces change smoothly along a track, whereas noise and whim do not.
+// Forces last long enough to bend a track. Noise and whim do not, even when a tracker has smoothed them.
 static void measure_noise(Scales *scales, Sampler *sampler) {
     const Tracks *tracks = sampler->tracks;
+    const int lag = (int)CLAMP(AGREEMENT_CHANGE * scales->speed / (scales->acceleration * scales->dt), 1, LONGEST_LAG);
     sampler->count = 0;
     for (size_t f = 0; f < tracks->frame_count; f++)
         for (int32_t i = 0; sampled(sampler, f) && i < tracks->frames[f].row_count; i++) {
-            const size_t row = tracks->frames[f].first_row + i;
+            const int32_t row = tracks->frames[f].first_row + i, past = tracks_follow(tracks, row, -lag);
             Observation now, before;
-            if (!observation_at(tracks, row, &now) || !observation_at(tracks, tracks->previous[row], &before))
+            if (past == NO_ROW || !observation_at(tracks, row, &now) || !observation_at(tracks, past, &before))
                 continue;
             const double size = vector_norm(now.acceleration, tracks->dims);
             const double earlier = vector_norm(before.acceleration, tracks->dims);

@@ -17,9 +17,10 @@ enum { SMALL_SCENE = 64, PAPER_SMALL_SCENE = 128, CROWD_NEIGHBOURS = 16 };
 #define PHYSICAL_HIDDEN 32
 #define PHYSICAL_LAYERS 2
 #define NOISY_SUBSTEPS 2
-#define SUBSTEPS_PER_AGITATION 48.0
+#define SUBSTEPS_PER_AGITATION 200.0 // squared
+#define OBJECT_SUBSTEPS 1e5 // the most in a frame, so that a step stays short in a large scene
 #define ROLLOUT_CHANGE 0.2 // clean rollouts last until velocities have typically changed by this share
-#define CLEAN_BATCH_OBJECTS 320.0
+#define CLEAN_BATCH_OBJECTS 160.0
 #define NOISY_BATCH_OBJECTS 160.0
 #define CLEAN_RATE 1e-2
 #define NOISY_RATE 1e-2
@@ -47,15 +48,20 @@ double frame_cost(const ModelSettings *settings, const Scales *scales, bool corr
     return scales->crowd * (forces + (corrected ? graph : 0));
 }
 
+// Close encounters decide the mean error of a forecast, and dominate the agitation.
+static int default_substeps(const Scales *scales) {
+    const double wanted = 3 + SUBSTEPS_PER_AGITATION * scales->agitation * scales->agitation;
+    return scales->noisy ? NOISY_SUBSTEPS : (int)fmin(wanted, CLAMP(OBJECT_SUBSTEPS / scales->crowd, 8, MAX_SUBSTEPS));
+}
+
 static void fill_model(ModelSettings *model, const Scales *scales) {
     const bool paper = model->architecture == ARCHITECTURE_PAPER;
     const int small = paper ? PAPER_SMALL_SCENE : SMALL_SCENE, largest = (int)scales->largest_frame;
     const int neighbours = largest <= small ? MAX(largest - 1, CROWD_NEIGHBOURS) : CROWD_NEIGHBOURS;
-    const int substeps = scales->noisy ? NOISY_SUBSTEPS : (int)CLAMP(SUBSTEPS_PER_AGITATION * scales->agitation, 3, 64);
     FILL(model->hidden, paper ? PAPER_HIDDEN : PHYSICAL_HIDDEN);
     FILL(model->layers, paper ? PAPER_LAYERS : PHYSICAL_LAYERS);
     FILL(model->neighbours, !paper && scales->noisy ? NOISY_NEIGHBOURS : neighbours);
-    FILL(model->substeps, paper ? 1 : substeps);
+    FILL(model->substeps, paper ? 1 : default_substeps(scales));
 }
 
 static void fill_paper_training(TrainSettings *train, const Scales *scales) {

@@ -6,8 +6,9 @@
 
 enum { VALIDATION_SHARDS = 16, LEAST_ROUGH_SUBSTEPS = 3 };
 
-#define ROUGH_SHARE 0.5 // of the force phase runs on fewer substeps
-#define ROUGH_DIVISOR 3
+// The first part of the force phase runs on fewer substeps, growing from this many times fewer.
+#define ROUGH_SHARE 0.7
+#define ROUGH_DIVISOR 8.0
 #define CLIP_RATIO 2.0 // a gradient is cut to this many times the recent norm
 #define NORM_MEMORY 0.95
 
@@ -95,6 +96,11 @@ static double clip(Trainer *trainer, double norm) {
     return factor;
 }
 
+static int rough_substeps(int substeps, double progress) {
+    const double rough = ceil(substeps / pow(ROUGH_DIVISOR, fmax(0, 1 - progress / ROUGH_SHARE)));
+    return MAX((int)rough, MIN(substeps, LEAST_ROUGH_SUBSTEPS));
+}
+
 // Leaves the summed gradient in the first shard, and its norm in `norm`.
 static Tally step_gradient(Trainer *trainer, const Phase *phase, int64_t step, Team *team, double *norm) {
     const Model *model = trainer->model;
@@ -107,8 +113,8 @@ static Tally step_gradient(Trainer *trainer, const Phase *phase, int64_t step, T
     shards.run.seed = trainer->settings.train.seed + step;
     rollout->corrected = phase->corrected;
     rollout->forces_frozen = model->physical && phase->corrected;
-    if (!phase->corrected && (double)step < ROUGH_SHARE * (double)phase->steps)
-        rollout->substeps = MAX(rollout->substeps / ROUGH_DIVISOR, MIN(rollout->substeps, LEAST_ROUGH_SUBSTEPS));
+    if (!phase->corrected)
+        rollout->substeps = rough_substeps(rollout->substeps, (double)step / (double)phase->steps);
     const Tally tally = run_shards(&shards, team);
     *norm = gradients_sum(&gradients, gradients.count, team);
     return tally;
