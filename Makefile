@@ -108,6 +108,7 @@ lint-python: $(PYTHON_TOOLS)/bin/mypy
 
 lint-js: .ci/lint/node_modules
 	@$</.bin/eslint --config .ci/lint/eslint.config.js clients/dashboard
+	@$</.bin/prettier --print-width 120 --log-level warn --check 'clients/dashboard/**/*.{js,css}'
 	@$</.bin/tsc --project .ci/lint
 
 # Debian 12 has no ruff.
