@@ -176,15 +176,26 @@ const Option *option_member(const Option *option, const char *name) {
     return NULL;
 }
 
+static NearestWord nearest_member(const Option *object, const char *key) {
+    NearestWord nearest = {.word = key};
+    for (const Option *member = object->members; member->type; member++)
+        nearest_word_offer(&nearest, member->name);
+    return nearest;
+}
+
+// Where users may add keys of their own, a key is a slip only if it is near a member and its value doesn't fit theirs.
+static bool is_misspelt_member(const Option *object, const char *key, const json_t *value) {
+    return !json_is_null(value) && !fitting(object->item, value) &&
+           3 * nearest_member(object, key).distance <= strlen(key);
+}
+
 // Suggests the key's proper place when it belongs one level down, as "steps" does; otherwise the nearest spelling.
 static bool refuse_key(const Option *object, const Path *path, Error *error) {
-    NearestWord nearest = {.word = path->key};
-    for (const Option *member = object->members; member->type; member++) {
+    for (const Option *member = object->members; member->type; member++)
         if (option_member(member, path->key))
             return REFUSE(path, error, "is not known here; did you mean \"%s\" inside \"%s\"?", path->key,
                           member->name);
-        nearest_word_offer(&nearest, member->name);
-    }
+    NearestWord nearest = nearest_member(object, path->key);
     if (!nearest.best)
         return REFUSE(path, error, "is not known; nothing is expected here");
     return REFUSE(path, error, "is not known; did you mean \"%s\"?", nearest.best);
@@ -197,9 +208,9 @@ static bool check_present_members(const Option *option, json_t *object, const Pa
     json_object_foreach_safe(object, next, key, value) {
         const Path here = {path, key};
         const Option *member = option_member(option, key);
-        member = member ? member : option->item;
-        if (!member && option->members)
+        if (!member && option->members && (!option->item || is_misspelt_member(option, key, value)))
             return refuse_key(option, &here, error);
+        member = member ? member : option->item;
         if (!member)
             continue;
         if (json_is_null(value) && !member->nullable) {

@@ -14,7 +14,8 @@ static const Option TRAIN[] = {
 };
 static const Option MEMBERS[] = {
     {"column", OPTION_EITHER, "A name or a position.", .required = true, .members = COLUMN},
-    {"series", OPTION_OBJECT, "By name.", .item = &(const Option){.type = OPTION_LIST, .max = 3, .item = &SAMPLE}},
+    {"series", OPTION_OBJECT, "By name.", .members = TRAIN + 3,
+     .item = &(const Option){.type = OPTION_LIST, .max = 3, .item = &SAMPLE}},
     {"train", OPTION_OBJECT, "Training.", "{}", .members = TRAIN},
     {0},
 };
@@ -59,6 +60,7 @@ TEST(refusals_name_the_field_and_the_cause) {
         {"{\"train\": {\"loss\": \"l1\"}}", "/train/loss", "train.loss must be \"mse\" or \"robust\", not \"l1\""},
         {"{\"train\": {\"steps\": 1, \"epochs\": 1}}", "/train/steps",
          "train.steps and \"epochs\" are alternatives; give one"},
+        {"{\"series\": {\"los\": \"mse\"}}", "/series/los", "series.los is not known; did you mean \"loss\"?"},
         {"{\"series\": {\"a/b\": [1, \"2\"]}}", "/series/a~1b/1", "series.a/b[1] must be a number, not \"2\""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
