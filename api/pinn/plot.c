@@ -87,6 +87,12 @@ static size_t add_curve(const Figure *figure, const double *values, PlotSeries *
     return count;
 }
 
+// The same at every step, with room for a marker at either end.
+static PlotAxis time_axis(const PinnView *view) {
+    double first = view->times[0], last = view->times[view->count - 1], margin = 0.012 * (last - first);
+    return (PlotAxis){NULL, first - margin, last + margin};
+}
+
 static void add_panel(Figure *figure, int state, int order) {
     const PinnView *view = figure->view;
     const PinnSeries *data = measured(view->problem, state, order);
@@ -117,7 +123,7 @@ static void add_panel(Figure *figure, int state, int order) {
         .no_fit = true};
     figure->labels[figure->count] = pinn_series_name(view->problem, state, order);
     figure->panels[figure->count] = (PlotPanel){
-        .x = {NULL, view->times[0], view->times[view->count - 1]},
+        .x = time_axis(view),
         .y = {axis_label(view->input->spec, figure->labels[figure->count].text)},
         .series = series,
         .series_count = count,

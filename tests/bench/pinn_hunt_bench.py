@@ -1,0 +1,84 @@
+"""Hunts for wrong answers called `ok`, and for right problems that fail, among seeded random PINN jobs.
+
+pinn_hunt_bench.py [FIRST_SEED [COUNT]]     lists what it finds
+pinn_hunt_bench.py --spec SEED              prints one job, to post again
+"""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+
+from tests.support import report
+from tests.support.daemon import Daemon
+from tests.support.pinn_client import Client, switch_to_scipy
+
+CURVE_TOLERANCE = 1e-5
+ERRORS_APART = 6  # standard errors; far more than chance explains
+
+
+def curve_fault(client, job, case):
+    curve = client.call("POST", f"/jobs/{job['id']}/predict", {"t": case.times})
+    for name, truth in case.values.items():
+        error = abs(truth - curve[name]).max() / abs(truth).max()
+        if error > CURVE_TOLERANCE:
+            return f"{name} is off by {error:.2g} of its size"
+    return None
+
+
+def unknowns_fault(result, case):
+    for name, truth in case.unknowns.items():
+        value, stderr = result["unknowns"][name]["value"], result["unknowns"][name]["stderr"] or 0
+        if abs(value - truth) > ERRORS_APART * stderr + CURVE_TOLERANCE * abs(truth):
+            misfit = f", misfit {result['data_rms'] / case.noise_rms:.3g} times the noise" if case.noise_rms else ""
+            return f"{name} = {value:.6g} ± {stderr:.2g}, not {truth:.6g}{misfit}"
+    return None
+
+
+def judge(client, job, case):
+    """One of right, wrong (called ok) and failed, and why."""
+    result = job["result"]
+    if result["verdict"] != "ok":
+        excused = not case.solvable or (case.sensitive and result["verdict"] == "chaotic")
+        return ("right" if excused else "failed"), f"{result['verdict']}: {result['summary'][:150]}"
+    if not case.solvable:
+        return "wrong", "the law does not fit these data"
+    fault = unknowns_fault(result, case)
+    if not case.noise_rms and not case.sensitive and not case.unknowns:
+        fault = curve_fault(client, job, case)
+    return ("wrong" if fault else "right"), fault
+
+
+def hunt(cases):
+    outcomes, slowest = Counter(), 0
+    with Daemon("--cores", "1") as daemon:
+        client = Client(daemon)
+        for seed, case in cases:
+            job = client.run(case.spec)
+            slowest = max(slowest, client.seconds)
+            outcome, reason = judge(client, job, case)
+            outcomes[outcome] += 1
+            if outcome != "right" or job["result"]["train_seconds"] > 2:
+                print(f"  {outcome} {seed} {case.name} [{job['result']['train_seconds']:.2f} s]: {reason}", flush=True)
+    report.at_most(f"random PINN jobs, of {outcomes.total()}: wrong but called ok", outcomes["wrong"], "jobs", must=0)
+    report.at_most("  solvable, but not called ok", outcomes["failed"], "jobs", aim=0)
+    report.figure("  the slowest", slowest, "s")
+
+
+def main(arguments):
+    if not switch_to_scipy():
+        return 0
+    from tests.bench.pinn_hunt_cases import random_case
+
+    if arguments[:1] == ["--spec"]:
+        print(json.dumps(random_case(int(arguments[1])).spec))
+        return 0
+    first, count = (int(number) for number in [*arguments, *("0", "300")[len(arguments) :]])
+    hunt((seed, random_case(seed)) for seed in range(first, first + count))
+    return report.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
