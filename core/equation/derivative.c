@@ -84,24 +84,47 @@ static Expression chain(Expressions *pool, Expression self, Expression da, Expre
     }
 }
 
-Expression expression_derivative(Expressions *pool, Expression expression, int variable) {
-    if (!expression_uses(pool, expression, variable_bit(variable)))
+static Expression magnitude(Expressions *pool, Expression a) {
+    return expression_unary(pool, OP_ABS, a);
+}
+
+// The rounding error of one node, given those of its operands.
+static Expression chain_rounding(Expressions *pool, Expression self, Expression error_a, Expression error_b) {
+    Expression from_a = magnitude(pool, chain(pool, self, error_a, EXPRESSION_ZERO));
+    Expression from_b = magnitude(pool, chain(pool, self, EXPRESSION_ZERO, error_b));
+    Expression own = magnitude(pool, self);
+    return pool->nodes[self].operation == OP_VARIABLE ? own : plus(pool, own, plus(pool, from_a, from_b));
+}
+
+typedef Expression Rule(Expressions *pool, Expression self, Expression of_left, Expression of_right);
+
+// Applies a rule from the leaves up, without recursion. Parts that use none of `variables` give zero.
+static Expression propagate(Expressions *pool, Expression expression, VariableSet variables, Rule *rule) {
+    if (!expression_uses(pool, expression, variables))
         return EXPRESSION_ZERO;
     bool *needed = calloc(pool->count, sizeof *needed);
-    Expression *derivatives = calloc(pool->count, sizeof *derivatives), result = EXPRESSION_ZERO;
-    if (needed && derivatives) {
+    Expression *results = calloc(pool->count, sizeof *results), result = EXPRESSION_ZERO;
+    if (needed && results) {
         needed[expression] = true;
         expressions_mark_parts(pool, needed);
         for (Expression index = 0; index <= expression; index++) {
             ExpressionNode node = pool->nodes[index];
-            if (needed[index] && (node.uses & variable_bit(variable)))
-                derivatives[index] = chain(pool, index, derivatives[node.left], derivatives[node.right]);
+            if (needed[index] && (node.uses & variables))
+                results[index] = rule(pool, index, results[node.left], results[node.right]);
         }
-        result = derivatives[expression];
+        result = results[expression];
     } else {
         pool->failed = true;
     }
     free(needed);
-    free(derivatives);
+    free(results);
     return result;
+}
+
+Expression expression_derivative(Expressions *pool, Expression expression, int variable) {
+    return propagate(pool, expression, variable_bit(variable), chain);
+}
+
+Expression expression_rounding(Expressions *pool, Expression expression) {
+    return propagate(pool, expression, ~(VariableSet)0, chain_rounding);
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { EXPRESSION_MAX_NODES = 1 << 15, EXPRESSION_MAX_VARIABLES = 64 };
+enum { EXPRESSION_MAX_NODES = 1 << 16, EXPRESSION_MAX_VARIABLES = 64 };
 
 // clang-format off
 typedef enum {
@@ -48,6 +48,9 @@ Expression expression_binary(Expressions *pool, Operation operation, Expression 
 
 // The partial derivative. That of `sign` is zero.
 Expression expression_derivative(Expressions *pool, Expression expression, int variable);
+
+// A first-order bound on the rounding error of evaluating the expression, in units of DBL_EPSILON.
+Expression expression_rounding(Expressions *pool, Expression expression);
 
 // marked: [pool->count]. Marks everything that the marked expressions are built from.
 void expressions_mark_parts(const Expressions *pool, bool *marked);

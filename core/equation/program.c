@@ -1,5 +1,7 @@
 #include "core/equation/program.h"
 
+#include <string.h>
+
 enum { LANES = 4 };
 typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), may_alias));
 typedef double Row[PROGRAM_BATCH];
@@ -110,16 +112,29 @@ static inline void execute(const Instruction *instruction, int count) {
     }
 }
 
-void program_run_branch(Program *program, int count, int held) {
-    for (int i = 0; i < program->instruction_count; i++) {
-        const Instruction *instruction = &program->instructions[i];
-        if (held >= 0 && instruction->operation == OP_SIGN)
-            fill_row(instruction->result, operation_apply(OP_SIGN, instruction->left[held], 0));
-        else
-            execute(instruction, count);
+// False for an operation that has only one branch.
+static bool execute_branch(const Instruction *instruction, int count, int held) {
+    Operation operation = instruction->operation;
+    const double *left = instruction->left, *right = instruction->right;
+    if (operation == OP_MIN || operation == OP_MAX) {
+        memcpy(instruction->result, (left[held] < right[held]) == (operation == OP_MIN) ? left : right, sizeof(Row));
+        return true;
     }
+    if (operation != OP_SIGN && operation != OP_ABS)
+        return false;
+    double sign = operation_apply(OP_SIGN, left[held], 0);
+    for (int i = 0; i < count; i++)
+        instruction->result[i] = operation == OP_SIGN ? sign : sign * left[i];
+    return true;
+}
+
+void program_run_branch(Program *program, int count, int held) {
+    for (int i = 0; i < program->instruction_count; i++)
+        if (!execute_branch(&program->instructions[i], count, held))
+            execute(&program->instructions[i], count);
 }
 
 void program_run(Program *program, int count) {
-    program_run_branch(program, count, -1);
+    for (int i = 0; i < program->instruction_count; i++)
+        execute(&program->instructions[i], count);
 }

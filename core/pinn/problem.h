@@ -90,8 +90,17 @@ static inline int pinn_variable_count(const PinnProblem *problem) {
     return pinn_unknown_variable(problem, problem->unknown_count);
 }
 
+// A state and its derivatives.
+static inline VariableSet pinn_variables_of(int state) {
+    return variable_bit(pinn_state_variable(state + 1, 0)) - variable_bit(pinn_state_variable(state, 0));
+}
+
 static inline VariableSet pinn_state_variables(const PinnProblem *problem) {
     return variable_bit(pinn_unknown_variable(problem, 0)) - variable_bit(pinn_state_variable(0, 0));
+}
+
+static inline VariableSet pinn_unknown_variables(const PinnProblem *problem) {
+    return variable_bit(pinn_variable_count(problem)) - variable_bit(pinn_unknown_variable(problem, 0));
 }
 
 // How many numbers fix one solution of the equations: the sum of the states' orders.

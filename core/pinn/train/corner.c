@@ -1,0 +1,75 @@
+#include "core/pinn/train/corner.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+
+#include "core/base/numbers.h"
+
+#define RIDGE_MARGIN 30
+#define RELATIVE_FLOOR 1e-12
+
+void corner_decompose(const Fit *fit, const double *held, Corner *corner) {
+    enum { MOST = PINN_MAX_UNKNOWNS };
+    int count = fit->problem->unknown_count, stride = fit->mesh.banded.width;
+    const double *triangle = banded_corner(&fit->mesh.banded);
+    double matrix[MOST][MOST] = {0}, residual[MOST], work[8 * MOST], sum = 0;
+    *corner = (Corner){count};
+    cblas_dcopy(count, triangle + count * stride, 1, residual, 1);
+    for (int column = 0; column < count; column++)
+        for (int row = 0; row <= column; row++) {
+            if (held && !isnan(held[column]))
+                residual[row] -= triangle[column * stride + row] * held[column];
+            else
+                sum += matrix[column][row] = triangle[column * stride + row] * fit->units[column];
+        }
+    if (count == 0 || !isfinite(sum) ||
+        LAPACKE_dgesvd_work(LAPACK_COL_MAJOR, 'O', 'A', count, count, matrix[0], MOST, corner->values, NULL, 1,
+                            corner->directions[0], MOST, work, COUNT_OF(work)) != 0) {
+        for (int i = 0; i < count; i++)
+            corner->directions[i][i] = 1;
+        return;
+    }
+    double floor = fmax(RIDGE_MARGIN * fit_least_ridge(fit), RELATIVE_FLOOR * corner->values[0]);
+    for (; corner->rank < count && corner->values[corner->rank] > floor; corner->rank++)
+        corner->pulls[corner->rank] = cblas_ddot(count, matrix[corner->rank], 1, residual, 1);
+}
+
+static void free_step(const Fit *fit, const double *held, double *step) {
+    Corner corner;
+    corner_decompose(fit, held, &corner);
+    for (int unknown = 0; unknown < corner.count; unknown++) {
+        double sum = 0;
+        for (int i = 0; i < corner.rank; i++)
+            sum += corner.directions[unknown][i] * corner.pulls[i] * corner.values[i] /
+                   (corner.values[i] * corner.values[i] + fit->damping * fit->damping);
+        step[unknown] = isnan(held[unknown]) ? sum * fit->units[unknown] : held[unknown];
+    }
+}
+
+// Holds the unknown whose step meets a bound soonest at that bound. False when all stay within theirs.
+static bool hold_first_violation(const Fit *fit, const double *step, double *held) {
+    int first = -1;
+    double soonest = 1, allowed = 0;
+    for (int i = 0; i < fit->problem->unknown_count; i++) {
+        const PinnUnknown *unknown = &fit->problem->unknowns[i];
+        double room = fit->unknowns[i] - (step[i] > 0 ? unknown->min : unknown->max);
+        if (isnan(held[i]) && step[i] != 0 && room / step[i] < soonest) {
+            first = i;
+            soonest = room / step[i];
+            allowed = room;
+        }
+    }
+    if (first >= 0)
+        held[first] = allowed;
+    return first >= 0;
+}
+
+void corner_step(const Fit *fit, double *step) {
+    double held[PINN_MAX_UNKNOWNS];
+    for (int i = 0; i < PINN_MAX_UNKNOWNS; i++)
+        held[i] = NAN;
+    do
+        free_step(fit, held, step);
+    while (hold_first_violation(fit, step, held));
+}

@@ -1,0 +1,163 @@
+#include "core/pinn/train/covariance.h"
+
+#include <cblas.h>
+#include <gsl/gsl_cdf.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/base/numbers.h"
+#include "core/pinn/numerics.h"
+#include "core/pinn/train/corner.h"
+
+enum { BAND_ORDERS = 2 };
+
+// The Gauss points that the band is tabulated at: about evenly spaced.
+static const int BAND_POINTS[] = {1, 4, 6, 7, 8, 9, 11, 14};
+
+#define NO_NOISE 1e-8         // of the data's spread
+#define PART_OF_LOST 1e-3     // an unknown with this share in a direction that nothing fixes is itself not fixed
+#define TWIN_CORRELATION 0.99 // two such unknowns, each uncertain by half its value, cannot be told apart
+#define LOOSE_SHARE 0.03      // of the freedom that the ridge alone would leave a state
+
+// The covariance of the unknowns for noise of size 1, leaving out the directions that nothing fixes.
+static void unknown_covariance(const Fit *fit, const Corner *corner, double *covariance, int stride) {
+    for (int i = 0; i < corner->count; i++)
+        for (int j = 0; j < corner->count; j++) {
+            double sum = 0;
+            for (int k = 0; k < corner->rank; k++)
+                sum += corner->directions[i][k] * corner->directions[j][k] / (corner->values[k] * corner->values[k]);
+            covariance[i * stride + j] = sum * fit->units[i] * fit->units[j];
+        }
+}
+
+// Stated noise is believed unless the misfit is larger, when it would give error bars that are too small.
+static double noise_for_errors(const Fit *fit) {
+    return fmax(fit->stated_noise, fit_noise(fit));
+}
+
+static void describe_unknowns(const Fit *fit, const Corner *corner, PinnUncertainty *uncertainty) {
+    double covariance[PINN_MAX_UNKNOWNS][PINN_MAX_UNKNOWNS], errors[PINN_MAX_UNKNOWNS], noise = noise_for_errors(fit);
+    unknown_covariance(fit, corner, covariance[0], PINN_MAX_UNKNOWNS);
+    for (int i = 0; i < corner->count; i++)
+        errors[i] = noise * sqrt(covariance[i][i]);
+    for (int i = 0; i < corner->count; i++) {
+        bool lost = errors[i] > fit->units[i] || !isfinite(errors[i]), twinned = false;
+        for (int k = corner->rank; k < corner->count; k++)
+            lost |= fabs(corner->directions[i][k]) > PART_OF_LOST;
+        for (int j = 0; j < corner->count; j++)
+            twinned |=
+                j != i && fabs(covariance[i][j]) > TWIN_CORRELATION * sqrt(covariance[i][i]) * sqrt(covariance[j][j]) &&
+                errors[i] > fabs(fit->unknowns[i]) / 2 && errors[j] > fabs(fit->unknowns[j]) / 2 && noise > NO_NOISE;
+        const PinnUnknown *unknown = &fit->problem->unknowns[i];
+        uncertainty->undetermined[i] = lost || twinned;
+        uncertainty->stderrs[i] = lost || (fit_spare_measurements(fit) <= 0 && noise == 0) ? NAN : errors[i];
+        uncertainty->at_bound[i] = fit->unknowns[i] == unknown->min || fit->unknowns[i] == unknown->max;
+    }
+}
+
+// The variance of one derivative of a state at each Gauss point of the tabulated cell.
+static void curve_variances(const Fit *fit, const double *covariance, int state, int order,
+                            double variances[CELL_POINTS]) {
+    int block = fit->mesh.banded.block, size = fit->mesh.banded.width - 1;
+    memset(variances, 0, CELL_POINTS * sizeof *variances);
+    for (int left = 0; left < 2; left++)
+        for (int right = left; right < 2; right++) {
+            const double *part =
+                covariance + (left * block + state * WINDOW_UNITS) * size + right * block + state * WINDOW_UNITS;
+            double product[WINDOW_UNITS][CELL_POINTS];
+            cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, WINDOW_UNITS, CELL_POINTS, WINDOW_UNITS,
+                        left == right ? 1 : 2, part, size, fit->mesh.tables[right].at[order][0], CELL_POINTS, 0,
+                        product[0], CELL_POINTS);
+            for (int unit = 0; unit < WINDOW_UNITS; unit++)
+                for (int p = 0; p < CELL_POINTS; p++)
+                    variances[p] += fit->mesh.tables[left].at[order][unit][p] * product[unit][p];
+        }
+}
+
+// Fills in a cell's rows of the band, for noise of size 1, and notes states that only the ridge holds.
+static void describe_cell(Fit *fit, size_t cell, const double *covariance, size_t row, PinnUncertainty *uncertainty) {
+    PinnBand *band = &uncertainty->band;
+    fit_tabulate(fit, cell);
+    for (size_t i = 0; i < COUNT_OF(BAND_POINTS); i++)
+        band->times[row + i] =
+            fit->network->knots[cell] + pinn_network_width(fit->network, cell) * fit->points[BAND_POINTS[i]];
+    for (int state = 0; state < band->states; state++)
+        for (int order = 0; order < BAND_ORDERS; order++) {
+            double variances[CELL_POINTS],
+                loose = LOOSE_SHARE * fit->mesh.scales[cell * band->states + state].sizes[0] / fit_least_ridge(fit);
+            curve_variances(fit, covariance, state, order, variances);
+            for (size_t i = 0; i < COUNT_OF(BAND_POINTS); i++) {
+                double deviation = sqrt(fmax(variances[BAND_POINTS[i]], 0));
+                band->widths[((row + i) * band->states + state) * BAND_ORDERS + order] = fmin(deviation, 1e200);
+                uncertainty->loose_states[state] |= order == 0 && deviation > loose;
+            }
+        }
+}
+
+static bool describe_curve(Fit *fit, const Corner *corner, double factor, PinnUncertainty *uncertainty) {
+    Banded *banded = &fit->mesh.banded;
+    PinnBand *band = &uncertainty->band;
+    size_t cells = fit->network->windows - 1;
+    int size = banded->width - 1;
+    *band = (PinnBand){fit->problem->state_count};
+    for (size_t cell = 0; cell < cells; cell++)
+        band->count += pinn_network_width(fit->network, cell) > 0 ? COUNT_OF(BAND_POINTS) : 0;
+    band->times = ARENA_NEW(&uncertainty->arena, double, band->count);
+    band->widths = ARENA_NEW(&uncertainty->arena, double, band->count * band->states * BAND_ORDERS);
+    double *covariance = ARENA_NEW(&uncertainty->arena, double, size *size);
+    if (uncertainty->arena.failed)
+        return false;
+    unknown_covariance(fit, corner, covariance + 2 * banded->block * (size + 1), size);
+    banded_step_covariance(banded, cells, covariance);
+    for (size_t cell = cells, row = band->count; cell-- > 0;) {
+        banded_step_covariance(banded, cell, covariance);
+        if (pinn_network_width(fit->network, cell) > 0)
+            describe_cell(fit, cell, covariance, row -= COUNT_OF(BAND_POINTS), uncertainty);
+    }
+    cblas_dscal((int)band->count * band->states * BAND_ORDERS, factor, band->widths, 1);
+    return true;
+}
+
+// From a standard deviation for noise of size 1 to half a 95% interval.
+static double band_factor(const Fit *fit) {
+    double spare = fit_spare_measurements(fit), noise = noise_for_errors(fit);
+    if (!(noise > NO_NOISE && isfinite(noise)))
+        return 0;
+    return noise * (noise == fit->stated_noise ? gsl_cdf_ugaussian_Pinv(0.975) : gsl_cdf_tdist_Pinv(0.975, spare));
+}
+
+bool uncertainty_of_fit(Fit *fit, PinnUncertainty *uncertainty) {
+    Corner corner;
+    gsl_never_abort();
+    fit_assemble(fit, true);
+    corner_decompose(fit, NULL, &corner);
+    describe_unknowns(fit, &corner, uncertainty);
+    double factor = band_factor(fit);
+    bool described = describe_curve(fit, &corner, factor, uncertainty);
+    if (factor == 0)
+        uncertainty->band.count = 0;
+    return described;
+}
+
+// Only the new stretches are taken from the wider fit: where errors grow enormously, its ridge would shrink the rest.
+bool uncertainty_extend(Fit *fit, const PinnNetwork *network, PinnUncertainty *uncertainty) {
+    PinnBand inner = uncertainty->band;
+    if (inner.count == 0 || network->windows == fit->network->windows)
+        return true;
+    double factor = band_factor(fit);
+    PinnUncertainty outer = {uncertainty->arena};
+    Corner corner;
+    if (!fit_adopt(fit, pinn_network_copy(network)))
+        return false;
+    fit_assemble(fit, true);
+    corner_decompose(fit, NULL, &corner);
+    bool described = describe_curve(fit, &corner, factor, &outer);
+    uncertainty->arena = outer.arena;
+    if (!described)
+        return false;
+    size_t first = find_interval(outer.band.times, outer.band.count, inner.times[0]), row = inner.states * BAND_ORDERS;
+    memcpy(outer.band.widths + first * row, inner.widths,
+           MIN(inner.count, outer.band.count - first) * row * sizeof(double));
+    uncertainty->band = outer.band;
+    return true;
+}

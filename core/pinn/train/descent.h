@@ -1,0 +1,30 @@
+// Takes a fit from one starting point to a minimum. The physics weight starts low, where the data hold the curve and
+// the cost has few false minima, and rises until the equations hold exactly; cells are halved where they cannot.
+#pragma once
+
+#include "core/pinn/train/fit.h"
+
+typedef struct {
+    double tolerance;
+    size_t max_windows;
+    double max_work; // of Fit.work
+    int iterations, stage_iterations;
+    int repairs;   // iterations spent only on making the equations hold, after progress has stalled
+    int held;      // iterations for which the unknowns stay put, while the curve finds its shape
+    bool cautious; // damp the unknowns, as when a state is never seen
+    bool settled;  // the last iteration ended a stage, so its cost bounds the final one from below
+    double cost;   // then, without the rough part
+    bool done;
+} Descent;
+
+enum { DESCENT_MAX_ITERATIONS = 200 };
+
+// The weight to start from, and the one for a curve that already solves the equations or has no data to follow.
+#define DESCENT_FIRST_WEIGHT 1.0
+#define DESCENT_FIRM_WEIGHT 1e4
+
+// One Gauss-Newton iteration, and whatever change of weight or knots follows from it. False without memory.
+bool descent_step(Descent *descent, Fit *fit);
+
+// Whether the fit's curve is a solution of its equations and conditions.
+bool descent_succeeded(const Fit *fit);

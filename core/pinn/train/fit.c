@@ -1,0 +1,189 @@
+#include "core/pinn/train/fit.h"
+
+#include <gsl/gsl_sf_legendre.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/base/numbers.h"
+#include "core/pinn/train/corner.h"
+
+enum { HALVINGS = 12, BASE_BUDGET = 128 << 20, BUDGET_PER_MEASUREMENT = 128 };
+
+// A step this small is taken even if the cost rises: under a large weight, the second-order error of a good step costs
+// more than the step gains, and the next one removes it.
+#define TRUSTED_MOVE 0.02
+#define WORK_PER_MEASUREMENT 0.2
+
+// Series are weighted by one over their spread. A sigma sets the ratios instead, on the same scale.
+static void weigh_series(Fit *fit) {
+    const PinnProblem *problem = fit->problem;
+    double noise = INFINITY;
+    for (int i = 0; i < problem->series_count; i++)
+        if (problem->series[i].sigma > 0)
+            noise = fmin(noise, problem->series[i].sigma / problem->series[i].spread);
+    fit->stated_noise = isfinite(noise) ? noise : 0;
+    for (int i = 0; i < problem->series_count; i++)
+        fit->series_weights[i] =
+            problem->series[i].sigma > 0 ? noise / problem->series[i].sigma : 1 / problem->series[i].spread;
+}
+
+bool fit_init(Fit *fit, PinnProblem *problem) {
+    *fit = (Fit){.problem = problem, .law = &fit->equations, .weight = 1, .density = 1};
+    gauss_rule(CELL_POINTS, fit->points, fit->root_weights);
+    for (int p = 0; p < CELL_POINTS; p++) {
+        fit->root_weights[p] = sqrt(fit->root_weights[p]);
+        for (int n = 0; n < SMOOTH_TERMS; n++)
+            fit->smooth_shapes[n][p] =
+                sqrt(2 * n + 1) * gsl_sf_legendre_Pl(n, 2 * fit->points[p] - 1) * fit->root_weights[p];
+    }
+    for (int state = 0; state < problem->state_count; state++) {
+        fit->scales[state] = 1;
+        fit->least_scales[state] = INFINITY;
+    }
+    weigh_series(fit);
+    return law_of_equations(&fit->equations, problem, &fit->arena) &&
+           law_of_conditions(&fit->conditions, problem, &fit->arena) &&
+           switches_init(&fit->switches, problem, &fit->arena);
+}
+
+void fit_free(Fit *fit) {
+    pinn_network_free(fit->network);
+    arena_free(&fit->mesh.arena);
+    arena_free(&fit->arena);
+}
+
+size_t fit_max_windows(const PinnProblem *problem, size_t measurements) {
+    enum { NETWORK_COPIES = 8 };
+    size_t block = problem->state_count * WINDOW_UNITS;
+    size_t window_bytes = block * (2 * block + problem->unknown_count + 1 + NETWORK_COPIES) * sizeof(double);
+    return (BASE_BUDGET + BUDGET_PER_MEASUREMENT * measurements) / window_bytes;
+}
+
+size_t fit_memory(const PinnProblem *problem, size_t measurements) {
+    size_t most_rows =
+        fit_max_windows(problem, measurements) * OBSERVATION_COLUMNS * problem->state_count * PINN_ORDERS;
+    return BASE_BUDGET + BUDGET_PER_MEASUREMENT * measurements +
+           MIN(measurements, most_rows) * OBSERVATION_COLUMNS * sizeof(double);
+}
+
+static bool lay_out_mesh(Fit *fit) {
+    const PinnProblem *problem = fit->problem;
+    FitMesh *mesh = &fit->mesh;
+    size_t windows = fit->network->windows;
+    int block = problem->state_count * WINDOW_UNITS;
+    int most_rows =
+        problem->state_count * CELL_POINTS + problem->condition_count + problem->series_count * OBSERVATION_COLUMNS;
+    arena_free(&mesh->arena);
+    banded_init(&mesh->banded, windows, block, problem->unknown_count, most_rows, &mesh->arena);
+    mesh->scales = ARENA_NEW(&mesh->arena, CellScale, windows * problem->state_count);
+    mesh->roughness = ARENA_NEW(&mesh->arena, double, windows);
+    mesh->step = ARENA_NEW(&mesh->arena, double, windows *block);
+    mesh->before = ARENA_NEW(&mesh->arena, double, windows *block);
+    for (int i = 0; i < problem->series_count && !mesh->arena.failed; i++)
+        observations_init(&mesh->observations[i], &problem->series[i], fit->network, &mesh->arena);
+    fit->work += WORK_PER_MEASUREMENT * (double)pinn_problem_measurements(problem);
+    return !mesh->arena.failed;
+}
+
+bool fit_adopt(Fit *fit, PinnNetwork *network) {
+    if (!network)
+        return false;
+    bool same_knots = fit->network && fit->network->windows == network->windows &&
+                      memcmp(fit->network->knots, network->knots, network->windows * sizeof(double)) == 0;
+    pinn_network_free(fit->network);
+    fit->network = network;
+    return same_knots || lay_out_mesh(fit);
+}
+
+void fit_set_resolution(Fit *fit, size_t cells) {
+    const PinnProblem *problem = fit->problem;
+    double measurements = (double)pinn_problem_measurements(problem);
+    fit->base_width = (fit->network->knots[fit->network->windows - 1] - fit->network->knots[0]) / (double)cells;
+    fit->density = measurements > 0 ? sqrt(measurements / problem->series_count / (double)cells) : 1;
+}
+
+void fit_rescale(Fit *fit) {
+    const PinnNetwork *network = fit->network;
+    for (int state = 0; state < network->states; state++) {
+        double low = INFINITY, high = -INFINITY;
+        for (size_t window = 0; window < network->windows; window++) {
+            const double *weights = pinn_network_weights(network, window, state);
+            double reach = fabs(weights[1]) + fabs(weights[2]);
+            low = fmin(low, weights[0] - reach);
+            high = fmax(high, weights[0] + reach);
+        }
+        double peak = fmax(high, -low);
+        if (peak > 0) // a state that is still flat says no more than its size
+            fit->scales[state] = high - low > LEAST_RANGE * LEAST_RANGE * LEAST_RANGE * peak
+                                     ? fmax(high - low, LEAST_RANGE * peak)
+                                     : peak;
+    }
+}
+
+double fit_least_ridge(const Fit *fit) {
+    return (1e-7 + 1e-12 * fit->weight) * fit->density;
+}
+
+double fit_spare_measurements(const Fit *fit) {
+    const PinnProblem *problem = fit->problem;
+    int free_numbers = pinn_problem_freedom(problem) + problem->unknown_count - problem->condition_count;
+    return (double)pinn_problem_measurements(problem) - MAX(free_numbers, 0);
+}
+
+double fit_noise(const Fit *fit) {
+    double spare = fit_spare_measurements(fit);
+    return spare > 0 ? sqrt(fit->cost.data / spare) : 0;
+}
+
+// NaN anywhere in the step shows in the result.
+static FitMove measure_step(const Fit *fit, const double *unknown_step) {
+    FitMove move = {0};
+    int states = fit->problem->state_count;
+    for (size_t window = 0; window < fit->network->windows; window++)
+        for (int state = 0; state < states; state++) {
+            const double *step = fit->mesh.step + (window * states + state) * WINDOW_UNITS;
+            double sum = 0, scale = fit->mesh.scales[MIN(window, fit->network->windows - 2) * states + state].sizes[0];
+            for (int unit = 0; unit < WINDOW_UNITS; unit++)
+                sum += fabs(step[unit]);
+            move.curve = isnan(sum) ? INFINITY : fmax(move.curve, sum / scale);
+        }
+    for (int i = 0; i < fit->problem->unknown_count; i++)
+        if (fit->units[i] > 0)
+            move.unknowns = fmax(move.unknowns, fabs(unknown_step[i]) / fit->units[i]);
+    return move;
+}
+
+static void take_step(Fit *fit, const double *unknowns_before, const double *unknown_step, double fraction) {
+    size_t count = fit->network->windows * fit->mesh.banded.block;
+    for (size_t i = 0; i < count; i++)
+        fit->network->weights[i] = fit->mesh.before[i] - fraction * fit->mesh.step[i];
+    for (int i = 0; i < fit->problem->unknown_count; i++)
+        fit->unknowns[i] = CLAMP(unknowns_before[i] - fraction * unknown_step[i], fit->problem->unknowns[i].min,
+                                 fit->problem->unknowns[i].max);
+    fit_assemble(fit, false);
+}
+
+FitMove fit_iterate(Fit *fit) {
+    double unknown_step[PINN_MAX_UNKNOWNS], unknowns_before[PINN_MAX_UNKNOWNS];
+    fit_assemble(fit, true);
+    corner_step(fit, unknown_step);
+    banded_solve(&fit->mesh.banded, unknown_step, fit->mesh.step);
+    FitMove move = measure_step(fit, unknown_step);
+    move.stuck = !isfinite(move.curve + move.unknowns);
+    if (move.stuck)
+        return move;
+    FitCost before = fit->cost;
+    memcpy(unknowns_before, fit->unknowns, sizeof unknowns_before);
+    memcpy(fit->mesh.before, fit->network->weights, fit->network->windows * fit->mesh.banded.block * sizeof(double));
+    for (int halvings = 0; halvings <= HALVINGS; halvings++) {
+        double fraction = ldexp(1, -halvings);
+        take_step(fit, unknowns_before, unknown_step, fraction);
+        bool trusted = fraction * fmax(move.curve, move.unknowns) <= TRUSTED_MOVE && halvings == 0 &&
+                       fit->cost.worst <= fmax(before.worst, TRUSTED_MOVE * TRUSTED_MOVE * 10);
+        if (fit_total(fit->cost) < fit_total(before) || (trusted && isfinite(fit_total(fit->cost))))
+            return move;
+    }
+    take_step(fit, unknowns_before, unknown_step, 0);
+    move.stuck = true;
+    return move;
+}

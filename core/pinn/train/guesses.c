@@ -1,0 +1,277 @@
+#include "core/pinn/train/guesses.h"
+
+#include <math.h>
+
+#include "core/base/numbers.h"
+#include "core/pinn/numerics.h"
+
+enum { HALF_DECADES = 30, ANGLES = 8, MOMENTS = 64, BOUNDED_VALUES = 16, MOST_FREQUENCIES = 20000, SCAN_PASSES = 2 };
+
+#define FREQUENCY_REACH 3 // times the highest in the data: a drive shows less in the curve than in the equation
+#define DISTINCT 0.05     // of the leading terms
+#define ODDNESS_COST 1e-7 // settles ties in favour of positive values near 1
+
+static UnknownSet unknown_bit(int index) {
+    return (UnknownSet)1 << index;
+}
+
+static UnknownSet unknowns_in(const PinnProblem *problem, VariableSet variables) {
+    return (UnknownSet)(variables >> pinn_unknown_variable(problem, 0));
+}
+
+// Notes the unknowns in the argument of a sine or cosine.
+static void study_wave(Roles *roles, PinnProblem *problem, Expression angle, Arena *arena) {
+    Expression rate = expression_derivative(&problem->pool, angle, PINN_TIME);
+    UnknownSet in_rate = unknowns_in(problem, problem->pool.nodes[rate].uses) & ~roles->frequencies;
+    for (int i = 0; i < problem->unknown_count; i++) {
+        if (in_rate & unknown_bit(i))
+            roles->rates[i] = program_compile(&problem->pool, &rate, 1, pinn_variable_count(problem), arena);
+        if (rate != EXPRESSION_ZERO &&
+            expression_derivative(&problem->pool, angle, pinn_unknown_variable(problem, i)) == EXPRESSION_ONE)
+            roles->angles |= unknown_bit(i);
+    }
+    roles->frequencies |= in_rate;
+}
+
+bool roles_init(Roles *roles, PinnProblem *problem, const Law *equations, const Switches *switches, Arena *arena) {
+    Expressions *pool = &problem->pool;
+    int node_count = pool->count;
+    bool *used = ARENA_NEW(arena, bool, node_count);
+    if (!used)
+        return false;
+    *roles = (Roles){unknowns_in(problem, law_uses(equations))};
+    for (int i = 0; i < equations->count; i++)
+        used[equations->residuals[i]] = true;
+    expressions_mark_parts(pool, used);
+    for (Expression index = 0; index < node_count; index++) {
+        ExpressionNode node = pool->nodes[index];
+        if (!used[index] || !(node.uses & variable_bit(PINN_TIME)))
+            continue;
+        if (node.operation == OP_SIN || node.operation == OP_COS)
+            study_wave(roles, problem, node.left, arena);
+        else if (!(node.uses & pinn_state_variables(problem)))
+            roles->timed |= unknowns_in(problem, node.uses);
+    }
+    roles->linear = roles->used;
+    for (int i = 0; i < switches->break_count; i++)
+        roles->linear &= ~unknowns_in(problem, switches->law.uses[i]);
+    for (int i = 0; i < problem->unknown_count; i++)
+        for (int equation = 0, variable = pinn_unknown_variable(problem, i); equation < equations->count; equation++)
+            if (expression_uses(pool, expression_derivative(pool, equations->residuals[equation], variable),
+                                variable_bit(variable)))
+                roles->linear &= ~unknown_bit(i);
+    return !arena->failed && !pool->failed;
+}
+
+static double rate_at(const Roles *roles, const PinnProblem *problem, int index, Guess guess, double value) {
+    guess.of[index] = value;
+    program_set(roles->rates[index], PINN_TIME, (roles->start + roles->end) / 2);
+    for (int i = 0; i < problem->unknown_count; i++)
+        program_set(roles->rates[index], pinn_unknown_variable(problem, i), guess.of[i]);
+    program_run(roles->rates[index], 1);
+    return program_output(roles->rates[index], 0)[0];
+}
+
+// The value that makes a sine turn at this rate. Exact where the rate is linear in it (w, 2*pi*f) or a power (2*pi/T).
+static double value_for_rate(const Roles *roles, const PinnProblem *problem, int index, const Guess *guess,
+                             double rate) {
+    double at[3];
+    for (int value = 0; value < 3; value++)
+        at[value] = rate_at(roles, problem, index, *guess, value);
+    bool is_linear = isfinite(at[0]) && fabs(at[0] - 2 * at[1] + at[2]) <= 1e-9 * fabs(at[2]);
+    double value = is_linear ? (copysign(rate, at[1]) - at[0]) / (at[1] - at[0])
+                             : pow(rate / fabs(at[1]), 1 / log2(at[2] / at[1]));
+    return isfinite(value) ? value : 1;
+}
+
+static void set_within_bounds(const PinnProblem *problem, int index, double value, Guess *guess) {
+    if (isfinite(value))
+        guess->of[index] = CLAMP(value, problem->unknowns[index].min, problem->unknowns[index].max);
+}
+
+void guess_plainly(const Roles *roles, const PinnProblem *problem, Guess *guess) {
+    for (int i = 0; i < problem->unknown_count; i++)
+        set_within_bounds(problem, i, (roles->linear | roles->angles | ~roles->used) & unknown_bit(i) ? 0 : 1, guess);
+    for (int i = 0; i < problem->unknown_count; i++)
+        if (roles->frequencies & unknown_bit(i))
+            set_within_bounds(problem, i, value_for_rate(roles, problem, i, guess, roles->spectrum.peaks[0]), guess);
+}
+
+// Frequencies are listed in order, and closely enough that the phase moves by a quarter turn across the data.
+static void list_values(const Roles *roles, const PinnProblem *problem, int index, const Guess *guess, Buffer *values) {
+    const PinnUnknown *unknown = &problem->unknowns[index];
+    if (roles->frequencies & unknown_bit(index)) {
+        double reach = FREQUENCY_REACH * roles->spectrum.highest,
+               step = fmax(M_PI / (2 * (roles->end - roles->start)), reach / MOST_FREQUENCIES);
+        for (int i = 1; i * step <= reach; i++)
+            list_add(values, value_for_rate(roles, problem, index, guess, i * step));
+    } else if (roles->angles & unknown_bit(index)) {
+        for (int i = 1; i <= ANGLES; i++)
+            list_add(values, M_PI * (2.0 * i / ANGLES - 1));
+    } else {
+        for (int sign = 1; sign >= -1; sign -= 2)
+            for (int i = -HALF_DECADES; i <= HALF_DECADES; i++)
+                list_add(values, sign * pow(10, i / 2.0));
+        for (int i = 0; (roles->timed & unknown_bit(index)) && i < MOMENTS; i++)
+            list_add(values, roles->start + (roles->end - roles->start) * (i + 0.5) / MOMENTS);
+    }
+    for (int i = 0; isfinite(unknown->max - unknown->min) && i < BOUNDED_VALUES; i++)
+        list_add(values, unknown->min + (unknown->max - unknown->min) * (i + 0.5) / BOUNDED_VALUES);
+}
+
+// The best few, in order.
+typedef struct {
+    int count;
+    double costs[MOST_MATCHES];
+    Guess guesses[MOST_MATCHES];
+} Ranking;
+
+static void rank(Ranking *ranking, const Guess *guess, double cost) {
+    int place = ranking->count;
+    for (; place > 0 && cost < ranking->costs[place - 1]; place--)
+        if (place < MOST_MATCHES) {
+            ranking->costs[place] = ranking->costs[place - 1];
+            ranking->guesses[place] = ranking->guesses[place - 1];
+        }
+    if (place < MOST_MATCHES && isfinite(cost)) {
+        ranking->costs[place] = cost;
+        ranking->guesses[place] = *guess;
+        ranking->count = MIN(ranking->count + 1, MOST_MATCHES);
+    }
+}
+
+static double oddness(const Roles *roles, const PinnProblem *problem, int index, const Guess *guess) {
+    double total = guess->of[index] != 0 ? fabs(log10(fabs(guess->of[index]))) / HALF_DECADES : 0;
+    for (int i = 0; i < problem->unknown_count; i++)
+        total += guess->of[i] < 0 && !(roles->angles & unknown_bit(i));
+    return total;
+}
+
+// Ranks the local minima of the cost along one unknown, with the `adjusted` ones linearised at each value.
+static void scan(const Roles *roles, Matching *matching, int index, UnknownSet adjusted, Guess guess, Ranking *minima) {
+    const PinnProblem *problem = matching->problem;
+    Buffer values = {0};
+    list_values(roles, problem, index, &guess, &values);
+    double costs[3] = {INFINITY, INFINITY, INFINITY};
+    for (size_t i = 0; i <= list_count(&values); i++) {
+        costs[0] = costs[1];
+        costs[1] = costs[2];
+        costs[2] = INFINITY;
+        Guess trial = guess;
+        trial.of[index] = i < list_count(&values) ? list_items(&values)[i] : NAN;
+        if (trial.of[index] >= problem->unknowns[index].min && trial.of[index] <= problem->unknowns[index].max) {
+            costs[2] = matching_step(matching, adjusted, &trial);
+            costs[2] += ODDNESS_COST * (costs[2] + ODDNESS_COST) * oddness(roles, problem, index, &trial);
+        }
+        if (costs[1] < costs[0] && costs[1] <= costs[2]) {
+            trial = guess;
+            trial.of[index] = list_items(&values)[i - 1];
+            rank(minima, &trial, costs[1]);
+        }
+    }
+    buffer_free(&values);
+}
+
+// Moves one unknown to the best place along its scan, and polishes the rest.
+static double improve(const Roles *roles, Matching *matching, int index, UnknownSet free, Guess *guess) {
+    Ranking minima = {0};
+    scan(roles, matching, index, free & roles->linear, *guess, &minima);
+    if (minima.count > 0)
+        *guess = minima.guesses[0];
+    return matching_solve_linear(matching, free & roles->linear, guess);
+}
+
+static void offer(Matching *matching, Ranking *ranking, const Guess *guess, double cost) {
+    for (int i = 0; i < ranking->count; i++)
+        if (matching_distance(matching, guess, &ranking->guesses[i]) < DISTINCT && cost >= ranking->costs[i] * 0.99)
+            return;
+    rank(ranking, guess, cost);
+}
+
+// A frequency has many minima, and the smoothed curve may favour a false one: keeps several.
+static void try_frequencies(const Roles *roles, Matching *matching, int index, UnknownSet free, Guess guess,
+                            Ranking *ranking) {
+    Ranking minima = {0};
+    scan(roles, matching, index, free, guess, &minima);
+    for (int i = 0; i < minima.count; i++) {
+        for (UnknownSet angles = free & roles->angles; angles; angles &= angles - 1)
+            improve(roles, matching, __builtin_ctz(angles), free, &minima.guesses[i]);
+        double cost = matching_polish(matching, free, free & roles->linear, &minima.guesses[i]);
+        offer(matching, ranking, &minima.guesses[i], cost);
+    }
+}
+
+int guess_by_matching(const Roles *roles, Matching *matching, UnknownSet free, Guess guess,
+                      Guess matches[MOST_MATCHES]) {
+    UnknownSet linear = free & roles->linear, frequencies = free & roles->frequencies;
+    UnknownSet scanned = free & ~linear & ~frequencies & ~(frequencies ? roles->angles : 0);
+    Ranking ranking = {0};
+    for (int pass = 0; pass < (__builtin_popcount(scanned | frequencies) > 1 ? SCAN_PASSES : 1); pass++) {
+        if (free != linear)
+            matching_solve_linear(matching, linear, &guess);
+        for (UnknownSet rest = scanned; rest; rest &= rest - 1)
+            improve(roles, matching, __builtin_ctz(rest), free, &guess);
+        if (!frequencies) {
+            double cost = matching_polish(matching, free, linear, &guess);
+            offer(matching, &ranking, &guess, cost);
+        }
+        for (UnknownSet rest = frequencies; rest; rest &= rest - 1) {
+            try_frequencies(roles, matching, __builtin_ctz(rest), free, guess, &ranking);
+            guess = ranking.count > 0 ? ranking.guesses[0] : guess;
+        }
+    }
+    matches[0] = guess;
+    for (int i = 0; i < ranking.count; i++)
+        matches[i] = ranking.guesses[i];
+    return MAX(ranking.count, 1);
+}
+
+static double strongest_effect(Matching *matching, int index, const Guess *guess) {
+    double effect = 0;
+    for (int i = 0; i < matching->law->count; i++)
+        effect =
+            fmax(effect, matching_sensitivity(matching, i, pinn_unknown_variable(matching->problem, index), guess));
+    return effect;
+}
+
+static void size_nonlinear(Matching *matching, int index, Guess *guess) {
+    double best = INFINITY;
+    Guess trial = *guess;
+    for (int i = -HALF_DECADES; i <= HALF_DECADES; i++) {
+        set_within_bounds(matching->problem, index, pow(10, i / 2.0), &trial);
+        double miss = fabs(log(fabs(trial.of[index]) * strongest_effect(matching, index, &trial))) +
+                      ODDNESS_COST * fabs((double)i);
+        if (miss < best) {
+            best = miss;
+            *guess = trial;
+        }
+    }
+}
+
+void guess_by_size(const Roles *roles, Matching *matching, UnknownSet free, Guess *guess) {
+    for (int pass = 0; pass < SCAN_PASSES; pass++) {
+        for (UnknownSet rest = free & roles->linear; rest; rest &= rest - 1)
+            if (pass > 0 || guess->of[__builtin_ctz(rest)] == 0)
+                set_within_bounds(matching->problem, __builtin_ctz(rest),
+                                  1 / strongest_effect(matching, __builtin_ctz(rest), guess), guess);
+        for (UnknownSet rest = free & ~(roles->linear | roles->frequencies | roles->angles); rest && pass == 0;
+             rest &= rest - 1)
+            size_nonlinear(matching, __builtin_ctz(rest), guess);
+    }
+}
+
+void guess_at_random(const Roles *roles, const PinnProblem *problem, UnknownSet free, double decades, Random *random,
+                     Guess *guess) {
+    for (; free; free &= free - 1) {
+        int index = __builtin_ctz(free);
+        double value = guess->of[index] * pow(10, decades * random_uniform(random, -1, 0.5));
+        if (roles->frequencies & unknown_bit(index))
+            value = value_for_rate(roles, problem, index, guess,
+                                   roles->spectrum.peaks[random_below(random, SPECTRUM_PEAKS)]);
+        else if (roles->angles & unknown_bit(index))
+            value = random_uniform(random, -M_PI, M_PI);
+        else if (decades > 1 && random_below(random, 5) == 0) // laws are mostly written with positive constants
+            value = -value;
+        set_within_bounds(problem, index, value, guess);
+    }
+}

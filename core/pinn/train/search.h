@@ -1,0 +1,32 @@
+// Descends from one start after another until a fit is convincing or the effort is spent, and keeps the best.
+#pragma once
+
+#include "core/pinn/judge/misfit.h"
+#include "core/pinn/train/starts.h"
+
+// A finished descent.
+typedef struct {
+    PinnNetwork *network;
+    Guess unknowns;
+    double weight, density, base_width, least_scales[PINN_MAX_STATES];
+    bool follows_breaks, succeeded;
+    FitCost cost;
+    double noise;
+    Misfit misfit;
+} Outcome;
+
+typedef struct {
+    Fit fit; // the descent in progress, and the best one once done
+    Starts starts;
+    Descent descent;
+    Outcome best;
+    double tolerance, first_work; // first_work: what the first descent took
+    int steps, descents;
+    bool descending, done;
+} Search;
+
+// A Search must not move after this. These are false without memory; free it either way.
+bool search_init(Search *search, PinnProblem *problem, double tolerance, const PinnCurve *earlier_curve,
+                 const double *earlier_unknowns);
+bool search_step(Search *search);
+void search_free(Search *search);

@@ -1,0 +1,281 @@
+#include "core/pinn/train/starts.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/numbers.h"
+#include "core/pinn/judge/misfit.h"
+#include "core/pinn/numerics.h"
+#include "core/pinn/train/sketch.h"
+
+enum {
+    CELLS_PER_PERIOD = 4,
+    FEWEST_CELLS = 4,
+    POINTS_PER_CELL = 4,
+    FEWEST_POINTS = 128,
+    MOST_POINTS = 1024,
+    HELD_ITERATIONS = 2,
+    RANDOM_STARTS_PER_VIEW = 12,
+    MOST_RANDOM_STARTS = 60,
+};
+
+#define SAME_START 0.1   // of the leading terms
+#define EARLIER_FITS 0.3 // an earlier curve that misses by less than this share of the spread is worth keeping
+
+// Ways to sketch the data.
+static const struct {
+    double cell_factor, stiffness;
+    bool around_peak; // keep only frequencies near the strongest, which bridges sparse data and gaps
+} VIEWS[] = {{1, 0.1}, {1, 3, true}, {4, 0.1}};
+
+size_t cells_for(double frequency, double span, size_t max_windows) {
+    double cells = ceil(CELLS_PER_PERIOD * frequency * span / (2 * M_PI) - 1e-6);
+    return (size_t)fmax(FEWEST_CELLS, fmin(cells, (double)max_windows / 4));
+}
+
+// An earlier curve on its own knots, if they cover the span.
+static bool keep_earlier(Starts *starts, const PinnCurve *curve, double start, double end) {
+    if (!curve || !curve->knots || curve->knots[0] > start || curve->knots[curve->knot_count - 1] < end ||
+        curve->knot_count > starts->max_windows)
+        return true;
+    Buffer knots = {0};
+    list_add(&knots, start);
+    for (size_t i = 1; i + 1 < curve->knot_count; i++)
+        if (curve->knots[i] - start > (curve->knots[i + 1] - curve->knots[i - 1]) / 8 &&
+            end - curve->knots[i] > (curve->knots[i + 1] - curve->knots[i - 1]) / 8)
+            list_add(&knots, curve->knots[i]);
+    list_add(&knots, end);
+    if (!knots.failed)
+        starts->earlier =
+            pinn_network_from_curve(starts->fit->problem->state_count, list_items(&knots), list_count(&knots), curve);
+    buffer_free(&knots);
+    return starts->earlier != NULL;
+}
+
+// A state without data starts at its stated value or, for want of better, at the size of those with data.
+static void choose_levels(Starts *starts) {
+    const PinnProblem *problem = starts->fit->problem;
+    for (int state = 0; state < problem->state_count; state++) {
+        double stated = stated_value(starts->fit, state),
+               seen = hypot(problem->series[0].mean, problem->series[0].spread);
+        starts->levels[state] = fabs(stated) > 0 ? stated : seen;
+        starts->has_hidden_state |= !state_is_seen(problem, state);
+    }
+}
+
+bool starts_init(Starts *starts, Fit *fit, double start, double end, const PinnCurve *curve, const double *unknowns) {
+    PinnProblem *problem = fit->problem;
+    *starts = (Starts){.fit = fit, .max_windows = fit_max_windows(problem, pinn_problem_measurements(problem))};
+    if (!roles_init(&starts->roles, problem, &fit->equations, &fit->switches, &starts->arena))
+        return false;
+    starts->roles.start = start;
+    starts->roles.end = end;
+    for (int i = 0; i < problem->unknown_count; i++) {
+        const PinnUnknown *unknown = &problem->unknowns[i];
+        starts->given.of[i] =
+            unknowns && isfinite(unknowns[i]) ? CLAMP(unknowns[i], unknown->min, unknown->max) : unknown->guess;
+    }
+    choose_levels(starts);
+    return spectrum_of_data(problem, end - start, &starts->roles.spectrum) && keep_earlier(starts, curve, start, end);
+}
+
+void starts_free(Starts *starts) {
+    pinn_network_free(starts->earlier);
+    pinn_network_free(starts->sketch);
+    arena_free(&starts->view_arena);
+    arena_free(&starts->arena);
+}
+
+bool starts_are_doubtful(const Starts *starts) {
+    return starts->has_hidden_state ||
+           (starts->roles.used & ~starts->roles.linear & (starts->roles.frequencies | starts->roles.timed));
+}
+
+// The sketch, with each hidden state swinging about its level, so that all terms have a plausible size.
+static void evaluate_imagined(const void *model, const double *times, size_t count, double *values) {
+    const Starts *starts = model;
+    const PinnProblem *problem = starts->fit->problem;
+    double frequency = starts->roles.spectrum.peaks[0];
+    pinn_network_curve(starts->sketch).evaluate(starts->sketch, times, count, values);
+    for (size_t i = 0; i < count; i++)
+        for (int state = 0; state < problem->state_count; state++, values += PINN_ORDERS) {
+            if (state_is_seen(problem, state))
+                continue;
+            double swing = starts->fit->scales[state] / 2, phase = frequency * (times[i] - starts->roles.start) + state;
+            values[0] += swing * sin(phase);
+            values[1] += swing * frequency * cos(phase);
+            values[2] -= swing * frequency * frequency * sin(phase);
+        }
+}
+
+// Limits matching to the equations whose states all have data. Returns the unknowns in those.
+static UnknownSet match_seen_equations(Starts *starts) {
+    const Law *law = &starts->fit->equations;
+    VariableSet hidden = 0, matched = 0;
+    for (int state = 0; state < law->count; state++)
+        hidden |= state_is_seen(law->problem, state) ? 0 : pinn_variables_of(state);
+    for (int i = 0; i < law->count; i++) {
+        starts->matching.counts[i] = !(law->uses[i] & hidden);
+        matched |= starts->matching.counts[i] ? law->uses[i] : 0;
+    }
+    return (UnknownSet)(matched >> pinn_unknown_variable(law->problem, 0));
+}
+
+// Queues up to `most` guesses that keep the unknowns outside `free` as they are.
+static void queue_matches(Starts *starts, UnknownSet free, Guess guess, int most) {
+    Guess matches[MOST_MATCHES] = {guess};
+    UnknownSet matched = match_seen_equations(starts) & free;
+    int count = matched ? guess_by_matching(&starts->roles, &starts->matching, matched, guess, matches) : 1;
+    starts->unmatched = free & ~matched;
+    for (int i = 0; i < MIN(count, most); i++) {
+        guess_by_size(&starts->roles, &starts->matching, starts->unmatched, &matches[i]);
+        starts->queue[starts->queued++] = matches[i];
+    }
+}
+
+static void queue_guesses(Starts *starts, Guess plain) {
+    UnknownSet free = starts->roles.used;
+    Guess given = plain;
+    bool any_given = false;
+    for (int i = 0; i < starts->fit->problem->unknown_count; i++)
+        if (!isnan(starts->given.of[i])) {
+            given.of[i] = starts->given.of[i];
+            free &= ~((UnknownSet)1 << i);
+            any_given = true;
+        }
+    starts->queued = starts->taken = 0;
+    if (any_given && starts->view == 1)
+        queue_matches(starts, free, given, 1);
+    queue_matches(starts, starts->roles.used, plain, MOST_MATCHES);
+}
+
+static bool draw_view(Starts *starts, int index) {
+    Fit *fit = starts->fit;
+    const Roles *roles = &starts->roles;
+    double peak = roles->spectrum.peaks[0], frequency = VIEWS[index].around_peak ? peak : roles->spectrum.highest;
+    SketchPlan plan = {roles->start,
+                       roles->end,
+                       cells_for(VIEWS[index].cell_factor * frequency, roles->end - roles->start, starts->max_windows),
+                       VIEWS[index].stiffness,
+                       VIEWS[index].around_peak ? peak : 0,
+                       peak};
+    Guess plain = {0};
+    guess_plainly(roles, fit->problem, &plain);
+    memcpy(fit->unknowns, plain.of, sizeof plain.of);
+    pinn_network_free(starts->sketch);
+    arena_free(&starts->view_arena);
+    if (!(starts->sketch = sketch_draw(fit, &plan, starts->levels) ? pinn_network_copy(fit->network) : NULL))
+        return false;
+    memcpy(plain.of, fit->unknowns, sizeof plain.of);
+    PinnCurve imagined = {starts, evaluate_imagined, starts->sketch->knots, starts->sketch->windows};
+    int points = (int)CLAMP(POINTS_PER_CELL * plan.cells, FEWEST_POINTS, MOST_POINTS);
+    if (!matching_init(&starts->matching, &fit->equations, &imagined, points, &starts->view_arena))
+        return false;
+    matching_weigh(&starts->matching, &plain);
+    starts->sized = plain;
+    starts->view++;
+    queue_guesses(starts, plain);
+    fit->work += starts->matching.work;
+    return true;
+}
+
+// Readies the fit for a descent from a network, which it takes over.
+static bool begin(Starts *starts, PinnNetwork *network, const Guess *guess, double weight) {
+    Fit *fit = starts->fit;
+    if (!fit_adopt(fit, network))
+        return false;
+    memcpy(fit->unknowns, guess->of, sizeof guess->of);
+    fit_set_resolution(fit, network->windows - 1);
+    fit_rescale(fit);
+    fit->weight = fit->problem->series_count > 0 ? weight : DESCENT_FIRM_WEIGHT;
+    fit->damping = 0;
+    fit->follows_breaks = false;
+    for (int state = 0; state < fit->problem->state_count; state++) {
+        double stated = fabs(stated_value(fit, state));
+        fit->ridges[state] = 0;
+        // Growth from a tiny stated value is decided while the state is still tiny.
+        fit->least_scales[state] =
+            stated > 0 && stated < LEAST_RANGE * fit->scales[state] && fit->problem->states[state].order == 1
+                ? stated
+                : INFINITY;
+    }
+    return true;
+}
+
+static bool begin_from_earlier(Starts *starts, bool *found) {
+    PinnNetwork *earlier = starts->earlier;
+    PinnCurve curve = pinn_network_curve(earlier);
+    starts->earlier = NULL;
+    *found = pinn_network_is_valid(earlier) && misfit_of(starts->fit->problem, &curve).share < EARLIER_FITS;
+    for (int i = 0; i < starts->fit->problem->unknown_count; i++)
+        *found &= !isnan(starts->given.of[i]);
+    if (*found)
+        return begin(starts, earlier, &starts->given, DESCENT_FIRM_WEIGHT);
+    pinn_network_free(earlier);
+    return true;
+}
+
+static bool was_tried(Starts *starts, const Guess *guess) {
+    for (int i = 0; i < starts->remembered_count; i++)
+        if (matching_distance(&starts->matching, guess, &starts->remembered[i]) < SAME_START)
+            return true;
+    return false;
+}
+
+// Bends each hidden state into a random arch, for equations with several solutions or none near the sketch.
+static void shake(const Starts *starts, PinnNetwork *network, Random *random) {
+    for (int state = 0; state < network->states; state++) {
+        double height = (starts->levels[state] != 0 ? starts->levels[state] : 1) * random_normal(random) *
+                        pow(10, random_uniform(random, -1, 1));
+        for (size_t window = 1; window + 1 < network->windows && !state_is_seen(starts->fit->problem, state); window++)
+            pinn_network_weights(network, window, state)[0] +=
+                height * sin(M_PI * (double)window / (double)(network->windows - 1));
+    }
+}
+
+static bool begin_at_random(Starts *starts, Descent *descent) {
+    const PinnProblem *problem = starts->fit->problem;
+    int round = starts->random_count++;
+    // Hidden states need the faithful sketch; what defeats matching otherwise is sparse data, which the other suits.
+    if (round % RANDOM_STARTS_PER_VIEW == 0) {
+        bool faithful = (round / RANDOM_STARTS_PER_VIEW + starts->has_hidden_state) % 2 || problem->series_count == 0;
+        if (!draw_view(starts, faithful ? 0 : 1))
+            return false;
+        guess_by_size(&starts->roles, &starts->matching, starts->roles.used, &starts->sized);
+        starts->taken = starts->queued;
+    }
+    Random random = random_seeded(0, round);
+    Guess guess = starts->unmatched ? starts->queue[0] : starts->sized;
+    guess_at_random(&starts->roles, problem, starts->unmatched ? starts->unmatched : starts->roles.used,
+                    round % 2 ? 2 : 1, &random, &guess);
+    PinnNetwork *network = pinn_network_copy(starts->sketch);
+    if (network && problem->series_count == 0)
+        shake(starts, network, &random);
+    descent->held = HELD_ITERATIONS;
+    return begin(starts, network, &guess, round % 3 == 2 ? 10 * DESCENT_FIRST_WEIGHT : DESCENT_FIRST_WEIGHT);
+}
+
+bool starts_next(Starts *starts, Seek seek, Descent *descent, bool *found) {
+    bool has_data = starts->fit->problem->series_count > 0;
+    *found = false;
+    if (starts->earlier && !begin_from_earlier(starts, found))
+        return false;
+    if (*found)
+        return true;
+    descent->cautious = starts->has_hidden_state && has_data;
+    while (starts->taken < starts->queued || starts->view < (has_data ? (int)COUNT_OF(VIEWS) : 1)) {
+        if (starts->taken == starts->queued && !draw_view(starts, starts->view))
+            return false;
+        const Guess *guess = &starts->queue[starts->taken++];
+        if (seek == SEEK_NEW && was_tried(starts, guess))
+            continue;
+        if (starts->remembered_count < MOST_REMEMBERED)
+            starts->remembered[starts->remembered_count++] = *guess;
+        *found = true;
+        descent->held = descent->cautious ? HELD_ITERATIONS : 0;
+        return begin(starts, pinn_network_copy(starts->sketch), guess, DESCENT_FIRST_WEIGHT);
+    }
+    *found = seek == SEEK_ANYTHING && starts->random_count < MOST_RANDOM_STARTS;
+    return !*found || begin_at_random(starts, descent);
+}

@@ -1,0 +1,48 @@
+// The starting points to try, likeliest first: an earlier fit, the user's guesses, values matched to several sketches
+// of the data, and then values of the right size at random.
+#pragma once
+
+#include "core/pinn/train/descent.h"
+#include "core/pinn/train/guesses.h"
+
+enum { MOST_REMEMBERED = 32 };
+
+typedef struct {
+    Arena arena;
+    Fit *fit;
+    Roles roles;
+    size_t max_windows;
+    bool has_hidden_state;
+    double levels[PINN_MAX_STATES]; // of the states without data
+    PinnNetwork *earlier;           // an earlier fit's curve, until it has been tried
+    Guess given;                    // NAN where neither the user nor an earlier fit gave a value
+
+    int view; // how many sketches have been drawn
+    Arena view_arena;
+    PinnNetwork *sketch;
+    Matching matching;
+    UnknownSet unmatched; // those that appear only beside hidden states
+    Guess queue[1 + MOST_MATCHES], sized;
+    int queued, taken, random_count;
+    Guess remembered[MOST_REMEMBERED];
+    int remembered_count;
+} Starts;
+
+typedef enum {
+    SEEK_NEW,     // only matched values unlike those tried
+    SEEK_ANYTHING // random ones too
+} Seek;
+
+// Fits span `start` to `end`. `curve` and `unknowns` are an earlier fit's, or NULL. False without memory; free it
+// either way.
+bool starts_init(Starts *starts, Fit *fit, double start, double end, const PinnCurve *curve, const double *unknowns);
+void starts_free(Starts *starts);
+
+// Sets the fit, and the descent's `held` and `cautious`, to the next start, if one is `found`. False without memory.
+bool starts_next(Starts *starts, Seek seek, Descent *descent, bool *found);
+
+// Whether the cost is apt to have false minima that look almost as good as the true one.
+bool starts_are_doubtful(const Starts *starts);
+
+// The width of cell that suits the data, as a count across a span.
+size_t cells_for(double frequency, double span, size_t max_windows);
