@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "api/pinn/kind.h"
+
 #include "api/aether/kind.h"
 
-const JobKind *const JOB_KINDS[] = {&AETHER_KIND, NULL};
+const JobKind *const JOB_KINDS[] = {&PINN_KIND, &AETHER_KIND, NULL};
 
 const Option SPEC_TAG = {.type = OPTION_STRING, .min = 1, .max = 64};
 
