@@ -26,11 +26,6 @@ typedef struct {
     PinnName labels[PINN_MAX_SERIES];
 } Figure;
 
-// The result, if it is about the model shown.
-static const json_t *result_shown(const QueryInput *input) {
-    return json_number_at(input->result, "steps", -1) == (double)input->step ? input->result : NULL;
-}
-
 static size_t count_before(const double *times, size_t count, double limit) {
     size_t before = 0;
     while (before < count && times[before] < limit)
@@ -131,14 +126,16 @@ static void add_panel(Figure *figure, int state, int order) {
     figure->count++;
 }
 
-// As many digits as the error leaves meaningful.
+// To the error's second digit.
 static void write_estimate(Buffer *out, const char *name, double value, double error) {
-    if (!(error > 0)) {
-        buffer_printf(out, "%s = %.6g", name, value);
-        return;
-    }
-    double digits = floor(log10(fmax(fabs(value), error))) - floor(log10(error)) + 2;
-    buffer_printf(out, "%s = %.*g ± %.2g", name, (int)fmin(digits, 8), value, error);
+    int last_place = error > 0 ? (int)floor(log10(error)) - 1 : 0;
+    int first_place = error > 0 ? (int)floor(log10(fmax(fabs(value), error))) : 0;
+    if (!(error > 0) || first_place - last_place > MOST_DIGITS)
+        buffer_printf(out, "%s = %.*g", name, MOST_DIGITS, value);
+    else if (first_place < -4 || last_place > 0)
+        buffer_printf(out, "%s = %.*e ± %.1e", name, first_place - last_place, value, error);
+    else
+        buffer_printf(out, "%s = %.*f ± %.*f", name, -last_place, value, -last_place, error);
 }
 
 static void write_subtitle(const PinnView *view, Buffer *out) {

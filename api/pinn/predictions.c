@@ -132,7 +132,8 @@ void pinn_write_predictions(PinnView *view, Buffer *out) {
     if (json_object_size(json_object_get(view->input->spec, "reference")) > 0)
         write_reference(view, out);
     PinnTimes collocation = pinn_view_collocation(view);
-    write_list(out, "collocation", collocation.times, collocation.count);
+    write_list(out, "collocation", collocation.times,
+               pinn_thin(collocation.times, collocation.count, collocation.times));
     DataTable table = tabulate(view->problem);
     open_member(out, "data");
     write_list(out, "t", table.times, table.rows);

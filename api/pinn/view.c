@@ -13,7 +13,9 @@ bool pinn_view_open(const QueryInput *input, PinnView *view, Error *error) {
     *view = (PinnView){input, pinn_spec_problem(input->spec, error)};
     if (!view->problem || !pinn_context_load(input->context, view->problem, &view->band, error))
         return false;
-    if (json_number_at(input->result, "steps", -1) != (double)input->step)
+    if (json_number_at(input->result, "steps", -1) == (double)input->step)
+        view->result = input->result;
+    if (!view->result || json_equals_at(view->result, "verdict", pinn_verdict_name(PINN_NOT_CONVERGED)))
         view->band.count = 0;
     return pinn_model_open(input->model, view->problem, &view->model, error);
 }
@@ -89,10 +91,8 @@ bool pinn_view_sample_evenly(PinnView *view, Error *error) {
 
 PinnTimes pinn_view_collocation(PinnView *view) {
     PinnProblem *problem = view->problem;
-    PinnTimes points =
-        view->model.method->collocation(&view->model, view->input->spec, problem->start, problem->end, &problem->arena);
-    points.count = pinn_thin(points.times, points.count, points.times);
-    return points;
+    return view->model.method->collocation(&view->model, view->input->spec, problem->start, problem->end,
+                                           &problem->arena);
 }
 
 const double *pinn_view_equation_residuals(PinnView *view) {

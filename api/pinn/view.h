@@ -11,7 +11,8 @@ typedef struct {
     const QueryInput *input;
     PinnProblem *problem; // its series are the stored ones
     PinnModel model;
-    PinnBand band; // empty for any model but the final one
+    const json_t *result; // NULL unless the model is the final one
+    PinnBand band;        // empty unless it is, and obeys the equations
 
     // Set by pinn_view_sample; each array is [count].
     size_t count;
