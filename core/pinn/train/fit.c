@@ -7,12 +7,13 @@
 #include "core/base/numbers.h"
 #include "core/pinn/train/corner.h"
 
-enum { HALVINGS = 12, BASE_BUDGET = 128 << 20, BUDGET_PER_MEASUREMENT = 128 };
+enum { HALVINGS = 12, SAMPLES_PER_CELL = 2, BASE_BUDGET = 128 << 20, BUDGET_PER_MEASUREMENT = 128 };
 
 // A step this small is taken even if the cost rises: under a large weight, the second-order error of a good step costs
 // more than the step gains, and the next one removes it.
 #define TRUSTED_MOVE 0.02
 #define WORK_PER_MEASUREMENT 0.2
+#define FLAT 1e-9 // a state with a range below this share of its peak has yet to show its scale
 
 // Series are weighted by one over their spread. A sigma sets the ratios instead, on the same scale.
 static void weigh_series(Fit *fit) {
@@ -102,21 +103,31 @@ void fit_set_resolution(Fit *fit, size_t cells) {
     fit->density = measurements > 0 ? sqrt(measurements / problem->series_count / (double)cells) : 1;
 }
 
+// Weights say little of a curve's size, since overlapping windows can cancel; this samples the curve itself.
+// values: [SAMPLES_PER_CELL][states][PINN_ORDERS]
+static void sample_cell(const PinnNetwork *network, size_t cell, double *values) {
+    double times[SAMPLES_PER_CELL];
+    for (int i = 0; i < SAMPLES_PER_CELL; i++)
+        times[i] = network->knots[cell] + pinn_network_width(network, cell) * (i + 0.5) / SAMPLES_PER_CELL;
+    pinn_network_curve(network).evaluate(network, times, SAMPLES_PER_CELL, values);
+}
+
 void fit_rescale(Fit *fit) {
-    const PinnNetwork *network = fit->network;
-    for (int state = 0; state < network->states; state++) {
-        double low = INFINITY, high = -INFINITY;
-        for (size_t window = 0; window < network->windows; window++) {
-            const double *weights = pinn_network_weights(network, window, state);
-            double reach = fabs(weights[1]) + fabs(weights[2]);
-            low = fmin(low, weights[0] - reach);
-            high = fmax(high, weights[0] + reach);
+    int states = fit->problem->state_count;
+    double values[SAMPLES_PER_CELL * PINN_MAX_SERIES], lows[PINN_MAX_STATES] = {0}, highs[PINN_MAX_STATES] = {0};
+    for (size_t cell = 0; cell + 1 < fit->network->windows; cell++) {
+        sample_cell(fit->network, cell, values);
+        for (int i = 0; i < SAMPLES_PER_CELL * states; i++) {
+            bool first = cell == 0 && i < states;
+            double value = values[i * PINN_ORDERS];
+            lows[i % states] = first ? value : MIN(lows[i % states], value);
+            highs[i % states] = first ? value : MAX(highs[i % states], value);
         }
-        double peak = fmax(high, -low);
-        if (peak > 0) // a state that is still flat says no more than its size
-            fit->scales[state] = high - low > LEAST_RANGE * LEAST_RANGE * LEAST_RANGE * peak
-                                     ? fmax(high - low, LEAST_RANGE * peak)
-                                     : peak;
+    }
+    for (int state = 0; state < states; state++) {
+        double peak = fmax(highs[state], -lows[state]), range = highs[state] - lows[state];
+        if (peak > 0)
+            fit->scales[state] = range > FLAT * peak ? fmax(range, LEAST_RANGE * peak) : peak;
     }
 }
 
@@ -135,18 +146,20 @@ double fit_noise(const Fit *fit) {
     return spare > 0 ? sqrt(fit->cost.data / spare) : 0;
 }
 
-// NaN anywhere in the step shows in the result.
+// Infinite for a step that is not finite.
 static FitMove measure_step(const Fit *fit, const double *unknown_step) {
     FitMove move = {0};
     int states = fit->problem->state_count;
-    for (size_t window = 0; window < fit->network->windows; window++)
-        for (int state = 0; state < states; state++) {
-            const double *step = fit->mesh.step + (window * states + state) * WINDOW_UNITS;
-            double sum = 0, scale = fit->mesh.scales[MIN(window, fit->network->windows - 2) * states + state].sizes[0];
-            for (int unit = 0; unit < WINDOW_UNITS; unit++)
-                sum += fabs(step[unit]);
-            move.curve = isnan(sum) ? INFINITY : fmax(move.curve, sum / scale);
+    double values[SAMPLES_PER_CELL * PINN_MAX_SERIES];
+    PinnNetwork step = *fit->network;
+    step.weights = fit->mesh.step;
+    for (size_t cell = 0; cell + 1 < step.windows; cell++) {
+        sample_cell(&step, cell, values);
+        for (int i = 0; i < SAMPLES_PER_CELL * states; i++) {
+            double change = fabs(values[i * PINN_ORDERS]) / fit->mesh.scales[cell * states + i % states].sizes[0];
+            move.curve = isnan(change) ? INFINITY : MAX(move.curve, change);
         }
+    }
     for (int i = 0; i < fit->problem->unknown_count; i++)
         if (fit->units[i] > 0)
             move.unknowns = fmax(move.unknowns, fabs(unknown_step[i]) / fit->units[i]);
