@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-#include "api/pinn/kind.h"
-
 #include "api/aether/kind.h"
+#include "api/pinn/kind.h"
 
 const JobKind *const JOB_KINDS[] = {&PINN_KIND, &AETHER_KIND, NULL};
 

@@ -11,13 +11,17 @@
 
 enum {
     PANEL_SERIES = 6,
-    MANY_POINTS = 150, // more than this are drawn small
+    MANY_POINTS = 150,   // more than this are drawn small
+    MANY_SAMPLES = 8000, // a curve that needs more is drawn thin
+    MOST_TICKS = 120,    // more collocation points would be one bar
+    MOST_DIGITS = 7,
     UNKNOWNS_IN_SUBTITLE = 8,
 };
 
 typedef struct {
     PinnView *view;
-    PinnTimes collocation;
+    PlotSeries collocation;
+    char collocation_label[64];
     size_t covered_from, covered_to; // the sampled times that the network has reached
     size_t trusted_to;
     size_t count;
@@ -55,7 +59,7 @@ static PlotSeries data_series(const PinnView *view, const PinnSeries *data) {
     size_t count = count_up_to(data->times, data->count, view->times[view->count - 1]) - first;
     bool many = count > MANY_POINTS;
     return (PlotSeries){
-        PLOT_DOTS, PLOT_ORANGE, "data", count, data->times + first, data->values + first, .weight = many ? 0.55 : 1.2};
+        PLOT_DOTS, PLOT_ORANGE, "data", count, data->times + first, data->values + first, .weight = many ? 0.85 : 1.2};
 }
 
 static const double *curve_of(const PinnView *view, int state, int order) {
@@ -70,10 +74,10 @@ static const double *curve_of(const PinnView *view, int state, int order) {
 static size_t add_curve(const Figure *figure, const double *values, PlotSeries *series) {
     const double *times = figure->view->times;
     size_t from = figure->covered_from, trusted = CLAMP(figure->trusted_to, from, figure->covered_to), count = 0;
-    double weight = figure->view->count > 2000 ? 0.6 : 1;
+    double weight = figure->view->count > MANY_SAMPLES ? 0.5 : 0.8;
     if (trusted < figure->covered_to) {
         size_t join = trusted > from ? trusted - 1 : from;
-        series[count++] = (PlotSeries){PLOT_LINE,    PLOT_RED,      "not to be trusted", figure->covered_to - join,
+        series[count++] = (PlotSeries){PLOT_LINE,    PLOT_GREY,     "not to be trusted", figure->covered_to - join,
                                        times + join, values + join, .weight = weight,    .no_fit = trusted > from + 1};
     }
     if (trusted > from)
@@ -113,9 +117,7 @@ static void add_panel(Figure *figure, int state, int order) {
             (PlotSeries){PLOT_DASHED, PLOT_BLACK, "reference", view->count, view->times, reference, .weight = 0.6};
     if (data && data->count <= MANY_POINTS)
         series[count++] = data_series(view, data);
-    series[count++] = (PlotSeries){
-        PLOT_RUG,      PLOT_GREEN, "collocation points", figure->collocation.count, figure->collocation.times,
-        .no_fit = true};
+    series[count++] = figure->collocation;
     figure->labels[figure->count] = pinn_series_name(view->problem, state, order);
     figure->panels[figure->count] = (PlotPanel){
         .x = time_axis(view),
@@ -139,7 +141,7 @@ static void write_estimate(Buffer *out, const char *name, double value, double e
 }
 
 static void write_subtitle(const PinnView *view, Buffer *out) {
-    const json_t *result = result_shown(view->input);
+    const json_t *result = view->result;
     buffer_printf(out, "%s, step %lld", view->model.method->name, (long long)view->input->step);
     if (result)
         buffer_printf(out, ": %s", json_string_value(json_object_get(result, "verdict")));
@@ -164,8 +166,20 @@ static void describe_coverage(Figure *figure) {
     figure->covered_from = curve->knots ? count_before(view->times, view->count, curve->knots[0]) : 0;
     figure->covered_to =
         curve->knots ? count_up_to(view->times, view->count, curve->knots[curve->knot_count - 1]) : view->count;
-    figure->trusted_to =
-        count_up_to(view->times, view->count, json_number_at(result_shown(view->input), "trust_until", INFINITY));
+    figure->trusted_to = count_up_to(view->times, view->count, json_number_at(view->result, "trust_until", INFINITY));
+}
+
+static void describe_collocation(Figure *figure) {
+    PinnTimes points = pinn_view_collocation(figure->view);
+    size_t stride = MAX(divide_up(points.count, MOST_TICKS), 1);
+    text_format(figure->collocation_label, sizeof figure->collocation_label, "collocation points (1 in %zu)", stride);
+    figure->collocation = (PlotSeries){PLOT_RUG,
+                                       PLOT_GREEN,
+                                       stride > 1 ? figure->collocation_label : "collocation points",
+                                       divide_up(points.count, stride),
+                                       points.times,
+                                       .stride = stride,
+                                       .no_fit = true};
 }
 
 void pinn_write_plot(PinnView *view, Buffer *out) {
@@ -173,7 +187,7 @@ void pinn_write_plot(PinnView *view, Buffer *out) {
     if (!figure)
         return;
     figure->view = view;
-    figure->collocation = pinn_view_collocation(view);
+    describe_collocation(figure);
     describe_coverage(figure);
     for (int state = 0; state < view->problem->state_count; state++)
         for (int order = 0; order < PINN_ORDERS; order++)
