@@ -40,15 +40,13 @@ static double true_pair_acceleration(System system, double receiver_charge, doub
     return acceleration[0];
 }
 
-static void write_pair(Buffer *out, View *view, Workspace *workspace, int receiver, int sender,
-                       const double *distances) {
-    double values[DISTANCES];
-    for (int i = 0; i < DISTANCES; i++)
-        values[i] = model_pair_acceleration(view->model, workspace, receiver, sender, distances[i]);
+static void write_pair(Buffer *out, View *view, Workspace *workspace, int receiver, int sender, const double *distances,
+                       const double *learned) {
     buffer_puts(out, "{\"acceleration\":");
-    json_write_numbers(out, values, DISTANCES, 1);
+    json_write_numbers(out, learned, DISTANCES, 1);
     Simulation simulation;
     if (spec_simulation(view->input->spec, &simulation)) {
+        double values[DISTANCES];
         double receiver_charge = class_charge(view, workspace, &simulation, receiver);
         double sender_charge = class_charge(view, workspace, &simulation, sender);
         for (int i = 0; i < DISTANCES; i++)
@@ -77,13 +75,17 @@ static bool answer_interaction(View *view, Buffer *reply, Error *error) {
     double distances[DISTANCES], nearest = fmax(span[0], NEAREST_SHARE * span[1]);
     for (size_t i = 0; i < DISTANCES; i++)
         distances[i] = exp(evenly_spaced(log(nearest), log(span[1]), DISTANCES, i));
+    int classes = model_class_count(view->model);
+    double *learned = ARENA_NEW(&view->arena, double, (size_t)classes *classes *DISTANCES);
+    if (!learned)
+        return FAIL_NO_MEMORY(error);
+    model_pair_accelerations(view->model, workspace, DISTANCES, distances, learned);
     buffer_puts(reply, "{\"distance\":");
     json_write_numbers(reply, distances, DISTANCES, 1);
     write_key(reply, "pairs");
-    int classes = model_class_count(view->model);
     for (int pair = 0; pair < classes * classes; pair++) {
         buffer_puts(reply, pair ? "," : "[");
-        write_pair(reply, view, workspace, pair / classes, pair % classes, distances);
+        write_pair(reply, view, workspace, pair / classes, pair % classes, distances, learned + pair * DISTANCES);
     }
     buffer_puts(reply, "]}");
     return true;

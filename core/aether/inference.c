@@ -68,16 +68,22 @@ void model_field(const Model *model, Workspace *workspace, size_t count, const d
     }
 }
 
-double model_pair_acceleration(const Model *model, Workspace *workspace, int receiver_class, int sender_class,
-                               double distance) {
-    if (!model->physical)
-        return 0;
+static double pair_acceleration(const Model *model, const Workspace *workspace, const uint8_t classes[2],
+                                double distance) {
     const Quad positions[2] = {{0}, {(float)(distance / model->units.length)}}, rest[2] = {0};
-    const uint8_t classes[] = {(uint8_t)receiver_class, (uint8_t)sender_class};
     const Edges one_edge = {(int[]){0, 1}, (int[]){1}};
     Quad acceleration = {0};
-    workspace_refresh(model, workspace);
     model->force_kernels->pairs_forward(&workspace->pairs.table, &(Objects){1, positions, rest, classes}, &one_edge,
                                         &acceleration);
     return acceleration[0] * units_acceleration(&model->units);
+}
+
+void model_pair_accelerations(const Model *model, Workspace *workspace, size_t count, const double *distances,
+                              double *accelerations) {
+    workspace_refresh(model, workspace);
+    for (int pair = 0; pair < model->classes * model->classes; pair++) {
+        const uint8_t classes[] = {(uint8_t)(pair / model->classes), (uint8_t)(pair % model->classes)};
+        for (size_t i = 0; i < count; i++)
+            *accelerations++ = model->physical ? pair_acceleration(model, workspace, classes, distances[i]) : 0;
+    }
 }

@@ -3,66 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/base/numbers.h"
-
-// The softmax of the blend's logits over the `count` latest velocities.
-static void blend_shares(const Model *model, int count, float shares[PACK_MEMORY]) {
-    float sum = 0;
-    for (int age = 0; age < count; age++) {
-        const float logit = model->memory > 1 ? model->parameters.values[model->memory_weights + age] : 0;
-        sum += shares[age] = expf(CLAMP(logit, -30, 30));
-    }
-    for (int age = 0; age < count; age++)
-        shares[age] /= sum;
-}
-
-typedef struct {
-    float shares[PACK_MEMORY + 1][PACK_MEMORY]; // by how many velocities are known
-} Blend;
-
-static Blend blend_of(const Model *model) {
-    Blend blend = {0};
-    for (int count = 1; count <= model->memory; count++)
-        blend_shares(model, count, blend.shares[count]);
-    return blend;
-}
-
-void integrator_start(const Model *model, Workspace *workspace, bool velocities_given) {
-    const Pack *pack = &workspace->pack;
-    const Blend blend = blend_of(model);
-    for (int i = 0; i < pack->count; i++) {
-        const int count = MIN(pack->past_count[i], model->memory);
-        Quad velocity = {0};
-        float lag = 0;
-        for (int age = 0; age < count; age++) {
-            velocity += blend.shares[count][age] * pack->past[i * PACK_MEMORY + age];
-            lag += blend.shares[count][age] * ((float)age + (velocities_given ? 0 : 0.5f));
-        }
-        workspace->motion.shifts[i] = (Quad){0};
-        workspace->motion.velocities[i] = velocity;
-        workspace->lags[i] = lag * model->units.frame;
-    }
-}
-
-void integrator_start_backward(const Model *model, Workspace *workspace, float *gradient) {
-    const Pack *pack = &workspace->pack;
-    const Blend blend = blend_of(model);
-    for (int i = 0; model->memory > 1 && i < pack->count; i++) {
-        const int count = MIN(pack->past_count[i], model->memory);
-        float d_shares[PACK_MEMORY], mean = 0;
-        for (int age = 0; age < count; age++) {
-            d_shares[age] = quad_dot(workspace->adjoint.velocities[i], pack->past[i * PACK_MEMORY + age]) +
-                            workspace->lags[i] * (float)age * model->units.frame;
-            mean += blend.shares[count][age] * d_shares[age];
-        }
-        for (int age = 0; age < count; age++)
-            gradient[model->memory_weights + age] += blend.shares[count][age] * (d_shares[age] - mean);
-    }
-}
-
 // Where the forces are evaluated at a substep. Outside training every substep has the same memory.
 typedef struct {
-    Quad *positions, *velocities;
+    Quad *positions, *velocities, *forces;
     Objects objects;
 } Stage;
 
@@ -70,29 +13,73 @@ static Stage stage_at(const Workspace *workspace, const FrameTape *frame, int su
     const Pack *pack = &workspace->pack;
     const size_t at = workspace->training ? (size_t)substep * pack->count : 0;
     Quad *positions = frame->positions + at, *velocities = frame->velocities + at;
-    return (Stage){positions, velocities, {pack->count, positions, velocities, pack->classes}};
+    return (Stage){positions, velocities, frame->forces + at, {pack->count, positions, velocities, pack->classes}};
 }
 
-static void forces_forward(const Model *model, Workspace *workspace, const Objects *objects, const Edges *edges) {
+static void forces_forward(const Model *model, Workspace *workspace, const Stage *stage, const Edges *edges) {
     if (model->has_field)
-        field_forward(&model->field, &model->parameters, &workspace->field, objects, workspace->accelerations);
+        field_forward(&model->field, &model->parameters, &workspace->field, &stage->objects, stage->forces);
     else
-        memset(workspace->accelerations, 0, objects->count * sizeof(Quad));
-    model->force_kernels->pairs_forward(&workspace->pairs.table, objects, edges, workspace->accelerations);
+        memset(stage->forces, 0, stage->objects.count * sizeof(Quad));
+    model->force_kernels->pairs_forward(&workspace->pairs.table, &stage->objects, edges, stage->forces);
+}
+
+static void forces_backward(const Model *model, Workspace *workspace, const Stage *stage, const Edges *edges,
+                            const Quad *d_forces, const ObjectsGradient *d_stage, float *gradient) {
+    if (model->has_field)
+        field_backward(&model->field, &model->parameters, &workspace->field, &stage->objects, d_forces, d_stage,
+                       gradient);
+    model->force_kernels->pairs_backward(&workspace->pairs.table, &stage->objects, edges, d_forces, d_stage,
+                                         workspace->pairs.gradient);
+}
+
+// Brings the starting velocities up to the origin, under the forces where the objects were meanwhile.
+static void catch_up(const Model *model, Workspace *workspace, const FrameTape *frame, const Integration *integration) {
+    const Stage stage = stage_at(workspace, frame, integration->substeps + 1);
+    const Start *starts = workspace->starts;
+    Quad *velocities = workspace->motion.velocities;
+    for (int i = 0; i < stage.objects.count; i++) {
+        stage.positions[i] = workspace->pack.positions[i] - starts[i].reach * velocities[i];
+        stage.velocities[i] = velocities[i];
+    }
+    forces_forward(model, workspace, &stage, &frame->edges);
+    for (int i = 0; i < stage.objects.count; i++)
+        velocities[i] += starts[i].lag * starts[i].mobility * stage.forces[i];
+}
+
+static void catch_up_backward(const Model *model, Workspace *workspace, const FrameTape *frame,
+                              const Integration *integration) {
+    const Stage stage = stage_at(workspace, frame, integration->substeps + 1);
+    Start *starts = workspace->starts;
+    Quad *d_velocities = workspace->adjoint.velocities, *d_forces = workspace->scratch[0],
+         *d_positions = workspace->scratch[1];
+    for (int i = 0; i < stage.objects.count; i++) {
+        const float along = quad_dot(d_velocities[i], stage.forces[i]);
+        starts[i].d_lag = starts[i].mobility * along;
+        starts[i].d_mobility += starts[i].lag * along;
+        d_forces[i] = starts[i].lag * starts[i].mobility * d_velocities[i];
+        d_positions[i] = (Quad){0};
+    }
+    forces_backward(model, workspace, &stage, &frame->edges, d_forces, &(ObjectsGradient){d_positions, d_velocities},
+                    integration->gradient);
+    for (int i = 0; i < stage.objects.count; i++) {
+        starts[i].d_reach = -quad_dot(d_positions[i], stage.velocities[i]);
+        d_velocities[i] -= starts[i].reach * d_positions[i];
+    }
 }
 
 // How long a substep's acceleration acts for.
-static float kick_length(const Workspace *workspace, const Integration *integration, float h, int substep, int i) {
-    if (substep == 0)
-        return h / 2 + (integration->first_frame ? workspace->lags[i] : 0);
-    return substep == integration->substeps ? h / 2 : h;
+static float kick_length(const Integration *integration, float h, int substep) {
+    return substep == 0 || substep == integration->substeps ? h / 2 : h;
 }
 
 void integrator_forward(const Model *model, Workspace *workspace, FrameTape *frame, const Integration *integration) {
     const int count = workspace->pack.count;
     const float h = model->units.frame / (float)integration->substeps;
     Quad *shifts = workspace->motion.shifts, *velocities = workspace->motion.velocities;
-    const Quad *accelerations = workspace->accelerations;
+    Quad *accelerations = workspace->accelerations;
+    if (integration->first_frame && workspace->lagging)
+        catch_up(model, workspace, frame, integration);
     for (int substep = 0; substep <= integration->substeps; substep++) {
         const Stage stage = stage_at(workspace, frame, substep);
         for (int i = 0; i < count; i++) {
@@ -102,11 +89,11 @@ void integrator_forward(const Model *model, Workspace *workspace, FrameTape *fra
                 shifts[i] += h * velocities[i];
             stage.positions[i] = workspace->pack.positions[i] + shifts[i];
         }
-        forces_forward(model, workspace, &stage.objects, &frame->edges);
-        for (int i = 0; i < count; i++)
-            velocities[i] += kick_length(workspace, integration, h, substep, i) * accelerations[i];
-        if (substep == 0 && integration->first_frame)
-            memcpy(workspace->first_accelerations, accelerations, count * sizeof(Quad));
+        forces_forward(model, workspace, &stage, &frame->edges);
+        for (int i = 0; i < count; i++) {
+            accelerations[i] = workspace->starts[i].mobility * stage.forces[i];
+            velocities[i] += kick_length(integration, h, substep) * accelerations[i];
+        }
     }
 }
 
@@ -126,26 +113,24 @@ void integrator_backward(const Model *model, Workspace *workspace, const FrameTa
     const int count = workspace->pack.count;
     const float h = model->units.frame / (float)integration->substeps;
     const Motion *adjoint = &workspace->adjoint;
-    Quad *d_accelerations = workspace->scratch[0], *d_forecasts = workspace->scratch[1];
+    Quad *d_forces = workspace->scratch[0], *d_forecasts = workspace->scratch[1];
     const ObjectsGradient d_stage = {adjoint->shifts, d_forecasts};
     memset(d_forecasts, 0, count * sizeof(Quad));
     for (int substep = integration->substeps; substep >= 0; substep--) {
         const Stage stage = stage_at(workspace, frame, substep);
         for (int i = 0; i < count; i++) {
-            d_accelerations[i] =
-                kick_length(workspace, integration, h, substep, i) * adjoint->velocities[i] + h / 2 * d_forecasts[i];
+            Start *start = &workspace->starts[i];
+            const Quad d_acceleration =
+                kick_length(integration, h, substep) * adjoint->velocities[i] + h / 2 * d_forecasts[i];
+            start->d_mobility += quad_dot(d_acceleration, stage.forces[i]);
+            d_forces[i] = start->mobility * d_acceleration;
             d_forecasts[i] = (Quad){0};
         }
-        // The lags have now been used, and give way to their gradients.
-        for (int i = 0; substep == 0 && integration->first_frame && i < count; i++)
-            workspace->lags[i] = quad_dot(adjoint->velocities[i], workspace->first_accelerations[i]);
-        if (model->has_field)
-            field_backward(&model->field, &model->parameters, &workspace->field, &stage.objects, d_accelerations,
-                           &d_stage, integration->gradient);
-        model->force_kernels->pairs_backward(&workspace->pairs.table, &stage.objects, &frame->edges, d_accelerations,
-                                             &d_stage, workspace->pairs.gradient);
+        forces_backward(model, workspace, &stage, &frame->edges, d_forces, &d_stage, integration->gradient);
         for (int i = 0; i < count; i++)
             adjoint->velocities[i] += d_forecasts[i] + (substep ? h : 0) * adjoint->shifts[i];
         limit_adjoint(adjoint, count, integration->adjoint_limit);
     }
+    if (integration->first_frame && workspace->lagging)
+        catch_up_backward(model, workspace, frame, integration);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/aether/correction.h"
+#include "core/aether/start.h"
 #include "core/base/numbers.h"
 
 static Units units_of(const ModelSettings *settings, const Scales *scales) {
@@ -43,7 +44,6 @@ void model_lay_out(Model *model, const ModelSettings *settings, const Scales *sc
     model->classes_hidden = physical && settings->field == FIELD_STATIC && scales->classes_hidden;
     model->classes = model->classes_hidden ? 2 : MAX(1, (int)scales->class_count);
     model->force_kernels = ISA_PICK(force_kernels, kernels->isa);
-    model->memory = physical && scales->noisy ? PACK_MEMORY : 1;
     number_classes(model);
 
     Parameters *parameters = &model->parameters;
@@ -52,9 +52,7 @@ void model_lay_out(Model *model, const ModelSettings *settings, const Scales *sc
         field_declare(&model->field, settings, scales, &model->units, model->classes, parameters);
     if (physical)
         pair_law_declare(&model->pairs, scales, &model->units, model->classes, parameters, arena);
-    if (model->memory > 1)
-        model->memory_weights =
-            parameters_declare(parameters, (Parameter){.rows = model->memory}, "velocity_blend.logits");
+    start_declare(model);
     model->force_tensors = parameters->count;
     if (model->has_graph) {
         const GraphConfig config = correction_config(model);

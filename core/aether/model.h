@@ -39,6 +39,7 @@ int model_observed_class(const Workspace *workspace, size_t index);
 void model_field(const Model *model, Workspace *workspace, size_t count, const double *positions,
                  const double *velocities, int class_index, double *field);
 
-// The acceleration of an object at rest towards another at `distance`; negative when it is repelled. 0 in `paper`.
-double model_pair_acceleration(const Model *model, Workspace *workspace, int receiver_class, int sender_class,
-                               double distance);
+// Sets accelerations [receiver's class][sender's class][count] to that of an object at rest towards another at each
+// distance: negative when it is repelled, and 0 in `paper`.
+void model_pair_accelerations(const Model *model, Workspace *workspace, size_t count, const double *distances,
+                              double *accelerations);

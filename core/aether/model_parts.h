@@ -19,8 +19,8 @@ struct Model {
 
     Field field;
     PairLaw pairs;
-    int memory;            // past velocities that are blended into the one to start from
-    size_t memory_weights; // offset of their logits, when there are several
+    int memory;             // past velocities that are blended into the one to start from
+    size_t blend, standing; // offsets of what is learned about starting, when there are several
     Graph graph;
 
     Parameters parameters;
@@ -32,12 +32,20 @@ typedef struct {
     Quad *shifts, *velocities;
 } Motion;
 
+// How an object sets out.
+typedef struct {
+    float lag;      // how long before the origin its starting velocity was true
+    float reach;    // how long before the origin the forces that have acted since are best read
+    float mobility; // the share of the forces that acts on it
+    float d_lag, d_reach, d_mobility;
+} Start;
+
 // What the backward pass needs of one frame of a rollout.
 typedef struct {
     Motion start, integrated; // `integrated` is before the correction
     Edges edges;
-    Quad *positions, *velocities; // [substeps + 1][objects]: where the forces were evaluated
-    Motion loss_gradient;         // at the frame's end
+    Quad *positions, *velocities, *forces; // [substeps + 2][objects], the last for catching up
+    Motion loss_gradient;                  // at the frame's end
 } FrameTape;
 
 // The graph network's input and output, and their gradients, in its layout.
@@ -61,8 +69,9 @@ typedef struct {
 struct Workspace {
     Pack pack;
     Motion motion, adjoint; // the adjoint is the loss's gradient with respect to the motion
-    float *lags;            // [objects] how long before the origin the starting velocity was true
-    Quad *first_accelerations, *accelerations, *scratch[2];
+    Start *starts;
+    bool lagging; // whether any start is
+    Quad *accelerations, *scratch[2];
     int32_t *target_rows;
     int frame_count; // 1 when not training, when one tape serves every frame
     bool training;

@@ -5,6 +5,7 @@
 
 #include "core/aether/correction.h"
 #include "core/aether/integrator.h"
+#include "core/aether/start.h"
 #include "core/base/numbers.h"
 
 #define LOSS_FLOOR 0.01f   // errors below this share of a frame's typical effect count as squares
@@ -32,7 +33,7 @@ static FrameTape *frame_tape(Workspace *workspace, int frame) {
 }
 
 void rollout_start(const Rollout *rollout) {
-    integrator_start(rollout->model, rollout->workspace, rollout->tracks->velocities_given);
+    start_forward(rollout->model, rollout->workspace, rollout->tracks->velocities_given);
 }
 
 void rollout_advance(const Rollout *rollout, int frame) {
@@ -135,7 +136,7 @@ static void rollout_backward(const Rollout *rollout, const LossScale *scale, int
         if (rollout->corrected)
             motion_add(&workspace->adjoint, bypass, count);
     }
-    integrator_start_backward(model, workspace, gradient);
+    start_backward(model, workspace, rollout->tracks->velocities_given, gradient);
 }
 
 void rollout_score(const Rollout *rollout, const int *ahead, LossKind loss, Tally *tally, float *gradient) {

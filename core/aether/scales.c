@@ -8,7 +8,7 @@
 
 enum { MOST_SAMPLES = 30000 }; // for each quantile
 
-#define LEAST_CHANGE 1e-4   // of the speed in a frame: the typical acceleration of objects that never turn
+#define LEAST_CHANGE 1e-4 // of the speed in a frame: the typical acceleration of objects that never turn
 // Accelerations are compared over the time in which they change the speed by this share, up to LONGEST_LAG frames.
 #define AGREEMENT_CHANGE 0.15
 #define LONGEST_LAG 8

@@ -18,15 +18,14 @@ enum { SMALL_SCENE = 64, PAPER_SMALL_SCENE = 128, CROWD_NEIGHBOURS = 16 };
 #define PHYSICAL_LAYERS 2
 #define NOISY_SUBSTEPS 2
 #define SUBSTEPS_PER_AGITATION 200.0 // squared
-#define OBJECT_SUBSTEPS 1e5 // the most in a frame, so that a step stays short in a large scene
-#define ROLLOUT_CHANGE 0.2 // clean rollouts last until velocities have typically changed by this share
+#define OBJECT_SUBSTEPS 1e5          // the most in a frame, so that a step stays short in a large scene
+#define ROLLOUT_CHANGE 0.2           // clean rollouts last until velocities have typically changed by this share
 #define CLEAN_BATCH_OBJECTS 160.0
 #define NOISY_BATCH_OBJECTS 160.0
 #define CLEAN_RATE 1e-2
 #define NOISY_RATE 1e-2
 #define PHYSICAL_WEIGHT_DECAY 0.0
-#define CLEAN_EPOCHS 30.0
-#define NOISY_EPOCHS 20.0
+#define STEPS_PER_ROOT_SAMPLE 10.0
 #define LEAST_STEPS 600.0
 #define RUN_COST 1.5e11 // processor cycles that a default run keeps within: under a minute of one core
 
@@ -102,10 +101,10 @@ static int64_t default_steps(const AetherSettings *settings, const Scales *scale
     if (train->epochs != AUTO)
         return (int64_t)fmax(ceil(train->epochs * steps_per_epoch), 1);
     const bool paper = settings->model.architecture == ARCHITECTURE_PAPER;
-    const double epochs = paper ? PAPER_EPOCHS : scales->noisy ? NOISY_EPOCHS : CLEAN_EPOCHS;
+    const double wanted = paper ? PAPER_EPOCHS * steps_per_epoch : STEPS_PER_ROOT_SAMPLE * sqrt(scales->samples);
     const double step_cost =
         frame_cost(&settings->model, scales, paper || scales->noisy) * train->batch * train->rollout;
-    return (int64_t)fmax(LEAST_STEPS, fmin(epochs * steps_per_epoch, RUN_COST / step_cost));
+    return (int64_t)fmax(LEAST_STEPS, fmin(wanted, RUN_COST / step_cost));
 }
 
 void settings_fill(AetherSettings *settings, const Scales *scales, const Tracks *tracks) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/aether/observation.h"
+#include "core/aether/start.h"
 #include "core/base/numbers.h"
 
 enum { WEIGHTS_STREAM = 0 };
@@ -10,7 +11,6 @@ enum { WEIGHTS_STREAM = 0 };
 #define PEAK_RADIUS 0.1f        // peaks closer than this are one
 #define SCENE_SOURCE_SPREAD 0.3 // of a dynamic field's sources about the centre, where the first one is
 #define SCENE_SOURCE_WIDENING 1.5f
-#define MEMORY_DECAY 0.7f // of the blend's logits with each frame of age
 
 // The places of the strongest accelerations that no neighbour explains, at most one to a neighbourhood.
 typedef struct {
@@ -82,8 +82,7 @@ bool starting_weights_draw(Model *model, const Tracks *tracks, size_t largest_fr
     Random random = random_seeded(seed, WEIGHTS_STREAM);
     parameters_initialize(parameters, &random);
     field_initialize(&model->field, &model->scales, model->class_numbers, parameters, &random);
-    for (int age = 1; age < model->memory; age++)
-        parameters->values[model->memory_weights + age] = -MEMORY_DECAY * (float)age;
+    start_initialize(model);
     parameters_refresh(parameters, NULL);
     return model->field.source_count == 0 || place_sources(model, tracks, largest_frame, &random);
 }

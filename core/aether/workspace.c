@@ -16,14 +16,14 @@ static FrameTape frame_tape_create(size_t objects, size_t edges, size_t stages, 
     tape.loss_gradient = motion_create(objects, arena);
     tape.positions = ARENA_NEW(arena, Quad, stages * objects);
     tape.velocities = ARENA_NEW(arena, Quad, stages * objects);
+    tape.forces = ARENA_NEW(arena, Quad, stages * objects);
     return tape;
 }
 
 static void lay_out_objects(Workspace *workspace, size_t capacity, Arena *arena) {
     workspace->motion = motion_create(capacity, arena);
     workspace->adjoint = motion_create(capacity, arena);
-    workspace->lags = ARENA_NEW(arena, float, capacity);
-    workspace->first_accelerations = ARENA_NEW(arena, Quad, capacity);
+    workspace->starts = ARENA_NEW(arena, Start, capacity);
     workspace->accelerations = ARENA_NEW(arena, Quad, capacity);
     for (size_t i = 0; i < COUNT_OF(workspace->scratch); i++)
         workspace->scratch[i] = ARENA_NEW(arena, Quad, capacity);
@@ -37,7 +37,7 @@ Workspace *workspace_create(const Model *model, size_t objects, int rollout, Are
     objects = MAX(objects, 1);
     const size_t capacity = pack_capacity(objects), neighbours = MIN((size_t)model->settings.neighbours, objects - 1);
     const size_t edges = capacity * neighbours;
-    const size_t stages = rollout > 0 && model->physical ? model->settings.substeps + 1 : 1;
+    const size_t stages = rollout > 0 && model->physical ? model->settings.substeps + 2 : 1;
     Workspace workspace = {
         .pack = pack_create(objects, arena), .frame_count = MAX(rollout, 1), .training = rollout > 0};
     lay_out_objects(&workspace, capacity, arena);
