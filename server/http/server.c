@@ -1,0 +1,138 @@
+#include "server/http/server.h"
+
+#include <microhttpd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+#include "server/http/reply.h"
+
+enum { THREAD_STACK_BYTES = 4 << 20, CONNECTION_MEMORY_BYTES = 64 << 10 };
+
+static const double STOPPING_SECONDS = 1;
+// After a refusal, how long the rest of a body is read and dropped: in all, and at a pause.
+static const double DRAIN_SECONDS = 10, DRAIN_PAUSE_SECONDS = 0.5;
+
+typedef struct {
+    Request request;
+    double refused_at; // or 0
+    bool body_unread;
+} Exchange;
+
+static enum MHD_Result send_reply(HttpServer *server, Request *request, bool ok) {
+    if (!ok || (request->reply.body.failed && !FAIL_NO_MEMORY(&request->error)))
+        reply_with_problem(request);
+    return reply_send(request, server->store) ? MHD_YES : MHD_NO;
+}
+
+static enum MHD_Result begin(HttpServer *server, Exchange *exchange) {
+    Request *request = &exchange->request;
+    const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    request->declared_bytes = length ? strtoll(length, NULL, 10) : 0;
+    if (server->handlers->admit(request))
+        return MHD_YES;
+    exchange->refused_at = clock_seconds();
+    exchange->body_unread = request->declared_bytes > 0 || request_header(request, MHD_HTTP_HEADER_TRANSFER_ENCODING);
+    // Replying on this first call closes the connection, so it is done only to avoid reading a body.
+    return exchange->body_unread ? send_reply(server, request, false) : MHD_YES;
+}
+
+// libmicrohttpd takes no reply in the middle of a body, so a refusal there has to wait for its end.
+static enum MHD_Result receive(HttpServer *server, Exchange *exchange, Bytes part) {
+    exchange->request.received_bytes += (int64_t)part.size;
+    if (exchange->refused_at)
+        return clock_seconds() < exchange->refused_at + DRAIN_SECONDS ? MHD_YES : MHD_NO;
+    if (!server->handlers->receive(&exchange->request, part))
+        exchange->refused_at = clock_seconds();
+    return MHD_YES;
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *data, size_t *size,
+                                  void **state) {
+    (void)version;
+    HttpServer *server = context;
+    Exchange *exchange = *state;
+    if (!exchange) {
+        exchange = *state = malloc(sizeof *exchange);
+        if (!exchange)
+            return MHD_NO;
+        server->open_requests++;
+        *exchange = (Exchange){{connection, strcmp(method, "HEAD") == 0 ? "GET" : method, path, clock_seconds(),
+                                .service = server->service, .spool_fd = -1}};
+        return begin(server, exchange);
+    }
+    if (*size == 0)
+        return send_reply(server, &exchange->request,
+                          !exchange->refused_at && server->handlers->answer(&exchange->request));
+    Bytes part = {data, *size};
+    *size = 0;
+    return receive(server, exchange, part);
+}
+
+// Closing a socket with unread input resets it, and a client that is still sending would never see the refusal.
+static void drain(int socket) {
+    char dropped[1 << 16];
+    for (double until = clock_seconds() + DRAIN_SECONDS; clock_seconds() < until;)
+        if (event_wait(NO_EVENT, (struct pollfd){socket, POLLIN}, clock_seconds() + DRAIN_PAUSE_SECONDS) ==
+                WOKE_BY_TIME ||
+            read(socket, dropped, sizeof dropped) <= 0)
+            return;
+}
+
+static void on_completion(void *context, struct MHD_Connection *connection, void **state,
+                          enum MHD_RequestTerminationCode code) {
+    (void)connection;
+    HttpServer *server = context;
+    Exchange *exchange = *state;
+    if (!exchange)
+        return;
+    server->handlers->finish(&exchange->request);
+    server->open_requests--;
+    if (exchange->body_unread && code == MHD_REQUEST_TERMINATED_COMPLETED_OK)
+        drain(request_socket(&exchange->request));
+    buffer_free(&exchange->request.reply.body);
+    free(exchange);
+    *state = NULL;
+}
+
+// Decoding %00 would cut a path short, and make it another.
+static size_t unescape(void *context, struct MHD_Connection *connection, char *text) {
+    (void)context, (void)connection;
+    return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+}
+
+bool http_start(HttpServer *server, const Listener *listener, const Config *config, Error *error) {
+    bool secure = listener->certificate.size > 0;
+    struct MHD_OptionItem tls[] = {
+        {secure ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, listener->certificate.data},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, listener->key.data},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {MHD_OPTION_END},
+    };
+    // clang-format off
+    server->daemon = MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (secure ? MHD_USE_TLS : 0),
+        0, NULL, NULL, on_request, server,
+        MHD_OPTION_LISTEN_SOCKET, listener->socket,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completion, server,
+        MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)config->max_connections,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)config->idle_seconds,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY_BYTES,
+        MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES,
+        MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
+        MHD_OPTION_ARRAY, tls,
+        MHD_OPTION_END);
+    // clang-format on
+    return server->daemon || FAIL(error, ERROR_INTERNAL, "cannot start serving%s",
+                                  secure ? " with TLS; check that --tls-key is the key of --tls-cert" : "");
+}
+
+void http_stop(HttpServer *server) {
+    MHD_quiesce_daemon(server->daemon); // which also leaves the socket for the listener to close
+    for (double until = clock_seconds() + STOPPING_SECONDS; server->open_requests > 0 && clock_seconds() < until;)
+        usleep(1000);
+    MHD_stop_daemon(server->daemon);
+}

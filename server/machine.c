@@ -1,0 +1,52 @@
+#include "server/machine.h"
+
+#include <limits.h>
+#include <math.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define UNIFIED_GROUP "0::"
+
+static bool read_line(const char *path, const char *prefix, char *line, int size) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool found = false;
+    while (!found && fgets(line, size, file))
+        found = strncmp(line, prefix, strlen(prefix)) == 0;
+    fclose(file);
+    return found;
+}
+
+// The lowest limit set on our control group or one above it. A file holds "max", "AMOUNT" or "AMOUNT PERIOD".
+static double group_limit(const char *name) {
+    char line[PATH_MAX / 2], path[PATH_MAX], text[64];
+    double lowest = INFINITY;
+    if (!read_line("/proc/self/cgroup", UNIFIED_GROUP, line, sizeof line))
+        return lowest;
+    char *group = line + strlen(UNIFIED_GROUP);
+    for (char *end = strchr(group, '\n'); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", group, name);
+        char *rest;
+        double amount = read_line(path, "", text, sizeof text) ? strtod(text, &rest) : 0;
+        if (amount > 0)
+            lowest = fmin(lowest, amount / fmax(strtod(rest, NULL), 1));
+    }
+    return lowest;
+}
+
+int machine_cores(void) {
+    cpu_set_t allowed;
+    long cores =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+    return (int)fmax(fmin((double)cores, floor(group_limit("cpu.max"))), 1);
+}
+
+int64_t machine_memory_bytes(void) {
+    return (int64_t)fmin((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), group_limit("memory.max"));
+}

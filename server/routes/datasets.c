@@ -1,0 +1,100 @@
+#include "server/store/datasets.h"
+
+#include <inttypes.h>
+
+#include "server/routes/body.h"
+#include "server/routes/objects.h"
+
+enum { UPLOAD_PATIENCE = 10 }; // times that for a query
+
+static bool send_upload(void *context, Process *process, Error *error) {
+    (void)error;
+    const Request *request = context;
+    return process_send_file(process, BLOB_DATASET, request->spool_fd, request->received_bytes) &&
+           process_send(process, FRAME_SUMMARIZE,
+                        json_pack("{ss* sI}", "encoding", text_parameter(request, "encoding"), "max_bytes",
+                                  (json_int_t)request->service->config->max_upload_bytes));
+}
+
+static bool summarize(Request *request, Buffer *summary) {
+    if (request->received_bytes == 0)
+        return FAIL(&request->error, ERROR_INVALID,
+                    "the file is empty; send it as the body, as in curl --data-binary @FILE");
+    Errand errand = {request->user.id, UPLOAD_PATIENCE * request->service->config->query_seconds, send_upload, request,
+                     summary};
+    return pool_run_errand(request->service->pool, &errand, &request->error);
+}
+
+static bool store_upload(Request *request, const char *summary) {
+    Store *store = store_of(request);
+    NewDataset dataset = {request->user.id, text_parameter(request, "name"), text_parameter(request, "encoding"),
+                          summary};
+    if (!blobs_import(store, request->spool_fd, request->received_bytes, &dataset.file, &request->error))
+        return false;
+    body_free(request);
+    Db *db = store_write(store);
+    note_created(request, datasets_add(db, &dataset));
+    if (store_end(db, users_check_storage(db, dataset.owner, 0, &request->error), &request->error))
+        return true;
+    blobs_discard(store, dataset.file.id);
+    return false;
+}
+
+static bool create_dataset(Request *request) {
+    Buffer summary = {0};
+    bool created = summarize(request, &summary) && store_upload(request, summary.data);
+    buffer_free(&summary);
+    return created && handle_show(request);
+}
+
+static bool delete_dataset(Request *request) {
+    Db *db = store_write(store_of(request));
+    int64_t needing = datasets_count_needing(db, request->id);
+    Blob file = datasets_file(db, request->id, NULL);
+    objects_remove(db, object_of(request));
+    bool free_to_go =
+        needing == 0 || FAIL(&request->error, ERROR_CONFLICT,
+                             "%" PRId64 " unfinished job(s) need this dataset; let them end, or cancel them", needing);
+    if (!store_end(db, free_to_go, &request->error))
+        return false;
+    blobs_discard(store_of(request), file.id);
+    return true;
+}
+
+static bool get_file(Request *request) {
+    const char *name;
+    Db *db = store_read(store_of(request));
+    request->reply.blob = datasets_file(db, request->id, &name);
+    reply_as_file(&request->reply, request->route->operation.media_type, name && *name ? name : "dataset");
+    return store_end(db, request->reply.blob.id || object_missing(object_of(request), &request->error),
+                     &request->error);
+}
+
+static const Option UPLOAD_PARAMETERS[] = {
+    {"name", OPTION_STRING, "A label for people, such as the file's name.", .max = 200},
+    {"encoding", OPTION_STRING, "A text table's encoding, such as windows-1252, if it is not UTF-8.", .min = 1,
+     .max = 40},
+    {0},
+};
+
+// clang-format off
+const Route DATASET_ROUTES[] = {
+    {{"POST", "/datasets", "create_dataset", "Stores a text table or a NumPy .npz, and says what it holds.",
+      .parameters = UPLOAD_PARAMETERS, .takes_file = true, .status = 201, .reply = &DATASET_SHAPE},
+     ACCESS_USER, OBJECT_DATASET, create_dataset},
+    {{"GET", "/datasets", "list_datasets", "Lists datasets, newest first.", .parameters = OPTIONS(LIST_PARAMETERS),
+      .reply = &DATASET_SHAPE, .is_list = true},
+     ACCESS_USER, OBJECT_DATASET, handle_list},
+    {{"GET", "/datasets/{id}", "get_dataset", "Shows a dataset.", .reply = &DATASET_SHAPE},
+     ACCESS_READER, OBJECT_DATASET, handle_show},
+    {{"PATCH", "/datasets/{id}", "edit_dataset", "Renames, tags or shares a dataset.", .body = &EDIT_BODY,
+      .reply = &DATASET_SHAPE},
+     ACCESS_OWNER, OBJECT_DATASET, handle_edit},
+    {{"DELETE", "/datasets/{id}", "delete_dataset", "Deletes a dataset that no unfinished job needs.", .status = 204},
+     ACCESS_OWNER, OBJECT_DATASET, delete_dataset},
+    {{"GET", "/datasets/{id}/file", "get_dataset_file", "Gives the bytes as they were uploaded.",
+      .media_type = "application/octet-stream"},
+     ACCESS_READER, OBJECT_DATASET, get_file},
+    END_OF_ROUTES,
+};
+// clang-format on

@@ -1,0 +1,194 @@
+#include "server/routes/submission.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/spec/spec.h"
+#include "server/list.h"
+#include "server/routes/body.h"
+#include "server/store/datasets.h"
+
+#define KEY_HEADER "Idempotency-Key"
+
+enum { MAX_KEY_LENGTH = 255, MAX_SUBMISSION_BYTES = 128 << 20 };
+
+// A spec's references to what is stored. What the user may not see is refused just as what does not exist.
+static bool check_references(Db *db, const User *user, const NewJob *job, Error *error) {
+    if (job->dataset && !access_check_object(db, user, ACCESS_READER, (Object){OBJECT_DATASET, job->dataset}, error))
+        return FAIL_FIELD(error, "/data/dataset", "%s", error->message);
+    if (job->init_job && !access_check_object(db, user, ACCESS_READER, (Object){OBJECT_JOB, job->init_job}, error))
+        return FAIL_FIELD(error, "/init/job", "%s", error->message);
+    return !job->init_job || jobs_best_model(db, job->init_job).id ||
+           FAIL_FIELD(error, "/init/job", "job %" PRId64 " has no checkpoint to start from; wait for it to train",
+                      job->init_job);
+}
+
+static bool find_summary(Submission *submission, const NewJob *job, const json_t **summary) {
+    Request *request = submission->request;
+    if (!job->dataset && !job->init_job)
+        return true;
+    char key[24];
+    snprintf(key, sizeof key, "%" PRId64, job->dataset);
+    Db *db = store_read(store_of(request));
+    bool found = check_references(db, &request->user, job, &request->error);
+    if (found && job->dataset && !json_object_get(submission->summaries, key))
+        found = json_object_set_new(submission->summaries, key, datasets_summary(db, job->dataset)) == 0 ||
+                FAIL_NO_MEMORY(&request->error);
+    *summary = json_object_get(submission->summaries, key);
+    return store_end(db, found, &request->error);
+}
+
+static bool check_memory(const Config *config, const JobSize *size, Error *error) {
+    return size->memory_bytes <= (size_t)config->memory_bytes ||
+           FAIL(error, ERROR_INVALID,
+                "this job needs about %.0f MB of memory, and the server has %.0f MB for training; make the model, the "
+                "batch or the data smaller",
+                1e-6 * (double)size->memory_bytes, 1e-6 * (double)config->memory_bytes);
+}
+
+// A new text, or NULL.
+static char *new_json_text(const json_t *value) {
+    Buffer text = {0};
+    char *copy = json_text(value, &text) ? strdup(text.data) : NULL;
+    buffer_free(&text);
+    return copy;
+}
+
+static void free_job(NewJob *job) {
+    free(job->name);
+    free(job->tags);
+    free(job->spec);
+    free(job->setting);
+}
+
+static bool keep_job(Submission *submission, NewJob job, const json_t *spec, const json_t *setting) {
+    Error *error = &submission->request->error;
+    const char *name = json_string_value(json_object_get(spec, "name"));
+    job.steps = (int64_t)json_number_at(spec, "train.steps", 0);
+    job.name = name ? strdup(name) : NULL;
+    job.tags = new_json_text(json_object_get(spec, "tags"));
+    job.spec = new_json_text(spec);
+    job.setting = new_json_text(setting);
+    NewJob *slot = job.spec && job.tags && !job.name == !name && !job.setting == !setting
+                       ? buffer_extend(&submission->jobs, sizeof job)
+                       : NULL;
+    if (!slot) {
+        free_job(&job);
+        return FAIL_NO_MEMORY(error);
+    }
+    *slot = job;
+    submission->bytes += (int64_t)strlen(job.spec);
+    return submission->bytes <= MAX_SUBMISSION_BYTES ||
+           FAIL(error, ERROR_TOO_LARGE, "these jobs' specs come to over %d MiB; upload their data as a dataset",
+                MAX_SUBMISSION_BYTES >> 20);
+}
+
+bool submission_add(Submission *submission, json_t *body, const json_t *setting) {
+    Error *error = &submission->request->error;
+    NewJob job = {0};
+    json_t *spec = spec_resolve(body, &job.kind, error);
+    if (!spec)
+        return false;
+    job.dataset = json_integer_value(json_at(spec, "data.dataset"));
+    job.init_job = json_integer_value(json_at(spec, "init.job"));
+    const json_t *summary = NULL;
+    bool added = find_summary(submission, &job, &summary) && spec_check(job.kind, spec, summary, &job.size, error) &&
+                 check_memory(submission->request->service->config, &job.size, error) &&
+                 keep_job(submission, job, spec, setting);
+    json_decref(spec);
+    return added;
+}
+
+bool submission_admit(Request *request) {
+    const char *key = request_header(request, KEY_HEADER);
+    if (key) // it may be a repeat, which needs no room
+        return (*key && strlen(key) <= MAX_KEY_LENGTH) ||
+               FAIL(&request->error, ERROR_INVALID, KEY_HEADER " must have 1 to %d characters", MAX_KEY_LENGTH);
+    Db *db = store_read(store_of(request));
+    bool room = users_check_queue(db, &request->user, 1, &request->error) &&
+                users_check_storage(db, request->user.id, 1, &request->error);
+    return store_end(db, room, &request->error);
+}
+
+static int64_t add_sweep(Db *db, const Request *request) {
+    Buffer tags = {0}, grid = {0};
+    const char *name = json_string_value(json_object_get(request->json, "name"));
+    const json_t *given_tags = json_object_get(request->json, "tags");
+    int64_t id = sweeps_add(db, request->user.id, name, given_tags ? json_text(given_tags, &tags) : "[]",
+                            json_text(json_object_get(request->json, "grid"), &grid));
+    buffer_free(&tags);
+    buffer_free(&grid);
+    return id;
+}
+
+// References are checked again, since what they name may have gone in the meantime.
+static bool add_jobs(Db *db, const Submission *submission, Object *made) {
+    Request *request = submission->request;
+    if (!users_check_queue(db, &request->user, BUFFER_COUNT(NewJob, &submission->jobs), &request->error))
+        return false;
+    int64_t sweep = made->type == OBJECT_SWEEP ? add_sweep(db, request) : 0;
+    BUFFER_EACH(NewJob, job, &submission->jobs) {
+        if (!check_references(db, &request->user, job, &request->error))
+            return false;
+        int64_t id = jobs_add(db, request->user.id, sweep, job);
+        made->id = sweep ? sweep : id;
+        if (!users_check_storage(db, request->user.id, 0, &request->error))
+            return false;
+    }
+    return true;
+}
+
+static bool store_jobs(const Submission *submission, const IdempotencyKey *key, Object *made) {
+    Error *error = &submission->request->error;
+    Db *db = store_grow(store_of(submission->request));
+    bool stored = !key->key || objects_recall(db, key, made, error);
+    if (stored && !made->id) {
+        stored = add_jobs(db, submission, made);
+        if (stored && key->key)
+            objects_remember(db, key, *made);
+    }
+    return store_end(db, stored, error);
+}
+
+static bool create(Request *request, bool (*prepare)(Submission *), const IdempotencyKey *key, Object *made) {
+    Submission submission = {request, .summaries = json_object()};
+    bool created = prepare(&submission) && store_jobs(&submission, key, made);
+    if (created)
+        scheduler_wake(request->service->scheduler);
+    BUFFER_EACH(NewJob, job, &submission.jobs) free_job(job);
+    buffer_free(&submission.jobs);
+    json_decref(submission.summaries);
+    return created;
+}
+
+static int hash_text(const char *text, size_t size, void *state) {
+    return crypto_generichash_update(state, (const unsigned char *)text, size);
+}
+
+// The same for the same JSON, however it was spaced or ordered.
+static void take_fingerprint(const json_t *body, unsigned char fingerprint[crypto_generichash_BYTES]) {
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, crypto_generichash_BYTES);
+    json_dump_callback(body, hash_text, &state, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+    crypto_generichash_final(&state, fingerprint, crypto_generichash_BYTES);
+}
+
+bool submission_handle(Request *request, bool (*prepare)(Submission *submission)) {
+    unsigned char fingerprint[crypto_generichash_BYTES];
+    IdempotencyKey key = {
+        request->user.id, request_header(request, KEY_HEADER), {(char *)fingerprint, sizeof fingerprint}};
+    Object made = {request->route->type};
+    if (key.key) {
+        take_fingerprint(request->json, fingerprint);
+        Db *db = store_read(store_of(request));
+        if (!store_end(db, objects_recall(db, &key, &made, &request->error), &request->error))
+            return false;
+    }
+    if (!made.id && !create(request, prepare, &key, &made))
+        return false;
+    body_free(request); // the wait may be long
+    note_created(request, made.id);
+    return handle_show(request);
+}

@@ -1,0 +1,132 @@
+#include "server/scheduler/journal.h"
+
+#include <math.h>
+
+#include "api/spec/json.h"
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+#include "server/list.h"
+#include "server/store/series.h"
+#include "server/store/training.h"
+#include "server/store/users.h"
+
+typedef struct {
+    FrameType type;
+    json_t *header;
+    Buffer payload;
+    Blobs blobs;
+} Entry;
+
+static void free_entry(Entry *entry) {
+    json_decref(entry->header);
+    buffer_free(&entry->payload);
+    blobs_free(&entry->blobs);
+}
+
+void journal_add(Journal *journal, Frame *frame, Blobs *blobs) {
+    Entry entry = {frame->type, frame->header, .blobs = *blobs};
+    *blobs = (Blobs){0};
+    buffer_append(&entry.payload, frame->payload.data, frame->payload.size);
+    journal->bytes += (int64_t)frame->payload.size;
+    for (int name = 0; name < BLOB_COUNT; name++)
+        journal->bytes += (int64_t)entry.blobs.named[name].size;
+    journal->entries.failed |= entry.payload.failed;
+    if (!journal->entries.failed)
+        buffer_append(&journal->entries, &entry, sizeof entry);
+    if (journal->entries.failed)
+        free_entry(&entry);
+}
+
+void journal_clear(Journal *journal) {
+    BUFFER_EACH(Entry, entry, &journal->entries) free_entry(entry);
+    buffer_free(&journal->entries);
+    journal->bytes = 0;
+}
+
+static int64_t integer_in(const Entry *entry, const char *name) {
+    return json_integer_value(json_object_get(entry->header, name));
+}
+
+static Bytes blob_in(const Entry *entry, BlobName name) {
+    return buffer_bytes(&entry->blobs.named[name]);
+}
+
+static Models models_in(const Entry *entry) {
+    return (Models){integer_in(entry, "step"), integer_in(entry, "best_step"), blob_in(entry, BLOB_MODEL),
+                    blob_in(entry, BLOB_BEST)};
+}
+
+// NaN until there are two reports to compare.
+static double seconds_per_step(Journal *journal, double step, double seconds) {
+    if (journal->pace_origin.step == 0) {
+        journal->pace_origin.step = step;
+        journal->pace_origin.seconds = seconds;
+        return step > 0 ? seconds / step : NAN;
+    }
+    return step > journal->pace_origin.step
+               ? (seconds - journal->pace_origin.seconds) / (step - journal->pace_origin.step)
+               : NAN;
+}
+
+static void store_progress(Journal *journal, Db *db, const Entry *entry) {
+    Bytes rest = buffer_bytes(&entry->payload);
+    size_t index;
+    const json_t *series;
+    json_array_foreach(json_object_get(entry->header, "series"), index, series) {
+        size_t size = MIN((size_t)json_number_at(series, "count", 0) * sizeof(MetricPoint), rest.size);
+        series_append(db, journal->job, json_string_value(json_object_get(series, "name")), (Bytes){rest.data, size});
+        rest = (Bytes){rest.data + size, rest.size - size};
+    }
+    int64_t step = integer_in(entry, "step");
+    double seconds = json_number_at(entry->header, "train_seconds", 0);
+    training_advance(db, journal->job, step, seconds, seconds_per_step(journal, (double)step, seconds));
+}
+
+// `text` is scratch space, and fails for lack of memory.
+static const char *text_of(const json_t *value, Buffer *text) {
+    buffer_truncate(text, 0);
+    json_write(text, value);
+    return text->failed ? "null" : text->data;
+}
+
+static void store_entry(Journal *journal, Db *db, const Entry *entry, Buffer *text) {
+    int64_t job = journal->job;
+    Models models = models_in(entry);
+    switch (entry->type) {
+    case FRAME_STARTED:
+        training_start(db, job, text_of(json_object_get(entry->header, "spec"), text), integer_in(entry, "steps"),
+                       blob_in(entry, BLOB_CONTEXT));
+        break;
+    case FRAME_PROGRESS:
+        store_progress(journal, db, entry);
+        break;
+    case FRAME_SNAPSHOT:
+        training_add_snapshot(db, job, integer_in(entry, "step"), buffer_bytes(&entry->payload));
+        break;
+    case FRAME_CHECKPOINT:
+        training_checkpoint(db, job, &models, blob_in(entry, BLOB_STATE), text_of(entry->header, text));
+        break;
+    case FRAME_FINISHED:
+        training_succeed(db, job, &models, blob_in(entry, BLOB_CONTEXT),
+                         text_of(json_object_get(entry->header, "result"), text));
+        break;
+    default:
+        break;
+    }
+}
+
+bool journal_store(Journal *journal, Store *store, Error *error) {
+    if (!journal->began && journal->entries.size == 0 && !journal->entries.failed)
+        return true;
+    Db *db = store_grow(store);
+    if (journal->began)
+        training_mark_running(db, journal->job, clock_seconds() - journal->began);
+    journal->began = 0;
+    Buffer text = {0};
+    BUFFER_EACH(Entry, entry, &journal->entries) store_entry(journal, db, entry, &text);
+    bool whole = (!text.failed && !journal->entries.failed) || FAIL_NO_MEMORY(error);
+    bool stored = store_end(db, whole && users_check_storage(db, journal->owner, 0, error), error);
+    buffer_free(&text);
+    journal_clear(journal);
+    return stored;
+}

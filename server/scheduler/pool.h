@@ -1,0 +1,35 @@
+// Where workers come from: warm ones on this machine, or new ones through the launcher. Thread-safe.
+#pragma once
+
+#include "server/config.h"
+#include "server/scheduler/process.h"
+
+typedef struct Pool Pool;
+
+Pool *pool_open(const Config *config, Error *error);
+void pool_close(Pool *pool);
+
+Process *pool_take(Pool *pool, Error *error);
+// For a worker that has ended its task. Any other goes to process_end.
+void pool_give_back(Pool *pool, Process *process);
+// Ends the workers that have been idle for a while, but one.
+void pool_shrink(Pool *pool);
+
+// A worker for one job.
+Process *pool_launch(const Pool *pool, int cores, size_t memory_bytes, Error *error);
+
+// A query or the reading of an upload: one task with one reply. These have slots of their own, so training never
+// delays them, and no user can fill the slots.
+typedef struct {
+    int64_t user;
+    double seconds; // the longest to wait for a slot, and then for the reply
+    // Sends the task's frames. It may leave `error` unset when the worker has gone.
+    bool (*send)(void *context, Process *process, Error *error);
+    void *context;
+    Buffer *reply;
+    char content_type[64]; // out
+} Errand;
+
+bool pool_run_errand(Pool *pool, Errand *errand, Error *error);
+// Fails the errands under way, and any to come.
+void pool_interrupt(Pool *pool);

@@ -1,0 +1,49 @@
+// A worker process, from the daemon's side of its pipes. One thread uses it at a time.
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "server/event.h"
+#include "server/store/blobs.h"
+#include "server/worker/protocol.h"
+
+// When to give up on a worker, by clock_seconds().
+typedef struct {
+    double deadline;
+    const _Atomic double *cutoff; // another thread may bring this forward
+} Patience;
+
+typedef struct Process {
+    pid_t pid; // 0 once reaped
+    int status;
+    int to_worker, from_worker;
+    bool greeted;
+    Patience patience;
+    Buffer input;
+    size_t consumed;
+    struct Process *next_idle; // these two are the pool's
+    double idle_since;
+} Process;
+
+// Runs `arguments[0]`, a path, in a process group of its own.
+Process *process_spawn(char *const arguments[], Error *error);
+// Stops it, waits for it and frees it. If `fate` is given, it says there how the process ended.
+void process_end(Process *process, char *fate, size_t fate_size);
+bool process_is_alive(Process *process);
+bool process_is_overdue(const Process *process);
+
+// Those below return false when the worker has gone or is overdue.
+// Waits for the worker's HELLO, unless it came before. Sets `error` only for a worker of another version.
+bool process_greet(Process *process, Error *error);
+// Takes over `header`.
+bool process_send(Process *process, FrameType type, json_t *header);
+bool process_send_bytes(Process *process, BlobName name, Bytes bytes);
+bool process_send_blob(Process *process, BlobName name, Db *db, Blob blob);
+bool process_send_file(Process *process, BlobName name, int fd, int64_t size);
+
+typedef enum { RECEIVED_FRAME, RECEIVED_NOTHING, RECEIVED_END } Receipt;
+
+// Returns the next frame but a BLOB, which goes into `blobs`; its payload lasts until the next call. Returns nothing
+// when `event` is signalled or `until` comes first, and the end when the worker has gone or is overdue.
+Receipt process_receive(Process *process, Event event, double until, Frame *frame, Blobs *blobs);

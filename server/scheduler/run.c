@@ -1,0 +1,248 @@
+#include "server/scheduler/run.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+#include "server/log.h"
+#include "server/scheduler/journal.h"
+#include "server/store/training.h"
+
+enum { MAX_DEATHS = 3, MAX_JOURNAL_BYTES = 8 << 20 };
+
+static const double FIRST_STORE_SECONDS = 0.02; // a shorter job goes from queued to done in one write
+static const double STORE_SECONDS = 0.002;      // frames that a worker sends together are stored together
+static const double RETRY_SECONDS = 1;
+
+typedef enum {
+    ENDING_NONE,
+    ENDING_FINISHED,
+    ENDING_STOPPED,
+    ENDING_FAILED,
+    ENDING_DIED,
+    ENDING_UNSTORED, // what it reported could not be stored
+} Ending;
+
+// What only the run's own thread touches.
+typedef struct {
+    Run *run;
+    const RunSetting *setting;
+    Process *process;
+    bool worker_is_idle;
+    int sent_cores;
+    bool sent_stop;
+    Journal journal;
+    double store_at;
+    Ending ending;
+    Error error;
+    int64_t unstored_bytes;
+} Session;
+
+static void set_phase(Run *run, RunPhase phase) {
+    Event changed = run->setting->phase_changed; // the run may be freed as soon as it is over
+    run->phase = phase;
+    event_signal(changed);
+}
+
+static void store_journal(Session *session) {
+    int64_t bytes = session->journal.bytes;
+    Error error = {0};
+    if (!journal_store(&session->journal, session->setting->store, &error) && session->ending != ENDING_FAILED) {
+        session->ending = ENDING_UNSTORED;
+        session->error = error;
+        session->unstored_bytes = MAX(bytes, 1);
+    }
+    session->store_at = INFINITY;
+}
+
+static bool send_task(Session *session) {
+    const Run *run = session->run;
+    Blob blobs[BLOB_COUNT] = {0};
+    Db *db = store_read(session->setting->store);
+    json_t *header = training_input(db, run->job.id, blobs);
+    session->sent_cores = run->cores;
+    bool sent = json_object_update_new(header, json_pack("{si si sf}", "cores", session->sent_cores, "max_cores",
+                                                         run->job.size.max_threads, "checkpoint_seconds",
+                                                         session->setting->config->checkpoint_seconds)) == 0;
+    for (int name = 0; sent && name < BLOB_COUNT; name++)
+        sent = process_send_blob(session->process, name, db, blobs[name]);
+    sent = store_end(db, sent, &session->error) && process_send(session->process, FRAME_TRAIN, json_incref(header));
+    json_decref(header);
+    return sent;
+}
+
+static void begin(Session *session) {
+    const RunSetting *setting = session->setting;
+    Run *run = session->run;
+    session->process = setting->config->launcher
+                           ? pool_launch(setting->pool, run->cores, run->job.size.memory_bytes, &session->error)
+                           : pool_take(setting->pool, &session->error);
+    if (!session->process) {
+        session->ending = ENDING_DIED;
+        return;
+    }
+    session->process->patience = (Patience){INFINITY, &run->cutoff};
+    if (!process_greet(session->process, &session->error)) {
+        session->ending = session->error.code ? ENDING_FAILED : ENDING_DIED;
+        return;
+    }
+    session->journal.began = clock_seconds();
+    session->store_at = session->journal.began + FIRST_STORE_SECONDS;
+    if (!send_task(session))
+        session->ending = ENDING_DIED;
+}
+
+// A failure to send shows as the end of the worker's output, after what it had still to say.
+static void pass_on_steering(Session *session) {
+    int cores = session->run->cores;
+    if (cores != session->sent_cores)
+        process_send(session->process, FRAME_CORES, json_pack("{si}", "cores", cores));
+    session->sent_cores = cores;
+    if (session->run->stop && !session->sent_stop) {
+        process_send(session->process, FRAME_STOP, json_object());
+        session->sent_stop = true;
+    }
+}
+
+static void note_frame(Session *session, Frame *frame, Blobs *blobs) {
+    static const Ending ENDINGS[FRAME_TYPE_COUNT] = {
+        [FRAME_FINISHED] = ENDING_FINISHED, [FRAME_STOPPED] = ENDING_STOPPED, [FRAME_FAILED] = ENDING_FAILED};
+    session->ending = ENDINGS[frame->type];
+    session->worker_is_idle = session->ending != ENDING_NONE;
+    if (frame->type == FRAME_STARTED)
+        session->run->phase = RUN_TRAINING;
+    if (frame->type == FRAME_FAILED)
+        frame_read_error(frame->header, &session->error);
+    journal_add(&session->journal, frame, blobs);
+    if (!isfinite(session->store_at))
+        session->store_at = clock_seconds() + STORE_SECONDS;
+}
+
+static void follow(Session *session) {
+    Blobs blobs = {0};
+    while (!session->ending) {
+        pass_on_steering(session);
+        Frame frame;
+        Receipt receipt = process_receive(session->process, session->run->steered, session->store_at, &frame, &blobs);
+        if (receipt == RECEIVED_FRAME)
+            note_frame(session, &frame, &blobs);
+        else if (receipt == RECEIVED_END)
+            session->ending = ENDING_DIED;
+        bool due = (receipt == RECEIVED_NOTHING && clock_seconds() >= session->store_at) ||
+                   session->journal.bytes > MAX_JOURNAL_BYTES;
+        if (due && !session->ending) {
+            store_journal(session);
+            waiters_announce(session->setting->waiters, (Object){OBJECT_JOB, session->run->job.id});
+        }
+    }
+    blobs_free(&blobs);
+}
+
+static void release_worker(Session *session) {
+    Run *run = session->run;
+    bool launched = session->setting->config->launcher, greeted = session->process && session->process->greeted;
+    char fate[96];
+    if (session->worker_is_idle && !launched)
+        pool_give_back(session->setting->pool, session->process);
+    else if (session->process)
+        process_end(session->process, fate, sizeof fate);
+    if (session->ending != ENDING_DIED)
+        return;
+    if (run->stop) {
+        session->ending = ENDING_STOPPED;
+        return;
+    }
+    if (!session->error.code)
+        error_set(&session->error, ERROR_INTERNAL, "it %s%s", fate,
+                  launched && !greeted ? " before the job began; the server's log has the launcher's message" : "");
+    log_line("job %" PRId64 " lost its worker: %s", run->job.id, session->error.message);
+    // Whatever keeps workers from starting should not race through the whole queue.
+    if (!greeted)
+        event_wait(run->steered, NO_DESCRIPTOR, clock_seconds() + RETRY_SECONDS);
+}
+
+static void write_ending(const Session *session, Db *db) {
+    int64_t job = session->run->job.id;
+    Error error = session->error;
+    bool failed = session->ending == ENDING_FAILED;
+    if (session->ending == ENDING_DIED && training_count_death(db, job) >= MAX_DEATHS) {
+        error_set(&error, ERROR_INTERNAL,
+                  "the job's worker died %d times without reaching a new checkpoint; the last time, %s. If the job "
+                  "ran out of memory, make its model, batch or data smaller",
+                  MAX_DEATHS, session->error.message);
+        failed = true;
+    }
+    if (failed)
+        training_fail(db, job, &error);
+    else if (session->ending == ENDING_UNSTORED)
+        training_pause_for_room(db, job, session->unstored_bytes, &error);
+    else
+        training_requeue(db, job);
+}
+
+// Until this is on disk the job counts as running, so that it is not started again and again.
+static void store_ending(Session *session) {
+    Run *run = session->run;
+    if (session->ending == ENDING_FINISHED || (session->ending == ENDING_STOPPED && run->stop == STOP_FOR_CHANGE))
+        return;
+    if (session->ending == ENDING_UNSTORED)
+        log_line("job %" PRId64 " pauses: %s", run->job.id, session->error.message);
+    for (Error error;;) {
+        Db *db = store_write(session->setting->store);
+        write_ending(session, db);
+        if (store_end(db, true, &error) || run->stop)
+            return;
+        event_wait(run->steered, NO_DESCRIPTOR, clock_seconds() + RETRY_SECONDS);
+    }
+}
+
+static void *run_thread(void *argument) {
+    Run *run = argument;
+    Session session = {run, run->setting, .journal = {run->job.id, run->job.owner}};
+    begin(&session);
+    follow(&session);
+    release_worker(&session);
+    set_phase(run, RUN_CLOSING);
+    store_journal(&session);
+    store_ending(&session);
+    waiters_announce(run->setting->waiters, (Object){OBJECT_JOB, run->job.id});
+    if (run->job.sweep)
+        waiters_announce(run->setting->waiters, (Object){OBJECT_SWEEP, run->job.sweep});
+    set_phase(run, RUN_OVER);
+    return NULL;
+}
+
+Run *run_start(const RunSetting *setting, const QueuedJob *job, int cores) {
+    Run *run = malloc(sizeof *run);
+    if (!run)
+        return NULL;
+    *run = (Run){setting, *job, .cores = cores, .cutoff = INFINITY};
+    Error ignored;
+    if (event_open(&run->steered, &ignored) && pthread_create(&run->thread, NULL, run_thread, run) == 0)
+        return run;
+    event_close(run->steered);
+    free(run);
+    return NULL;
+}
+
+void run_set_cores(Run *run, int cores) {
+    if (atomic_exchange(&run->cores, cores) != cores)
+        event_signal(run->steered);
+}
+
+void run_stop(Run *run, StopReason reason, double grace_seconds) {
+    double now = clock_seconds();
+    if (!run->stop)
+        run->stop_asked = now;
+    run->stop = MAX(run->stop, reason);
+    run->cutoff = fmin(run->cutoff, now + (run->phase == RUN_LOADING ? 0 : grace_seconds));
+    event_signal(run->steered);
+}
+
+void run_free(Run *run) {
+    pthread_join(run->thread, NULL);
+    event_close(run->steered);
+    free(run);
+}

@@ -1,0 +1,312 @@
+#include "server/scheduler/scheduler.h"
+
+#include <malloc.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/base/arena.h"
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+#include "server/list.h"
+#include "server/scheduler/plan.h"
+#include "server/scheduler/run.h"
+
+static const double BUSY_TICK_SECONDS = 0.05, HOUSEKEEPING_SECONDS = 2;
+// How long a worker gets to checkpoint before it is killed.
+static const double CHANGE_GRACE_SECONDS = 0.6, PREEMPTION_GRACE_SECONDS = 10, SHUTDOWN_GRACE_SECONDS = 3;
+// A job that is making way counts as gone after this, so that one long step does not keep a newcomer waiting.
+static const double HANDOVER_SECONDS = 0.04;
+// With these, users who outnumber the cores take turns of about 20 s, and of 80 s while a job is still loading.
+static const double USAGE_MEMORY_SECONDS = 30, TRAINING_TENURE = 2, LOADING_TENURE = 16;
+
+struct Scheduler {
+    RunSetting setting;
+    pthread_t thread;
+    pthread_mutex_t lock; // the queue is read under it too, so a hold can never fall between reading and starting
+    pthread_cond_t runs_reaped;
+    Run *runs;
+    Hold *holds;
+    bool draining;
+    Buffer usage; // a double for each user id: core-seconds, fading
+    double usage_time;
+};
+
+static Run *run_of(const Scheduler *scheduler, int64_t job) {
+    Run *run = scheduler->runs;
+    while (run && run->job.id != job)
+        run = run->next;
+    return run;
+}
+
+static bool covers(const Hold *hold, const QueuedJob *job) {
+    return hold->jobs.id == (hold->jobs.type == OBJECT_JOB ? job->id : job->sweep);
+}
+
+static bool is_available(const Scheduler *scheduler, const QueuedJob *job) {
+    for (const Hold *hold = scheduler->holds; hold; hold = hold->next)
+        if (covers(hold, job))
+            return false;
+    const Run *run = run_of(scheduler, job->id);
+    return !run || (!run->stop && run->phase < RUN_CLOSING);
+}
+
+static void reap(Scheduler *scheduler) {
+    for (Run **link = &scheduler->runs; *link;) {
+        Run *run = *link;
+        if (run->phase == RUN_OVER) {
+            *link = run->next;
+            run_free(run);
+            pthread_cond_broadcast(&scheduler->runs_reaped);
+        } else {
+            link = &run->next;
+        }
+    }
+}
+
+static double usage_of(const Scheduler *scheduler, int64_t user) {
+    return (size_t)user < BUFFER_COUNT(double, &scheduler->usage) ? BUFFER_ITEMS(double, &scheduler->usage)[user] : 0;
+}
+
+static void account_usage(Scheduler *scheduler) {
+    Buffer *usage = &scheduler->usage;
+    double now = clock_seconds(), elapsed = now - scheduler->usage_time, fading = exp(-elapsed / USAGE_MEMORY_SECONDS);
+    scheduler->usage_time = now;
+    BUFFER_EACH(double, seconds, usage) *seconds *= fading;
+    for (const Run *run = scheduler->runs; run; run = run->next) {
+        while (!usage->failed && BUFFER_COUNT(double, usage) <= (size_t)run->job.owner)
+            buffer_append(usage, &(double){0}, sizeof(double));
+        if (!usage->failed)
+            BUFFER_ITEMS(double, usage)[run->job.owner] += elapsed * run->cores;
+    }
+}
+
+// The available jobs at the front of the queue, each beside its claim.
+typedef struct {
+    QueuedJob *jobs;
+    Claim *claims;
+    size_t count;
+} Plan;
+
+static int capacity(const Config *config) {
+    return config->launcher ? config->launcher_slots : config->cores;
+}
+
+static Claim claim_for(const Scheduler *scheduler, QueuedJob *job) {
+    const Config *config = scheduler->setting.config;
+    const Run *run = run_of(scheduler, job->id);
+    double tenure = !run ? 0 : run->phase == RUN_LOADING ? LOADING_TENURE : TRAINING_TENURE;
+    job->size.max_threads = MIN(job->size.max_threads, config->cores);
+    if (config->launcher) {
+        job->size.max_threads = run ? run->cores : MIN(job->size.max_threads, job->owner_max_cores);
+        return (Claim){1, job->size.max_threads, 0, tenure};
+    }
+    // A job admitted when the server had more memory runs alone, rather than never.
+    job->size.memory_bytes = MIN(job->size.memory_bytes, (size_t)config->memory_bytes);
+    return (Claim){job->size.max_threads, 1, job->size.memory_bytes, tenure};
+}
+
+static bool make_plan(const Scheduler *scheduler, Buffer *front, Arena *arena, Plan *plan) {
+    const Config *config = scheduler->setting.config;
+    size_t most = BUFFER_COUNT(QueuedJob, front), share_count = 0;
+    *plan = (Plan){BUFFER_ITEMS(QueuedJob, front), ARENA_NEW(arena, Claim, most + 1)};
+    Share *shares = ARENA_NEW(arena, Share, most + 1);
+    if (arena->failed)
+        return false;
+    BUFFER_EACH(QueuedJob, job, front) {
+        if (!is_available(scheduler, job))
+            continue;
+        if (plan->count == 0 || plan->jobs[plan->count - 1].owner != job->owner)
+            shares[share_count++] =
+                (Share){&plan->claims[plan->count], 0, job->owner_max_cores, usage_of(scheduler, job->owner)};
+        shares[share_count - 1].claim_count++;
+        plan->claims[plan->count] = claim_for(scheduler, job);
+        plan->jobs[plan->count++] = *job;
+    }
+    plan_deal(shares, share_count, capacity(config), (size_t)config->memory_bytes);
+    return true;
+}
+
+static void steer_runs(Scheduler *scheduler, const Plan *plan) {
+    for (Run *run = scheduler->runs; run; run = run->next) {
+        if (run->stop || run->phase >= RUN_CLOSING)
+            continue;
+        size_t i = 0;
+        while (i < plan->count && plan->jobs[i].id != run->job.id)
+            i++;
+        if (i < plan->count && plan->claims[i].dealt > 0)
+            run_set_cores(run, plan->claims[i].dealt * plan->claims[i].width);
+        else
+            run_stop(run, STOP_TO_REQUEUE, PREEMPTION_GRACE_SECONDS);
+    }
+}
+
+// What the runs hold now, which includes those that the plan has told to stop.
+static SchedulerLoad current_load(const Scheduler *scheduler, bool in_slots) {
+    SchedulerLoad load = {0};
+    for (const Run *run = scheduler->runs; run; run = run->next) {
+        if (run->phase >= RUN_CLOSING)
+            continue;
+        if (in_slots)
+            load.cores++;
+        else if (!run->stop || clock_seconds() < run->stop_asked + HANDOVER_SECONDS)
+            load.cores += run->cores;
+        load.memory_bytes += in_slots ? 0 : (int64_t)run->job.size.memory_bytes;
+    }
+    return load;
+}
+
+static void start_runs(Scheduler *scheduler, const Plan *plan) {
+    const Config *config = scheduler->setting.config;
+    for (size_t i = 0; i < plan->count; i++) {
+        const Claim *claim = &plan->claims[i];
+        if (claim->dealt == 0 || claim->tenure > 0)
+            continue;
+        SchedulerLoad load = current_load(scheduler, config->launcher);
+        if (load.cores >= capacity(config) || load.memory_bytes + (int64_t)claim->memory_bytes > config->memory_bytes)
+            continue;
+        Run *run = run_start(&scheduler->setting, &plan->jobs[i], claim->dealt * claim->width);
+        if (run) {
+            run->next = scheduler->runs;
+            scheduler->runs = run;
+        }
+    }
+}
+
+// Deep enough to reach past every job that cannot start now.
+static int queue_depth(const Scheduler *scheduler) {
+    int depth = capacity(scheduler->setting.config);
+    for (const Run *run = scheduler->runs; run; run = run->next)
+        depth++;
+    for (const Hold *hold = scheduler->holds; hold; hold = hold->next)
+        depth++;
+    return depth;
+}
+
+static void rebalance(Scheduler *scheduler) {
+    Buffer front = {0};
+    Arena arena = {0};
+    Plan plan;
+    Error ignored; // the next tick tries again
+    Db *db = store_read(scheduler->setting.store);
+    queue_read_front(db, queue_depth(scheduler), &front);
+    if (store_end(db, true, &ignored) && make_plan(scheduler, &front, &arena, &plan)) {
+        steer_runs(scheduler, &plan);
+        start_runs(scheduler, &plan);
+    }
+    arena_free(&arena);
+    buffer_free(&front);
+}
+
+static void resume_jobs_short_of_room(Store *store) {
+    Buffer jobs = {0};
+    Error ignored;
+    Db *db = store_read(store);
+    queue_read_short_of_room(db, &jobs);
+    if (store_end(db, jobs.size > 0, &ignored)) {
+        db = store_grow(store);
+        BUFFER_EACH(ShortJob, job, &jobs) {
+            if (store_has_room(store, 2 * job->bytes_needed)) // once in the log and once in the file
+                queue_resume_short_of_room(db, job->id);
+        }
+        store_end(db, true, &ignored);
+    }
+    buffer_free(&jobs);
+}
+
+static void *scheduler_thread(void *argument) {
+    Scheduler *scheduler = argument;
+    for (double housekeeping = clock_seconds() + HOUSEKEEPING_SECONDS;;) {
+        pthread_mutex_lock(&scheduler->lock);
+        account_usage(scheduler);
+        reap(scheduler);
+        if (!scheduler->draining)
+            rebalance(scheduler);
+        bool busy = scheduler->runs, done = scheduler->draining && !busy;
+        pthread_mutex_unlock(&scheduler->lock);
+        if (done)
+            return NULL;
+        event_wait(scheduler->setting.phase_changed, NO_DESCRIPTOR,
+                   busy ? clock_seconds() + BUSY_TICK_SECONDS : housekeeping);
+        if (clock_seconds() >= housekeeping) {
+            pool_shrink(scheduler->setting.pool);
+            resume_jobs_short_of_room(scheduler->setting.store);
+            malloc_trim(0);
+            housekeeping = clock_seconds() + HOUSEKEEPING_SECONDS;
+        }
+    }
+}
+
+Scheduler *scheduler_start(const Config *config, Store *store, Pool *pool, Waiters *waiters, Error *error) {
+    Scheduler *scheduler = malloc(sizeof *scheduler);
+    if (!scheduler)
+        return (void)FAIL_NO_MEMORY(error), NULL;
+    *scheduler = (Scheduler){
+        {config, store, pool, waiters}, .lock = PTHREAD_MUTEX_INITIALIZER, .runs_reaped = PTHREAD_COND_INITIALIZER};
+    if (event_open(&scheduler->setting.phase_changed, error) &&
+        (pthread_create(&scheduler->thread, NULL, scheduler_thread, scheduler) == 0 ||
+         FAIL(error, ERROR_INTERNAL, "cannot start a thread")))
+        return scheduler;
+    event_close(scheduler->setting.phase_changed);
+    free(scheduler);
+    return NULL;
+}
+
+void scheduler_wake(Scheduler *scheduler) {
+    event_signal(scheduler->setting.phase_changed);
+}
+
+void scheduler_drain(Scheduler *scheduler) {
+    pthread_mutex_lock(&scheduler->lock);
+    scheduler->draining = true;
+    for (Run *run = scheduler->runs; run; run = run->next)
+        run_stop(run, STOP_TO_REQUEUE, SHUTDOWN_GRACE_SECONDS);
+    pthread_mutex_unlock(&scheduler->lock);
+    scheduler_wake(scheduler);
+}
+
+void scheduler_stop(Scheduler *scheduler) {
+    if (!scheduler)
+        return;
+    scheduler_drain(scheduler);
+    pthread_join(scheduler->thread, NULL);
+    event_close(scheduler->setting.phase_changed);
+    buffer_free(&scheduler->usage);
+    free(scheduler);
+}
+
+static bool stop_covered(Scheduler *scheduler, const Hold *hold) {
+    bool any = false;
+    for (Run *run = scheduler->runs; run; run = run->next) {
+        if (covers(hold, &run->job)) {
+            run_stop(run, STOP_FOR_CHANGE, CHANGE_GRACE_SECONDS);
+            any = true;
+        }
+    }
+    return any;
+}
+
+void scheduler_hold(Scheduler *scheduler, Hold *hold) {
+    pthread_mutex_lock(&scheduler->lock);
+    hold->next = scheduler->holds;
+    scheduler->holds = hold;
+    while (stop_covered(scheduler, hold))
+        pthread_cond_wait(&scheduler->runs_reaped, &scheduler->lock);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+void scheduler_release(Scheduler *scheduler, Hold *hold) {
+    pthread_mutex_lock(&scheduler->lock);
+    Hold **link = &scheduler->holds;
+    while (*link != hold)
+        link = &(*link)->next;
+    *link = hold->next;
+    pthread_mutex_unlock(&scheduler->lock);
+    scheduler_wake(scheduler);
+}
+
+SchedulerLoad scheduler_load(Scheduler *scheduler) {
+    pthread_mutex_lock(&scheduler->lock);
+    SchedulerLoad load = current_load(scheduler, false);
+    pthread_mutex_unlock(&scheduler->lock);
+    return load;
+}

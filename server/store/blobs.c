@@ -1,0 +1,106 @@
+#include "server/store/blobs.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/base/numbers.h"
+#include "server/store/db.h"
+
+enum { IMPORT_BYTES = 4 * BLOB_PART_BYTES, DISCARD_PARTS = 16 };
+
+static const char *const ROLE_NAMES[] = {
+    [ROLE_INIT] = "init", [ROLE_CONTEXT] = "context", [ROLE_STATE] = "state", [ROLE_MODEL] = "model"};
+
+static void add_parts(Db *db, int64_t blob, int64_t position, Bytes bytes) {
+    for (size_t done = 0; done < bytes.size; done += BLOB_PART_BYTES) {
+        Bytes part = {bytes.data + done, MIN(bytes.size - done, BLOB_PART_BYTES)};
+        db_run(db, "INSERT INTO blob_parts VALUES (?, ?, ?)",
+               DB_VALUES(DB_INTEGER(blob), DB_INTEGER(position + done), DB_BLOB(part)));
+    }
+}
+
+// A model that replaces a snapshot is still one.
+static int64_t replace(Db *db, int64_t job, BlobRole role, int64_t step, int64_t size) {
+    bool snapshot = db_integer(db, "DELETE FROM blobs WHERE job = ? AND role = ? AND step = ? RETURNING snapshot",
+                               DB_VALUES(DB_INTEGER(job), DB_TEXT(ROLE_NAMES[role]), DB_INTEGER(step)));
+    return db_insert(db, "INSERT INTO blobs (job, role, step, snapshot, size) VALUES (?, ?, ?, ?, ?)",
+                     DB_VALUES(DB_INTEGER(job), DB_TEXT(ROLE_NAMES[role]), DB_INTEGER(step), DB_INTEGER(snapshot),
+                               DB_INTEGER(size)));
+}
+
+void blobs_put(Db *db, int64_t job, BlobRole role, int64_t step, Bytes bytes) {
+    add_parts(db, replace(db, job, role, step, (int64_t)bytes.size), 0, bytes);
+}
+
+void blobs_copy(Db *db, int64_t job, BlobRole role, Blob source) {
+    int64_t copy = replace(db, job, role, 0, source.size);
+    db_run(db, "INSERT INTO blob_parts SELECT ?, position, data FROM blob_parts WHERE blob = ?",
+           DB_VALUES(DB_INTEGER(copy), DB_INTEGER(source.id)));
+}
+
+Blob blobs_find(Db *db, int64_t job, BlobRole role, int64_t step) {
+    Row *row = db_row(db, "SELECT id, size FROM blobs WHERE job = ? AND role = ? AND step = ?",
+                      DB_VALUES(DB_INTEGER(job), DB_TEXT(ROLE_NAMES[role]), DB_INTEGER(step)));
+    return row ? (Blob){row_integer(row, 0), row_integer(row, 1), step} : (Blob){0};
+}
+
+Bytes blobs_part(Db *db, int64_t blob, int64_t position) {
+    Row *row = db_row(db, "SELECT data FROM blob_parts WHERE blob = ? AND position = ?",
+                      DB_VALUES(DB_INTEGER(blob), DB_INTEGER(position)));
+    return row ? row_bytes(row, 0) : (Bytes){0};
+}
+
+static bool import_piece(Store *store, Blob *blob, int64_t position, Bytes piece, Error *error) {
+    Db *db = store_grow(store);
+    int64_t id = blob->id ? blob->id
+                          : db_insert(db, "INSERT INTO blobs (role, size) VALUES ('dataset', ?)",
+                                      DB_VALUES(DB_INTEGER(blob->size)));
+    add_parts(db, id, position, piece);
+    if (!store_end(db, true, error))
+        return false;
+    blob->id = id;
+    return true;
+}
+
+bool blobs_import(Store *store, int fd, int64_t size, Blob *blob, Error *error) {
+    *blob = (Blob){.size = size};
+    char *piece = malloc(IMPORT_BYTES);
+    bool ok = piece || FAIL_NO_MEMORY(error);
+    for (int64_t position = 0; ok && position < size; position += IMPORT_BYTES) {
+        size_t length = (size_t)MIN(size - position, IMPORT_BYTES);
+        ok = (pread(fd, piece, length, position) == (ssize_t)length ||
+              FAIL(error, ERROR_INTERNAL, "the upload could not be read back")) &&
+             import_piece(store, blob, position, (Bytes){piece, length}, error);
+    }
+    free(piece);
+    if (!ok && blob->id)
+        blobs_discard(store, blob->id);
+    return ok;
+}
+
+void blobs_discard(Store *store, int64_t blob) {
+    Error ignored; // the next start tries again
+    for (bool more = true; more;) {
+        Db *db = store_write(store);
+        more = db_run(db, "DELETE FROM blob_parts WHERE rowid IN (SELECT rowid FROM blob_parts WHERE blob = ? LIMIT ?)",
+                      DB_VALUES(DB_INTEGER(blob), DB_INTEGER(DISCARD_PARTS))) == DISCARD_PARTS;
+        if (!more)
+            db_run(db, "DELETE FROM blobs WHERE id = ?", DB_VALUES(DB_INTEGER(blob)));
+        more = store_end(db, true, &ignored) && more;
+    }
+    store_reclaim(store);
+}
+
+void blobs_discard_unused(Store *store) {
+    Error ignored;
+    int64_t blob = 0;
+    do {
+        Db *db = store_read(store);
+        blob = db_integer(db,
+                          "SELECT min(id) FROM blobs WHERE job IS NULL AND +id > ?"
+                          " AND NOT EXISTS (SELECT 1 FROM datasets WHERE blob = blobs.id)",
+                          DB_VALUES(DB_INTEGER(blob)));
+        if (store_end(db, blob != 0, &ignored))
+            blobs_discard(store, blob);
+    } while (blob);
+}

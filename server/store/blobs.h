@@ -1,0 +1,29 @@
+// Files in the database, kept in parts so that none is ever read or written whole.
+#pragma once
+
+#include "server/store/store.h"
+
+enum { BLOB_PART_BYTES = 1 << 20 };
+
+typedef enum { ROLE_INIT, ROLE_CONTEXT, ROLE_STATE, ROLE_MODEL } BlobRole;
+
+typedef struct {
+    int64_t id; // 0 for none
+    int64_t size;
+    int64_t step; // a model's; otherwise 0
+} Blob;
+
+// A job has one blob of each role, but a model for each of several steps. Storing replaces.
+void blobs_put(Db *db, int64_t job, BlobRole role, int64_t step, Bytes bytes);
+void blobs_copy(Db *db, int64_t job, BlobRole role, Blob source);
+Blob blobs_find(Db *db, int64_t job, BlobRole role, int64_t step);
+
+// The part that starts at `position`, until the next call or the transaction's end. Empty past the blob's end.
+Bytes blobs_part(Db *db, int64_t blob, int64_t position);
+
+// These make transactions of their own, a few parts in each, so that a large file does not hold up other writers.
+// Stores the start of a file for a dataset to refer to. Leaves nothing when it fails.
+bool blobs_import(Store *store, int fd, int64_t size, Blob *blob, Error *error);
+void blobs_discard(Store *store, int64_t blob);
+// Discards what a stopped daemon had imported for no dataset yet.
+void blobs_discard_unused(Store *store);

@@ -1,0 +1,120 @@
+#include "server/store/jobs.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "server/store/db.h"
+
+// Takes the two values of ONE_OR_SWEEP. The plus keeps SQLite from scanning all jobs in a state.
+#define WHERE_CHOSEN_AND " WHERE (id = ?1 OR sweep = ?2) AND +"
+#define ONE_OR_SWEEP(jobs)                                                                                             \
+    DB_VALUES(DB_ID((jobs).type == OBJECT_JOB ? (jobs).id : 0), DB_ID((jobs).type == OBJECT_SWEEP ? (jobs).id : 0))
+
+int64_t jobs_add(Db *db, int64_t owner, int64_t sweep, const NewJob *job) {
+    int64_t id =
+        db_insert(db,
+                  "INSERT INTO jobs (owner, name, tags, kind, sweep, dataset, max_threads, memory_bytes, steps)"
+                  " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                  DB_VALUES(DB_INTEGER(owner), DB_TEXT(job->name), DB_TEXT(job->tags), DB_TEXT(job->kind->name),
+                            DB_ID(sweep), DB_ID(job->dataset), DB_INTEGER(job->size.max_threads),
+                            DB_INTEGER(job->size.memory_bytes), DB_ID(job->steps)));
+    db_run(db, "INSERT INTO job_documents (job, setting, spec_size, spec) VALUES (?, ?, ?, ?)",
+           DB_VALUES(DB_INTEGER(id), DB_TEXT(job->setting), DB_INTEGER(strlen(job->spec)), DB_TEXT(job->spec)));
+    if (job->init_job)
+        blobs_copy(db, id, ROLE_INIT, jobs_best_model(db, job->init_job));
+    return id;
+}
+
+int64_t sweeps_add(Db *db, int64_t owner, const char *name, const char *tags, const char *grid) {
+    return db_insert(db, "INSERT INTO sweeps (owner, name, tags, grid) VALUES (?, ?, ?, ?)",
+                     DB_VALUES(DB_INTEGER(owner), DB_TEXT(name), DB_TEXT(tags), DB_TEXT(grid)));
+}
+
+bool jobs_status(Db *db, int64_t job, JobStatus *status, Error *error) {
+    Row *row =
+        db_row(db, "SELECT kind, state, finished_at NOT NULL, step FROM jobs WHERE id = ?", DB_VALUES(DB_INTEGER(job)));
+    if (!row)
+        return object_missing((Object){OBJECT_JOB, job}, error);
+    *status = (JobStatus){job_kind_named(row_text(row, 0)), .ended = row_integer(row, 2), .step = row_integer(row, 3)};
+    snprintf(status->state, sizeof status->state, "%s", row_text(row, 1));
+    return true;
+}
+
+bool jobs_all_ended(Db *db, Object jobs) {
+    return !db_row(db,
+                   "SELECT 1 FROM jobs WHERE id = ?1 AND " SQL_UNFINISHED " UNION ALL"
+                   " SELECT 1 FROM jobs INDEXED BY jobs_by_sweep WHERE sweep = ?2 AND " SQL_UNFINISHED,
+                   ONE_OR_SWEEP(jobs));
+}
+
+int64_t jobs_change_state(Db *db, Object jobs, StateChange change) {
+    static const char *const UPDATES[] = {
+        [CHANGE_CANCEL] = "UPDATE jobs SET state = 'cancelled', error = NULL, room_needed = NULL, checkpoint = NULL,"
+                          " finished_at = " SQL_NOW WHERE_CHOSEN_AND SQL_UNFINISHED,
+        [CHANGE_PAUSE] = "UPDATE jobs SET state = 'paused', room_needed = NULL, error = NULL"
+                         " WHERE (id = ?1 OR sweep = ?2) AND (+" SQL_ACTIVE " OR room_needed NOT NULL)",
+        [CHANGE_RESUME] =
+            "UPDATE jobs SET state = 'queued', error = NULL, room_needed = NULL" WHERE_CHOSEN_AND "state = 'paused'",
+    };
+    int64_t changed = db_run(db, UPDATES[change], ONE_OR_SWEEP(jobs));
+    if (change == CHANGE_CANCEL)
+        db_run(db,
+               "DELETE FROM blobs WHERE role IN ('init', 'state')"
+               " AND job IN (SELECT id FROM jobs WHERE id = ?1 OR sweep = ?2)",
+               ONE_OR_SWEEP(jobs));
+    return changed;
+}
+
+#define NEWEST_MODEL "(SELECT max(step) FROM blobs WHERE job = ?1 AND role = 'model')"
+
+static Blob model_at(Db *db, int64_t job, const char *select_step) {
+    return blobs_find(db, job, ROLE_MODEL, db_integer(db, select_step, DB_VALUES(DB_INTEGER(job))));
+}
+
+Blob jobs_latest_model(Db *db, int64_t job) {
+    return model_at(db, job, "SELECT ifnull(checkpoint_step, " NEWEST_MODEL ") FROM jobs WHERE id = ?1");
+}
+
+Blob jobs_best_model(Db *db, int64_t job) {
+    return model_at(db, job, "SELECT ifnull(best_step, " NEWEST_MODEL ") FROM jobs WHERE id = ?1");
+}
+
+void jobs_write_checkpoints(Db *db, int64_t job, Buffer *out) {
+    Blob latest = jobs_latest_model(db, job), best = jobs_best_model(db, job);
+    // clang-format off
+    Row *rows = db_query(db, "SELECT step, json_object('step', step, 'latest', " SQL_BOOLEAN("id = ?1") ","
+                             " 'best', " SQL_BOOLEAN("id = ?2") ", 'size', size)"
+                             " FROM blobs WHERE id IN (?1, ?2) ORDER BY step DESC",
+                         DB_VALUES(DB_INTEGER(latest.id), DB_INTEGER(best.id)));
+    // clang-format on
+    db_write_page(db, rows, INT64_MAX, out);
+}
+
+void jobs_write_snapshots(Db *db, int64_t job, Buffer *out) {
+    Row *rows = db_query(db,
+                         "SELECT step, json_object('step', step) FROM blobs"
+                         " WHERE job = ? AND role = 'model' AND snapshot ORDER BY step DESC",
+                         DB_VALUES(DB_INTEGER(job)));
+    db_write_page(db, rows, INT64_MAX, out);
+}
+
+json_t *jobs_documents(Db *db, int64_t job) {
+    Row *row = db_row(db, "SELECT spec, result FROM job_documents WHERE job = ?", DB_VALUES(DB_INTEGER(job)));
+    return row ? json_pack("{so so*}", "spec", row_json(row, 0), "result", row_json(row, 1)) : NULL;
+}
+
+int64_t jobs_count_in_state(Db *db, const char *state) {
+    return db_integer(db, "SELECT count(*) FROM jobs WHERE state = ?", DB_VALUES(DB_TEXT(state)));
+}
+
+void sweeps_each_job(Db *db, int64_t sweep, void (*visit)(void *context, const SweepJob *job), void *context) {
+    Row *rows = db_query(db,
+                         "SELECT id, state, setting, result FROM jobs CROSS JOIN job_documents ON job = id"
+                         " WHERE id IN (SELECT id FROM jobs WHERE sweep = ?) ORDER BY id",
+                         DB_VALUES(DB_INTEGER(sweep)));
+    while (db_next(db, rows)) {
+        json_t *result = row_json(rows, 3);
+        visit(context, &(SweepJob){row_integer(rows, 0), row_text(rows, 1), row_text(rows, 2), result});
+        json_decref(result);
+    }
+}

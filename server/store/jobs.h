@@ -1,0 +1,61 @@
+// Jobs and sweeps as their users see and change them. What training writes is in training.h.
+#pragma once
+
+#include "api/kind.h"
+#include "server/store/blobs.h"
+#include "server/store/objects.h"
+
+typedef struct {
+    const JobKind *kind;
+    JobSize size;
+    int64_t dataset, init_job, steps; // or 0
+    char *name;                       // or NULL
+    char *tags, *spec;                // JSON
+    char *setting;                    // JSON, in a sweep; else NULL
+} NewJob;
+
+int64_t jobs_add(Db *db, int64_t owner, int64_t sweep, const NewJob *job);
+// `tags` and `grid` are JSON.
+int64_t sweeps_add(Db *db, int64_t owner, const char *name, const char *tags, const char *grid);
+
+enum { JOB_STATE_SIZE = 16 };
+
+typedef struct {
+    const JobKind *kind;
+    char state[JOB_STATE_SIZE];
+    bool ended;
+    int64_t step;
+} JobStatus;
+
+bool jobs_status(Db *db, int64_t job, JobStatus *status, Error *error);
+
+// Below, `jobs` is one job, or a sweep standing for all of its own.
+bool jobs_all_ended(Db *db, Object jobs);
+
+typedef enum { CHANGE_CANCEL, CHANGE_PAUSE, CHANGE_RESUME } StateChange;
+
+// Returns how many were in a state to change so.
+int64_t jobs_change_state(Db *db, Object jobs, StateChange change);
+
+// Each has an id of 0 when there is none. Before the first checkpoint, the newest snapshot stands in.
+Blob jobs_latest_model(Db *db, int64_t job);
+Blob jobs_best_model(Db *db, int64_t job);
+
+// These write {"items": […]}.
+void jobs_write_checkpoints(Db *db, int64_t job, Buffer *out);
+void jobs_write_snapshots(Db *db, int64_t job, Buffer *out);
+
+// A new {"spec", "result"}, or NULL.
+json_t *jobs_documents(Db *db, int64_t job);
+
+int64_t jobs_count_in_state(Db *db, const char *state);
+
+// Borrowed for the length of a visit.
+typedef struct {
+    int64_t id;
+    const char *state, *setting;
+    const json_t *result; // or NULL
+} SweepJob;
+
+// In order of id.
+void sweeps_each_job(Db *db, int64_t sweep, void (*visit)(void *context, const SweepJob *job), void *context);
