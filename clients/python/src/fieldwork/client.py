@@ -80,17 +80,19 @@ class Client:
 
     def presets(self) -> dict[str, dict[str, Any]]:
         """The built-in specs by name."""
-        return {item["name"]: item["spec"] for item in self._transport.get("/presets").json()["items"]}
+        return dict(self._transport.get("/presets").json())
 
     def me(self) -> dict[str, Any]:
         """The user, with quotas and use."""
         return dict(self._transport.get("/me").json())
 
-    def _fetch(self, kind: type[Self], id: int) -> Self:
-        return kind(self._transport, self._transport.get(f"{kind.collection}/{id}").json())
+    def _fetch(self, resource: type[Self], id: int) -> Self:
+        return resource(self._transport, self._transport.get(f"{resource.collection}/{id}").json())
 
-    def _list(self, kind: type[Self], limit: int | None, **filters: Any) -> list[Self]:
-        return [kind(self._transport, info) for info in self._transport.items(kind.collection, limit, **filters)]
+    def _list(self, resource: type[Self], limit: int | None, **filters: Any) -> list[Self]:
+        return [
+            resource(self._transport, info) for info in self._transport.items(resource.collection, limit, **filters)
+        ]
 
     def close(self) -> None:
         self._transport.close()

@@ -25,7 +25,7 @@ class Job(Resource):
     @property
     def spec(self) -> dict[str, Any]:
         """With every default filled in, and valid to submit again."""
-        if "spec" not in self.info:
+        if self.info["spec"] is None:  # lists leave long ones out
             self.refresh()
         return dict(self.info["spec"])
 
@@ -52,7 +52,7 @@ class Job(Resource):
         return self
 
     def _poll(self, seconds: float) -> Progress:
-        self.info = self._transport.get(self._path, wait=f"{seconds:.3f}").json()
+        self._hold(seconds)
         progress = self.info["progress"]
         note = self.result["verdict"] if self.result else self.state
         return Progress(self.state in ENDED_STATES, progress["step"], progress["steps"], note)

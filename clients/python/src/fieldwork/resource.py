@@ -30,6 +30,10 @@ class Resource:
     def delete(self) -> None:
         self._transport.send("DELETE", self._path)
 
+    def _hold(self, seconds: float) -> None:
+        """Refreshes once it has ended, or after that long."""
+        self.info = self._transport.get(self._path, wait=f"{seconds:.3f}").json()
+
     def _act(self: Self, action: str) -> Self:
         self.info = self._transport.send("POST", f"{self._path}/{action}").json()
         return self

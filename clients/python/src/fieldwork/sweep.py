@@ -23,16 +23,14 @@ class Sweep(Resource):
 
     def wait(self, timeout: float | None = None, progress: bool | None = None) -> "Sweep":
         """Waits until every job has ended. Failed jobs raise nothing here: the table counts them."""
-        unended = [job for job in self.jobs() if job.state not in ENDED_STATES]
-        total = len(unended)
+        wait_until_ended(self._poll, f"sweep {self.id}", "job", timeout, progress)
+        return self
 
-        def poll(seconds: float) -> Progress:
-            if unended and unended[0]._poll(seconds).ended:
-                unended.pop(0)
-            return Progress(not unended, total - len(unended), total, "")
-
-        wait_until_ended(poll, f"sweep {self.id}", "job", timeout, progress)
-        return self.refresh()
+    def _poll(self, seconds: float) -> Progress:
+        self._hold(seconds)
+        counts = self.info["states"]
+        ended, total = sum(counts.get(state, 0) for state in ENDED_STATES), sum(counts.values())
+        return Progress(ended == total, ended, total, "")
 
     def cancel(self) -> "Sweep":
         return self._act("cancel")
