@@ -9,6 +9,7 @@ enum { DEFAULT_SCENES = 1000, USEFUL_THREADS = 16 };
 static const double MAX_SIMULATED_PAIRS = 5e11; // a few minutes of one core
 static const double FRACTION_SLACK = 1e-3;
 static const size_t FIXED_BYTES = (size_t)96 << 20; // the stored excerpt, its copies, and scoring's samples
+static const size_t THREAD_BYTES = (size_t)1 << 30; // what further threads may take
 static const size_t SCORING_BYTES_PER_ROW = 64;
 
 static bool check_frames(const Thinning *thinning, Error *error) {
@@ -114,6 +115,25 @@ static bool outline_source(json_t *spec, const json_t *summary, const AetherSett
            check_dense_fit(settings, outline, &thinning, split, error);
 }
 
+static size_t working_bytes(const AetherSettings *settings, const SourceOutline *outline, int threads) {
+    size_t paths =
+        2 * sizeof(double) * (size_t)settings->horizon.predict * outline->largest_frame * (size_t)outline->dims;
+    return settings_memory(settings, outline->dims, outline->rows, outline->largest_frame, threads) +
+           outline->rows * SCORING_BYTES_PER_ROW + paths * (size_t)threads;
+}
+
+// Each thread holds whole frames. Huge frames come few to a batch, so more threads would only take memory.
+static JobSize size_job(AetherSettings settings, const SourceOutline *outline, int threads) {
+    Horizon *horizon = &settings.horizon;
+    *horizon = (Horizon){horizon->observe == AUTO ? DEFAULT_OBSERVE : horizon->observe,
+                         horizon->predict == AUTO ? DEFAULT_PREDICT : horizon->predict};
+    size_t alone = working_bytes(&settings, outline, 1);
+    while (threads > 2 && working_bytes(&settings, outline, threads) > alone + THREAD_BYTES)
+        threads = (threads + 1) / 2;
+    size_t held = FIXED_BYTES + tracks_bytes(outline->rows, outline->frames, outline->dims);
+    return (JobSize){held + outline->loading_bytes + working_bytes(&settings, outline, threads), threads};
+}
+
 bool aether_check(json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error) {
     AetherSettings settings = spec_settings(spec);
     SourceOutline outline;
@@ -121,16 +141,8 @@ bool aether_check(json_t *spec, const json_t *dataset_summary, JobSize *size, Er
     bool ok = check_model(&settings.model, error) &&
               outline_source(spec, dataset_summary, &settings, &outline, &arena, error);
     arena_free(&arena);
-    if (!ok)
-        return false;
-    Horizon *horizon = &settings.horizon;
-    *horizon = (Horizon){horizon->observe == AUTO ? DEFAULT_OBSERVE : horizon->observe,
-                         horizon->predict == AUTO ? DEFAULT_PREDICT : horizon->predict};
-    size->max_threads = (int)fmin(json_number_at(spec, "train.threads", USEFUL_THREADS), USEFUL_THREADS);
-    size_t paths = 2 * sizeof(double) * (size_t)horizon->predict * outline.largest_frame * (size_t)outline.dims;
-    size_t working = settings_memory(&settings, outline.dims, outline.rows, outline.largest_frame, size->max_threads) +
-                     outline.rows * SCORING_BYTES_PER_ROW + paths * (size_t)size->max_threads;
-    size->memory_bytes =
-        FIXED_BYTES + tracks_bytes(outline.rows, outline.frames, outline.dims) + outline.loading_bytes + working;
-    return true;
+    if (ok)
+        *size = size_job(settings, &outline,
+                         (int)fmin(json_number_at(spec, "train.threads", USEFUL_THREADS), USEFUL_THREADS));
+    return ok;
 }

@@ -20,7 +20,7 @@ static bool check_linked(const Source *source, const json_t *spec, Error *error)
     for (size_t row = 0; row < tracks->row_count; row++)
         if (tracks->next[row] != NO_ROW)
             return true;
-    if (tracks->row_count < source->rows_read)
+    if (tracks->dt > 0 && tracks->row_count < source->rows_read)
         return FAIL_FIELD(
             error, json_at(spec, "data.frames") ? "/data/frames" : "/data/every",
             "no object is in two kept frames in a row; keep more frames, evenly spaced and counted from 0");

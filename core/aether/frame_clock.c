@@ -5,10 +5,11 @@
 
 #include "core/base/numbers.h"
 
-static const double ALIKE_RATIO = 1.25;  // steps within this factor count as one kind
-static const double JITTER_REACH = 0.51; // a step this close to the commonest, as a share of it, is no gap
-static const double CLOCK_GAIN = 0.5;    // how much of a frame's lateness moves the expected time of the next
-static const double LONGEST_GAP = 1e12;  // in frames; keeps the numbers from overflowing
+static const double ALIKE_RATIO = 1.25;   // steps within this factor count as one kind
+static const double JITTER_REACH = 0.51;  // a step this close to the commonest, as a share of it, is no gap
+static const double SHORTEST_STEP = 0.55; // an object seen again sooner, in steps, is in one frame twice
+static const double CLOCK_GAIN = 0.5;     // how much of a frame's lateness moves the expected time of the next
+static const double LONGEST_GAP = 1e12;   // in frames; keeps the numbers from overflowing
 enum { STEP_DIGITS = 8 };
 
 // Drops the noise that subtracting times leaves, so that a step of 0.1 is 0.1 wherever the times start.
@@ -56,4 +57,9 @@ void number_frames(const double *times, size_t count, double step, int64_t *numb
         number += (int64_t)frames;
         expected = frames == 1 ? expected + step : times[end];
     }
+}
+
+int64_t follow_own_clock(int64_t scene_number, int64_t last, double steps) {
+    int64_t own = last + (steps >= SHORTEST_STEP);
+    return steps < 1 + JITTER_REACH && llabs(own - scene_number) <= 1 ? own : scene_number;
 }

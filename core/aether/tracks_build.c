@@ -163,40 +163,54 @@ static bool same_frame(const RowKey *a, const RowKey *b) {
     return a->scene == b->scene && a->when == b->when;
 }
 
-// The frame step of keys in order of time, or 0 when no object is seen at two times.
-static double find_step(const RowKey *keys, size_t count, Arena *scratch) {
+// For keys in order of time: the place of the same object's key before each, or -1.
+static ptrdiff_t *find_earlier(const RowKey *keys, size_t count, Arena *scratch) {
     int32_t last_object = 0;
     for (size_t i = 0; i < count; i++)
         last_object = MAX(last_object, keys[i].object);
     const RowKey **latest = ARENA_NEW(scratch, const RowKey *, (size_t)last_object + 1);
-    double *steps = ARENA_NEW(scratch, double, count);
-    size_t step_count = 0;
-    for (const RowKey *key = keys; !scratch->failed && key < keys + count; key++) {
-        const RowKey *before = latest[key->object];
-        if (before && before->scene == key->scene && before->when < key->when)
-            steps[step_count++] = key->when - before->when;
-        latest[key->object] = key;
+    ptrdiff_t *earlier = ARENA_NEW(scratch, ptrdiff_t, count);
+    for (size_t i = 0; latest && earlier && i < count; i++) {
+        const RowKey *before = latest[keys[i].object];
+        earlier[i] = before && before->scene == keys[i].scene ? before - keys : -1;
+        latest[keys[i].object] = &keys[i];
     }
-    return step_count ? commonest_step(steps, step_count) : 0;
+    return latest ? earlier : NULL;
 }
 
-// Replaces each key's time by its frame's number, and orders the keys by that.
-static void number_keys(RowKey *keys, size_t count, double step, Arena *scratch) {
-    double *times = ARENA_NEW(scratch, double, count);
+// Replaces each key's time by its frame's number, and returns the frame step. Without one, since no object is seen at
+// two times, the times stay and it returns 0.
+static double number_keys(RowKey *keys, size_t count, Arena *scratch) {
+    const ptrdiff_t *earlier = find_earlier(keys, count, scratch);
+    double *times = ARENA_NEW(scratch, double, count), *steps = ARENA_NEW(scratch, double, count);
     int64_t *numbers = ARENA_NEW(scratch, int64_t, count);
-    if (scratch->failed)
-        return;
+    size_t step_count = 0;
+    for (size_t i = 0; earlier && !scratch->failed && i < count; i++) {
+        times[i] = keys[i].when;
+        if (earlier[i] >= 0 && times[earlier[i]] < times[i])
+            steps[step_count++] = times[i] - times[earlier[i]];
+    }
+    if (step_count == 0)
+        return 0;
+    double step = commonest_step(steps, step_count);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        for (; end < count && keys[end].scene == keys[first].scene; end++)
-            times[end] = keys[end].when;
+        while (end < count && keys[end].scene == keys[first].scene)
+            end++;
         number_frames(times + first, end - first, step, numbers + first);
     }
-    bool ordered = true;
     for (size_t i = 0; i < count; i++) {
+        if (earlier[i] >= 0)
+            numbers[i] = follow_own_clock(numbers[i], numbers[earlier[i]], (times[i] - times[earlier[i]]) / step);
         keys[i].when = (double)numbers[i];
-        ordered = ordered && (i == 0 || compare_keys(&keys[i - 1], &keys[i]) < 0);
     }
-    if (!ordered)
+    return step;
+}
+
+static void sort_keys(RowKey *keys, size_t count) {
+    size_t ordered = 1;
+    while (ordered < count && compare_keys(&keys[ordered - 1], &keys[ordered]) < 0)
+        ordered++;
+    if (ordered < count)
         qsort(keys, count, sizeof *keys, compare_keys);
 }
 
@@ -207,10 +221,9 @@ static RowKey *order_rows(const TrackRows *rows, double *step, Arena *scratch) {
         return NULL;
     for (size_t i = 0; i < rows->count; i++)
         keys[i] = (RowKey){rows->times[i], rows->scenes ? rows->scenes[i] : 0, rows->objects[i], i};
-    qsort(keys, rows->count, sizeof *keys, compare_keys);
-    *step = find_step(keys, rows->count, scratch);
-    if (*step > 0)
-        number_keys(keys, rows->count, *step, scratch);
+    sort_keys(keys, rows->count);
+    *step = number_keys(keys, rows->count, scratch);
+    sort_keys(keys, rows->count);
     return scratch->failed ? NULL : keys;
 }
 
@@ -245,13 +258,13 @@ static bool build_from_rows(Tracks *tracks, const TrackRows *rows, const Thinnin
                          .dt = step * (double)stride * rows->time_scale,
                          .velocities = rows->vectors.velocities,
                          .headings = rows->vectors.headings};
-    thin_keys(keys, rows->count, thinning, &shape);
+    thin_keys(keys, step > 0 ? rows->count : 0, thinning, &shape);
     if (!tracks_allocate(tracks, &shape, error) ||
         (rows->classes && !tracks_set_classes(tracks, rows->classes, rows->count, rows->classes_numeric, error)))
         return false;
     for (const RowKey *key = keys; key < keys + shape.rows; key++) {
         if (key == keys || !same_frame(key - 1, key))
-            tracks_add_frame(tracks, key->scene, step > 0 ? (int64_t)key->when / stride : 0, rows->times[key->index]);
+            tracks_add_frame(tracks, key->scene, (int64_t)key->when / stride, rows->times[key->index]);
         size_t row = tracks_add_row(tracks, key->object, rows->classes ? rows->classes[key->index] : 0);
         tracks_set_vectors(tracks, row, &rows->vectors, key->index);
     }

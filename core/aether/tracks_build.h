@@ -40,7 +40,8 @@ typedef struct {
     size_t first, second;
 } RepeatedRows;
 
-// A frame is the commonest step between an object's times, which may be jittered or rounded.
+// A frame is the commonest step between an object's times, which may be jittered or rounded. When no object is
+// seen at two times there are no frames, and `dt` is 0.
 bool tracks_from_rows(Tracks *tracks, const TrackRows *rows, const Thinning *thinning, RepeatedRows *repeated,
                       Error *error);
 

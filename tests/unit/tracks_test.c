@@ -94,15 +94,31 @@ TEST(rounded_jittered_and_far_off_times_find_their_frames) {
     }
 }
 
-TEST(a_repeated_row_is_reported) {
-    add(1, 0, 0);
-    add(2, 0, 1);
-    add(3, 0, 2);
-    add(2, 0, 5);
+TEST(objects_with_clocks_of_their_own_keep_whole_tracks) {
+    enum { FRAMES = 50, OBJECTS = 40 };
+    Random random = random_seeded(3, 0);
+    for (int object = 0; object < OBJECTS; object++) {
+        double start = random_uniform(&random, 0, 30);
+        for (int frame = 0; frame < FRAMES; frame++)
+            add(start + frame, object, frame);
+    }
     Tracks tracks;
-    assert_false(build(&tracks, (Thinning){0}));
-    assert_true(repeated.found && repeated.first == 1 && repeated.second == 3);
+    assert_true(build(&tracks, (Thinning){0}));
+    assert_int_equal(count_links(&tracks), (FRAMES - 1) * OBJECTS);
     tracks_free(&tracks);
+}
+
+TEST(a_repeated_row_is_reported) {
+    const double again[] = {2, 2.1, 2.5};
+    for (size_t i = 0; i < COUNT_OF(again); i++) {
+        for (int time = 1; time <= 30; time++)
+            add(time, 0, time);
+        add(again[i], 0, 5);
+        Tracks tracks;
+        assert_false(build(&tracks, (Thinning){0}));
+        assert_true(repeated.found && repeated.first == 1 && repeated.second == 30);
+        tracks_free(&tracks);
+    }
 }
 
 static Tracks split_law(size_t scenes, size_t frames, const double sizes[PART_COUNT], bool *by_scene) {
@@ -199,6 +215,7 @@ int main(void) {
         cmocka_unit_test(rows_in_any_order_are_linked_and_a_gap_splits_a_track),
         cmocka_unit_test(velocities_are_differenced_after_thinning),
         cmocka_unit_test(rounded_jittered_and_far_off_times_find_their_frames),
+        cmocka_unit_test(objects_with_clocks_of_their_own_keep_whole_tracks),
         cmocka_unit_test(a_repeated_row_is_reported),
         cmocka_unit_test(splits_go_by_scene_or_else_by_time),
         cmocka_unit_test(a_window_has_its_targets_in_one_part),
