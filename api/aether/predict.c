@@ -95,11 +95,14 @@ static bool read_classes(const View *view, const json_t *labels, size_t objects,
     return true;
 }
 
-static bool check_scene(const View *view, const json_t *scene, const TrackArrays *arrays, Error *error) {
+static bool check_scene(const View *view, const json_t *scene, const char *pointer, const TrackArrays *arrays,
+                        Error *error) {
     double dt = json_number_at(scene, "dt", arrays->dt);
-    if (fabs(dt - arrays->dt) > DT_TOLERANCE * arrays->dt)
-        return FAIL(error, ERROR_INVALID, "this job's frames are %g seconds apart, not %g; resample the scene",
-                    arrays->dt, dt);
+    if (fabs(dt - arrays->dt) > DT_TOLERANCE * arrays->dt) {
+        error_set(error, ERROR_INVALID, "this job's frames are %g seconds apart, not %g; resample the scene",
+                  arrays->dt, dt);
+        return FAIL_AT(error, "%s/dt", pointer);
+    }
     if (arrays->frames * arrays->objects > MAX_FORECAST_POINTS)
         return FAIL(error, ERROR_TOO_LARGE,
                     "the scene has %zu points, and the limit is %d; only its last %d frame(s) are used",
@@ -117,9 +120,8 @@ bool view_read_scene(View *view, const json_t *scene, const char *pointer, Error
     uint8_t *classes = ARENA_NEW(&view->arena, uint8_t, arrays.objects);
     if (!classes)
         return FAIL_NO_MEMORY(error);
-    if (!check_scene(view, scene, &arrays, error))
-        return FAIL_AT(error, "%s", pointer);
-    if (!read_frames(view, scene, "positions", pointer, &arrays, &arrays.vectors.positions, error) ||
+    if (!check_scene(view, scene, pointer, &arrays, error) ||
+        !read_frames(view, scene, "positions", pointer, &arrays, &arrays.vectors.positions, error) ||
         !read_frames(view, scene, "velocities", pointer, &arrays, &arrays.vectors.velocities, error) ||
         !read_frames(view, scene, "headings", pointer, &arrays, &arrays.vectors.headings, error))
         return false;

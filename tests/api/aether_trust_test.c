@@ -1,0 +1,151 @@
+// What must and must not change an Aether job's answer.
+#include "core/base/text.h"
+#include "tests/support/aether_client.h"
+
+#define SMALL "\"model\": {\"hidden\": 8, \"layers\": 1, \"substeps\": 2}, \"train\": {\"batch\": 8, \"steps\": "
+#define LAW_JOB(data, steps)                                                                                           \
+    "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " LAW_COLUMNS data "}, " SMALL steps "}}"
+
+static const LawRun TRAP = {LAW_TRAP, 2, 40, 3, 22};
+
+static Buffer fetch(Client *client, int job, const char *path) {
+    Response response = assert_status(http_get(client, "/jobs/%d/%s", job, path), 200);
+    Buffer copy = {0};
+    buffer_append(&copy, response.text, response.size);
+    return copy;
+}
+
+static bool same_reply(Client *client, int one, int other, const char *path) {
+    Buffer first = fetch(client, one, path), second = fetch(client, other, path);
+    bool same = first.size == second.size && memcmp(first.data, second.data, first.size) == 0;
+    buffer_free(&first);
+    buffer_free(&second);
+    return same;
+}
+
+TEST(a_trap_is_found_and_its_forecasts_add_up_to_the_score) {
+    LawTracks law = law_simulate(&TRAP);
+    Response job = run_job(ADMIN, LAW_JOB("", "300"), upload_law(ADMIN, &law));
+    int id = id_of(job);
+    double ade = number_at(job, "result.test.ade"), total = 0;
+    assert_string_equal(text_at(job, "result.verdict"), "ok");
+    assert_true(number_at(job, "result.velocity_dependence") < 0.2);
+    assert_near(law_field_error(ADMIN, id, LAW_TRAP, &law), 0, 0.1);
+    const json_t *columns = http_get(ADMIN, "/jobs/%d/predictions", id).json;
+    size_t rows = json_array_size(json_at(columns, "x"));
+    for (size_t row = 0; row < rows; row++)
+        total += hypot(item_at(json_at(columns, "x"), row) - item_at(json_at(columns, "true_x"), row),
+                       item_at(json_at(columns, "y"), row) - item_at(json_at(columns, "true_y"), row));
+    assert_near(total / (double)rows, ade, 1e-9);
+    const json_t *support =
+        json_at(http_post(ADMIN, "{\"positions\": [[0, 0], [50, 0]]}", "/jobs/%d/field", id).json, "support");
+    assert_true(item_at(support, 0) > 0.8 && item_at(support, 1) == 0);
+
+    Response continued =
+        run_job(ADMIN,
+                "{\"kind\": \"aether\", \"init\": {\"job\": %d}, \"data\": {\"dataset\": %d, " LAW_COLUMNS "},"
+                "\"train\": {\"steps\": 1, \"learning_rate\": 1e-9}}",
+                id, upload_law(ADMIN, &law));
+    assert_near(number_at(continued, "result.test.ade"), ade, 1e-4 * ade);
+    int misfit = submit(ADMIN,
+                        "{\"kind\": \"aether\", \"init\": {\"job\": %d}, \"data\": {\"dataset\": %d, " LAW_COLUMNS "},"
+                        "\"model\": {\"hidden\": 9}}",
+                        id, upload_law(ADMIN, &law));
+    assert_contains(await_job(ADMIN, misfit).text, "its model.hidden is 8");
+    arena_free(&law.arena);
+}
+
+TEST(other_units_and_another_origin_give_the_same_field) {
+    const double length = 1e-3, time = 60, origin = 4e4;
+    LawTracks law = law_simulate(&TRAP);
+    int plain = id_of(run_job(ADMIN, LAW_JOB("", "20"), upload_law(ADMIN, &law)));
+    for (size_t i = 0; i < TRAP.scenes * TRAP.frames * TRAP.objects * 2; i++)
+        law.positions[i] = origin + length * law.positions[i];
+    int moved = id_of(run_job(ADMIN, LAW_JOB(", \"time_scale\": 60", "20"), upload_law(ADMIN, &law)));
+    arena_free(&law.arena);
+    json_t *expected = json_incref(http_get(ADMIN, "/jobs/%d/field?resolution=4", plain).json);
+    const json_t *found = http_get(ADMIN, "/jobs/%d/field?resolution=4", moved).json;
+    for (size_t point = 0; point < 16; point++) {
+        assert_near((cell_at(json_at(found, "positions"), point, 0) - origin) / length,
+                    cell_at(json_at(expected, "positions"), point, 0), 1e-5);
+        assert_near(cell_at(json_at(found, "field"), point, 1) * time * time / length,
+                    cell_at(json_at(expected, "field"), point, 1), 0.01);
+        assert_near(item_at(json_at(found, "support"), point), item_at(json_at(expected, "support"), point), 1e-4);
+    }
+    json_decref(expected);
+}
+
+TEST(the_test_part_changes_neither_the_weights_nor_an_earlier_forecast) {
+    const LawRun one_scene = {LAW_REPULSION, 2, 1, 4, 100};
+    LawTracks law = law_simulate(&one_scene);
+    int jobs[2];
+    for (int changed = 0; changed < 2; changed++) {
+        // The test part is the last 20 frames, so its first window's origin is frame 79.
+        for (size_t i = 80 * one_scene.objects * 2; changed && i < 100 * one_scene.objects * 2; i++)
+            law.positions[i] = 3 * law.positions[i] + 1;
+        jobs[changed] = id_of(run_job(ADMIN, LAW_JOB("", "10"), upload_law(ADMIN, &law)));
+    }
+    arena_free(&law.arena);
+    assert_true(same_reply(ADMIN, jobs[0], jobs[1], "checkpoints/best"));
+    assert_true(same_reply(ADMIN, jobs[0], jobs[1], "field?resolution=3"));
+    json_t *before = json_incref(http_get(ADMIN, "/jobs/%d/predictions?window=0", jobs[0]).json);
+    const json_t *after = http_get(ADMIN, "/jobs/%d/predictions?window=0", jobs[1]).json;
+    assert_true(json_equal(json_at(before, "x"), json_at(after, "x")));
+    assert_false(json_equal(json_at(before, "true_x"), json_at(after, "true_x")));
+    json_decref(before);
+}
+
+TEST(random_walks_are_not_called_ok) {
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, 1, 8, 120, seed});
+        Response job = run_job(ADMIN, LAW_JOB("", "15"), upload_law(ADMIN, &law));
+        assert_string_equal(text_at(job, "result.verdict"), "no_better_than_baseline");
+        assert_contains(text_at(job, "result.summary"), "do not trust");
+        arena_free(&law.arena);
+    }
+}
+
+TEST(the_filled_spec_gives_the_same_job_on_one_core_or_two) {
+    LawTracks law = law_simulate(&(LawRun){LAW_REPULSION, 2, 12, 6, 22});
+    Response job = run_job(ADMIN,
+                           "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " LAW_COLUMNS "},"
+                           "\"train\": {\"epochs\": 1.5, \"threads\": 1}}",
+                           upload_law(ADMIN, &law));
+    arena_free(&law.arena);
+    int first = id_of(job);
+    assert_true(json_set_at(job.json, "spec.train.threads", json_integer(2)));
+    Buffer spec = {0};
+    json_write(&spec, json_at(job.json, "spec"));
+    int second = id_of(run_job(ADMIN, "%s", spec.data));
+    buffer_free(&spec);
+    assert_true(same_reply(ADMIN, first, second, "checkpoints/latest"));
+    assert_true(same_reply(ADMIN, first, second, "predictions"));
+}
+
+TEST(pausing_changes_no_bit) {
+    const char *spec =
+        "{\"preset\": \"electrostatic\", \"data\": {\"simulate\": {\"scenes\": 25}}, " SMALL "1200, \"threads\": 1}}";
+    int paused = submit(ADMIN, "%s", spec), undisturbed = submit(ADMIN, "%s", spec);
+    await_state(ADMIN, paused, "running", 1);
+    assert_status(http_post(ADMIN, NULL, "/jobs/%d/pause", paused), 200);
+    assert_true(number_at(await_state(ADMIN, paused, "paused", 1), "progress.step") < 1200);
+    assert_true(json_array_size(json_at(http_get(ADMIN, "/jobs/%d/predictions", paused).json, "x")) > 0);
+    assert_status(http_post(ADMIN, NULL, "/jobs/%d/resume", paused), 200);
+    await_job(ADMIN, paused);
+    await_job(ADMIN, undisturbed);
+    assert_true(same_reply(ADMIN, paused, undisturbed, "checkpoints/latest"));
+    assert_true(same_reply(ADMIN, paused, undisturbed, "metrics?format=csv"));
+    assert_true(same_reply(ADMIN, paused, undisturbed, "predictions"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_trap_is_found_and_its_forecasts_add_up_to_the_score),
+        cmocka_unit_test(other_units_and_another_origin_give_the_same_field),
+        cmocka_unit_test(the_test_part_changes_neither_the_weights_nor_an_earlier_forecast),
+        cmocka_unit_test(random_walks_are_not_called_ok),
+        cmocka_unit_test(the_filled_spec_gives_the_same_job_on_one_core_or_two),
+        cmocka_unit_test(pausing_changes_no_bit),
+    };
+    return cmocka_run_group_tests(tests, daemon_set_up, daemon_tear_down);
+}
