@@ -19,7 +19,7 @@ static const struct {
 };
 
 enum { MAX_COLUMNS = 4 + 3 * TRACKS_MAX_DIMS, POINTER_SIZE = 40 };
-enum { BYTES_PER_CELL = 32, SORTING_BYTES_PER_ROW = 96 };
+enum { BYTES_PER_CELL = 32, SORTING_BYTES_PER_ROW = 128 };
 static const double LARGEST_RADIANS = 2 * M_PI + 0.01, LARGEST_EXACT_ID = 0x1p53;
 
 // The columns that a spec names, role after role.

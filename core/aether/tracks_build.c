@@ -143,7 +143,7 @@ void tracks_set_vectors(Tracks *tracks, size_t row, const TrackVectors *vectors,
 
 // Orders rows by scene, then by time or frame, then by object.
 typedef struct {
-    double when;
+    double when, time; // `when` starts as the time too
     int32_t scene, object;
     size_t index;
 } RowKey;
@@ -156,6 +156,8 @@ static int compare_keys(const void *a, const void *b) {
         return left->when < right->when ? -1 : 1;
     if (left->object != right->object)
         return left->object < right->object ? -1 : 1;
+    if (left->time != right->time)
+        return left->time < right->time ? -1 : 1;
     return (left->index > right->index) - (left->index < right->index);
 }
 
@@ -220,7 +222,7 @@ static RowKey *order_rows(const TrackRows *rows, double *step, Arena *scratch) {
     if (!keys)
         return NULL;
     for (size_t i = 0; i < rows->count; i++)
-        keys[i] = (RowKey){rows->times[i], rows->scenes ? rows->scenes[i] : 0, rows->objects[i], i};
+        keys[i] = (RowKey){rows->times[i], rows->times[i], rows->scenes ? rows->scenes[i] : 0, rows->objects[i], i};
     sort_keys(keys, rows->count);
     *step = number_keys(keys, rows->count, scratch);
     sort_keys(keys, rows->count);
@@ -264,7 +266,7 @@ static bool build_from_rows(Tracks *tracks, const TrackRows *rows, const Thinnin
         return false;
     for (const RowKey *key = keys; key < keys + shape.rows; key++) {
         if (key == keys || !same_frame(key - 1, key))
-            tracks_add_frame(tracks, key->scene, (int64_t)key->when / stride, rows->times[key->index]);
+            tracks_add_frame(tracks, key->scene, (int64_t)key->when / stride, key->time);
         size_t row = tracks_add_row(tracks, key->object, rows->classes ? rows->classes[key->index] : 0);
         tracks_set_vectors(tracks, row, &rows->vectors, key->index);
     }
