@@ -1,0 +1,81 @@
+// What a chart is asked to show, and how that becomes ranges and dygraphs' options.
+import { colour } from "../base/theme.js";
+import { firstFrom } from "./thin.js";
+import { extent, linearTicks, logTicks, padded } from "./ticks.js";
+
+/** @import { Style } from "./legend.js" */
+/** @import { Points } from "./thin.js" */
+/** @import { Range } from "./ticks.js" */
+/** @import { Underlay } from "./underlay.js" */
+/** @typedef {Points & {label: string, colour: string, style?: Style}} Series */
+/**
+ * @typedef {object} Axes
+ * @property {string} xLabel
+ * @property {string} [yLabel]
+ * @property {Range} [xRange] by default the series'
+ * @property {Range} [yRange] the same
+ * @property {boolean} [log] whether y is
+ * @property {boolean} [wholeX] whether x counts something
+ * @typedef {{series: Series[]} & Axes & Underlay} Picture
+ */
+
+const X_TICK_SPACING = 90;
+const Y_TICK_SPACING = 40;
+const FEW_POINTS = 30;
+const MANY_DOTS = 400;
+
+/** @param {Picture} picture */
+export function wholeWidth({ xRange, series }) {
+  return padded(xRange ?? extent(series.map(({ x }) => [x[0], x[x.length - 1]])), 0.012);
+}
+
+/** A range of y that holds what is in view. @param {Picture} picture @param {Range} view @returns {Range} */
+export function fittedHeight({ series, band, log }, [from, to]) {
+  const edges = band ? [band.lower, band.upper].map((y) => ({ x: band.x, y })) : [];
+  const inView = [...series, ...edges].map(({ x, y }) =>
+    y.slice(Math.max(firstFrom(x, from) - 1, 0), firstFrom(x, to) + 1),
+  );
+  if (!log) return padded(extent(inView), 0.07);
+  const [low, high] = padded(/** @type {Range} */ (extent(inView, 0).map(Math.log10)), 0.07);
+  return [10 ** low, 10 ** high];
+}
+
+/** The point nearest to x, if the series reaches there. @param {Series} series @param {number} x */
+export function valueNear(series, x) {
+  const after = firstFrom(series.x, x);
+  if (series.x[after] === x) return series.y[after];
+  if (after === 0 || after === series.x.length) return null;
+  return series.y[x - series.x[after - 1] < series.x[after] - x ? after - 1 : after];
+}
+
+/** @param {Series} series */
+function seriesOptions({ style, x, colour: name }) {
+  const common = { color: colour(name), strokePattern: null, drawPoints: false };
+  if (style === "dots")
+    return { ...common, strokeWidth: 0, drawPoints: true, pointSize: x.length > MANY_DOTS ? 1 : 2.6 };
+  if (style === "dashed") return { ...common, strokeWidth: 1.4, strokePattern: [6, 4] };
+  return { ...common, strokeWidth: 1.8, drawPoints: x.length <= FEW_POINTS, pointSize: 2 };
+}
+
+/** @param {Picture} picture */
+export function graphOptions({ series, log, wholeX }) {
+  /** @typedef {(low: number, high: number, pixels: number) => unknown} Ticker */
+  /** @type {Ticker} */
+  const across = (low, high, pixels) => linearTicks([low, high], pixels / X_TICK_SPACING, wholeX ? 1 : 0);
+  /** @type {Ticker} */
+  const up = (low, high, pixels) => (log ? logTicks : linearTicks)([low, high], pixels / Y_TICK_SPACING);
+  const keys = series.map((_, index) => `series ${index}`);
+  return {
+    labels: ["x", ...keys],
+    series: Object.fromEntries(series.map((each, index) => [keys[index], seriesOptions(each)])),
+    axes: { x: { ticker: across, axisLabelWidth: 70 }, y: { ticker: up, axisLabelWidth: 56 } },
+    logscale: Boolean(log),
+    connectSeparatedPoints: true,
+    gridLineColor: colour("grid"),
+    gridLineWidth: 1,
+    axisLineColor: colour("axis"),
+    axisLineWidth: 1,
+    axisLabelFontSize: 12,
+    highlightCircleSize: 3.5,
+  };
+}

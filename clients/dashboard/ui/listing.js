@@ -1,0 +1,54 @@
+// One page of a collection, kept up to date. Only that page is ever fetched, however long the collection is.
+import { get } from "../base/api.js";
+import { div, fill, refill } from "../base/dom.js";
+import { address, currentPath, currentQuery } from "../base/route.js";
+import { latestOnly, pause } from "../base/time.js";
+import { linkButton } from "./controls.js";
+import { errorState, loadingState } from "./parts.js";
+import { liveTable } from "./table.js";
+
+/** @import { Query } from "../base/route.js" */
+/** @import { Column } from "./table.js" */
+
+const PAGE_SIZE = 50;
+const BUSY_POLL_MS = 1000;
+const IDLE_POLL_MS = 3000;
+
+/** @param {number | null} next */
+function pager(next) {
+  const query = currentQuery();
+  return [
+    query.before && linkButton("Newest", address(currentPath(), { ...query, before: null })),
+    next != null && linkButton("Older", address(currentPath(), { ...query, before: next })),
+  ];
+}
+
+/**
+ * @template {{id: number, state?: string}} Item
+ * @param {AbortSignal} pageSignal
+ * @param {{path: string, columns: Column<Item>[], empty: () => HTMLElement, filters?: () => Query}} source
+ */
+export function listing(pageSignal, { path, columns, empty, filters }) {
+  const rows = liveTable(columns, (item) => item.id);
+  const frame = div("card flush", loadingState());
+  const pages = div("row end");
+
+  const refresh = latestOnly(pageSignal, async (signal) => {
+    try {
+      for (;;) {
+        /** @type {{items: Item[], next: number | null}} */
+        const page = await get(path, signal, { ...filters?.(), limit: PAGE_SIZE, before: currentQuery().before });
+        rows.show(page.items);
+        if (page.items.length === 0) refill(frame, empty());
+        else if (rows.element.parentNode !== frame) fill(frame, rows.element);
+        refill(pages, pager(page.next));
+        const busy = page.items.some((item) => item.state === "running" || item.state === "queued");
+        await pause(busy ? BUSY_POLL_MS : IDLE_POLL_MS, signal);
+      }
+    } catch (error) {
+      fill(frame, errorState(error));
+    }
+  });
+  refresh();
+  return { element: div("stack", frame, pages), refresh: () => void refresh() };
+}

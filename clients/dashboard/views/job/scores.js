@@ -1,0 +1,83 @@
+// How an Aether job's forecasts compare with the baselines.
+import { div, h } from "../../base/dom.js";
+import { count, duration, number, percent } from "../../base/format.js";
+import { seriesColour } from "../../base/theme.js";
+import { Chart } from "../../charts/chart.js";
+import { swatch } from "../../charts/legend.js";
+import { select, toggle } from "../../ui/controls.js";
+import { card, facts } from "../../ui/parts.js";
+import { table } from "../../ui/table.js";
+
+/** @import { Json } from "../../base/json.js" */
+
+const BASELINE_NAMES = { constant_velocity: "Constant velocity", linear: "Linear fit", still: "Standing still" };
+/** @type {Record<string, string>} */
+const BY_STEP = { distance_by_step: "Mean distance", mse: "MSE", median_se_by_step: "Median squared error" };
+const TOTALS = [
+  ["ade", "ADE", "The mean distance from the true position, over all steps"],
+  ["fde", "FDE", "The mean distance at the last step"],
+  ["position_mse", "Position MSE", "Over all steps"],
+];
+
+/** @param {Json} result */
+function contenders({ test, baselines }) {
+  const simple = Object.entries(BASELINE_NAMES).map(([key, label]) => ({ label, score: baselines[key] }));
+  return [{ label: "This model", score: test }, ...simple].map((each, index) => ({
+    ...each,
+    colour: seriesColour(index),
+    style: /** @type {"line" | "dashed"} */ (index === 0 || test.mse.length === 1 ? "line" : "dashed"),
+  }));
+}
+
+/** @param {Json} result @param {AbortSignal} signal */
+export function errorCard(result, signal) {
+  const chart = new Chart(signal, { class: "filling" });
+  const choices = { measure: "distance_by_step", log: false };
+  /** @param {Partial<typeof choices>} changes */
+  const draw = (changes = {}) => {
+    const { measure, log } = Object.assign(choices, changes);
+    const series = contenders(result).map(({ score, ...look }) => {
+      /** @type {number[]} */
+      const y = score[measure];
+      return { ...look, x: y.map((_, index) => index + 1), y };
+    });
+    chart.show({ series, log, wholeX: true, xLabel: "frames ahead", yLabel: BY_STEP[measure] });
+  };
+  draw();
+  const tools = [
+    select(Object.entries(BY_STEP), choices.measure, (measure) => draw({ measure }), {
+      "aria-label": "Measure of error",
+    }),
+    toggle("Log", choices.log, (log) => draw({ log })),
+  ];
+  return card("Error by step", tools, chart.element);
+}
+
+/** @param {Json} result */
+export function scoresCard(result) {
+  const rows = contenders(result);
+  /** @typedef {(typeof rows)[number]} Row */
+  const totals = TOTALS.map(([key, title, help]) => {
+    const best = Math.min(...rows.map(({ score }) => score[key] ?? Infinity));
+    const cell = (/** @type {Row} */ { score }) =>
+      h(score[key] === best ? "strong" : "span", {}, number(score[key], 3));
+    return { title: h("abbr", { title: help }, title), class: "numeric", cell };
+  });
+  const name = (/** @type {Row} */ row) => div("entry", swatch(row.colour, row.style), row.label);
+  const { data, field_error, velocity_dependence, steps, train_seconds } = result;
+  return card(
+    "Scores on the test part",
+    null,
+    table([{ title: "Forecast", cell: name }, ...totals], rows),
+    facts([
+      ["Field error (median)", field_error != null && percent(field_error)],
+      ["The field's dependence on velocity", velocity_dependence != null && percent(velocity_dependence)],
+      [
+        "Windows: train, validation, test",
+        [data.train, data.validation, data.test].map((part) => count(part.windows)).join(" · "),
+      ],
+      ["Rows skipped", data.rows_skipped > 0 && count(data.rows_skipped)],
+      ["Training", `${count(steps)} steps in ${duration(train_seconds)}`],
+    ]),
+  );
+}

@@ -1,0 +1,127 @@
+// The live list of jobs.
+import { div, fill, h } from "../base/dom.js";
+import { words } from "../base/format.js";
+import { address, currentQuery, go, remember } from "../base/route.js";
+import { button, iconButton, linkButton, select } from "../ui/controls.js";
+import { listing } from "../ui/listing.js";
+import { emptyState, pageHeading } from "../ui/parts.js";
+import { KIND_NAMES, STATE_TONES, actionsOn, progressOf, stateBadge, verdictBadge } from "./job/status.js";
+import { OWNER_COLUMNS, linkTo, nameCell } from "./owned.js";
+
+/** @import { Job, Page, User } from "../base/types.js" */
+/** @import { Choice } from "../ui/controls.js" */
+/** @import { Column } from "../ui/table.js" */
+
+const FILTERS = ["q", "state", "kind", "owner", "tag", "sweep"];
+
+function filters() {
+  const query = currentQuery();
+  return Object.fromEntries(FILTERS.map((name) => [name, query[name]]));
+}
+
+/** @param {() => void} refresh */
+function filterBar(refresh) {
+  const chosen = filters();
+  /** @param {string} name @param {string} value */
+  const change = (name, value) => {
+    remember({ [name]: value.trim(), before: null });
+    refresh();
+  };
+  /** @param {string} name @param {string} label */
+  const text = (name, label, type = "text") =>
+    h("input", {
+      type,
+      value: chosen[name],
+      placeholder: label,
+      "aria-label": label,
+      oninput: (event) => change(name, event.target.value),
+    });
+  /** @param {string} name @param {Choice[]} choices */
+  const choice = (name, choices) =>
+    select([["", `Any ${name}`], ...choices], chosen[name], (value) => change(name, value), {
+      "aria-label": words(name),
+    });
+  return [
+    text("q", "Search by name", "search"),
+    choice(
+      "state",
+      Object.keys(STATE_TONES).map((state) => [state, words(state)]),
+    ),
+    choice("kind", Object.entries(KIND_NAMES)),
+    text("owner", "Owner"),
+    text("tag", "Tag"),
+    chosen.sweep ? button(`Sweep ${chosen.sweep}`, () => go("jobs"), { icon: "close" }) : null,
+  ];
+}
+
+/** The jobs ticked for comparing. */
+function comparison() {
+  /** @type {Set<number>} */
+  const ids = new Set();
+  const element = button("", () => go("compare", { jobs: [...ids].join(",") }));
+  const update = () => {
+    element.disabled = ids.size < 2;
+    element.title = element.disabled ? "Tick two or more jobs" : "";
+    fill(element, ids.size < 2 ? "Compare" : `Compare ${ids.size} jobs`);
+  };
+  /** @param {Job} job */
+  const tickBox = ({ id }) => {
+    const box = h("input", { type: "checkbox", "aria-label": `Select job ${id}` });
+    box.checked = ids.has(id);
+    box.addEventListener("change", () => {
+      if (!ids.delete(id)) ids.add(id);
+      update();
+    });
+    return box;
+  };
+  update();
+  return { element, tickBox, forget: (/** @type {number} */ id) => ids.delete(id) && update() };
+}
+
+/** @param {User} user @param {ReturnType<comparison>} compared @param {() => void} refresh @returns {Column<Job>[]} */
+function columns(user, compared, refresh) {
+  /** @param {Job} job */
+  const actions = (job) => {
+    const deleted = () => {
+      compared.forget(job.id);
+      refresh();
+    };
+    return actionsOn("job", job, user, { changed: refresh, deleted }).map(({ icon, label, run }) =>
+      iconButton(icon, label, run),
+    );
+  };
+  return [
+    { title: "", class: "tick", cell: compared.tickBox },
+    {
+      title: "Job",
+      class: "wide",
+      cell: (job) => nameCell(job, linkTo("job", job), [KIND_NAMES[job.kind], job.sweep && ` · sweep ${job.sweep}`]),
+    },
+    { title: "State", class: "job-state", cell: (job) => stateBadge(job.state) },
+    { title: "Progress", class: "job-progress", cell: progressOf },
+    {
+      title: "Verdict",
+      class: "verdict",
+      cell: ({ result }) => result && verdictBadge(result.verdict, result.summary),
+    },
+    ...OWNER_COLUMNS,
+    { title: "", class: "actions", cell: actions },
+  ];
+}
+
+function empty() {
+  if (Object.values(currentQuery()).some(Boolean))
+    return emptyState("list", "No jobs match", "Try fewer filters.", linkButton("Show all jobs", address("jobs")));
+  const start = linkButton("Start a job", address("new"), { icon: "plus", look: "primary" });
+  return emptyState("chart", "No jobs yet", "Drop in a file from your lab, or try a preset.", start);
+}
+
+/** @param {Page} page */
+export function jobsPage({ signal, user }) {
+  const compared = comparison();
+  /** @returns {void} */
+  const refresh = () => list.refresh();
+  const list = listing(signal, { path: "jobs", columns: columns(user, compared, refresh), empty, filters });
+  list.element.classList.add("jobs");
+  return [pageHeading("Jobs", null, compared.element), div("row filters", filterBar(refresh)), list.element];
+}

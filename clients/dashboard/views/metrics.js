@@ -1,0 +1,119 @@
+// Live charts of the metrics of one job, or of several together.
+import { get } from "../base/api.js";
+import { div, h } from "../base/dom.js";
+import { seriesColour } from "../base/theme.js";
+import { Chart } from "../charts/chart.js";
+import { toggle } from "../ui/controls.js";
+import { card } from "../ui/parts.js";
+import { titleOf } from "./owned.js";
+
+/** @import { Job } from "../base/types.js" */
+/** @import { Series } from "../charts/picture.js" */
+
+const ZOOM_HINT = "Drag across a chart to zoom, and double-click to go back.";
+
+/** @param {Job} job */
+export function jobLabel(job) {
+  return `#${job.id} ${titleOf("job", job)}`;
+}
+
+/** One job's series. They start as the server thins them, and are fetched whole when someone zooms in. */
+class Feed {
+  /** @type {Map<string, {x: number[], y: (number | null)[]}>} */
+  series = new Map();
+  whole = false;
+  /** @type {number | undefined} */
+  #cursor;
+
+  /** @param {Job} job */
+  constructor(job) {
+    this.job = job;
+  }
+
+  /** Returns whether there were new points. @param {AbortSignal} signal @param {boolean} whole */
+  async fetch(signal, whole) {
+    const afresh = whole !== this.whole;
+    const query = { after: afresh ? null : this.#cursor, max_points: whole ? 0 : null };
+    /** @type {{cursor: number, series: Record<string, {step: number[], value: (number | null)[]}>}} */
+    const reply = await get(`jobs/${this.job.id}/metrics`, signal, query);
+    [this.whole, this.#cursor] = [whole, reply.cursor];
+    const arrived = Object.entries(reply.series).filter(([, { step }]) => step.length > 0);
+    for (const [name, { step, value }] of arrived) {
+      const known = afresh ? undefined : this.series.get(name);
+      this.series.set(name, known ? { x: known.x.concat(step), y: known.y.concat(value) } : { x: step, y: value });
+    }
+    return arrived.length > 0;
+  }
+}
+
+/** The series of each chart. One job's losses share a chart; several jobs share one for each metric. @param {Feed[]} feeds */
+function chartSeries(feeds) {
+  /** @type {Map<string, Series[]>} */
+  const charts = new Map();
+  const alone = feeds.length === 1;
+  feeds.forEach((feed, place) => {
+    for (const [name, points] of feed.series) {
+      const title = alone && name.endsWith("_loss") ? "loss" : name;
+      const series = charts.get(title) ?? [];
+      charts.set(title, series);
+      series.push({
+        ...points,
+        label: alone ? name : jobLabel(feed.job),
+        colour: seriesColour(alone ? series.length : place),
+      });
+    }
+  });
+  return charts;
+}
+
+/** @param {string} title @param {AbortSignal} signal @param {() => unknown} onZoom */
+function metricChart(title, signal, onZoom) {
+  const chart = new Chart(signal, { class: "metric", onZoom });
+  /** @type {{series: Series[], log: boolean}} */
+  const shown = { series: [], log: /(^|_)(loss|error)$/.test(title) };
+  /** @param {Partial<typeof shown>} changes */
+  const show = (changes) => chart.show({ ...Object.assign(shown, changes), xLabel: "step", wholeX: true });
+  return {
+    element: card(
+      title,
+      toggle("Log", shown.log, (log) => show({ log })),
+      chart.element,
+    ),
+    show,
+  };
+}
+
+/** @param {Job[]} jobs @param {AbortSignal} signal */
+export function metricsPanel(jobs, signal) {
+  const feeds = jobs.map((job) => new Feed(job));
+  const grid = div("metrics");
+  const heading = div("section-heading", h("h2", {}, "Metrics"), div("help optional", ZOOM_HINT));
+  const element = h("section", { class: "stack", "aria-label": "Metrics", hidden: true }, heading, grid);
+  /** @type {Map<string, ReturnType<metricChart>>} */
+  const charts = new Map();
+  let whole = false;
+  let queue = Promise.resolve();
+
+  async function fetchAndDraw() {
+    const news = await Promise.all(feeds.map((feed) => feed.fetch(signal, whole)));
+    if (!news.includes(true)) return;
+    element.hidden = false;
+    for (const [title, series] of chartSeries(feeds)) {
+      const chart = charts.get(title) ?? metricChart(title, signal, onZoom);
+      if (!charts.has(title)) grid.append(chart.element);
+      charts.set(title, chart);
+      chart.show({ series });
+    }
+  }
+
+  // One at a time, since each goes on from the cursor of the one before.
+  const update = () => (queue = queue.then(fetchAndDraw, fetchAndDraw));
+
+  function onZoom() {
+    if (whole) return;
+    whole = true;
+    update();
+  }
+
+  return { element, update };
+}

@@ -1,0 +1,68 @@
+// Where a new job begins: a file, or a preset.
+import { get } from "../../base/api.js";
+import { div, h } from "../../base/dom.js";
+import { formula } from "../../base/format.js";
+import { address, go } from "../../base/route.js";
+import { picker, select } from "../../ui/controls.js";
+import { badge } from "../../ui/parts.js";
+import { KIND_NAMES } from "../job/status.js";
+import { titleOf } from "../owned.js";
+import { dropZone } from "../upload.js";
+
+/** @import { Json } from "../../base/json.js" */
+/** @import { Dataset, Job } from "../../base/types.js" */
+
+const KIND_PURPOSES = {
+  pinn: "Solve an oscillator's equation, or fit its constants to measurements.",
+  aether: "Learn a force field and forecasts from the tracks of moving objects.",
+};
+
+/** @param {Json} spec */
+function traits({ unknowns = [], train = {}, model = {} }) {
+  return [
+    Object.keys(unknowns).length > 0 && "Fits constants",
+    train.method === "adam" && (train.physics_weight === 0 ? "Data alone" : "Classic recipe"),
+    model.architecture === "paper" && "Published model",
+    model.field === "dynamic" && "A field for each scene",
+  ].flatMap((trait) => (trait ? [badge("plain", trait)] : []));
+}
+
+/** @param {[string, Json]} preset */
+function presetCard([name, spec]) {
+  const about = spec.equations
+    ? spec.equations.map((/** @type {string} */ text) => div("equation", formula(text)))
+    : div("help", `Simulated ${spec.data.simulate.system} system`);
+  return h(
+    "a",
+    { class: "card preset", href: address("new", { preset: name }) },
+    div("row spread", h("strong", {}, name), traits(spec)),
+    about,
+  );
+}
+
+/** @param {AbortSignal} signal */
+export async function startChoices(signal) {
+  /** @type {[Record<string, Json>, {items: Dataset[]}]} */
+  const [presets, datasets] = await Promise.all([get("presets", signal), get("datasets", signal, { limit: 100 })]);
+  const earlier = datasets.items.map(
+    (dataset) => /** @type {[string, string]} */ ([String(dataset.id), titleOf("dataset", dataset)]),
+  );
+  const reuse = select([["", "Choose…"], ...earlier], "", (dataset) => go("new", { dataset }));
+  const sections = /** @type {Job["kind"][]} */ (Object.keys(KIND_NAMES)).flatMap((kind) => [
+    div("section-heading", h("h2", {}, `${KIND_NAMES[kind]} presets`), div("help", KIND_PURPOSES[kind])),
+    div(
+      "presets",
+      Object.entries(presets)
+        .filter(([, spec]) => spec.kind === kind)
+        .map(presetCard),
+    ),
+  ]);
+  return [
+    div(
+      "large",
+      dropZone(signal, "Drop a file here, or choose one", ({ id }) => go("new", { dataset: id })),
+    ),
+    earlier.length > 0 && picker("Or use an earlier upload", reuse),
+    ...sections,
+  ];
+}

@@ -1,0 +1,116 @@
+// The list of sweeps, and one sweep's table.
+import { download, get } from "../base/api.js";
+import { div, fill, h, refill } from "../base/dom.js";
+import { count, plural } from "../base/format.js";
+import { address, go } from "../base/route.js";
+import { pause } from "../base/time.js";
+import { button, iconButton, linkButton } from "../ui/controls.js";
+import { listing } from "../ui/listing.js";
+import { card, emptyState, errorState, loadingState, pageHeading } from "../ui/parts.js";
+import { MOST_COMPARED, actionsOn, hasEnded, stateBadge } from "./job/status.js";
+import { OWNER_COLUMNS, askToEdit, byline, linkTo, mayChange, nameCell, titleOf } from "./owned.js";
+import { sweepTable } from "./sweep_table.js";
+
+/** @import { Page, State, Sweep, User } from "../base/types.js" */
+/** @import { SweepRow } from "./sweep_table.js" */
+/** @typedef {Sweep & {jobs: number[], rows: SweepRow[]}} WholeSweep */
+
+const POLL_MS = 1500;
+const EXAMPLE = 'client.sweep({"preset": "spring-tutorial"}, {"train.learning_rate": [1e-4, 1e-3], "seed": range(5)})';
+
+/** @param {Sweep} sweep */
+function sweepProgress(sweep) {
+  const tallies = /** @type {[State, number][]} */ (Object.entries(sweep.states));
+  const total = (/** @type {typeof tallies} */ some) => some.reduce((sum, [, jobs]) => sum + jobs, 0);
+  const done = total(tallies.filter(([state]) => hasEnded({ state })));
+  const bar = h("progress", { max: total(tallies), value: done, class: sweep.state, "aria-label": "Progress" });
+  return div(
+    "progress",
+    !hasEnded(sweep) && bar,
+    tallies.map(([state, jobs]) => `${count(jobs)} ${state}`).join(" · "),
+  );
+}
+
+/** @param {Page} page */
+export function sweepsPage({ signal, user }) {
+  /** @returns {void} */
+  const refresh = () => list.refresh();
+  /** @param {Sweep} sweep */
+  const actions = (sweep) =>
+    actionsOn("sweep", sweep, user, { changed: refresh, deleted: refresh }).map(({ icon, label, run }) =>
+      iconButton(icon, label, run),
+    );
+  const list = listing(signal, {
+    path: "sweeps",
+    columns: [
+      {
+        title: "Sweep",
+        class: "wide",
+        cell: (/** @type {Sweep} */ sweep) =>
+          nameCell(sweep, linkTo("sweep", sweep), Object.keys(sweep.grid).join(" × ")),
+      },
+      { title: "State", cell: (sweep) => stateBadge(sweep.state) },
+      { title: "Jobs", class: "job-progress optional", cell: sweepProgress },
+      ...OWNER_COLUMNS,
+      { title: "", class: "actions", cell: actions },
+    ],
+    empty: () =>
+      emptyState("list", "No sweeps yet", [
+        "A sweep runs a job for each combination of values. From Python: ",
+        h("code", {}, EXAMPLE),
+      ]),
+  });
+  return [pageHeading("Sweeps"), list.element];
+}
+
+/** @param {WholeSweep} sweep @param {User} user @param {() => unknown} refresh */
+function heading(sweep, user, refresh) {
+  const actions = actionsOn("sweep", sweep, user, { changed: refresh, deleted: () => go("sweeps") });
+  const save = () => download(`sweeps/${sweep.id}`, `sweep-${sweep.id}.csv`, { format: "csv" });
+  return pageHeading(
+    titleOf("sweep", sweep),
+    [stateBadge(sweep.state), ...byline(sweep, plural(sweep.jobs.length, "job"))],
+    linkButton("Its jobs", address("jobs", { sweep: sweep.id }), { icon: "list" }),
+    linkButton(
+      "Compare",
+      address("compare", {
+        jobs: sweep.rows
+          .slice(0, MOST_COMPARED)
+          .map((row) => row.jobs[0])
+          .join(","),
+      }),
+      { icon: "chart" },
+    ),
+    button("CSV", save, { icon: "download" }),
+    mayChange(user, sweep) && button("Edit", () => askToEdit("sweep", sweep, refresh), { icon: "edit" }),
+    actions.map(({ label, icon, run }) => button(label, run, { icon })),
+  );
+}
+
+/** @param {Page} page @param {HTMLElement} element */
+async function follow({ id, signal, user }, element) {
+  const [top, progress, table] = [div(""), div("card"), sweepTable()];
+  async function refresh() {
+    /** @type {WholeSweep} */
+    const sweep = await get(`sweeps/${id}`, signal);
+    refill(top, heading(sweep, user, refresh));
+    fill(progress, sweepProgress(sweep));
+    table.show(sweep.rows);
+    return sweep;
+  }
+  let sweep = await refresh();
+  fill(element, top, progress, card("Results", div("help", "Mean ± standard deviation over seeds"), table.element));
+  while (!hasEnded(sweep)) {
+    await pause(POLL_MS, signal);
+    sweep = await refresh();
+  }
+}
+
+/** @param {Page} page */
+export function sweepPage(page) {
+  const element = div("stack", loadingState());
+  follow(page, element).catch((error) =>
+    fill(element, errorState(error, linkButton("Go to the sweeps", address("sweeps")))),
+  );
+  return element;
+}
