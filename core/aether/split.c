@@ -7,6 +7,7 @@
 
 // With fewer scenes than this, fractions split each scene's time: a part of one scene would say little.
 enum { MIN_SCENES_TO_SPLIT = 10 };
+static const double ROUNDING_SLACK = 1e-6; // 0.7 + 0.1 is a hair under 0.8
 
 double split_total(const double sizes[PART_COUNT]) {
     return sizes[PART_TRAIN] + sizes[PART_VALIDATION] + sizes[PART_TEST];
@@ -25,13 +26,14 @@ bool split_fits(const double sizes[PART_COUNT], size_t scenes, size_t frames, Er
     return true;
 }
 
-// Where each part ends among `count` items. A part that was asked for gets at least one while there are enough.
+// Where each part ends among `count` items, rounded down. A part that was asked for gets at least one while there are
+// enough.
 static void find_ends(const double sizes[PART_COUNT], size_t count, size_t ends[PART_COUNT]) {
     double scale = split_is_counts(sizes) ? 1 : (double)count, sum = 0;
     for (int part = 0; part < PART_COUNT; part++) {
         sum += sizes[part];
         size_t least = (part ? ends[part - 1] : 0) + (sizes[part] > 0);
-        size_t end = (size_t)floor(sum * scale + 0.5), reserved = 0;
+        size_t end = (size_t)floor(sum * scale + ROUNDING_SLACK), reserved = 0;
         for (int later = part + 1; later < PART_COUNT; later++)
             reserved += sizes[later] > 0 && reserved + 1 < count;
         ends[part] = MIN(MAX(end, least), count - reserved);
