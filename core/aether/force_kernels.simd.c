@@ -1,5 +1,6 @@
 #include "core/aether/force_kernels.h"
 
+#include "core/aether/quad_vector.h"
 #include "core/kernels/vector_math.h"
 
 // Keeps a source whose core has shrunk to nothing finite.
@@ -39,9 +40,9 @@ VEC_INLINE SourceReach source_reach(const PointSources *sources, const SourceSha
                          position[1] - source_row(sources, SOURCE_Y, block),
                          position[2] - source_row(sources, SOURCE_Z, block)};
     reach.square = reach.x * reach.x + reach.y * reach.y + reach.z * reach.z;
-    reach.inverse = 1 / ((reach.square + shapes->middle[block]) * reach.square + shapes->last[block]);
-    Vec root = vec_sqrt(reach.inverse);
-    reach.falloff = root * vec_sqrt(root);
+    Vec root = vec_rsqrt((reach.square + shapes->middle[block]) * reach.square + shapes->last[block]);
+    reach.inverse = root * root;
+    reach.falloff = reach.inverse * vec_rsqrt(root);
     return reach;
 }
 
@@ -58,7 +59,7 @@ static void sources_forward(const PointSources *sources, const Objects *objects,
             y += pull * reach.y;
             z += pull * reach.z;
         }
-        accelerations[i] += sources->scale * (Quad){vec_sum(x), vec_sum(y), vec_sum(z)};
+        accelerations[i] += sources->scale * quads_total(quads_sums(x, y, z, (Vec){0}));
     }
 }
 
@@ -90,68 +91,132 @@ static void sources_backward(const PointSources *sources, const Objects *objects
                            d_quartic * reach.square * (middle + shapes.core_square[block]));
             source_row_add(sources, table_gradient, strength, block, along * reach.falloff);
         }
-        position_gradient[i] += (Quad){vec_sum(x), vec_sum(y), vec_sum(z)};
+        position_gradient[i] += quads_total(quads_sums(x, y, z, (Vec){0}));
     }
 }
 
 enum {
-    MANTISSA_BITS = 23,
-    FRACTION_BITS = MANTISSA_BITS - PAIR_STEP_BITS,
-    LOWEST_BITS = (127 - PAIR_OCTAVES / 2) << MANTISSA_BITS, // of PAIR_LOWEST
+    FRACTION_BITS = FLOAT_MANTISSA_BITS - PAIR_STEP_BITS,
+    LOWEST_BITS = (127 - PAIR_OCTAVES / 2) << FLOAT_MANTISSA_BITS, // of PAIR_LOWEST
     LAST_PLACE = ((PAIR_ENTRIES - 1) << FRACTION_BITS) - 1,
 };
 
-// One receiver against one sender.
+// One receiver against QUADS senders. Past its last edge it stands in for them itself, and so feels nothing.
 typedef struct {
-    Quad offset, closing; // d and u
-    Quad terms;           // 1, u·d, v·d, 0
-    Quad law, slope;      // the interpolated entry, and the next entry less this one
-    uint32_t place;       // the entry's number, with a fraction
-    float fraction;
-    size_t entry;
-} Pair;
+    Vec offset, closing; // d and u
+    VecBits place;       // the entry's number, with a fraction
+    uint32_t senders[QUADS];
+    int receiver, count;
+} Pairs;
 
-VEC_INLINE Pair pair_of(const PairTable *table, const Objects *objects, Quad position, Quad velocity, int row, int j) {
-    Pair pair = {objects->positions[j] - position, objects->velocities[j] - velocity};
-    // Three dot products at once: transpose the products, and add the rows.
-    const Quad dd = pair.offset * pair.offset, ud = pair.closing * pair.offset, vd = velocity * pair.offset, zero = {0};
-    const Quad front = __builtin_shufflevector(dd, ud, 0, 4, 1, 5) + __builtin_shufflevector(dd, ud, 2, 6, 3, 7);
-    const Quad back = __builtin_shufflevector(vd, zero, 0, 4, 1, 5) + __builtin_shufflevector(vd, zero, 2, 6, 3, 7);
-    pair.terms = __builtin_shufflevector(front, back, 0, 1, 4, 5) + __builtin_shufflevector(front, back, 2, 3, 6, 7);
-    const float x = pair.terms[0] * table->inverse_square_spacing + PAIR_LOWEST;
-    pair.terms[0] = 1;
-    memcpy(&pair.place, &x, sizeof x);
-    pair.place -= LOWEST_BITS;
-    pair.place = pair.place < LAST_PLACE ? pair.place : LAST_PLACE; // NaN too
-    pair.fraction = (float)(int)(pair.place & ((1U << FRACTION_BITS) - 1)) / (1 << FRACTION_BITS);
-    const size_t stride = (size_t)table->groups * table->groups;
-    pair.entry = (pair.place >> FRACTION_BITS) * stride + row + table->sender_groups[objects->classes[j]];
-    pair.slope = table->entries[pair.entry + stride] - table->entries[pair.entry];
-    pair.law = table->entries[pair.entry] + pair.fraction * pair.slope;
-    return pair;
+// Pairs are found a run at a time and looked up afterwards: done together, they wait on one long chain of loads.
+enum { RUN_PAIRS = 32 };
+
+typedef struct {
+    int receiver, edge; // where the next run starts
+    int count;
+    Pairs pairs[RUN_PAIRS];
+} PairRun;
+
+VEC_INLINE void find_pairs(const PairTable *table, const Objects *objects, const int *senders, Pairs *pairs, int i,
+                           int count) {
+    uint32_t others[QUADS];
+    for (int q = 0; q < QUADS; q++)
+        pairs->senders[q] = others[q] = q < count ? senders[q] : i;
+    const Vec offset = quads_gather(objects->positions, others) - quads_splat(objects->positions[i]);
+    const Vec x = quads_dot(offset, offset) * table->inverse_square_spacing + PAIR_LOWEST;
+    pairs->offset = offset;
+    pairs->closing = quads_gather(objects->velocities, others) - quads_splat(objects->velocities[i]);
+    pairs->place = (VecBits)vec_min(x, (Vec)((VecBits){0} + LOWEST_BITS + LAST_PLACE)) - LOWEST_BITS; // NaN too
+    pairs->receiver = i;
+    pairs->count = count;
+}
+
+// False when no pairs are left.
+VEC_INLINE bool next_run(const PairTable *table, const Objects *objects, const Edges *edges, PairRun *run) {
+    int i = run->receiver, edge = run->edge, count = 0;
+    while (i < objects->count && count < RUN_PAIRS) {
+        const int end = edges->first[i + 1];
+        for (; edge + QUADS <= end && count < RUN_PAIRS; edge += QUADS)
+            find_pairs(table, objects, edges->senders + edge, &run->pairs[count++], i, QUADS);
+        if (count == RUN_PAIRS)
+            break;
+        if (edge < end)
+            find_pairs(table, objects, edges->senders + edge, &run->pairs[count++], i, end - edge);
+        edge = end;
+        i++;
+    }
+    run->receiver = i;
+    run->edge = edge;
+    run->count = count;
+    return count > 0;
+}
+
+// The table at some pairs' distances.
+typedef struct {
+    uint32_t entries[QUADS];
+    Vec fraction;
+    Vec law, slope; // the interpolated entry, and the next entry less this one
+    Vec velocity;   // v
+    Vec sweep;      // t₁ u + t₂ v
+    Vec pull;       // what multiplies the offset
+} Reading;
+
+VEC_INLINE Reading look_up(const PairTable *table, const Objects *objects, const Pairs *pairs) {
+    const uint32_t stride = table->groups * table->groups;
+    const uint32_t row = table->receiver_groups[objects->classes[pairs->receiver]] * table->groups;
+    Reading at;
+    for (int q = 0; q < QUADS; q++)
+        at.entries[q] = (pairs->place[4 * q] >> FRACTION_BITS) * stride + row +
+                        table->sender_groups[objects->classes[pairs->senders[q]]];
+    const Vec below = quads_gather(table->entries, at.entries);
+    at.fraction =
+        __builtin_convertvector((VecMask)pairs->place & ((1 << FRACTION_BITS) - 1), Vec) / (1 << FRACTION_BITS);
+    at.slope = quads_gather(table->entries + stride, at.entries) - below;
+    at.law = below + at.fraction * at.slope;
+    at.velocity = quads_splat(objects->velocities[pairs->receiver]);
+    at.sweep = QUADS_COMPONENT(at.law, 1) * pairs->closing + QUADS_COMPONENT(at.law, 2) * at.velocity;
+    at.pull = QUADS_COMPONENT(at.law, 0) + quads_dot(at.sweep, pairs->offset);
+    return at;
 }
 
 static void pairs_forward(const PairTable *shared, const Objects *given, const Edges *edges, Quad *accelerations) {
     const PairTable table = *shared; // copies, which the compiler knows that no store can change
     const Objects objects = *given;
-    for (int i = 0; i < objects.count; i++) {
-        const Quad position = objects.positions[i], velocity = objects.velocities[i];
-        const int row = table.receiver_groups[objects.classes[i]] * table.groups, end = edges->first[i + 1];
-        Quad sum = {0};
-        for (int edge = edges->first[i]; edge < end; edge++) {
-            const Pair pair = pair_of(&table, &objects, position, velocity, row, edges->senders[edge]);
-            sum += quad_dot(pair.law, pair.terms) * pair.offset + pair.law[3] * pair.closing;
+    PairRun run;
+    for (run.receiver = 0, run.edge = edges->first[0]; next_run(&table, &objects, edges, &run);) {
+        for (const Pairs *pairs = run.pairs; pairs < run.pairs + run.count; pairs++) {
+            const Reading at = look_up(&table, &objects, pairs);
+            accelerations[pairs->receiver] +=
+                quads_total(at.pull * pairs->offset + QUADS_COMPONENT(at.law, 3) * pairs->closing);
         }
-        accelerations[i] += sum;
     }
 }
 
 // How fast a place's fraction grows with x: 2^PAIR_STEP_BITS over the start of its octave.
-VEC_INLINE float steps_per_unit(uint32_t place) {
-    const uint32_t bits = (127U + PAIR_OCTAVES / 2 + PAIR_STEP_BITS - (place >> MANTISSA_BITS)) << MANTISSA_BITS;
-    float steps;
-    memcpy(&steps, &bits, sizeof steps);
-    return steps;
+VEC_INLINE Vec steps_per_unit(VecBits place) {
+    return (Vec)((127U + PAIR_OCTAVES / 2 + PAIR_STEP_BITS - (place >> FLOAT_MANTISSA_BITS)) << FLOAT_MANTISSA_BITS);
+}
+
+VEC_INLINE void some_pairs_backward(const PairTable *table, const Objects *objects, const Pairs *pairs, Quad gradient,
+                                    const ObjectsGradient *out, Quad *entry_gradient) {
+    VecMask quad_numbers;
+    for (int lane = 0; lane < LANES; lane++)
+        quad_numbers[lane] = lane / 4;
+    const Reading at = look_up(table, objects, pairs);
+    const Vec g = vec_select(quad_numbers < pairs->count, quads_splat(gradient), vec_splat(0));
+    const Vec offset = pairs->offset, closing = pairs->closing, along = quads_dot(g, offset), d_sweep = along * offset;
+    const Vec d_law = quads_sums(g * offset, d_sweep * closing, d_sweep * at.velocity, g * closing);
+    quads_scatter_add(entry_gradient, at.entries, d_law - at.fraction * d_law);
+    quads_scatter_add(entry_gradient + table->groups * table->groups, at.entries, at.fraction * d_law);
+
+    const Vec d_square = quads_dot(d_law, at.slope) * steps_per_unit(pairs->place) * table->inverse_square_spacing;
+    const Vec d_offset = at.pull * g + 2 * d_square * offset + along * at.sweep;
+    const Vec d_closing = QUADS_COMPONENT(at.law, 1) * d_sweep + QUADS_COMPONENT(at.law, 3) * g;
+    quads_scatter_add(out->positions, pairs->senders, d_offset);
+    quads_scatter_add(out->velocities, pairs->senders, d_closing);
+    out->positions[pairs->receiver] -= quads_total(d_offset);
+    out->velocities[pairs->receiver] += quads_total(QUADS_COMPONENT(at.law, 2) * d_sweep - d_closing);
 }
 
 static void pairs_backward(const PairTable *shared, const Objects *given, const Edges *edges,
@@ -159,34 +224,10 @@ static void pairs_backward(const PairTable *shared, const Objects *given, const 
     const PairTable table = *shared;
     const Objects objects = *given;
     const ObjectsGradient out = *input_gradient;
-    const size_t stride = (size_t)table.groups * table.groups;
-    for (int i = 0; i < objects.count; i++) {
-        const Quad position = objects.positions[i], velocity = objects.velocities[i], g = output_gradient[i];
-        const int row = table.receiver_groups[objects.classes[i]] * table.groups, end = edges->first[i + 1];
-        Quad d_position = {0}, d_velocity = {0};
-        for (int edge = edges->first[i]; edge < end; edge++) {
-            const int j = edges->senders[edge];
-            const Pair pair = pair_of(&table, &objects, position, velocity, row, j);
-            const float along = quad_dot(g, pair.offset);
-            Quad d_law = along * pair.terms;
-            d_law[3] = quad_dot(g, pair.closing);
-            entry_gradient[pair.entry] += (1 - pair.fraction) * d_law;
-            entry_gradient[pair.entry + stride] += pair.fraction * d_law;
-
-            const float d_square =
-                quad_dot(d_law, pair.slope) * steps_per_unit(pair.place) * table.inverse_square_spacing;
-            const Quad d_terms = along * pair.law;
-            const Quad d_offset = quad_dot(pair.law, pair.terms) * g + 2 * d_square * pair.offset +
-                                  d_terms[1] * pair.closing + d_terms[2] * velocity;
-            const Quad d_closing = d_terms[1] * pair.offset + pair.law[3] * g;
-            out.positions[j] += d_offset;
-            out.velocities[j] += d_closing;
-            d_position -= d_offset;
-            d_velocity += d_terms[2] * pair.offset - d_closing;
-        }
-        out.positions[i] += d_position;
-        out.velocities[i] += d_velocity;
-    }
+    PairRun run;
+    for (run.receiver = 0, run.edge = edges->first[0]; next_run(&table, &objects, edges, &run);)
+        for (const Pairs *pairs = run.pairs; pairs < run.pairs + run.count; pairs++)
+            some_pairs_backward(&table, &objects, pairs, output_gradient[pairs->receiver], &out, entry_gradient);
 }
 
 const ForceKernels ISA_NAME(force_kernels) = {sources_forward, sources_backward, pairs_forward, pairs_backward};

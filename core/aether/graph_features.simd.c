@@ -136,9 +136,9 @@ VEC_INLINE Pair pair_of(const Block *block) {
     difference_forward(block, RECORD_POSITION, pair.offset);
     difference_forward(block, RECORD_VECTORS, pair.approach);
     Vec square = dot(pair.offset, pair.offset);
-    pair.near = 1 / vec_sqrt(square + NEAR);
-    pair.far = 1 / vec_sqrt(square + FAR);
-    pair.core = 1 / vec_sqrt(square + CORE);
+    pair.near = vec_rsqrt(square + NEAR);
+    pair.far = vec_rsqrt(square + FAR);
+    pair.core = vec_rsqrt(square + CORE);
     for (int i = 0; i < 3; i++) {
         pair.direction[i] = pair.offset[i] * pair.near;
         pair.bounded[i] = pair.offset[i] * pair.far * sqrtf(FAR);

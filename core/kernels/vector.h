@@ -86,11 +86,23 @@ VEC_INLINE Vec vec_select(VecMask mask, Vec yes, Vec no) {
 
 // Both give `b` when either is NaN.
 VEC_INLINE Vec vec_min(Vec a, Vec b) {
+#if defined(__AVX512F__)
+    return _mm512_min_ps(a, b);
+#elif defined(__AVX2__)
+    return _mm256_min_ps(a, b);
+#else
     return vec_select(a < b, a, b);
+#endif
 }
 
 VEC_INLINE Vec vec_max(Vec a, Vec b) {
+#if defined(__AVX512F__)
+    return _mm512_max_ps(a, b);
+#elif defined(__AVX2__)
+    return _mm256_max_ps(a, b);
+#else
     return vec_select(a > b, a, b);
+#endif
 }
 
 VEC_INLINE Vec vec_abs(Vec x) {
@@ -109,6 +121,16 @@ VEC_INLINE Vec vec_sqrt(Vec x) {
     return _mm256_sqrt_ps(x);
 #else
     return (Vec){__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]), __builtin_sqrtf(x[3])};
+#endif
+}
+
+// 1 / √x, for positive and finite x.
+VEC_INLINE Vec vec_rsqrt(Vec x) {
+#if defined(__AVX512F__)
+    Vec estimate = _mm512_rsqrt14_ps(x);
+    return estimate * (1.5f - 0.5f * x * estimate * estimate);
+#else
+    return 1 / vec_sqrt(x);
 #endif
 }
 
