@@ -8,7 +8,7 @@
 #include "core/base/numbers.h"
 
 // Edges go through a layer in runs of whole receivers, about this many at a time, so that a run stays in cache.
-enum { RUN_EDGES = 128, CACHED_MESSAGE_FLOATS = 1 << 19 };
+enum { RUN_EDGES = 256, CACHED_MESSAGE_FLOATS = 1 << 19 };
 
 // Arrays are [nodes][hidden] or [edges][hidden]. The backward pass overwrites each slope with the gradient it gates.
 typedef struct {
@@ -281,7 +281,10 @@ static void messages_backward(const Pass *pass, int layer, Run run, bool to_inpu
     float *edge_features = edge_features_of(pass, run);
     dense_backward_weights(pass->parameters, &weights->message, run.edges, edge_features, inner, pass->gradient);
     if (to_inputs) {
-        dense_backward_input(pass->parameters, &weights->message, run.edges, inner, NULL, edge_features);
+        const GraphConfig *config = &pass->graph->config;
+        const Dense live =
+            dense_slice(&weights->message, first_live_feature(config), live_feature_count(config), false);
+        dense_backward_input(pass->parameters, &live, run.edges, inner, NULL, edge_features);
         features(pass)->backward(&rows, edge_features);
     }
 }

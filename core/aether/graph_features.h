@@ -26,6 +26,16 @@ static inline int edge_feature_count(const GraphConfig *config) {
            (config->style == GRAPH_PAPER ? 2 : 2 * config->codes);
 }
 
+// The edge features whose gradients the backward pass reads: in paper, from the sender's vectors to the receiver's.
+static inline int first_live_feature(const GraphConfig *config) {
+    return config->style == GRAPH_PAPER ? pair_feature_count(config) - config->vectors * config->dims : 0;
+}
+
+static inline int live_feature_count(const GraphConfig *config) {
+    return config->style == GRAPH_PAPER ? config->vectors * config->dims + node_feature_count(config)
+                                        : edge_feature_count(config);
+}
+
 typedef struct {
     const GraphConfig *config;
     const float *records;
@@ -35,7 +45,7 @@ typedef struct {
     const int *senders;      // [count]; NULL for nodes
 } FeatureRows;
 
-// Features and their gradients are [count][node or edge feature count].
+// Features and their gradients have a row for each node or edge; an edge's gradients are of the live features alone.
 typedef struct {
     void (*forward)(const FeatureRows *rows, float *features);
     void (*backward)(const FeatureRows *rows, const float *gradients);

@@ -120,7 +120,6 @@ static void paper_edge_forward(Block *block) {
 }
 
 static void paper_edge_backward(Block *block) {
-    block->feature += pair_feature_count(block->config) - block->config->vectors * block->dims;
     vectors_backward(block, block->sender, 1, block->sender_gradient);
     node_backward(block);
 }
@@ -254,12 +253,8 @@ static int block_start(Block *block, const FeatureRows *rows, size_t first, Vec 
     return count;
 }
 
-static int feature_count(const FeatureRows *rows) {
-    return rows->senders ? edge_feature_count(rows->config) : node_feature_count(rows->config);
-}
-
 static void features_forward(const FeatureRows *rows, float *features) {
-    const int width = feature_count(rows);
+    const int width = rows->senders ? edge_feature_count(rows->config) : node_feature_count(rows->config);
     Vec columns[MAX_FEATURES] = {0};
     Block block;
     for (size_t first = 0; first < rows->count; first += LANES) {
@@ -275,7 +270,8 @@ static void features_forward(const FeatureRows *rows, float *features) {
 }
 
 static void features_backward(const FeatureRows *rows, const float *gradients) {
-    const int width = feature_count(rows), record = record_width(rows->config);
+    const int width = rows->senders ? live_feature_count(rows->config) : node_feature_count(rows->config);
+    const int record = record_width(rows->config);
     Vec columns[MAX_FEATURES];
     Block block;
     for (size_t first = 0; first < rows->count; first += LANES) {

@@ -12,6 +12,7 @@ enum {
     MAX_VECTORS = LANES == 16 ? 4 : 2,
     MAX_ROWS = 8,
     BAND_ROWS = 24,
+    WIDE = 128,       // rows further apart than this defeat the hardware's own prefetching
     SECOND_LEVEL = 2, // the cache that __builtin_prefetch fills
     ACCUMULATORS = LANES == 16 ? 24 : 12,
 };
@@ -110,9 +111,19 @@ VEC_INLINE void tile_finish(const Product *p, Tile tile, Sums sums) {
     }
 }
 
+VEC_INLINE void tile_prefetch(const Product *p, Tile tile) {
+    EACH_ROW(r, tile) {
+        EACH_VECTOR(v, tile) {
+            __builtin_prefetch(p->c + (tile.row + r) * p->c_stride + tile.column + v * LANES);
+        }
+    }
+}
+
 VEC_INLINE void tile_run(const Product *p, Tile tile) {
     Sums sums;
     tile_start(p, tile, sums);
+    if (tile.vectors == MAX_VECTORS && p->c_stride > WIDE)
+        tile_prefetch(p, tile);
     if (2 * tile.rows * tile.vectors > ACCUMULATORS && p->ahead[0]) // small tiles have no time to spare
         tile_multiply(p, tile, true, sums);
     else

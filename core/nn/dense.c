@@ -55,10 +55,9 @@ void dense_forward(const Parameters *parameters, const Dense *layer, int rows, c
 
 void dense_backward_weights(const Parameters *parameters, const Dense *layer, int rows, const float *x, const float *dy,
                             float *gradient) {
-    // Every tile of the gradient reads all the rows, so take as many at a time as stay in the first-level cache.
-    enum { ROWS_AT_A_TIME = 64 };
-    int blocks = MAX(1, rows / (layer->rough ? 2 * ROWS_AT_A_TIME : ROWS_AT_A_TIME)),
-        block = (rows + blocks - 1) / blocks;
+    // Every tile of the gradient reads all the rows, so take as many at a time as stay in cache.
+    enum { ROWS_AT_A_TIME = 128 };
+    int blocks = MAX(1, rows / ROWS_AT_A_TIME), block = (rows + blocks - 1) / blocks;
     Product product = product_of(layer->outputs, layer->inputs, 0, dy, x, gradient + layer->weight);
     product.rough = layer->rough;
     product.a_row_stride = 1;
