@@ -8,7 +8,9 @@
 #include "core/base/numbers.h"
 
 // Edges go through a layer in runs of whole receivers, about this many at a time, so that a run stays in cache.
-enum { RUN_EDGES = 256, CACHED_MESSAGE_FLOATS = 1 << 19 };
+enum { RUN_EDGES = 256 };
+// With more than this in all the layers' messages, a tape outgrows the last-level cache.
+enum { CACHED_MESSAGE_FLOATS = 1 << 19 };
 
 // Arrays are [nodes][hidden] or [edges][hidden]. The backward pass overwrites each slope with the gradient it gates.
 typedef struct {
@@ -73,27 +75,28 @@ void graph_declare(Graph *graph, const GraphConfig *config, Parameters *paramete
 }
 
 static LayerTape layer_tape(const Graph *graph, size_t nodes, size_t edges, bool training, Arena *arena) {
-    const size_t hidden = graph->config.hidden;
+    const size_t states = nodes * graph->config.hidden, messages = edges * graph->config.hidden;
     LayerTape tape = {.update = mlp_tape(&graph->layers[0].update, nodes, arena)};
-    tape.state = ARENA_NEW(arena, float, nodes *hidden);
-    tape.mixed = ARENA_NEW(arena, float, nodes *hidden);
-    tape.inner = ARENA_NEW(arena, float, edges *hidden);
-    tape.message = ARENA_NEW(arena, float, edges *hidden);
-    tape.inner_slope = training ? ARENA_NEW(arena, float, edges *hidden) : NULL;
-    tape.message_slope = training ? ARENA_NEW(arena, float, edges *hidden) : NULL;
+    tape.state = ARENA_NEW(arena, float, states);
+    tape.mixed = ARENA_NEW(arena, float, states);
+    tape.inner = ARENA_NEW(arena, float, messages);
+    tape.message = ARENA_NEW(arena, float, messages);
+    tape.inner_slope = training ? ARENA_NEW(arena, float, messages) : NULL;
+    tape.message_slope = training ? ARENA_NEW(arena, float, messages) : NULL;
     return tape;
 }
 
 GraphTape *graph_tape(const Graph *graph, size_t nodes, size_t edges, bool training, Arena *arena) {
     const GraphConfig *config = &graph->config;
     const size_t states = nodes * config->hidden, outputs = nodes * config->outputs * config->dims;
+    const size_t records = nodes * record_width(config);
     GraphTape tape = {.training = training, .output = mlp_tape(&graph->output, nodes, arena)};
     for (int i = 0; i < config->layers; i++)
         tape.layers[i] = training || i == 0 ? layer_tape(graph, nodes, edges, training, arena) : tape.layers[0];
     tape.counting = ARENA_NEW(arena, int, nodes + 1);
     tape.receivers = ARENA_NEW(arena, int, edges);
     tape.shares = ARENA_NEW(arena, float, nodes);
-    tape.records = ARENA_NEW(arena, float, nodes *record_width(config));
+    tape.records = ARENA_NEW(arena, float, records);
     tape.node_features = ARENA_NEW(arena, float, nodes * graph->node_features);
     tape.edge_features = ARENA_NEW(arena, float, edges * graph->edge_features);
     tape.state = ARENA_NEW(arena, float, states);
@@ -104,7 +107,7 @@ GraphTape *graph_tape(const Graph *graph, size_t nodes, size_t edges, bool train
         tape.state_gradient = ARENA_NEW(arena, float, states);
         tape.mean_gradient = ARENA_NEW(arena, float, states);
         tape.local_gradient = ARENA_NEW(arena, float, outputs);
-        tape.record_gradients = ARENA_NEW(arena, float, nodes *record_width(config));
+        tape.record_gradients = ARENA_NEW(arena, float, records);
     }
     GraphTape *copy = arena_copy(arena, &tape, 1, sizeof tape);
     return arena->failed ? NULL : copy;
@@ -148,8 +151,13 @@ static Dense message_part(const Pass *pass, int layer, MessagePart part) {
     return dense_slice(&pass->layers[layer].message, (int)part * pass->hidden, pass->hidden, part == FROM_RECEIVER);
 }
 
+// Where a run keeps what only a backward pass would read again. Without one, every run has the same rows.
+static int kept_row(const Pass *pass, Run run) {
+    return pass->tape->training ? run.edge : 0;
+}
+
 static float *edge_features_of(const Pass *pass, Run run) {
-    return pass->tape->edge_features + (size_t)run.edge * pass->graph->edge_features;
+    return pass->tape->edge_features + (size_t)kept_row(pass, run) * pass->graph->edge_features;
 }
 
 static FeatureRows node_rows(const Pass *pass) {
@@ -183,7 +191,7 @@ static void messages_forward(const Pass *pass, int layer, Run run) {
     const GraphTape *tape = pass->tape;
     const LayerTape *own = &tape->layers[layer];
     const FeatureRows rows = edge_rows(pass, run);
-    float *inner = row(pass, own->inner, run.edge);
+    float *inner = row(pass, own->inner, kept_row(pass, run));
     Product product;
     if (layer == 0) {
         features(pass)->forward(&rows, edge_features_of(pass, run));

@@ -4,8 +4,9 @@
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
 
-// Three scenes in one pack: all pairs of 15, a lone object, and a ring of 4 who each hear the next two.
-enum { CROWD = 15, LONE = CROWD, RING = 4, NODES = CROWD + 1 + RING, EDGES = CROWD * (CROWD - 1) + 2 * RING };
+// Three scenes in one pack: all pairs of 21 (enough edges for several runs), a lone object, and a ring of 4 who each
+// hear the next two.
+enum { CROWD = 21, LONE = CROWD, RING = 4, NODES = CROWD + 1 + RING, EDGES = CROWD * (CROWD - 1) + 2 * RING };
 enum { MAX_OUTPUT = NODES * 2 * 3 };
 
 static const GraphConfig CONFIGS[] = {
