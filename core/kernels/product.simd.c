@@ -27,8 +27,8 @@ typedef struct {
 
 typedef Vec Sums[MAX_ROWS][MAX_VECTORS];
 
-#define EACH_ROW(r, tile) _Pragma("GCC unroll 8") for (int r = 0; (r) < (tile).rows; (r)++)
-#define EACH_VECTOR(v, tile) _Pragma("GCC unroll 4") for (int v = 0; (v) < (tile).vectors; (v)++)
+#define EACH_ROW(r, tile) _Pragma("GCC unroll 8") for (int(r) = 0; (r) < (tile).rows; (r)++)
+#define EACH_VECTOR(v, tile) _Pragma("GCC unroll 4") for (int(v) = 0; (v) < (tile).vectors; (v)++)
 
 VEC_INLINE Vec load(Tile tile, const float *row, int v) {
     return v == tile.vectors - 1 ? vec_load_part(row + v * LANES, tile.last_lanes) : vec_load(row + v * LANES);
