@@ -202,12 +202,12 @@ static void smooth_edge_backward(Block *block) {
 VEC_INLINE void gather_at(const float *table, int width, const int *index, int count, Vec *columns, size_t at,
                           int lanes) {
     Vec square[LANES];
-#pragma GCC unroll 16
+    VEC_UNROLL
     for (int lane = 0; lane < LANES; lane++)
         square[lane] = lane < count ? vec_load_part(table + (size_t)(index ? index[lane] : lane) * width + at, lanes)
                                     : vec_splat(0);
     vec_transpose(square);
-#pragma GCC unroll 16
+    VEC_UNROLL
     for (int lane = 0; lane < LANES; lane++)
         columns[at + lane] = square[lane];
 }
@@ -215,11 +215,11 @@ VEC_INLINE void gather_at(const float *table, int width, const int *index, int c
 VEC_INLINE void scatter_at(const Vec *columns, int width, const int *index, int count, float *table, size_t at,
                            int lanes) {
     Vec square[LANES];
-#pragma GCC unroll 16
+    VEC_UNROLL
     for (int lane = 0; lane < LANES; lane++)
         square[lane] = columns[at + lane];
     vec_transpose(square);
-#pragma GCC unroll 16
+    VEC_UNROLL
     for (int lane = 0; lane < LANES; lane++) {
         if (lane >= count)
             break;

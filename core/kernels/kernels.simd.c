@@ -6,11 +6,11 @@
 VEC_INLINE void transpose_block(int rows, int columns, const float *in, size_t in_stride, float *out,
                                 size_t out_stride) {
     Vec block[LANES];
-#pragma GCC unroll 16
+    VEC_UNROLL
     for (int r = 0; r < LANES; r++)
         block[r] = r < rows ? vec_load_part(in + r * in_stride, columns) : vec_splat(0);
     vec_transpose(block);
-#pragma GCC unroll 16
+    VEC_UNROLL
     for (int c = 0; c < LANES; c++)
         if (c < columns)
             vec_store_part(out + c * out_stride, block[c], rows);

@@ -27,8 +27,9 @@ typedef struct {
 
 typedef Vec Sums[MAX_ROWS][MAX_VECTORS];
 
-#define EACH_ROW(r, tile) _Pragma("GCC unroll 8") for (int(r) = 0; (r) < (tile).rows; (r)++)
-#define EACH_VECTOR(v, tile) _Pragma("GCC unroll 4") for (int(v) = 0; (v) < (tile).vectors; (v)++)
+// With fixed bounds, clang unrolls these early enough to keep the sums in registers.
+#define EACH_ROW(r, tile) VEC_UNROLL for (int(r) = 0; (r) < MAX_ROWS; (r)++) if ((r) < (tile).rows)
+#define EACH_VECTOR(v, tile) VEC_UNROLL for (int(v) = 0; (v) < MAX_VECTORS; (v)++) if ((v) < (tile).vectors)
 
 VEC_INLINE Vec load(Tile tile, const float *row, int v) {
     return v == tile.vectors - 1 ? vec_load_part(row + v * LANES, tile.last_lanes) : vec_load(row + v * LANES);
@@ -68,7 +69,7 @@ VEC_INLINE void tile_multiply(const Product *p, Tile tile, bool fetching, Sums s
             __builtin_prefetch(p->ahead[0] + ahead, 0, SECOND_LEVEL);
             __builtin_prefetch(p->ahead[1] + ahead, 0, SECOND_LEVEL);
         }
-        Vec b_row[MAX_VECTORS];
+        Vec b_row[MAX_VECTORS] = {0};
         EACH_VECTOR(v, tile) {
             b_row[v] = load(tile, b, v);
         }

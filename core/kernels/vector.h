@@ -23,6 +23,9 @@ typedef float UnalignedVec __attribute__((vector_size(4 * LANES), aligned(4)));
 
 #define VEC_INLINE static inline __attribute__((always_inline))
 
+// Before a loop of LANES turns or fewer over an array that must stay in registers.
+#define VEC_UNROLL _Pragma("GCC unroll 16")
+
 // Runs `body(..., at, lanes)` over `count` items: on whole vectors, then once on what is left.
 #define VEC_EACH(count, body, ...)                                                                                     \
     do {                                                                                                               \
@@ -160,13 +163,13 @@ VEC_INLINE void vec_zip(Vec a, Vec b, Vec *low, Vec *high) {
 
 // log2(LANES) rounds of zipping transpose a square block.
 VEC_INLINE void vec_transpose(Vec rows[LANES]) {
-#pragma GCC unroll 4
+    VEC_UNROLL
     for (int round = 1; round < LANES; round *= 2) {
         Vec zipped[LANES];
-#pragma GCC unroll 8
+        VEC_UNROLL
         for (int i = 0; i < LANES / 2; i++)
             vec_zip(rows[i], rows[i + LANES / 2], &zipped[2 * i], &zipped[2 * i + 1]);
-#pragma GCC unroll 16
+        VEC_UNROLL
         for (int i = 0; i < LANES; i++)
             rows[i] = zipped[i];
     }

@@ -12,9 +12,9 @@ static double run(long rounds) {
     for (int i = 0; i < CHAINS; i++)
         sums[i] = vec_splat(opaque);
     for (long round = 0; round < rounds; round++)
-#pragma GCC unroll 12
-        for (int i = 0; i < CHAINS; i++)
-            sums[i] = sums[i] * factor + factor;
+        VEC_UNROLL
+    for (int i = 0; i < CHAINS; i++)
+        sums[i] = sums[i] * factor + factor;
     for (int i = 0; i < CHAINS; i++)
         opaque = vec_sum(sums[i]);
     return 2.0 * LANES * CHAINS * (double)rounds;
