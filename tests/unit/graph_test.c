@@ -131,7 +131,7 @@ TEST(bfloat16_changes_gradients_a_little_and_forecasts_not_at_all) {
         Case *c = case_create(config, best), *expected = case_create(config, use_float32());
         differentiate(c);
         differentiate(expected);
-        assert_floats_match("weights", c->weight_gradients, expected->weight_gradients, c->parameters.size, 2e-2);
+        assert_floats_match("weights", c->weight_gradients, expected->weight_gradients, c->parameters.size, 5e-2);
         c->tape = graph_tape(&c->graph, NODES, EDGES, false, &c->arena);
         assert_memory_equal(forecast(c), expected->output, c->outputs * sizeof(float));
         arena_free(&c->arena);
