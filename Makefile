@@ -148,10 +148,14 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D) && echo "CC $<"
 	@$(COMPILE) -c -o $@ $<
 
+# With every check, the unrolled kernels take six times as long to compile. Bounds are still checked.
+LIGHTER_SANITIZING = -g1 -fno-sanitize=pointer-overflow,null,object-size,alignment -fno-sanitize-address-use-after-scope
+
 define simd_rule
 $(BUILD)/%.$(1).o: %.simd.c
 	@mkdir -p $$(@D) && echo "CC $$< ($(1))"
-	@$$(COMPILE) -O3 -ffp-contract=fast -fno-trapping-math -DISA=$(1) $(ISA_FLAGS_$(1)) -c -o $$@ $$<
+	@$$(COMPILE) -O3 -ffp-contract=fast -fno-trapping-math -DISA=$(1) $(ISA_FLAGS_$(1)) \
+		$(if $(filter address fuzzer,$(SANITIZE)),$(LIGHTER_SANITIZING)) -c -o $$@ $$<
 endef
 $(foreach isa,$(ISAS),$(eval $(call simd_rule,$(isa))))
 
