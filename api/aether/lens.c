@@ -25,10 +25,10 @@ double class_charge(View *view, Workspace *workspace, const Simulation *simulati
     if (view->scales.class_count > 0)
         return view->scales.class_values[class_index];
     const Context *context = &view->context;
+    size_t voting =
+        view->scales.classes_hidden && context->tracks.frames ? MIN(context->windows.count, VOTING_WINDOWS) : 0;
     double votes = 0;
-    for (size_t window = 0;
-         view->scales.classes_hidden && context->tracks.frames && window < MIN(context->windows.count, VOTING_WINDOWS);
-         window++) {
+    for (size_t window = 0; window < voting; window++) {
         size_t origin = (size_t)context->windows.origins[window];
         size_t scene = (size_t)context->tracks.scenes[context->tracks.frames[origin].scene].id;
         model_observe(view->model, workspace, &context->tracks, origin, view->settings.horizon.observe);

@@ -8,8 +8,6 @@
 
 #define LAYOUT "fieldwork-aether-model-1"
 
-static const double DT_TOLERANCE = 0.01;
-
 void model_file_write(Buffer *out, Model *model, const Scales *scales, const json_t *spec) {
     double numbers[SCALES_COUNT];
     memcpy(numbers, scales, sizeof numbers);
@@ -69,7 +67,7 @@ bool model_file_load(const ModelFile *file, Model *model, Error *error) {
 static bool check_same_data(const Scales *theirs, const Scales *ours, Error *error) {
     if (theirs->dims != ours->dims)
         return FAIL(error, ERROR_INVALID, "its tracks were in %g-D, and these are in %g-D", theirs->dims, ours->dims);
-    if (fabs(theirs->dt - ours->dt) > DT_TOLERANCE * ours->dt)
+    if (!same_frame_step(theirs->dt, ours->dt))
         return FAIL(error, ERROR_INVALID, "its frames were %g seconds apart, and these are %g", theirs->dt, ours->dt);
     bool same = theirs->class_count == ours->class_count;
     for (int i = 0; same && i < (int)ours->class_count; i++)

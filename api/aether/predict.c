@@ -10,7 +10,6 @@
 #include "core/base/numbers.h"
 
 enum { MAX_STEPS = 10000, MAX_FORECAST_POINTS = 250000 };
-static const double DT_TOLERANCE = 0.01;
 
 static const Option FRAME = {.type = OPTION_LIST, .min = 1, .max = MAX_FRAME_OBJECTS, .item = &VECTOR_OR_NULL};
 
@@ -98,7 +97,7 @@ static bool read_classes(const View *view, const json_t *labels, size_t objects,
 static bool check_scene(const View *view, const json_t *scene, const char *pointer, const TrackArrays *arrays,
                         Error *error) {
     double dt = json_number_at(scene, "dt", arrays->dt);
-    if (fabs(dt - arrays->dt) > DT_TOLERANCE * arrays->dt) {
+    if (!same_frame_step(dt, arrays->dt)) {
         error_set(error, ERROR_INVALID, "this job's frames are %g seconds apart, not %g; resample the scene",
                   arrays->dt, dt);
         return FAIL_AT(error, "%s/dt", pointer);

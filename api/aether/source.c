@@ -8,7 +8,6 @@
 
 // Velocities that follow the motion this closely, yet differ from it by this factor, are in other units.
 static const double FOLLOWING_CORRELATION = 0.9, WRONG_UNIT_FACTOR = 2;
-static const double DT_TOLERANCE = 1e-3;
 
 SourceOutline dense_outline(size_t scenes, size_t frames, size_t objects, int dims, const Thinning *thinning) {
     size_t kept = scenes * thinning_count(thinning, frames);
@@ -80,7 +79,7 @@ static bool echo_dt(json_t *spec, double dt, Error *error) {
     double given = json_number_at(spec, "data.dt", dt);
     if (!isnormal(dt))
         return FAIL_FIELD(error, "/data", "frames come out %g seconds apart; use another unit of time", dt);
-    if (fabs(given - dt) > DT_TOLERANCE * dt)
+    if (!same_frame_step(given, dt))
         return FAIL_FIELD(error, "/data/dt",
                           "data.dt is %g, but the kept frames are %g seconds apart; leave it out, "
                           "and use data.time_scale or data.every to change the step",
@@ -147,6 +146,10 @@ bool source_fit_horizon(const Tracks *tracks, Horizon *horizon, Error *error) {
         tried = (Horizon){horizon->observe == AUTO ? observe : horizon->observe,
                           horizon->predict == AUTO ? frames - observe : horizon->predict};
         if (horizon_fits(tracks, tried)) {
+            // Where it is the test part that is short, the tracks may reach back further.
+            while (horizon->observe == AUTO && tried.observe < DEFAULT_OBSERVE &&
+                   horizon_fits(tracks, (Horizon){tried.observe + 1, tried.predict}))
+                tried.observe++;
             *horizon = tried;
             return true;
         }

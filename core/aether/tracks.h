@@ -2,6 +2,7 @@
 // and only frames that hold something exist, so memory is linear in rows. Everything is in the data's own units.
 #pragma once
 
+#include <math.h>
 #include <stdint.h>
 
 #include "core/base/arena.h"
@@ -55,6 +56,11 @@ int tracks_class_of(const Tracks *tracks, double value);
 
 // About how much memory tracks of this size hold.
 size_t tracks_bytes(size_t rows, size_t frames, int dims);
+
+// Steps measured from jittered times differ a little from one recording to the next.
+static inline bool same_frame_step(double dt, double other) {
+    return fabs(dt - other) <= 0.01 * other;
+}
 
 // A backward difference is unknown on the first row of a track.
 static inline bool tracks_velocity_known(const Tracks *tracks, size_t row) {

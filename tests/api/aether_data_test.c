@@ -68,6 +68,7 @@ TEST(thinning_and_short_tracks_shorten_the_horizon) {
     Response job = await_job(ADMIN, id);
     assert_near(number_at(job, "result.data.dt"), 3, 0);
     assert_near(number_at(job, "result.data.rows_thinned"), 100, 0);
+    assert_near(number_at(job, "spec.evaluate.observe"), 8, 0);
     assert_near(number_at(job, "spec.evaluate.predict"), 4, 0);
 }
 

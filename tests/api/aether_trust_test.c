@@ -122,20 +122,30 @@ TEST(the_filled_spec_gives_the_same_job_on_one_core_or_two) {
     assert_true(same_reply(ADMIN, first, second, "predictions"));
 }
 
+static void cancel_after(Client *client, int job, double step) {
+    await_state(client, job, "running", step);
+    assert_status(http_post(client, NULL, "/jobs/%d/cancel", job), 200);
+    await_job(client, job);
+}
+
+// The jobs are far longer than the test, so that the pause cannot come too late.
 TEST(pausing_changes_no_bit) {
-    const char *spec =
-        "{\"preset\": \"electrostatic\", \"data\": {\"simulate\": {\"scenes\": 25}}, " SMALL "1200, \"threads\": 1}}";
-    int paused = submit(ADMIN, "%s", spec), undisturbed = submit(ADMIN, "%s", spec);
+    enum { SNAPSHOT_EVERY = 200 };
+    const char *spec = "{\"preset\": \"electrostatic\", \"data\": {\"simulate\": {\"scenes\": 25}}, " SMALL
+                       "40000, \"snapshot_every\": 200}}";
+    int paused = submit(ADMIN, "%s", spec);
     await_state(ADMIN, paused, "running", 1);
     assert_status(http_post(ADMIN, NULL, "/jobs/%d/pause", paused), 200);
-    assert_true(number_at(await_state(ADMIN, paused, "paused", 1), "progress.step") < 1200);
+    size_t stopped = (size_t)number_at(await_state(ADMIN, paused, "paused", 1), "progress.step");
+    size_t later = round_up(stopped + 10, SNAPSHOT_EVERY);
     assert_true(json_array_size(json_at(http_get(ADMIN, "/jobs/%d/predictions", paused).json, "x")) > 0);
     assert_status(http_post(ADMIN, NULL, "/jobs/%d/resume", paused), 200);
-    await_job(ADMIN, paused);
-    await_job(ADMIN, undisturbed);
-    assert_true(same_reply(ADMIN, paused, undisturbed, "checkpoints/latest"));
-    assert_true(same_reply(ADMIN, paused, undisturbed, "metrics?format=csv"));
-    assert_true(same_reply(ADMIN, paused, undisturbed, "predictions"));
+    cancel_after(ADMIN, paused, (double)later);
+    int undisturbed = submit(ADMIN, "%s", spec);
+    cancel_after(ADMIN, undisturbed, (double)later);
+    char path[64];
+    text_format(path, sizeof path, "predictions?step=%zu", later);
+    assert_true(same_reply(ADMIN, paused, undisturbed, path));
 }
 
 int main(void) {

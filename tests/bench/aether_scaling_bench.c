@@ -18,7 +18,9 @@ static void report_since(const char *label, const char *what, double started) {
 static void time_post(Client *client, const char *label, int job, const char *query, Buffer *body) {
     double started = clock_seconds();
     assert_status(http_post(client, body->data, "/jobs/%d/%s", job, query), 200);
-    report_since(label, query, started);
+    char what[32];
+    text_format(what, sizeof what, "POST %s", query);
+    report_since(label, what, started);
     buffer_free(body);
 }
 
