@@ -15,6 +15,7 @@ enum { REFERENCE_POINTS = 1000, NAMED_UNKNOWNS = 6 };
 #define POOR_STRUCTURE 0.15
 #define POOR_MISFIT 0.95
 #define NOTABLE_STRUCTURE 0.02
+#define EXACT_MISFIT 1e-6
 
 #define NOTABLY_OVER_SIGMA 1.5
 
@@ -183,7 +184,9 @@ static void report_success(const Findings *findings) {
     const Misfit *misfit = &findings->misfit;
     say(findings, "The curve obeys the equation, to %.1g of its size by an independent integration",
         fmax(findings->obedience.largest_share, 1e-15));
-    if (findings->problem->series_count > 0)
+    if (findings->problem->series_count > 0 && misfit->share <= EXACT_MISFIT)
+        say(findings, ", and passes through the data");
+    else if (findings->problem->series_count > 0)
         say(findings, ", and misses the data by %.2g%% of their spread", 100 * misfit->share);
     say(findings, ".");
     say_unknowns(findings);

@@ -9,6 +9,7 @@
 enum { MIDDLE_POINT = CELL_POINTS / 2 };
 
 #define LEAST_CONDITION_WEIGHT 30 // or a weakly held state could shrink away to make its equation cheap
+#define MEASURED_SIZE 10          // spreads
 #define SAME_WIDTH 1e-11
 #define UNDEFINED_RESIDUAL 1.0 // stands in where an equation gives no number, so that a step can still leave that place
 
@@ -92,6 +93,18 @@ void fit_tabulate(Fit *fit, size_t cell) {
     pinn_network_tabulate(network, cell, fit->points, PINN_ORDERS, fit->mesh.tables);
 }
 
+// A measured derivative keeps the data's size however narrow the cell, or spikes through the noise would come free.
+static void limit_measured_sizes(const PinnProblem *problem, int state, double sizes[PINN_ORDERS]) {
+    for (const PinnSeries *series = problem->series; series < problem->series + problem->series_count; series++) {
+        if (series->state != state || series->order == 0)
+            continue;
+        double factor =
+            fmin(1, MEASURED_SIZE * hypot(series->spread, LEAST_RANGE * series->mean) / sizes[series->order]);
+        for (int order = 0; order < PINN_ORDERS; order++)
+            sizes[order] *= order > 0 ? factor : 1;
+    }
+}
+
 static void choose_scales(Assembly *assembly) {
     const Fit *fit = assembly->fit;
     CellScale *scales = cell_scales(assembly);
@@ -101,6 +114,7 @@ static void choose_scales(Assembly *assembly) {
         double scale = fmin(fit->scales[state], fmax(extent.peak, fit->least_scales[state]));
         collocation_sizes(fit->problem->states[state].order, fmax(scale, fmax(extent.range, LEAST_RANGE * extent.peak)),
                           extent.peak_slope, width, fit->base_width, assembly->sizes.of[state]);
+        limit_measured_sizes(fit->problem, state, assembly->sizes.of[state]);
         memcpy(scales[state].sizes, assembly->sizes.of[state], sizeof scales[state].sizes);
     }
     for (int i = 0; i < fit->law->count; i++) {

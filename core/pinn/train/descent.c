@@ -2,18 +2,23 @@
 
 #include <math.h>
 
+#include "core/base/numbers.h"
 #include "core/pinn/train/mesh.h"
 
-enum { STAGE_ITERATIONS = 20, MOST_REPAIRS = 4 };
+enum { STAGE_ITERATIONS = 20, MOST_REPAIRS = 4, MOST_IDLE_REFINEMENTS = 12 };
 
 #define SETTLED_MOVE 0.03
-#define QUIET_MOVE 2e-3 // the weight can then rise a hundredfold at once
+#define QUIET_MOVE 5e-3
+#define TINY_MOVE 1e-3
+#define SLACK_SHARE 0.03 // of the noise's variance
 #define FINAL_MOVE 1e-7
-#define REFINING_WEIGHT 30 // below this the noise makes the residuals rough
+#define REFINING_WEIGHT 10 // below this the noise makes the residuals rough
 #define LARGEST_WEIGHT 1e8
-#define HOLDS 1e-8 // a scaled residual well inside what the verdict allows
+#define HOLDS 2e-8 // a scaled residual well inside what the verdict allows
 #define NEARLY_HOLDS 1e-6
 #define LEAST_NOISE 1e-9
+#define PULL_ON_STATE 5
+#define PULL_ON_HIGHEST 500
 
 static double noise_of(const Fit *fit) {
     return fmax(fit_noise(fit), LEAST_NOISE);
@@ -24,23 +29,42 @@ static double precision_of(const Fit *fit) {
     return fit_noise(fit) / sqrt(fmax(1, (double)pinn_problem_measurements(fit->problem)));
 }
 
-// Whether a larger weight could still shift the unknowns by a visible part of their standard errors.
-static bool is_rigid(const Fit *fit) {
-    if (fit->problem->series_count == 0 || fit->weight >= LARGEST_WEIGHT)
-        return true;
-    double slack = fit->cost.physics - fit->cost.rough, noise = noise_of(fit);
-    return fit->weight >= DESCENT_FIRM_WEIGHT && fit->cost.worst <= HOLDS &&
-           slack <= fmax(0.03 * noise * noise, fit->cost.rough);
+// The weight past which the unknowns would shift by no visible part of their standard errors, and the equations hold.
+// What the data pull out of the physics falls as the weight's square.
+static double rigid_weight(const Fit *fit) {
+    if (fit->problem->series_count == 0)
+        return 0;
+    double noise = noise_of(fit), slack = fit->cost.physics - fit->cost.rough;
+    double excess = fmax(slack / fmax(SLACK_SHARE * noise * noise, fit->cost.rough), fit->cost.worst / HOLDS);
+    return CLAMP(fit->weight * sqrt(excess), DESCENT_FIRM_WEIGHT, LARGEST_WEIGHT);
 }
 
-// Roughness pulls the curve toward zero by (weight * roughness)^2, which must stay below the data's precision. The pull
-// of each measurement leaves a roughness of its own, which no halving removes.
-static double roughness_limit(const Descent *descent, const Fit *fit) {
-    double harmless = 0.3 * sqrt(precision_of(fit)) / fit->weight;
-    double from_data = 30 * fit_noise(fit) / (fit->weight * fit->weight * fmin(1, fit->density * fit->density));
-    if (fit->weight >= DESCENT_FIRM_WEIGHT)
-        harmless = fmin(harmless, 10 * HOLDS);
-    return fmax(descent->tolerance, fmax(harmless, from_data));
+// Roughness biases the curve by about (weight * roughness)^2, which must stay well below the data's precision.
+static double harmless_roughness(const Descent *descent, const Fit *fit, double weight) {
+    double harmless = 0.05 * sqrt(precision_of(fit)) / weight;
+    return fmax(descent->tolerance, weight >= DESCENT_FIRM_WEIGHT ? fmin(harmless, 3 * HOLDS) : harmless);
+}
+
+// The pull of each measurement leaves a roughness that no halving removes, and most when it is on a highest derivative.
+static double roughness_from_data(const Fit *fit) {
+    const PinnProblem *problem = fit->problem;
+    double factor = PULL_ON_STATE;
+    for (int i = 0; i < problem->series_count; i++)
+        if (problem->series[i].order >= problem->states[problem->series[i].state].order)
+            factor = PULL_ON_HIGHEST;
+    return factor * fit_noise(fit) / (fit->weight * fit->weight * fmin(1, fit->density));
+}
+
+// Rises tenfold, or a hundredfold when the curve has stopped moving and the cells are known to be fine enough.
+static double next_weight(const Descent *descent, const Fit *fit, FitMove move) {
+    double needed = rigid_weight(fit), roughest = 0;
+    if (needed <= fit->weight)
+        return fit->weight;
+    double far = fmin(100 * fit->weight, needed > DESCENT_FIRM_WEIGHT ? fmin(2 * needed, LARGEST_WEIGHT) : needed);
+    for (size_t cell = 0; cell + 1 < fit->network->windows; cell++)
+        roughest = fmax(roughest, fit->mesh.roughness[cell]);
+    bool leap = fmax(move.curve, move.unknowns) <= QUIET_MOVE && roughest <= 10 * harmless_roughness(descent, fit, far);
+    return leap ? far : fmin(far, 10 * fit->weight);
 }
 
 bool descent_succeeded(const Fit *fit) {
@@ -49,25 +73,45 @@ bool descent_succeeded(const Fit *fit) {
            sqrt(fit->cost.rough / (double)fit->network->windows) <= NEARLY_HOLDS * weight;
 }
 
+// Halves the cells that are too rough for the coming weight, unless that has stopped paying at the present one.
+static bool refine(Descent *descent, Fit *fit, double weight, bool *refined) {
+    descent->idle_refinements =
+        fit->cost.rough > descent->last_rough / 2 && descent->last_rough > 0 ? descent->idle_refinements + 1 : 0;
+    descent->last_rough = fit->cost.rough;
+    *refined = false;
+    // Without data, an oscillation shows no gain until the cells are narrow enough to hold it.
+    int patience = fit->problem->series_count > 0 && weight > fit->weight ? 1 : MOST_IDLE_REFINEMENTS;
+    double limit = fmax(harmless_roughness(descent, fit, weight), roughness_from_data(fit));
+    return fit->weight < REFINING_WEIGHT || descent->idle_refinements >= patience ||
+           mesh_refine(fit, limit, descent->max_windows, refined);
+}
+
 static bool end_stage(Descent *descent, Fit *fit, FitMove move, bool exhausted) {
-    bool refined = false;
-    descent->settled = true;
-    descent->cost = fit->cost.rough > fit->cost.physics / 10 && fit->cost.rough > fit->cost.data / 10
-                        ? 0
-                        : fit_total(fit->cost) - fit->cost.rough;
-    fit_rescale(fit);
-    if (fit->weight >= REFINING_WEIGHT &&
-        !mesh_refine(fit, roughness_limit(descent, fit), descent->max_windows, &refined))
+    double weight = next_weight(descent, fit, move);
+    bool refined, too_rough = fit->cost.rough > fit_total(fit->cost) / 10;
+    descent->settled = !too_rough;
+    descent->cost = fit_total(fit->cost) - fit->cost.rough;
+    if (descent->cautious || fit->problem->series_count == 0)
+        fit_rescale(fit);
+    if (!refine(descent, fit, weight, &refined))
         return false;
-    if (refined) {
-        descent->stage_iterations = 0;
-    } else if (!is_rigid(fit)) {
-        fit->weight *= fmax(move.curve, move.unknowns) <= QUIET_MOVE && fit->weight < DESCENT_FIRM_WEIGHT ? 100 : 10;
-        descent->stage_iterations = exhausted * STAGE_ITERATIONS * 3 / 4;
-    } else {
+    if (!refined && weight == fit->weight) {
         descent->done = move.stuck || exhausted || move.curve <= fmax(FINAL_MOVE, 0.1 * precision_of(fit));
+        return true;
+    }
+    descent->stage_iterations = exhausted ? STAGE_ITERATIONS * 3 / 4 : 0;
+    if (weight > fit->weight && !(refined && too_rough)) {
+        fit->weight = weight;
+        descent->last_rough = 0;
     }
     return true;
+}
+
+// A small step that leaves a large second-order error is one of many along a curved valley.
+static bool has_settled(const Fit *fit, FitMove move) {
+    double size = fmax(move.curve, move.unknowns);
+    return move.stuck || size <= TINY_MOVE ||
+           (size <= SETTLED_MOVE && fit_total(fit->cost) <= 1.5 * move.predicted_cost);
 }
 
 // A fit that is far from its data can creep on for ever. Holding it in place still gives a true solution to judge.
@@ -98,7 +142,7 @@ bool descent_step(Descent *descent, Fit *fit) {
     FitMove move = fit_iterate(fit);
     fit->damping = descent->cautious ? sqrt(fit->cost.physics - fit->cost.rough) / 4 : 0;
     bool exhausted = ++descent->stage_iterations >= STAGE_ITERATIONS;
-    if (!holding && (fmax(move.curve, move.unknowns) <= SETTLED_MOVE || move.stuck || exhausted))
+    if (!holding && (has_settled(fit, move) || exhausted))
         return end_stage(descent, fit, move, exhausted);
     if (holding || fit->problem->series_count == 0)
         fit_rescale(fit);

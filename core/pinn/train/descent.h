@@ -9,6 +9,8 @@ typedef struct {
     size_t max_windows;
     double max_work; // of Fit.work
     int iterations, stage_iterations;
+    int idle_refinements; // in a row that did not halve `last_rough`, the rough cost before the last at this weight
+    double last_rough;
     int repairs;   // iterations spent only on making the equations hold, after progress has stalled
     int held;      // iterations for which the unknowns stay put, while the curve finds its shape
     bool cautious; // damp the unknowns, as when a state is never seen

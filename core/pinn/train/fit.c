@@ -182,6 +182,7 @@ FitMove fit_iterate(Fit *fit) {
     corner_step(fit, unknown_step);
     banded_solve(&fit->mesh.banded, unknown_step, fit->mesh.step);
     FitMove move = measure_step(fit, unknown_step);
+    move.predicted_cost = banded_least_cost(&fit->mesh.banded);
     move.stuck = !isfinite(move.curve + move.unknowns);
     if (move.stuck)
         return move;

@@ -64,9 +64,10 @@ typedef struct {
 } Fit;
 
 typedef struct {
-    bool stuck;      // nothing along the step was any better
-    double curve;    // the largest change the full step makes to a state, over its scale
-    double unknowns; // and to an unknown, in its natural unit
+    bool stuck;            // nothing along the step was any better
+    double curve;          // the largest change the full step makes to a state, over its scale
+    double unknowns;       // and to an unknown, in its natural unit
+    double predicted_cost; // after the full step, were the problem linear
 } FitMove;
 
 // A Fit must not move after this. False without memory; free it either way.

@@ -12,7 +12,8 @@
 
 enum {
     FEWEST_STRIDES = 8,       // across the domain
-    TRIES_PER_ADVANCE = 4000, // for one state; fewer for more
+    FIRST_TRIES = 8,          // each advance then doubles the total, so that early progress shows
+    TRIES_PER_ADVANCE = 4000, // at most, for one state; fewer for more
     TRIES_PER_WINDOW = 3,
     MOST_SLIVERS_IN_A_ROW = 20,
     UNEVEN_RATIO = 6, // strides more unlike than this cannot share a window
@@ -233,7 +234,8 @@ static bool is_moving(const Front *front) {
 
 bool march_advance(March *march, bool *done) {
     int states = march->problem->state_count;
-    size_t last_try = march->tries + TRIES_PER_ADVANCE / states, core_windows = march->core ? march->core->windows : 0;
+    size_t last_try = march->tries + CLAMP(march->tries, FIRST_TRIES, TRIES_PER_ADVANCE / (size_t)states),
+           core_windows = march->core ? march->core->windows : 0;
     bool failed = march->marks.failed;
     for (Front *front = march->fronts; front < march->fronts + 2; front++) {
         for (; is_moving(front) && march->tries < last_try; march->tries++) {

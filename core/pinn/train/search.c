@@ -5,10 +5,18 @@
 
 #include "core/base/numbers.h"
 
-enum { MOST_STEPS = 1500, DOUBTFUL_DESCENTS = 6, FEWEST_FOR_STATISTICS = 30, MOST_REFINEMENT = 64 };
+enum {
+    MOST_STEPS = 1500,
+    DOUBTFUL_DESCENTS = 5,
+    THOROUGH_STARTS = 60,
+    BRIEF_STARTS = 6,
+    MOST_REPEATS = 12,
+    MOST_REFINEMENT = 64
+};
 
 // In the units of Fit.work: for further starts, beyond a multiple of the first; and for any one descent.
-#define SEARCH_WORK 7e5
+#define THOROUGH_WORK 7e5
+#define BRIEF_WORK 5e4
 #define SEARCH_MULTIPLE 2
 #define DESCENT_WORK 1e7
 
@@ -17,6 +25,8 @@ enum { MOST_STEPS = 1500, DOUBTFUL_DESCENTS = 6, FEWEST_FOR_STATISTICS = 30, MOS
 #define SLIGHT_STRUCTURE 0.02
 #define DECENT_STRUCTURE 0.1
 #define DECENT_MISFIT 0.3
+
+#define OUTRUNNING_PENALTY 4
 
 #define CLEARLY_BETTER 1. // in chi-square; an alias or a mirror image of the best fit must not replace it
 
@@ -39,31 +49,59 @@ void search_free(Search *search) {
     fit_free(&search->fit);
 }
 
+// Evenly spaced data fit many frequencies equally well, and one that swings between neighbouring measurements is
+// seldom meant. It stands only if nothing slower comes close.
+static double standing_cost(const Outcome *outcome) {
+    return outcome->outruns_data ? OUTRUNNING_PENALTY * (fit_total(outcome->cost) + EXACT * EXACT)
+                                 : fit_total(outcome->cost);
+}
+
 static double cost_to_beat(const Outcome *best) {
-    return fit_total(best->cost) - CLEARLY_BETTER * best->noise * best->noise;
+    return standing_cost(best) - CLEARLY_BETTER * best->noise * best->noise;
+}
+
+// Whether some measured state turns round more often than it was measured.
+static bool outruns_data(const Fit *fit) {
+    const PinnNetwork *network = fit->network;
+    for (const PinnSeries *series = fit->problem->series; series < fit->problem->series + fit->problem->series_count;
+         series++) {
+        double values[PINN_MAX_SERIES], direction = 0;
+        size_t turns = 0;
+        for (size_t knot = 0; series->count < network->windows && knot < network->windows; knot++) {
+            pinn_network_curve(network).evaluate(network, &network->knots[knot], 1, values);
+            double slope = values[series->state * PINN_ORDERS + 1];
+            turns += slope * direction < 0;
+            direction = copysign(1, slope);
+        }
+        if (turns > series->count)
+            return true;
+    }
+    return false;
 }
 
 static bool keep_if_best(Search *search) {
     const Fit *fit = &search->fit;
     Outcome *best = &search->best;
-    bool succeeded = descent_succeeded(fit);
-    bool better = succeeded ? !best->succeeded || fit_total(fit->cost) < cost_to_beat(best)
-                            : !best->succeeded && fit->cost.worst < best->cost.worst;
+    Outcome outcome = {.weight = fit->weight,
+                       .density = fit->density,
+                       .base_width = fit->base_width,
+                       .follows_breaks = fit->follows_breaks,
+                       .succeeded = descent_succeeded(fit),
+                       .outruns_data = outruns_data(fit),
+                       .cost = fit->cost,
+                       .noise = fit_noise(fit)};
+    bool better = outcome.succeeded ? !best->succeeded || standing_cost(&outcome) < cost_to_beat(best)
+                                    : !best->succeeded && fit->cost.worst < best->cost.worst;
     if (best->network && !better)
         return true;
-    pinn_network_free(best->network);
     PinnCurve curve = pinn_network_curve(fit->network);
-    *best = (Outcome){pinn_network_copy(fit->network),
-                      .weight = fit->weight,
-                      .density = fit->density,
-                      .base_width = fit->base_width,
-                      .follows_breaks = fit->follows_breaks,
-                      .succeeded = succeeded,
-                      .cost = fit->cost,
-                      .noise = fit_noise(fit),
-                      .misfit = misfit_of(fit->problem, &curve)};
-    memcpy(best->unknowns.of, fit->unknowns, sizeof fit->unknowns);
-    memcpy(best->least_scales, fit->least_scales, sizeof fit->least_scales);
+    outcome.misfit = misfit_of(fit->problem, &curve);
+    outcome.network = pinn_network_copy(fit->network);
+    memcpy(outcome.unknowns.of, fit->unknowns, sizeof fit->unknowns);
+    memcpy(outcome.least_scales, fit->least_scales, sizeof fit->least_scales);
+    pinn_network_free(best->network);
+    *best = outcome;
+    search->repeats = 0;
     return best->network != NULL;
 }
 
@@ -90,19 +128,24 @@ static bool restore_best(Search *search) {
 // Whether nothing is left in the residuals for a better minimum to explain.
 static bool is_convincing(const Search *search) {
     const Misfit *misfit = &search->best.misfit;
-    if (!search->best.succeeded || misfit->share <= EXACT)
-        return search->best.succeeded;
-    bool white = misfit->score <= MISFIT_WHITE_SCORE, doubtful = starts_are_doubtful(&search->starts);
-    if (doubtful && search->descents < DOUBTFUL_DESCENTS)
+    if (!search->best.succeeded || search->best.outruns_data)
         return false;
-    if (pinn_problem_measurements(search->fit.problem) < FEWEST_FOR_STATISTICS || misfit->share > DECENT_MISFIT)
-        return false;
-    return white || (!doubtful && misfit->structure <= SLIGHT_STRUCTURE);
+    bool white = misfit->score <= MISFIT_WHITE_SCORE;
+    if (starts_are_doubtful(&search->starts))
+        return misfit->share <= EXACT ||
+               (white && misfit->share <= DECENT_MISFIT && search->descents >= DOUBTFUL_DESCENTS);
+    return misfit->share <= EXACT || white || (misfit->structure <= SLIGHT_STRUCTURE && misfit->share <= DECENT_MISFIT);
+}
+
+// Dense data on every state seldom mislead, so a misfit there is most likely the law's, and more starts would not help.
+static bool deserves_effort(const Search *search) {
+    return starts_are_doubtful(&search->starts) || !search->best.succeeded || search->best.outruns_data;
 }
 
 static bool is_spent(const Search *search) {
-    return search->steps >= MOST_STEPS ||
-           search->fit.work > SEARCH_WORK + (1 + SEARCH_MULTIPLE) * fmin(search->first_work, DESCENT_WORK / 2);
+    double allowed = deserves_effort(search) ? THOROUGH_WORK : BRIEF_WORK;
+    return search->steps >= MOST_STEPS || search->repeats >= MOST_REPEATS ||
+           search->fit.work > allowed + (1 + SEARCH_MULTIPLE) * fmin(search->first_work, DESCENT_WORK / 2);
 }
 
 // Begins the next descent, or ends the search.
@@ -111,10 +154,10 @@ static bool move_on(Search *search) {
     if (best->network && (is_convincing(search) || is_spent(search)))
         return restore_best(search);
     bool decent = best->succeeded && best->misfit.structure <= DECENT_STRUCTURE && best->misfit.share <= DECENT_MISFIT;
+    int most_random = deserves_effort(search) ? THOROUGH_STARTS : decent ? 0 : BRIEF_STARTS;
     Descent *descent = &search->descent;
     *descent = (Descent){search->tolerance, search->starts.max_windows, search->fit.work + DESCENT_WORK};
-    if (!starts_next(&search->starts, decent && !starts_are_doubtful(&search->starts) ? SEEK_NEW : SEEK_ANYTHING,
-                     descent, &search->descending))
+    if (!starts_next(&search->starts, most_random, descent, &search->descending))
         return false;
     if (!search->descending)
         return restore_best(search);
@@ -125,21 +168,24 @@ static bool move_on(Search *search) {
     return true;
 }
 
-// A later descent ends as soon as it cannot win, or is on its way to the best minimum again.
-static bool is_pointless(const Search *search) {
+static bool nears_best_again(const Search *search) {
     const Fit *fit = &search->fit;
+    bool same = search->best.succeeded && search->descent.settled && fit->weight >= DESCENT_FIRM_WEIGHT / 100 &&
+                fabs(search->descent.cost - fit_total(search->best.cost)) <= 0.1 * search->descent.cost;
+    for (int i = 0; i < fit->problem->unknown_count; i++)
+        same &= fabs(fabs(fit->unknowns[i]) - fabs(search->best.unknowns.of[i])) <=
+                1e-2 * fabs(fit->unknowns[i]) + 1e-4 * fit->units[i];
+    return same;
+}
+
+// A later descent ends as soon as it cannot win, or is on its way to the best minimum again.
+static bool is_pointless(Search *search) {
     if (!search->best.network)
         return false;
-    if (is_spent(search))
-        return true;
-    if (!search->best.succeeded || !search->descent.settled)
-        return false;
-    bool same = fit->weight >= DESCENT_FIRM_WEIGHT / 100 && fit->problem->unknown_count > 0;
-    for (int i = 0; i < fit->problem->unknown_count; i++)
-        same &= fabs(fit->unknowns[i] - search->best.unknowns.of[i]) <=
-                1e-2 * fabs(fit->unknowns[i]) + 1e-4 * fit->units[i];
-    return search->descent.cost >= cost_to_beat(&search->best) ||
-           (same && search->descent.cost > 0.9 * cost_to_beat(&search->best));
+    bool repeat = nears_best_again(search);
+    search->repeats += repeat;
+    return repeat || is_spent(search) ||
+           (search->best.succeeded && search->descent.settled && search->descent.cost >= cost_to_beat(&search->best));
 }
 
 bool search_step(Search *search) {

@@ -9,7 +9,7 @@ typedef struct {
     PinnNetwork *network;
     Guess unknowns;
     double weight, density, base_width, least_scales[PINN_MAX_STATES];
-    bool follows_breaks, succeeded;
+    bool follows_breaks, succeeded, outruns_data;
     FitCost cost;
     double noise;
     Misfit misfit;
@@ -21,7 +21,7 @@ typedef struct {
     Descent descent;
     Outcome best;
     double tolerance, first_work; // first_work: what the first descent took
-    int steps, descents;
+    int steps, descents, repeats; // repeats: descents that led to the best minimum again
     bool descending, done;
 } Search;
 

@@ -17,7 +17,8 @@ enum {
     MOST_POINTS = 1024,
     HELD_ITERATIONS = 2,
     RANDOM_STARTS_PER_VIEW = 12,
-    MOST_RANDOM_STARTS = 60,
+    DENSE_POINTS_PER_PERIOD = 6,
+    FEWEST_DENSE_POINTS = 30,
 };
 
 #define SAME_START 0.1   // of the leading terms
@@ -51,6 +52,13 @@ static bool keep_earlier(Starts *starts, const PinnCurve *curve, double start, d
             pinn_network_from_curve(starts->fit->problem->state_count, list_items(&knots), list_count(&knots), curve);
     buffer_free(&knots);
     return starts->earlier != NULL;
+}
+
+static VariableSet hidden_variables(const PinnProblem *problem) {
+    VariableSet hidden = 0;
+    for (int state = 0; state < problem->state_count; state++)
+        hidden |= state_is_seen(problem, state) ? 0 : pinn_variables_of(state);
+    return hidden;
 }
 
 // A state without data starts at its stated value or, for want of better, at the size of those with data.
@@ -88,8 +96,13 @@ void starts_free(Starts *starts) {
 }
 
 bool starts_are_doubtful(const Starts *starts) {
-    return starts->has_hidden_state ||
-           (starts->roles.used & ~starts->roles.linear & (starts->roles.frequencies | starts->roles.timed));
+    const Roles *roles = &starts->roles;
+    const PinnProblem *problem = starts->fit->problem;
+    double periods = roles->spectrum.peaks[0] * (roles->end - roles->start) / (2 * M_PI);
+    bool sparse = false;
+    for (int i = 0; i < problem->series_count; i++)
+        sparse |= (double)problem->series[i].count < fmax(DENSE_POINTS_PER_PERIOD * periods, FEWEST_DENSE_POINTS);
+    return sparse || starts->has_hidden_state || (~roles->linear & (roles->frequencies | roles->timed));
 }
 
 // The sketch, with each hidden state swinging about its level, so that all terms have a plausible size.
@@ -102,7 +115,8 @@ static void evaluate_imagined(const void *model, const double *times, size_t cou
         for (int state = 0; state < problem->state_count; state++, values += PINN_ORDERS) {
             if (state_is_seen(problem, state))
                 continue;
-            double swing = starts->fit->scales[state] / 2, phase = frequency * (times[i] - starts->roles.start) + state;
+            double swing = (starts->levels[state] != 0 ? starts->levels[state] : 1) / 2,
+                   phase = frequency * (times[i] - starts->roles.start) + state;
             values[0] += swing * sin(phase);
             values[1] += swing * frequency * cos(phase);
             values[2] -= swing * frequency * frequency * sin(phase);
@@ -112,9 +126,7 @@ static void evaluate_imagined(const void *model, const double *times, size_t cou
 // Limits matching to the equations whose states all have data. Returns the unknowns in those.
 static UnknownSet match_seen_equations(Starts *starts) {
     const Law *law = &starts->fit->equations;
-    VariableSet hidden = 0, matched = 0;
-    for (int state = 0; state < law->count; state++)
-        hidden |= state_is_seen(law->problem, state) ? 0 : pinn_variables_of(state);
+    VariableSet hidden = hidden_variables(law->problem), matched = 0;
     for (int i = 0; i < law->count; i++) {
         starts->matching.counts[i] = !(law->uses[i] & hidden);
         matched |= starts->matching.counts[i] ? law->uses[i] : 0;
@@ -150,33 +162,58 @@ static void queue_guesses(Starts *starts, Guess plain) {
     queue_matches(starts, starts->roles.used, plain, MOST_MATCHES);
 }
 
-static bool draw_view(Starts *starts, int index) {
+// Sketches the data, and readies matching on that. `plain` gets the values that a search for the unknowns begins from.
+static bool sketch_view(Starts *starts, int index, Guess *plain) {
     Fit *fit = starts->fit;
     const Roles *roles = &starts->roles;
     double peak = roles->spectrum.peaks[0], frequency = VIEWS[index].around_peak ? peak : roles->spectrum.highest;
-    SketchPlan plan = {roles->start,
-                       roles->end,
-                       cells_for(VIEWS[index].cell_factor * frequency, roles->end - roles->start, starts->max_windows),
-                       VIEWS[index].stiffness,
-                       VIEWS[index].around_peak ? peak : 0,
+    size_t cells = cells_for(VIEWS[index].cell_factor * frequency, roles->end - roles->start, starts->max_windows);
+    SketchPlan plan = {roles->start, roles->end, cells, VIEWS[index].stiffness, VIEWS[index].around_peak ? peak : 0,
                        peak};
-    Guess plain = {0};
-    guess_plainly(roles, fit->problem, &plain);
-    memcpy(fit->unknowns, plain.of, sizeof plain.of);
+    guess_plainly(roles, fit->problem, plain);
+    memcpy(fit->unknowns, plain->of, sizeof plain->of);
     pinn_network_free(starts->sketch);
     arena_free(&starts->view_arena);
-    if (!(starts->sketch = sketch_draw(fit, &plan, starts->levels) ? pinn_network_copy(fit->network) : NULL))
+    starts->sketch = sketch_draw(fit, &plan, starts->levels) ? pinn_network_copy(fit->network) : NULL;
+    if (!starts->sketch)
         return false;
-    memcpy(plain.of, fit->unknowns, sizeof plain.of);
+    memcpy(plain->of, fit->unknowns, sizeof plain->of);
     PinnCurve imagined = {starts, evaluate_imagined, starts->sketch->knots, starts->sketch->windows};
-    int points = (int)CLAMP(POINTS_PER_CELL * plan.cells, FEWEST_POINTS, MOST_POINTS);
+    int points = (int)CLAMP(POINTS_PER_CELL * cells, FEWEST_POINTS, MOST_POINTS);
     if (!matching_init(&starts->matching, &fit->equations, &imagined, points, &starts->view_arena))
         return false;
-    matching_weigh(&starts->matching, &plain);
+    matching_weigh(&starts->matching, plain);
+    return true;
+}
+
+// An equation such as x' = v tells how large a hidden state is. Returns whether any did.
+static bool infer_levels(Starts *starts, const Guess *plain) {
+    PinnProblem *problem = starts->fit->problem;
+    const Law *law = &starts->fit->equations;
+    bool inferred = false;
+    for (int state = 0; state < law->count; state++)
+        for (int i = 0; i < law->count && !state_is_seen(problem, state); i++) {
+            int variable = pinn_state_variable(state, 0);
+            Expression factor = expression_derivative(&problem->pool, law->residuals[i], variable);
+            double level = 1 / matching_sensitivity(&starts->matching, i, variable, plain);
+            if (!(law->uses[i] & hidden_variables(problem) & ~variable_bit(variable)) && isfinite(level) &&
+                !expression_uses(&problem->pool, factor, pinn_unknown_variables(problem))) {
+                starts->levels[state] = level;
+                inferred = true;
+            }
+        }
+    return inferred;
+}
+
+static bool draw_view(Starts *starts, int index) {
+    Guess plain = {0};
+    if (!sketch_view(starts, index, &plain) ||
+        (starts->view == 0 && infer_levels(starts, &plain) && !sketch_view(starts, index, &plain)))
+        return false;
     starts->sized = plain;
     starts->view++;
     queue_guesses(starts, plain);
-    fit->work += starts->matching.work;
+    starts->fit->work += starts->matching.work;
     return true;
 }
 
@@ -256,7 +293,7 @@ static bool begin_at_random(Starts *starts, Descent *descent) {
     return begin(starts, network, &guess, round % 3 == 2 ? 10 * DESCENT_FIRST_WEIGHT : DESCENT_FIRST_WEIGHT);
 }
 
-bool starts_next(Starts *starts, Seek seek, Descent *descent, bool *found) {
+bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found) {
     bool has_data = starts->fit->problem->series_count > 0;
     *found = false;
     if (starts->earlier && !begin_from_earlier(starts, found))
@@ -268,7 +305,7 @@ bool starts_next(Starts *starts, Seek seek, Descent *descent, bool *found) {
         if (starts->taken == starts->queued && !draw_view(starts, starts->view))
             return false;
         const Guess *guess = &starts->queue[starts->taken++];
-        if (seek == SEEK_NEW && was_tried(starts, guess))
+        if (most_random == 0 && was_tried(starts, guess))
             continue;
         if (starts->remembered_count < MOST_REMEMBERED)
             starts->remembered[starts->remembered_count++] = *guess;
@@ -276,6 +313,6 @@ bool starts_next(Starts *starts, Seek seek, Descent *descent, bool *found) {
         descent->held = descent->cautious ? HELD_ITERATIONS : 0;
         return begin(starts, pinn_network_copy(starts->sketch), guess, DESCENT_FIRST_WEIGHT);
     }
-    *found = seek == SEEK_ANYTHING && starts->random_count < MOST_RANDOM_STARTS;
+    *found = starts->random_count < most_random;
     return !*found || begin_at_random(starts, descent);
 }

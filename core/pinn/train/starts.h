@@ -28,18 +28,14 @@ typedef struct {
     int remembered_count;
 } Starts;
 
-typedef enum {
-    SEEK_NEW,     // only matched values unlike those tried
-    SEEK_ANYTHING // random ones too
-} Seek;
-
 // Fits span `start` to `end`. `curve` and `unknowns` are an earlier fit's, or NULL. False without memory; free it
 // either way.
 bool starts_init(Starts *starts, Fit *fit, double start, double end, const PinnCurve *curve, const double *unknowns);
 void starts_free(Starts *starts);
 
-// Sets the fit, and the descent's `held` and `cautious`, to the next start, if one is `found`. False without memory.
-bool starts_next(Starts *starts, Seek seek, Descent *descent, bool *found);
+// Sets the fit, and the descent's `held` and `cautious`, to the next start, if one is `found`. Without random starts,
+// also skips values like those already tried. False without memory.
+bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found);
 
 // Whether the cost is apt to have false minima that look almost as good as the true one.
 bool starts_are_doubtful(const Starts *starts);
