@@ -86,7 +86,7 @@ addEventListener("unhandledrejection", (event) => {
   if (refused && event.reason.status !== 401) toast("bad", sentence(event.reason.message));
   if (refused || event.reason?.name === "AbortError") event.preventDefault();
 });
-connection.addEventListener("refused", () => savedToken() && signOut("Your token is no longer accepted."));
+connection.addEventListener("refused", () => (user || savedToken()) && signOut("Your token is no longer accepted."));
 addEventListener("hashchange", () => render());
 addEventListener("keydown", onShortcut);
 

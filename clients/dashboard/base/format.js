@@ -37,6 +37,13 @@ export function number(value, digits = 4) {
   return `${withMinus(String(mantissa))}×${powerOfTen(exponent)}`;
 }
 
+/** With its trailing zeros, to line up in a table. @param {number | null} value */
+export function threeDigits(value) {
+  return value && isPlain(exponentOf(value)) && Math.abs(value) < 999
+    ? withMinus(value.toPrecision(3))
+    : number(value, 3);
+}
+
 /** @param {number} value */
 export function count(value) {
   return value.toLocaleString("en-US");

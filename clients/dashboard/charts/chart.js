@@ -5,7 +5,7 @@ import { button } from "../ui/controls.js";
 import { GESTURE_HELP, interactionModel, viewAfterKey } from "./gestures.js";
 import { legendEntry } from "./legend.js";
 import { Dygraph } from "./library.js";
-import { fittedHeight, graphOptions, valueNear, wholeWidth } from "./picture.js";
+import { fittedHeight, graphOptions, namedSeries, valueNear, wholeWidth } from "./picture.js";
 import { rowsOf } from "./thin.js";
 import { drawUnderlay, underlayKeys } from "./underlay.js";
 
@@ -47,7 +47,7 @@ export class Chart {
   show(picture) {
     if (this.#zoom && picture.log !== this.#picture.log) this.#zoom = { x: this.#zoom.x };
     this.#picture = picture;
-    const keys = [...picture.series, ...underlayKeys(picture)];
+    const keys = [...namedSeries(picture), ...underlayKeys(picture)];
     refill(this.#legend, keys.length > 1 && keys.map((key) => legendEntry(key)));
     fill(this.#xLabel, picture.xLabel);
     fill(this.#yLabel, picture.yLabel);
@@ -107,7 +107,9 @@ export class Chart {
   /** @param {number} x */
   #showReadout(x) {
     const { series, xLabel } = this.#picture;
-    const entries = series.map((each) => legendEntry(each, number(valueNear(each, x), 5)));
+    const entries = series
+      .filter(({ style }) => style !== "faint")
+      .map((each) => legendEntry(each, number(valueNear(each, x), 5)));
     fill(this.#readout, h("span", { class: "entry" }, h("span", {}, xLabel), h("b", {}, number(x, 7))), entries);
     this.#readout.classList.toggle("left", (this.#graph?.toPercentXCoord(x) ?? 0) > 0.5);
     this.#readout.hidden = false;

@@ -22,8 +22,11 @@ function drawPath({ pen, place }, path, now, role, size) {
   const past = path.filter(({ time }) => time <= now);
   const points = past.map(({ point }) => place(point));
   pen.strokeStyle = pen.fillStyle = colour(PATH_KEYS[role].colour);
-  pen.lineWidth = size * (role === "actual" ? 2.2 : 1.5);
+  // A good forecast runs inside the broad, pale true path.
+  pen.lineWidth = size * (role === "actual" ? 6 : 1.5);
+  pen.globalAlpha = role === "actual" ? 0.4 : 1;
   strokeLine(pen, points);
+  pen.globalAlpha = 1;
   if (past.at(-1)?.time !== now) return;
   pen.beginPath();
   pen.arc(...points[points.length - 1], size * (role === "actual" ? 6 : 3.5), 0, 2 * Math.PI);

@@ -12,7 +12,7 @@ const STOPS = ["heat-0", "heat-1", "heat-2", "heat-3", "heat-4"];
 const LEVELS = 256;
 const LOG_FROM_RATIO = 15;
 const MOST_DECADES = 3;
-const BAR = { gap: 12, width: 11, tickSpacing: 70 };
+const BAR = { gap: 12, width: 11, tickSpacing: 55 };
 
 /**
  * Leaves out the few largest, which lie at sources, and turns logarithmic when the rest still spread widely.

@@ -1,7 +1,7 @@
 import { h } from "../base/dom.js";
 
 /** @import { Child } from "../base/dom.js" */
-/** @typedef {"line" | "dashed" | "dots" | "band" | "rug" | "ring"} Style */
+/** @typedef {"line" | "faint" | "dashed" | "dots" | "band" | "rug" | "ring"} Style */
 
 /** @param {string} colourName @param {Style} style */
 export function swatch(colourName, style = "line") {

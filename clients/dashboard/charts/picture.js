@@ -12,9 +12,9 @@ import { extent, linearTicks, logTicks, padded } from "./ticks.js";
  * @typedef {object} Axes
  * @property {string} xLabel
  * @property {string} [yLabel]
- * @property {Range} [xRange] by default the series'
- * @property {Range} [yRange] the same
+ * @property {Range} [yRange] by default what is in view
  * @property {boolean} [log] whether y is
+ * @property {boolean} [logX]
  * @property {boolean} [wholeX] whether x counts something
  * @typedef {{series: Series[]} & Axes & Underlay} Picture
  */
@@ -24,9 +24,17 @@ const Y_TICK_SPACING = 40;
 const FEW_POINTS = 30;
 const MANY_DOTS = 400;
 
+/** @param {Series["y"][]} lists @param {boolean | undefined} log @param {number} margin @returns {Range} */
+function rangeOf(lists, log, margin) {
+  if (!log) return padded(extent(lists), margin);
+  const [low, high] = padded(/** @type {Range} */ (extent(lists, 0).map(Math.log10)), margin);
+  return [10 ** low, 10 ** high];
+}
+
 /** @param {Picture} picture */
-export function wholeWidth({ xRange, series }) {
-  return padded(xRange ?? extent(series.map(({ x }) => [x[0], x[x.length - 1]])), 0.012);
+export function wholeWidth({ series, logX }) {
+  const ends = series.map(({ x }) => [x[0], x[x.length - 1]]);
+  return rangeOf(ends, logX, 0.012);
 }
 
 /** A range of y that holds what is in view. @param {Picture} picture @param {Range} view @returns {Range} */
@@ -35,9 +43,12 @@ export function fittedHeight({ series, band, log }, [from, to]) {
   const inView = [...series, ...edges].map(({ x, y }) =>
     y.slice(Math.max(firstFrom(x, from) - 1, 0), firstFrom(x, to) + 1),
   );
-  if (!log) return padded(extent(inView), 0.07);
-  const [low, high] = padded(/** @type {Range} */ (extent(inView, 0).map(Math.log10)), 0.07);
-  return [10 ** low, 10 ** high];
+  return rangeOf(inView, log, 0.07);
+}
+
+/** Those that a legend lists: one for each label. @param {Picture} picture */
+export function namedSeries({ series }) {
+  return [...new Map(series.map((each) => [each.label, each])).values()];
 }
 
 /** The point nearest to x, if the series reaches there. @param {Series} series @param {number} x */
@@ -53,23 +64,28 @@ function seriesOptions({ style, x, colour: name }) {
   const common = { color: colour(name), strokePattern: null, drawPoints: false };
   if (style === "dots")
     return { ...common, strokeWidth: 0, drawPoints: true, pointSize: x.length > MANY_DOTS ? 1 : 2.6 };
+  if (style === "faint") return { ...common, strokeWidth: 1, color: common.color.replace(")", ", 0.22)") };
   if (style === "dashed") return { ...common, strokeWidth: 1.4, strokePattern: [6, 4] };
   return { ...common, strokeWidth: 1.8, drawPoints: x.length <= FEW_POINTS, pointSize: 2 };
 }
 
 /** @param {Picture} picture */
-export function graphOptions({ series, log, wholeX }) {
+export function graphOptions({ series, log, logX, wholeX }) {
   /** @typedef {(low: number, high: number, pixels: number) => unknown} Ticker */
   /** @type {Ticker} */
-  const across = (low, high, pixels) => linearTicks([low, high], pixels / X_TICK_SPACING, wholeX ? 1 : 0);
+  const across = (low, high, pixels) =>
+    (logX ? logTicks : linearTicks)([low, high], pixels / X_TICK_SPACING, wholeX ? 1 : 0);
   /** @type {Ticker} */
   const up = (low, high, pixels) => (log ? logTicks : linearTicks)([low, high], pixels / Y_TICK_SPACING);
   const keys = series.map((_, index) => `series ${index}`);
   return {
     labels: ["x", ...keys],
     series: Object.fromEntries(series.map((each, index) => [keys[index], seriesOptions(each)])),
-    axes: { x: { ticker: across, axisLabelWidth: 70 }, y: { ticker: up, axisLabelWidth: 56 } },
-    logscale: Boolean(log),
+    axes: {
+      x: { ticker: across, logscale: Boolean(logX), axisLabelWidth: 28 },
+      y: { ticker: up, logscale: Boolean(log), axisLabelWidth: 56 },
+    },
+    rightGap: 12,
     connectSeparatedPoints: true,
     gridLineColor: colour("grid"),
     gridLineWidth: 1,

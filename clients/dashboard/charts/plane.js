@@ -17,10 +17,11 @@ import { linearTicks } from "./ticks.js";
  * @property {string} xLabel
  * @property {string} yLabel
  * @property {(surface: Surface) => void} draw
- * @property {(surface: Surface) => void} [drawKey] in the margin to the right
+ * @property {(surface: Surface) => void} [drawKey] in the margin to the right, which on a phone is cut to its numbers
  */
 
-const MARGIN = { left: 52, top: 8, bottom: 42, right: 10, key: 74 };
+const MARGIN = { left: 52, top: 8, bottom: 42, right: 10, key: 74, narrowKey: 48 };
+const NARROW = 400;
 const TICK_LENGTH = 4;
 const TICK_SPACING = 70;
 const THINNEST = 70;
@@ -85,7 +86,8 @@ export class Plane {
 
   /** Sizes the canvas so that a unit is as long across as up, unless that leaves a sliver. @param {Scene} scene */
   #surface({ xRange: [left, right], yRange: [bottom, top], drawKey }) {
-    const margins = MARGIN.left + (drawKey ? MARGIN.key : MARGIN.right);
+    const keyMargin = this.element.clientWidth < NARROW ? MARGIN.narrowKey : MARGIN.key;
+    const margins = MARGIN.left + (drawKey ? keyMargin : MARGIN.right);
     const scale = Math.min((this.element.clientWidth - margins) / (right - left), this.#tallest / (top - bottom));
     const [width, height] = [right - left, top - bottom].map((span) => Math.max(Math.floor(scale * span), THINNEST));
     this.#canvas.width = (width + margins) * devicePixelRatio;

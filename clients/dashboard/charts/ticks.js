@@ -32,13 +32,16 @@ export function logTicks([low, high], wanted) {
   if (decades < 1) return linearTicks([low, high], wanted - 1).filter(({ v }) => v > 0);
   const stride = Math.ceil(decades / Math.max(wanted, 2));
   const ticks =
-    decades < 2
+    decades < Math.min(wanted / 2, 2.5)
       ? exponents
           .flatMap((exponent) => [1, 2, 5].map((factor) => factor * 10 ** exponent))
           .map((v) => ({ v, label: number(v) }))
       : exponents
           .filter((exponent) => exponent % stride === 0)
-          .map((exponent) => ({ v: 10 ** exponent, label: powerOfTen(exponent) }));
+          .map((exponent) => ({
+            v: 10 ** exponent,
+            label: first >= -3 && last <= 3 ? number(10 ** exponent) : powerOfTen(exponent),
+          }));
   return ticks.filter(({ v }) => v >= low && v <= high);
 }
 

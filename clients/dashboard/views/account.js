@@ -1,7 +1,7 @@
 // The user's own quotas and tokens.
 import { get, send } from "../base/api.js";
 import { div, h } from "../base/dom.js";
-import { bytes, count } from "../base/format.js";
+import { bytes, count, plural } from "../base/format.js";
 import { button, labelled } from "../ui/controls.js";
 import { listing } from "../ui/listing.js";
 import { ask, showDialog } from "../ui/overlays.js";
@@ -53,7 +53,11 @@ async function quotas(signal) {
     "tiles",
     card("Storage", null, usage(me.storage_bytes, me.max_storage_bytes, bytes)),
     card("Queued jobs", null, usage(me.queued, me.max_queued)),
-    card("Cores", null, div("progress", `Up to ${count(me.max_cores)}; ${count(me.running)} running now`)),
+    card(
+      "Cores",
+      null,
+      div("progress", `Up to ${plural(me.max_cores, "core")} at once, with ${plural(me.running, "job")} running now`),
+    ),
   );
 }
 

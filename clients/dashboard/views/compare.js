@@ -88,7 +88,7 @@ async function comparison(ids, signal) {
     }
   };
   follow();
-  return [metrics.element, differencesCard(jobs), results];
+  return [div("compared", metrics.element), differencesCard(jobs), results];
 }
 
 /** @param {Page} page */

@@ -3,6 +3,7 @@ import { get } from "../base/api.js";
 import { div, h } from "../base/dom.js";
 import { seriesColour } from "../base/theme.js";
 import { Chart } from "../charts/chart.js";
+import { smoothed } from "../charts/smooth.js";
 import { toggle } from "../ui/controls.js";
 import { card } from "../ui/parts.js";
 import { titleOf } from "./owned.js";
@@ -17,7 +18,7 @@ export function jobLabel(job) {
   return `#${job.id} ${titleOf("job", job)}`;
 }
 
-/** One job's series. They start as the server thins them, and are fetched whole when someone zooms in. */
+/** One job's series. They start as the server thins them, and are fetched whole to zoom in or to smooth. */
 class Feed {
   /** @type {Map<string, {x: number[], y: (number | null)[]}>} */
   series = new Map();
@@ -66,21 +67,22 @@ function chartSeries(feeds) {
   return charts;
 }
 
-/** @param {string} title @param {AbortSignal} signal @param {() => unknown} onZoom */
-function metricChart(title, signal, onZoom) {
-  const chart = new Chart(signal, { class: "metric", onZoom });
-  /** @type {{series: Series[], log: boolean}} */
-  const shown = { series: [], log: /(^|_)(loss|error)$/.test(title) };
+/** @param {string} title @param {AbortSignal} signal @param {() => unknown} needWhole */
+function metricChart(title, signal, needWhole) {
+  const chart = new Chart(signal, { class: "metric", onZoom: needWhole });
+  const isError = /(^|_)(loss|error)$/.test(title);
+  const shown = { series: /** @type {Series[]} */ ([]), log: isError, smooth: false };
   /** @param {Partial<typeof shown>} changes */
-  const show = (changes) => chart.show({ ...Object.assign(shown, changes), xLabel: "step", wholeX: true });
-  return {
-    element: card(
-      title,
-      toggle("Log", shown.log, (log) => show({ log })),
-      chart.element,
-    ),
-    show,
-  };
+  function show(changes) {
+    const { series, log, smooth } = Object.assign(shown, changes);
+    if (smooth) needWhole();
+    chart.show({ series: smooth ? smoothed(series) : series, log, xLabel: "step", wholeX: true });
+  }
+  const tools = [
+    isError && toggle("Smooth", false, (smooth) => show({ smooth })),
+    toggle("Log", isError, (log) => show({ log })),
+  ];
+  return { element: card(title, tools, chart.element), show };
 }
 
 /** @param {Job[]} jobs @param {AbortSignal} signal */
@@ -99,7 +101,7 @@ export function metricsPanel(jobs, signal) {
     if (!news.includes(true)) return;
     element.hidden = false;
     for (const [title, series] of chartSeries(feeds)) {
-      const chart = charts.get(title) ?? metricChart(title, signal, onZoom);
+      const chart = charts.get(title) ?? metricChart(title, signal, needWhole);
       if (!charts.has(title)) grid.append(chart.element);
       charts.set(title, chart);
       chart.show({ series });
@@ -109,7 +111,7 @@ export function metricsPanel(jobs, signal) {
   // One at a time, since each goes on from the cursor of the one before.
   const update = () => (queue = queue.then(fetchAndDraw, fetchAndDraw));
 
-  function onZoom() {
+  function needWhole() {
     if (whole) return;
     whole = true;
     update();

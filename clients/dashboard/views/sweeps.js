@@ -95,6 +95,7 @@ async function follow({ id, signal, user }, element) {
     const sweep = await get(`sweeps/${id}`, signal);
     refill(top, heading(sweep, user, refresh));
     fill(progress, sweepProgress(sweep));
+    progress.hidden = sweep.state === "succeeded";
     table.show(sweep.rows);
     return sweep;
   }

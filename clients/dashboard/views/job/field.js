@@ -18,17 +18,16 @@ import { modelQuery, modelView, snapshotPlayer } from "./snapshots.js";
 const RESOLUTION = 96;
 const TALLEST = 470;
 
-/** Tracks are shown unless the truth is there to compare with. @param {Job} job */
-function showsTracks(job) {
-  const { tracks } = currentQuery();
-  return tracks ? tracks === "1" : !job.spec.data.simulate;
+function showsTracks() {
+  return currentQuery().tracks !== "0";
 }
 
 /** @param {FieldGrid} reply */
 function caption({ units, slice, velocity_matters }) {
   return [
-    "Blank where too little data lay near.",
-    slice && "Lines show the part of the field within the slice, and colour its whole magnitude.",
+    "Colour is the field's magnitude, blank where too little data lay near.",
+    showsTracks() && "Orange lines are some of the tracks.",
+    slice && "Directions are those within the slice.",
     velocity_matters && "This field depends on velocity, so each map holds for one velocity only.",
     units === "latent" && "This model's field is latent: it may be turned, flipped or scaled, and is not a force.",
   ]
@@ -44,14 +43,14 @@ function fieldMaps(signal) {
   });
   const note = div("help");
 
-  /** @param {FieldGrid} reply @param {boolean} tracks */
-  function show(reply, tracks) {
+  /** @param {FieldGrid} reply */
+  function show(reply) {
     /** @param {Vectors} vectors */
     const scaleOf = (vectors) =>
       heatScale(magnitudes(vectors).filter((_, index) => reply.support[index] >= reply.support_threshold));
     /** @param {typeof found} map @param {Vectors} vectors @param {Vectors} scaledLike @param {string} units */
     const draw = ({ plane, title }, vectors, scaledLike, units) => {
-      const look = { scale: scaleOf(scaledLike), arrows: currentQuery().style === "arrows", tracks };
+      const look = { scale: scaleOf(scaledLike), arrows: currentQuery().style === "arrows", tracks: showsTracks() };
       plane.show(fieldScene(`${title} field`, reply, vectors, look, units));
     };
     truth.element.hidden = !reply.truth;
@@ -87,7 +86,7 @@ export function fieldCard(job, pageSignal) {
     }
     if (!pickers) fill(toolbar, (pickers = fieldPickers(reply, choose)).elements);
     pickers.update(reply);
-    maps.show(reply, showsTracks(job));
+    maps.show(reply);
   });
   const snapshots = snapshotPlayer(pageSignal, view.redraw);
 
@@ -100,11 +99,11 @@ export function fieldCard(job, pageSignal) {
   /** @param {Query} choices */
   function restyle(choices) {
     remember(choices);
-    if (reply) maps.show(reply, showsTracks(job));
+    if (reply) maps.show(reply);
   }
 
   const tools = [
-    toggle("Tracks", showsTracks(job), (pressed) => restyle({ tracks: Number(pressed) })),
+    toggle("Tracks", showsTracks(), (pressed) => restyle({ tracks: Number(pressed) })),
     segments(
       "Style",
       [

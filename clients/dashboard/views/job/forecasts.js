@@ -42,7 +42,7 @@ function pathsOf(forecast, axes) {
 /** @param {Job} job @param {string} axis */
 function axisName({ spec }, axis) {
   const column = spec.data.columns?.position[AXES.indexOf(axis)];
-  return typeof column === "string" ? column : axis;
+  return typeof column === "number" ? `column ${column}` : (column ?? axis);
 }
 
 /** @param {Forecast} forecast @param {() => unknown} onWindow @param {() => unknown} onView */

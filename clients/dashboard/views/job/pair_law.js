@@ -42,7 +42,7 @@ export function pairLawCard(job, pageSignal) {
   function draw(changes = {}) {
     const { receiver, log } = Object.assign(choices, changes);
     const yLabel = log ? "|acceleration|" : "acceleration (below 0 repels)";
-    chart.show({ series: lawSeries(interaction, receiver, log), log, xLabel: "distance", yLabel });
+    chart.show({ series: lawSeries(interaction, receiver, log), log, logX: true, xLabel: "distance", yLabel });
   }
 
   function showFirst() {

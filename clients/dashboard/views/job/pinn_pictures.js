@@ -1,7 +1,6 @@
 // A PINN's predictions as pictures for charts.
 import { formula } from "../../base/format.js";
 import { seriesColour } from "../../base/theme.js";
-import { extent } from "../../charts/ticks.js";
 
 /** @import { Job } from "../../base/types.js" */
 /** @import { Picture, Series } from "../../charts/picture.js" */
@@ -25,11 +24,6 @@ function axisLabel({ spec }, name) {
   return typeof column === "string" && column !== name ? `${formula(name)}: ${column}` : formula(name);
 }
 
-/** @param {Job} job @param {Predictions} predictions */
-function timeAxis(job, { t }) {
-  return { xLabel: axisLabel(job, "t"), xRange: extent([t]) };
-}
-
 /** @param {Job} job @param {Predictions} predictions @param {string} name a state or its derivative @returns {Picture} */
 export function curvePicture(job, predictions, name) {
   const { t, data, reference, band, collocation } = predictions;
@@ -41,7 +35,7 @@ export function curvePicture(job, predictions, name) {
     reference?.[name] && { label: "Reference", colour: "ink", style: "dashed", x: t, y: reference[name] },
   ];
   return {
-    ...timeAxis(job, predictions),
+    xLabel: axisLabel(job, "t"),
     yLabel: axisLabel(job, name),
     series: series.filter((each) => each !== undefined),
     band: band?.[name] && { label: "95% band", colour: seriesColour(0), x: t, ...band[name] },
@@ -71,5 +65,5 @@ export function residualPicture(job, predictions) {
     x: predictions.t,
     y,
   }));
-  return { ...timeAxis(job, predictions), yLabel: "left side − right side", series };
+  return { xLabel: axisLabel(job, "t"), yLabel: "left side − right side", series };
 }

@@ -1,6 +1,6 @@
 // How an Aether job's forecasts compare with the baselines.
 import { div, h } from "../../base/dom.js";
-import { count, duration, number, percent } from "../../base/format.js";
+import { count, duration, percent, threeDigits } from "../../base/format.js";
 import { seriesColour } from "../../base/theme.js";
 import { Chart } from "../../charts/chart.js";
 import { swatch } from "../../charts/legend.js";
@@ -60,7 +60,7 @@ export function scoresCard(result) {
   const totals = TOTALS.map(([key, title, help]) => {
     const best = Math.min(...rows.map(({ score }) => score[key] ?? Infinity));
     const cell = (/** @type {Row} */ { score }) =>
-      h(score[key] === best ? "strong" : "span", {}, number(score[key], 3));
+      h(score[key] === best ? "strong" : "span", {}, threeDigits(score[key]));
     return { title: h("abbr", { title: help }, title), class: "numeric", cell };
   });
   const name = (/** @type {Row} */ row) => div("entry", swatch(row.colour, row.style), row.label);

@@ -3,6 +3,7 @@ import { div, fill } from "../../base/dom.js";
 import { count } from "../../base/format.js";
 import { currentQuery, remember } from "../../base/route.js";
 import { latestOnly } from "../../base/time.js";
+import { button } from "../../ui/controls.js";
 import { emptyState, errorState, loadingState } from "../../ui/parts.js";
 import { player } from "../../ui/player.js";
 import { hasEnded } from "./status.js";
@@ -33,13 +34,20 @@ export function modelView(pageSignal, content, draw) {
   const element = div("model-view", loadingState());
   let hasModel = false;
   let shown = "";
+  /** @type {() => Promise<void>} */
   const redraw = latestOnly(pageSignal, async (signal) => {
     if (!hasModel) return;
     try {
       await draw(signal);
       if (content.parentNode !== element) fill(element, content);
     } catch (error) {
-      fill(element, errorState(error));
+      fill(
+        element,
+        errorState(
+          error,
+          button("Try again", () => redraw()),
+        ),
+      );
     }
   });
 

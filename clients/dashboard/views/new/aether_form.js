@@ -13,7 +13,9 @@ import { choiceField, errorSite, inputField } from "./fields.js";
 function guessColumns(dataset) {
   /** @type {(Selector | undefined)[]} */
   const taken = [];
-  for (const title of [TITLES.time, TITLES.object, TITLES.x, TITLES.y]) taken.push(guessColumn(dataset, title, taken));
+  // A tracker's plain "id" may number its spots and not its tracks.
+  const objectTitle = findColumn(dataset, TITLES.object) ? TITLES.object : TITLES.id;
+  for (const title of [TITLES.time, objectTitle, TITLES.x, TITLES.y]) taken.push(guessColumn(dataset, title, taken));
   taken.push(findColumn(dataset, TITLES.z, taken));
   const [time, object, ...position] = taken;
   return { time, object, position: position.filter((selector) => selector !== undefined) };
@@ -49,7 +51,7 @@ function columnChoices(spec, dataset) {
       ...vector("position", ["x", "y", "z"], "Choose…"),
     ]),
     fieldGroup("Optional columns", [
-      ...vector("velocity", ["Velocity x", "Velocity y", "Velocity z"], "From the positions"),
+      ...vector("velocity", ["Velocity x", "Velocity y", "Velocity z"], "Not measured"),
       ...["Class", "Scene", "Heading"].map((label) => single(label.toLowerCase(), label, "None")),
     ]),
   );

@@ -8,7 +8,8 @@ import { errorSite } from "./fields.js";
 
 export const TITLES = {
   time: /^(t|time|zeit|temps|tiempo|frame|year|date)(?![a-z])/i,
-  object: /(^|[^a-z])(track|object|particle|person|agent)(?![a-z])|^id$/i,
+  object: /(^|[^a-z])(track|object|particle|person|agent)(?![a-z])/i,
+  id: /^id$/i,
   x: /(^|[^a-z])x(?![a-z])/i,
   y: /(^|[^a-z])y(?![a-z])/i,
   z: /(^|[^a-z])z(?![a-z])/i,
@@ -36,11 +37,10 @@ function varies({ column_details }, index) {
 
 /** The first column with such a title that is not yet taken. @param {Dataset} dataset @param {RegExp} title @param {unknown[]} taken */
 export function findColumn(dataset, title, taken = []) {
+  const isLabel = title === TITLES.object || title === TITLES.id;
   const index = dataset.columns.findIndex(
     (name, each) =>
-      title.test(name) &&
-      (title === TITLES.object || varies(dataset, each)) &&
-      !taken.includes(selectorOf(dataset, each)),
+      title.test(name) && (isLabel || varies(dataset, each)) && !taken.includes(selectorOf(dataset, each)),
   );
   return index < 0 ? undefined : selectorOf(dataset, index);
 }
@@ -81,5 +81,6 @@ export function fieldGroup(title, fields) {
 /** @param {Dataset} dataset */
 export function looksLikeTracks(dataset) {
   if (dataset.format === "npz") return "positions" in dataset.arrays;
-  return [TITLES.object, TITLES.x, TITLES.y].every((title) => findColumn(dataset, title) !== undefined);
+  const has = (/** @type {RegExp} */ title) => findColumn(dataset, title) !== undefined;
+  return (has(TITLES.object) || has(TITLES.id)) && has(TITLES.x) && has(TITLES.y);
 }

@@ -55,7 +55,11 @@ function columnChoices(spec, dataset) {
 export function pinnForm(spec, dataset) {
   const symbols = symbolTable(spec);
   const columns = dataset && columnChoices(spec, withColumns(dataset));
+  // A reference solves the problem as it was.
+  const dropReference = () => delete spec.reference;
+  symbols.element.addEventListener("input", dropReference);
   const onChange = () => {
+    dropReference();
     symbols.update();
     columns?.update();
   };

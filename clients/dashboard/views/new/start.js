@@ -1,7 +1,7 @@
 // Where a new job begins: a file, or a preset.
 import { get } from "../../base/api.js";
 import { div, h } from "../../base/dom.js";
-import { formula } from "../../base/format.js";
+import { count, formula, words } from "../../base/format.js";
 import { address, go } from "../../base/route.js";
 import { picker, select } from "../../ui/controls.js";
 import { badge } from "../../ui/parts.js";
@@ -27,11 +27,16 @@ function traits({ unknowns = [], train = {}, model = {} }) {
   ].flatMap((trait) => (trait ? [badge("plain", trait)] : []));
 }
 
+/** @param {Json} data */
+function describeSimulation({ simulate: { system, scenes } }) {
+  return `${words(system)} system, ${count(scenes)} simulated scenes`;
+}
+
 /** @param {[string, Json]} preset */
 function presetCard([name, spec]) {
   const about = spec.equations
     ? spec.equations.map((/** @type {string} */ text) => div("equation", formula(text)))
-    : div("help", `Simulated ${spec.data.simulate.system} system`);
+    : div("help", describeSimulation(spec.data));
   return h(
     "a",
     { class: "card preset", href: address("new", { preset: name }) },
@@ -48,14 +53,10 @@ export async function startChoices(signal) {
     (dataset) => /** @type {[string, string]} */ ([String(dataset.id), titleOf("dataset", dataset)]),
   );
   const reuse = select([["", "Choose…"], ...earlier], "", (dataset) => go("new", { dataset }));
+  const inOrder = Object.entries(presets).sort(([a], [b]) => a.localeCompare(b));
   const sections = /** @type {Job["kind"][]} */ (Object.keys(KIND_NAMES)).flatMap((kind) => [
     div("section-heading", h("h2", {}, `${KIND_NAMES[kind]} presets`), div("help", KIND_PURPOSES[kind])),
-    div(
-      "presets",
-      Object.entries(presets)
-        .filter(([, spec]) => spec.kind === kind)
-        .map(presetCard),
-    ),
+    div("presets", inOrder.filter(([, spec]) => spec.kind === kind).map(presetCard)),
   ]);
   return [
     div(

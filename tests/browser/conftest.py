@@ -1,0 +1,47 @@
+import pytest
+
+from tests.browser.browser import Api, Browser
+from tests.support.daemon import Daemon
+
+
+@pytest.fixture(scope="session")
+def daemon():
+    with Daemon("--cores", "2") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def admin(daemon):
+    return Api(daemon.url, daemon.token)
+
+
+@pytest.fixture(scope="session")
+def chromium(daemon):
+    with Browser(daemon.url) as started:
+        yield started
+
+
+@pytest.fixture
+def api(daemon, admin):
+    """A new user for each test, who starts with nothing."""
+    number = len(admin("GET", "/users?limit=200")["items"])
+    user = Api(daemon.url, admin("POST", "/users", {"name": f"user{number}"})["token"])
+    yield user
+    for job in admin("GET", "/jobs?state=queued,running")["items"]:
+        admin.http.post(f"/jobs/{job['id']}/cancel")
+
+
+@pytest.fixture
+def browser(chromium, api):
+    """Signed in as that user. Anything in the console fails the test."""
+    chromium.emulate()
+    chromium.sign_in(api.token)
+    yield chromium
+    assert chromium.console_errors() == []
+
+
+@pytest.fixture
+def refusals(browser):
+    """For tests that make requests fail, which Chromium itself reports in the console."""
+    yield
+    assert [entry for entry in browser.console_errors() if entry["source"] != "network"] == []

@@ -1,0 +1,33 @@
+"""Files and specs for the dashboard to show."""
+
+import math
+import random
+
+DAMPING, STIFFNESS, REST = 0.5, 40.0, 0.3
+ENDLESS = {"preset": "spring-tutorial", "train": {"steps": 10**9, "log_every": 200, "snapshot_every": 0}}
+SMALL_AETHER = {"model": {"hidden": 8, "layers": 1}, "train": {"steps": 30, "batch": 8, "snapshot_every": 10}}
+
+
+def spring_file(titles=("Zeit (s)", "Auslenkung (m)"), noise=0.004, rows=400, seconds=8):
+    """A damped spring as a German spreadsheet saves it: semicolons, decimal commas and CRLF."""
+    generator = random.Random(1)
+    frequency = math.sqrt(STIFFNESS - DAMPING**2 / 4)
+    lines = [";".join(titles)]
+    for row in range(rows):
+        t = seconds * row / rows
+        x = REST + 0.2 * math.exp(-DAMPING * t / 2) * math.cos(frequency * t) + generator.gauss(0, noise)
+        lines.append(f"{t:.3f};{x:.5f}".replace(".", ","))
+    return "\r\n".join(lines).encode()
+
+
+def orbit_file():
+    """Particles on ellipses in a harmonic trap."""
+    generator = random.Random(2)
+    lines = ["id,frame,particle,x,y,kind"]
+    for particle in range(8):
+        across, up, phase = generator.uniform(1, 3), generator.uniform(1, 3), generator.uniform(0, 2 * math.pi)
+        for frame in range(150):
+            angle = 0.15 * frame + phase
+            x, y = across * math.cos(angle), up * math.sin(angle)
+            lines.append(f"{len(lines)},{frame},{particle},{x},{y},{'heavy' if particle % 2 else 'light'}")
+    return "\n".join(lines).encode()

@@ -1,0 +1,53 @@
+"""Takes the README's pictures: `make && PYTHONPATH=. python3 tests/browser/screenshots.py`. Needs python3-pil."""
+
+import io
+
+from PIL import Image
+
+from tests.browser import samples
+from tests.browser.browser import Api, Browser
+from tests.support.daemon import ROOT, Daemon
+
+WIDTH, SCALE, MARGIN = 1280, 1.5, 14
+
+
+def save(browser, job, last_part, name):
+    """The job's page, down to the end of one of its parts."""
+    browser.emulate(WIDTH, 2400, scale=SCALE)
+    browser.open(f"jobs/{job['id']}")
+    browser.find(f"{last_part} canvas")
+    browser.settle()
+    bottom = browser.script("return arguments[0].getBoundingClientRect().bottom", browser.find(last_part)) + MARGIN
+    page = Image.open(io.BytesIO(browser.driver.get_screenshot_as_png())).convert("RGB")
+    picture = page.crop((0, 0, page.width, round(SCALE * bottom)))
+    path = ROOT / "docs/images" / name
+    path.parent.mkdir(exist_ok=True)
+    picture.quantize(dither=Image.Dither.NONE).save(path, optimize=True)
+    print(f"{path}: {path.stat().st_size // 1000} KB")
+
+
+def main():
+    with Daemon() as daemon:
+        api = Api(daemon.url, daemon.token)
+        file = samples.spring_file(("Time (s)", "Position (m)"), noise=0.02, rows=90, seconds=4.5)
+        pinn = {
+            "kind": "pinn",
+            "name": "Damped spring, fitted and extrapolated",
+            "equations": ["x'' + c*x' + k*(x - rest) = 0"],
+            "unknowns": ["c", "k", "rest"],
+            "data": {
+                "dataset": api("POST", "/datasets", content=file)["id"],
+                "columns": {"t": "Time (s)", "x": "Position (m)"},
+            },
+            "domain": [0, 10],
+        }
+        fit = api.run(pinn)
+        field = api.run({"preset": "electrostatic-quick", "name": "Charges among hidden sources"})
+        with Browser(daemon.url) as browser:
+            browser.sign_in(daemon.token)
+            save(browser, fit, ".pair", "pinn.png")
+            save(browser, field, "[aria-label=Field]", "aether.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+import json
+import os
+import subprocess
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+
+from tests.browser import samples
+
+EQUATION = "[name=equations]"
+
+
+def test_a_dropped_file_with_decimal_commas_gives_its_constants(browser):
+    browser.click("New job")
+    browser.drop("Feder.csv", samples.spring_file())
+    browser.see("400 rows, 2 columns")
+    assert browser.texts(".preview tbody tr:nth-child(2) td")[0] == "0.02"
+    assert browser.chosen("[name='data.columns.t']") == "Zeit (s)"
+    browser.type(EQUATION, "y'' + damping*y' + k*(y - rest) = 0")
+    assert browser.chosen("[name='data.columns.y']") == "Auslenkung (m)"
+    browser.click("Start job")
+
+    browser.see("This result passed its checks", ".notice")
+    shown = dict(zip(browser.texts(".constant dt"), browser.texts(".constant dd"), strict=True))
+    for name, truth in {"damping": samples.DAMPING, "k": samples.STIFFNESS, "rest": samples.REST}.items():
+        value, error = map(float, shown[name].split(" ± "))
+        assert abs(value - truth) < 4 * error < 0.05 * truth
+    browser.find(".curves canvas")
+    assert browser.texts(".curves .legend .entry") == ["Data", "Prediction", "95% band", "Collocation points"]
+    browser.find("[aria-label='Data residuals'] canvas")
+
+
+@pytest.mark.usefixtures("refusals")
+def test_mistakes_are_shown_at_their_field_and_character(browser):
+    browser.open("new?preset=spring")
+    browser.type(EQUATION, "x'' + mu*x' + * k*x = 0")
+    browser.click("Start job")
+    browser.see("*", "[data-pointer='/equations/0'] .problem mark")
+    assert browser.script("return document.activeElement.selectionStart") == len("x'' + mu*x' + ")
+
+    browser.type(EQUATION, "x'' + mu*x' + k*x = 0")
+    assert browser.all(".problem mark") == []
+    browser.find("details.card summary").click()
+    browser.type("[name='train.steps']", "many")
+    browser.find("details.card summary").click()
+    browser.click("Start job")
+    browser.see("many", "details[open] [data-pointer='/train/steps'] .problem")
+
+
+@pytest.mark.usefixtures("refusals")
+def test_a_file_in_another_encoding_can_be_read_again(browser):
+    browser.open("new")
+    browser.drop("old.csv", "t;Länge\n0;1\n1;2\n2;4\n".encode("cp1252"))
+    browser.see("old.csv could not be read", ".notice")
+    browser.choose(".upload select", "windows-1252")
+    browser.see("Länge", ".preview th")
+
+
+def test_the_json_and_the_curl_command_are_the_job_in_the_form(browser, api):
+    browser.open("new?preset=spring")
+    browser.type("[name=name]", "it's $HOME")
+    browser.type("[aria-label='value of k']", "")
+    browser.click("JSON")
+    spec = json.loads(browser.find("dialog textarea").get_attribute("value"))
+    assert (spec["constants"], spec["unknowns"]) == ({"mu": 4}, ["k"])
+    assert "reference" not in spec
+    browser.click("Close", "dialog")
+
+    browser.click("curl")
+    command = browser.find("dialog pre").text
+    ran = subprocess.run(["sh", "-c", command], env={**os.environ, "FIELDWORK_TOKEN": api.token}, capture_output=True)
+    job = json.loads(ran.stdout)
+    assert (job["name"], job["spec"]["constants"]) == ("it's $HOME", {"mu": 4})
+
+
+def test_snapshots_play_and_their_links_reload(browser, api):
+    job = api.run({"preset": "spring-no-physics", "train": {"steps": 300, "snapshot_every": 100}})
+    browser.open(f"jobs/{job['id']}")
+    browser.see("does not obey the equation", ".notice")
+    browser.find(".curves canvas")
+    final = browser.picture(".curves canvas")
+
+    browser.find(".player input").send_keys(Keys.HOME, Keys.RIGHT)
+    step = browser.texts(".player output")[0]
+    browser.wait(lambda: browser.picture(".curves canvas") != final)
+    browser.driver.refresh()
+    browser.see(step, ".player output")
+    assert step != "Final"
+
+    browser.click("Play")
+    browser.see("Final", ".player output")
+    browser.wait(lambda: browser.picture(".curves canvas") == final)
+
+
+def test_downloads_carry_the_token(browser, api, tmp_path):
+    job = api.run({"preset": "spring"})
+    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
+    browser.open(f"jobs/{job['id']}")
+    for label, name, path in [
+        ("Figure (SVG)", "plot.svg", "plot.svg"),
+        ("Predictions (CSV)", "predictions.csv", "predictions?format=csv"),
+        ("Checkpoint (safetensors)", "best.safetensors", "checkpoints/best"),
+    ]:
+        browser.click("Download")
+        browser.click(label)
+        saved = tmp_path / f"job-{job['id']}-{name}"
+        expected = api.http.get(f"/jobs/{job['id']}/{path}").content
+        browser.wait(lambda saved=saved, expected=expected: saved.exists() and saved.read_bytes() == expected, name)
