@@ -3,6 +3,8 @@
 # make lint     formatters, linters and type checkers
 # make bench    speed and memory, beside the peers (ONLY=… picks some)
 # make fuzz     each parser under libFuzzer and the sanitizers (ONLY=table picks one; FUZZ_SECONDS=40)
+# make test-slurm   --launcher against a real Slurm, started on loopback for the test
+# make soak     mixed load for SOAK_MINUTES=20; memory, open files and the write-ahead log must stay flat
 
 SANITIZE ?=
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
@@ -52,7 +54,7 @@ export FIELDWORKD = $(BUILD)/fieldworkd
 export PYTHON
 export PYTHONPATH = $(CURDIR):$(CURDIR)/clients/python/src
 
-.PHONY: all run test test-browser run-tests bench run-benches lint lint-c lint-python lint-js format clean FORCE
+.PHONY: all run test test-browser test-slurm soak run-tests bench run-benches lint lint-c lint-python lint-js format clean FORCE
 .SECONDARY:
 
 all: $(DAEMON) $(ARCHIVES)
@@ -69,6 +71,14 @@ test bench:
 test-browser:
 	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BROWSER_PACKAGES)
 	@$(MAKE) run-tests TESTS=tests/browser
+
+test-slurm:
+	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@tests/slurm/install.sh
+	@$(MAKE) run-tests TESTS=tests/slurm
+
+soak: $(DAEMON)
+	@$(PYTHON) tests/bench/soak.py $(SOAK_MINUTES)
 
 run-tests: $(DAEMON) $(TESTS)
 	@tests/run.sh $(TESTS)
@@ -143,6 +153,11 @@ $(BUILD)/%.a:
 
 $(call programs,tests,test) $(call programs,tests,bench): %: %.o $(BUILD)/libtests.a $(ARCHIVES)
 	@$(LINK) -o $@ $^ $(LDLIBS) -lcmocka -lcurl
+
+$(BUILD)/tests/api/failed_write_test: | $(BUILD)/tests/api/failing_disk.so
+$(BUILD)/%.so: %.c %.h
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) $(CFLAGS) -shared -fPIC -o $@ $<
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D) && echo "CC $<"
