@@ -1,6 +1,5 @@
 // One training step of the `paper` model in 3-D, beside sliced JAX and the machine's FMA peak.
 // With the arguments BATCH OBJECTS HIDDEN it times that size alone.
-#include <jansson.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,13 +9,14 @@
 #include "core/aether/trainer.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
+#include "tests/support/durability.h"
 #include "tests/support/peak.h"
 #include "tests/support/report.h"
 
 #define PEER "../shared/peers/aether_peers.py"
 #define SECONDS_PER_TIMING 0.5
 
-enum { CORES = 2, DIMS = 3, FRAMES = 2, LEAST_STEPS = 7, MOST_STEPS = 200 };
+enum { CORES = 2, DIMS = 3, FRAMES = 2, LEAST_STEPS = 7, MOST_STEPS = 200, MOST_WORKERS = 16 };
 
 typedef struct {
     int batch, objects, hidden;
@@ -24,7 +24,7 @@ typedef struct {
 
 // The first is the published size.
 static const Size SIZES[] = {{128, 20, 64}, {128, 5, 64},  {32, 100, 64}, {128, 20, 32},
-                             {128, 20, 50}, {64, 20, 100}, {32, 20, 256}};
+                             {128, 20, 50}, {64, 20, 100}, {64, 20, 256}};
 
 // Of the matrix products alone, with node terms projected once: two for a multiply-add, times three passes.
 static double step_flops(Size size) {
@@ -99,19 +99,36 @@ static double own_step(Size size, const Kernels *kernels, int cores) {
 static double jax_step(Size size) {
     if (!getenv("PEERS_PYTHON") || access(PEER, R_OK) != 0)
         return NAN;
-    char command[200];
-    snprintf(command, sizeof command, "\"$PEERS_PYTHON\" " PEER " jax --steps %d --batch %d --objects %d --hidden %d",
-             LEAST_STEPS, size.batch, size.objects, size.hidden);
-    FILE *peer = popen(command, "r");
-    json_t *answer = peer ? json_loadf(peer, 0, NULL) : NULL;
-    double seconds = answer ? 1e-3 * json_number_value(json_object_get(answer, "ms_per_step")) : NAN;
+    Buffer output = {0};
+    run_shell(&output, "\"$PEERS_PYTHON\" " PEER " jax --steps %d --batch %d --objects %d --hidden %d 2>/dev/null",
+              LEAST_STEPS, size.batch, size.objects, size.hidden);
+    json_t *answer = json_loadb(output.data, output.size, 0, NULL);
+    double seconds = 1e-3 * json_number_at(answer, "ms_per_step", NAN);
     json_decref(answer);
-    if (peer)
-        pclose(peer);
+    buffer_free(&output);
     return seconds;
 }
 
-static void compare(Size size, const Kernels *best, double peak_flops, bool published) {
+// Of a real worker, on the published size and too few scenes to count.
+static void report_worker_memory(void) {
+    Daemon *daemon = daemon_start("--cores 2");
+    run_job(
+        daemon->admin,
+        "{\"preset\": \"lorentz-paper\", \"data\": {\"simulate\": {\"scenes\": 400}}, \"train\": {\"epochs\": 10}}");
+    pid_t workers[MOST_WORKERS];
+    double peak = NAN;
+    for (size_t i = 0, count = daemon_workers(daemon, workers, MOST_WORKERS); i < count; i++) {
+        Buffer kilobytes = {0};
+        if (run_shell(&kilobytes, "awk '/VmHWM/ {print $2}' /proc/%d/status", workers[i]) == 0 && kilobytes.size)
+            peak = fmax(peak, strtod(kilobytes.data, NULL) / 1e3);
+        buffer_free(&kilobytes);
+    }
+    report_at_most("a worker's peak memory, batch 128, 20 objects, hidden 64", peak, "MB", 100, 30);
+    daemon_destroy(daemon);
+}
+
+static void compare(Size size, const Kernels *best, double peak_flops) {
+    const bool published = memcmp(&size, &SIZES[0], sizeof size) == 0;
     const Kernels *float32 = kernels_for(best->isa);
     const double floor = step_flops(size) / peak_flops, own = own_step(size, float32, CORES), jax = jax_step(size);
     const bool jax_is_efficient = !published && floor / jax > 1.0 / 3 && jax / own < 2;
@@ -158,9 +175,12 @@ int main(int argc, char **argv) {
     kernels_flush_denormals();
     const double peak = fma_peak_gflops();
     report_figure("FMA peak of one core, float32", peak, "GFLOP/s");
-    if (argc == 4)
-        compare((Size){atoi(argv[1]), atoi(argv[2]), atoi(argv[3])}, best, CORES * peak * 1e9, false);
-    for (size_t i = 0; argc != 4 && i < COUNT_OF(SIZES); i++)
-        compare(SIZES[i], best, CORES * peak * 1e9, i == 0);
+    if (argc == 4) {
+        compare((Size){atoi(argv[1]), atoi(argv[2]), atoi(argv[3])}, best, CORES * peak * 1e9);
+        return report_status();
+    }
+    for (size_t i = 0; i < COUNT_OF(SIZES); i++)
+        compare(SIZES[i], best, CORES * peak * 1e9);
+    report_worker_memory();
     return report_status();
 }
