@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "api/pinn/context.h"
 #include "api/spec/json.h"
 #include "core/base/text.h"
 
@@ -14,7 +15,7 @@ static bool is_archive(const json_t *summary) {
 // Whether a title is this name, alone or before a unit, as in "x (m)", "x [m]" and "x / m".
 static bool is_titled(const char *title, const char *name) {
     size_t length = strlen(name);
-    if (strncasecmp(title, name, length) != 0)
+    if (strncasecmp(title, name, length) != 0 || (strcmp(name, "t") == 0 && *title == 'T')) // T is a temperature
         return false;
     char next = title[length + strspn(title + length, " ")];
     return next == '\0' || strchr("([/", next);
@@ -45,14 +46,20 @@ static bool has_series(const json_t *columns) {
     return json_object_size(columns) > (json_object_get(columns, "t") ? 1U : 0U);
 }
 
+// A new selector for a column: its title, which then labels plots, or its position if the title is not its alone.
+static json_t *selector_of(const json_t *summary, size_t index) {
+    json_t *title = json_array_get(json_object_get(summary, "columns"), index);
+    return find_title(summary, json_string_value(title)) ? json_copy(title) : json_integer((json_int_t)index + 1);
+}
+
 // A table of two columns can only mean time and the one state, and time comes first unless a title says otherwise.
 static void pick_pair(json_t *columns, const char *state, const json_t *summary) {
-    const json_t *time = json_object_get(columns, "t"), *first = json_array_get(json_object_get(summary, "columns"), 0);
-    if (has_series(columns) || (time && !json_equal(time, first)))
-        return;
-    if (!time)
-        json_object_set_new(columns, "t", json_integer(1));
-    json_object_set_new(columns, state, json_integer(2));
+    if (!json_object_get(columns, "t"))
+        json_object_set_new(columns, "t", selector_of(summary, 0));
+    ColumnFacts time;
+    if (!has_series(columns) &&
+        dataset_column(summary, json_object_get(columns, "t"), COLUMN_TIMES, &time, &(Error){0}))
+        json_object_set_new(columns, state, selector_of(summary, 1 - time.index));
 }
 
 static bool refuse_columns(const PinnProblem *problem, const json_t *summary, const char *lacking, Error *error) {
@@ -78,8 +85,10 @@ bool pinn_columns_fill(const PinnProblem *problem, json_t *data, const json_t *s
     pick_by_title(columns, "t", find_title(summary, "t"));
     pick_by_title(columns, "t", find_title(summary, "time"));
     bool by_name = !has_series(columns);
-    for (int i = 0; by_name && i < problem->state_count; i++)
-        pick_by_title(columns, problem->states[i].name, find_title(summary, problem->states[i].name));
+    for (int i = 0; by_name && i < problem->state_count * PINN_ORDERS; i++) {
+        PinnName name = pinn_series_name(problem, i / PINN_ORDERS, i % PINN_ORDERS);
+        pick_by_title(columns, name.text, find_title(summary, name.text));
+    }
     if (problem->state_count == 1 && json_array_size(json_object_get(summary, "columns")) == 2)
         pick_pair(columns, problem->states[0].name, summary);
     if (!json_object_get(columns, "t"))

@@ -14,7 +14,8 @@ typedef struct PinnMethod {
     const char *name;
     const char *defaults; // of `train`, as JSON; an option that only the other method lists is refused
 
-    JobSize (*size)(const PinnProblem *problem, const json_t *spec, size_t measurements);
+    // Refuses a job too large to train.
+    bool (*size)(const PinnProblem *problem, const json_t *spec, size_t measurements, JobSize *size, Error *error);
 
     // Borrows the completed problem. `initial` may be NULL.
     void *(*create)(PinnProblem *problem, const json_t *spec, const PinnModel *initial, Error *error);

@@ -8,6 +8,10 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/pinn/adam.h"
+#include "core/pinn/solver.h"
+
+// A few seconds of one core. Pausing, cancelling and sharing cores all wait for a step to end.
+static const double MAX_STEP_FLOPS = 5e11;
 
 typedef struct {
     AdamTrainer *adam;
@@ -33,12 +37,16 @@ static AdamOptions read_options(const PinnProblem *problem, const json_t *spec) 
     return options;
 }
 
-static JobSize size(const PinnProblem *problem, const json_t *spec, size_t measurements) {
+static bool size(const PinnProblem *problem, const json_t *spec, size_t measurements, JobSize *needs, Error *error) {
     AdamOptions options = read_options(problem, spec);
     AdamSize adam = adam_size(problem, &options, measurements);
     // Judging the result and finding its errors takes no more than the other method's training.
-    return (JobSize){adam.memory_bytes + PINN_GAUSS_NEWTON.size(problem, spec, measurements).memory_bytes,
-                     adam.threads};
+    *needs = (JobSize){adam.memory_bytes + pinn_solver_memory(problem, measurements), adam.threads};
+    return adam.step_flops <= MAX_STEP_FLOPS ||
+           FAIL_FIELD(error, "/train",
+                      "one step would take %.2g operations, and the limit is %.0g; use a smaller train.hidden, fewer "
+                      "points, or train.method \"gauss-newton\"",
+                      adam.step_flops, MAX_STEP_FLOPS);
 }
 
 static void destroy(void *trainer) {

@@ -12,9 +12,10 @@ typedef struct {
     int64_t steps;
 } Trainer;
 
-static JobSize size(const PinnProblem *problem, const json_t *spec, size_t measurements) {
-    (void)spec;
-    return (JobSize){pinn_solver_memory(problem, measurements), 1};
+static bool size(const PinnProblem *problem, const json_t *spec, size_t measurements, JobSize *needs, Error *error) {
+    (void)spec, (void)error;
+    *needs = (JobSize){pinn_solver_memory(problem, measurements), 1};
+    return true;
 }
 
 static void *create(PinnProblem *problem, const json_t *spec, const PinnModel *initial, Error *error) {

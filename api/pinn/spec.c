@@ -105,12 +105,8 @@ void pinn_spec_trim_preset(json_t *preset, const json_t *body) {
     const json_t *method = json_at(body, "train.method");
     if (method && pinn_method_named(json_string_value(method)) != pinn_method_of(preset))
         json_object_del(preset, "train");
-    if (json_at(body, "data.dataset") || json_at(body, "data.t"))
+    if (json_at(body, "data.dataset"))
         json_object_del(preset, "data");
-    if (json_at(body, "data.dataset")) // these describe the preset's own data
-        json_object_del(preset, "domain");
-    if (json_at(body, "data.dataset") || json_at(body, "equations") || json_at(body, "constants"))
-        json_object_del(preset, "reference");
     const char *name;
     for (size_t i = 0; i < PINN_MAX_UNKNOWNS && (name = unknown_name(json_at(body, "unknowns"), i)); i++)
         json_object_del(json_object_get(preset, "constants"), name);
@@ -187,11 +183,10 @@ bool pinn_spec_check(json_t *spec, const json_t *dataset_summary, JobSize *size,
     PinnProblem *problem = pinn_spec_problem(spec, error);
     PinnDataSize data;
     bool checked = problem && check_names(problem, error) && pinn_method_fill_defaults(spec, error) &&
-                   pinn_data_check(problem, spec, dataset_summary, &data, error);
-    if (checked) {
-        *size = pinn_method_of(spec)->size(problem, spec, data.measurements);
+                   pinn_data_check(problem, spec, dataset_summary, &data, error) &&
+                   pinn_method_of(spec)->size(problem, spec, data.measurements, size, error);
+    if (checked)
         size->memory_bytes += data.reading_bytes;
-    }
     pinn_problem_free(problem);
     return checked;
 }

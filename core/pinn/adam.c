@@ -38,7 +38,10 @@ AdamSize adam_size(const PinnProblem *problem, const AdamOptions *options, size_
     int shards = trainer.gradients.count;
     for (int i = 0; i < shards; i++)
         perceptron_tape(&trainer.network, &trainer.arena);
-    return (AdamSize){sizeof trainer + trainer.arena.bytes + shards * SHARD_SLACK_BYTES, shards};
+    // Each row meets each weight in three multiply-adds.
+    double rows = (double)(measurements + PINN_ORDERS * options->collocation);
+    double flops = 6 * rows * (double)trainer.network.parameters.size;
+    return (AdamSize){sizeof trainer + trainer.arena.bytes + shards * SHARD_SLACK_BYTES, shards, flops};
 }
 
 AdamTrainer *adam_create(PinnProblem *problem, const AdamOptions *options, const Kernels *kernels, Error *error) {

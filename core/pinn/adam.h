@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     size_t memory_bytes;
     int threads; // more would not help
+    double step_flops;
 } AdamSize;
 
 // Upper estimates, for a problem that need not have its data yet.

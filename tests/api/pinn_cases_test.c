@@ -45,7 +45,7 @@ static void compare_curve(Client *client, int job, const json_t *expect, Buffer 
         for (size_t i = 0; i < json_array_size(values); i++) {
             double truth = json_number_value(json_array_get(values, i));
             size = fmax(size, fabs(truth));
-            error = fmax(error, fabs(item_at(curve, name, i) - truth));
+            error = fmax(error, fabs(listed_at(curve, name, i) - truth));
         }
         compare(faults, "the curve's error", error / size, 0, json_number_at(expect, "tolerance", 0));
     }
@@ -93,7 +93,7 @@ TEST(adam_trains_on_a_phone_recording) {
     size_t rows = (size_t)number_at(job, "result.data.rows_used");
     Response predictions = http_get(ADMIN, "/jobs/%d/predictions", id_of(expect_verdict(job, "not_converged")));
     assert_int_equal(length_at(predictions, "data.x"), rows);
-    assert_true(rows > 100 && isfinite(item_at(predictions, "x", 499)));
+    assert_true(rows > 100 && isfinite(listed_at(predictions, "x", 499)));
 }
 
 typedef struct {
@@ -139,7 +139,7 @@ TEST(intervals_cover_the_truth_in_any_units) {
         char body[64];
         text_format(body, sizeof body, "{\"t\":[%.17g]}", t);
         Response curve = http_post(ADMIN, body, "/jobs/%d/predict", id_of(job));
-        curves_covered += item_at(curve, "band.x.lower", 0) <= truth && truth <= item_at(curve, "band.x.upper", 0);
+        curves_covered += listed_at(curve, "band.x.lower", 0) <= truth && truth <= listed_at(curve, "band.x.upper", 0);
     }
     assert_near(constants_covered / (2.0 * FITS), 0.945, 0.045);
     assert_near(curves_covered / (double)FITS, 0.945, 0.045);

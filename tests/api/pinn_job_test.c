@@ -1,6 +1,7 @@
 // PINN jobs in training: the presets, metrics, checkpoints, init, pausing and cancelling.
 #include "api/formats/safetensors.h"
 #include "core/base/text.h"
+#include "tests/support/durability.h"
 #include "tests/support/pinn_replies.h"
 
 #define ADAM_FIT "\"preset\":\"spring-tutorial\",\"unknowns\":{\"mu\":{\"guess\":3}}"
@@ -48,7 +49,7 @@ TEST(the_presets_and_examples_are_ok) {
 static double last_metric(Response metrics, const char *name) {
     char path[64];
     text_format(path, sizeof path, "series.%s.value", name);
-    return item_at(metrics, path, length_at(metrics, path) - 1);
+    return listed_at(metrics, path, length_at(metrics, path) - 1);
 }
 
 static void expect_in_checkpoint(Client *client, int job, const char *tensor, size_t rank, double mu) {
@@ -74,7 +75,7 @@ TEST(both_methods_report_metrics_and_store_their_model) {
         double mu = number_at(job, "result.unknowns.mu.value");
         Response metrics = http_get(ADMIN, "/jobs/%d/metrics", id);
         assert_near(last_metric(metrics, "mu"), mu, 0);
-        assert_true(last_metric(metrics, "loss") < item_at(metrics, "series.loss.value", 0));
+        assert_true(last_metric(metrics, "loss") < listed_at(metrics, "series.loss.value", 0));
         assert_true(last_metric(metrics, "data_loss") >= 0 && last_metric(metrics, "physics_loss") >= 0);
         assert_int_equal(json_at(metrics.json, "series.windows") != NULL, is_default);
         expect_in_checkpoint(ADMIN, id, is_default ? "weights" : "2.weight", is_default ? 3 : 2, mu);
@@ -82,7 +83,7 @@ TEST(both_methods_report_metrics_and_store_their_model) {
 }
 
 static double first_loss(Client *client, int job) {
-    return item_at(http_get(client, "/jobs/%d/metrics?names=loss", job), "series.loss.value", 0);
+    return listed_at(http_get(client, "/jobs/%d/metrics?names=loss", job), "series.loss.value", 0);
 }
 
 TEST(init_starts_from_another_job) {
@@ -130,13 +131,9 @@ static void expect_same_after_pause(Client *client, const char *spec_format, int
         assert_true(tries < 4);
         job = submit(client, spec_format, size *= 2);
     }
-    int undisturbed = id_of(run_job(client, spec_format, size));
-    assert_string_equal(text_at(await_job(client, job), "state"), "succeeded");
-    assert_same_checkpoint(client, job, undisturbed);
-    json_t *series = json_incref(json_at(http_get(client, "/jobs/%d/metrics?max_points=0", job).json, "series"));
-    assert_true(
-        json_equal(series, json_at(http_get(client, "/jobs/%d/metrics?max_points=0", undisturbed).json, "series")));
-    json_decref(series);
+    Buffer undisturbed = job_record(client, id_of(run_job(client, spec_format, size)));
+    assert_job_ends_as(client, job, &undisturbed);
+    buffer_free(&undisturbed);
 }
 
 TEST(pausing_changes_no_bit) {

@@ -10,18 +10,18 @@ TEST(predictions_hold_the_curve_and_its_setting) {
     Response reply = http_get(ADMIN, "/jobs/%d/predictions", id_of(run_job(ADMIN, "{\"preset\":\"spring\"}")));
     size_t count = length_at(reply, "t");
     assert_true(count >= 500 && length_at(reply, "collocation") > 30);
-    assert_true(item_at(reply, "t", 0) == 0 && item_at(reply, "t", count - 1) == 1);
+    assert_true(listed_at(reply, "t", 0) == 0 && listed_at(reply, "t", count - 1) == 1);
     for (size_t i = 0; i < count; i++) {
-        double t = item_at(reply, "t", i);
-        assert_near(item_at(reply, "x", i), true_spring(t), 1e-9);
-        assert_near(item_at(reply, "x'", i), -400 / sqrt(396) * exp(-2 * t) * sin(sqrt(396) * t), 1e-7);
-        assert_near(item_at(reply, "reference.x", i), true_spring(t), 1e-13);
+        double t = listed_at(reply, "t", i);
+        assert_near(listed_at(reply, "x", i), true_spring(t), 1e-9);
+        assert_near(listed_at(reply, "x'", i), -400 / sqrt(396) * exp(-2 * t) * sin(sqrt(396) * t), 1e-7);
+        assert_near(listed_at(reply, "reference.x", i), true_spring(t), 1e-13);
         assert_near(json_number_value(json_array_get(json_array_get(json_at(reply.json, "residuals.equations"), 0), i)),
                     0, 1e-4);
     }
     assert_int_equal(length_at(reply, "data.t"), 10);
-    assert_near(item_at(reply, "data.x", 9), true_spring(180.0 / 499), 1e-13);
-    assert_near(item_at(reply, "residuals.data.x", 9), 0, 1e-9);
+    assert_near(listed_at(reply, "data.x", 9), true_spring(180.0 / 499), 1e-13);
+    assert_near(listed_at(reply, "residuals.data.x", 9), 0, 1e-9);
     assert_null(json_at(reply.json, "band"));
 }
 
@@ -36,23 +36,23 @@ TEST(series_with_gaps_share_one_table) {
 TEST(predict_takes_any_times_in_the_domain) {
     int job = id_of(run_job(ADMIN, "{\"preset\":\"spring\"}"));
     Response reply = http_post(ADMIN, "{\"t\":[0.9,0,0.25]}", "/jobs/%d/predict", job);
-    assert_near(item_at(reply, "x", 0), true_spring(0.9), 1e-9);
-    assert_near(item_at(reply, "x", 2), true_spring(0.25), 1e-9);
+    assert_near(listed_at(reply, "x", 0), true_spring(0.9), 1e-9);
+    assert_near(listed_at(reply, "x", 2), true_spring(0.25), 1e-9);
     assert_problem(http_post(ADMIN, "{\"t\":[0.5,1.01]}", "/jobs/%d/predict", job), 422, "/t/1", "outside the domain");
     assert_problem(http_post(ADMIN, "{\"t\":[null]}", "/jobs/%d/predict", job), 422, "/t/0", "number");
     reply = http_get(ADMIN, "/jobs/%d/predictions?from=0.5&to=0.75&points=3", job);
-    assert_near(item_at(reply, "x", 1), true_spring(0.625), 1e-9);
+    assert_near(listed_at(reply, "x", 1), true_spring(0.625), 1e-9);
     assert_problem(http_get(ADMIN, "/jobs/%d/predictions?to=2", job), 422, NULL, "within the domain");
 }
 
 TEST(noisy_data_give_a_band_in_every_format) {
     int job = id_of(run_job(ADMIN, "{\"preset\":\"spring-fit\"}"));
     Response reply = http_get(ADMIN, "/jobs/%d/predictions?points=3", job);
-    assert_true(item_at(reply, "band.x.lower", 2) < item_at(reply, "x", 2));
-    assert_true(item_at(reply, "band.x'.upper", 2) > item_at(reply, "x'", 2));
+    assert_true(listed_at(reply, "band.x.lower", 2) < listed_at(reply, "x", 2));
+    assert_true(listed_at(reply, "band.x'.upper", 2) > listed_at(reply, "x'", 2));
     Buffer row = {0};
     buffer_puts(&row, "\n8,");
-    json_write_number(&row, item_at(reply, "x", 2));
+    json_write_number(&row, listed_at(reply, "x", 2));
     reply = http_get(ADMIN, "/jobs/%d/predictions?points=3&format=csv", job);
     assert_contains(reply.headers, "text/csv");
     assert_contains(reply.text, "t,x,x',x_lower,x_upper,x'_lower,x'_upper,x_reference");
@@ -70,8 +70,8 @@ TEST(snapshots_show_the_network_learning) {
     Response reply = http_get(ADMIN, "/jobs/%d/predictions?step=10", job);
     assert_int_equal(number_at(reply, "step"), 10);
     assert_int_equal(length_at(reply, "collocation"), 30);
-    assert_true(fabs(item_at(reply, "residuals.data.x", 0)) > 0.3);
-    assert_near(item_at(http_get(ADMIN, "/jobs/%d/predictions?step=1000", job), "residuals.data.x", 0), 0, 0.1);
+    assert_true(fabs(listed_at(reply, "residuals.data.x", 0)) > 0.3);
+    assert_near(listed_at(http_get(ADMIN, "/jobs/%d/predictions?step=1000", job), "residuals.data.x", 0), 0, 0.1);
     assert_contains(http_get(ADMIN, "/jobs/%d/plot.svg?step=500", job).text, "step 500");
 }
 
@@ -91,8 +91,8 @@ TEST(a_large_file_gives_bounded_replies_after_it_is_deleted) {
     assert_status(http_delete(ADMIN, "/datasets/%d", dataset), 204);
     reply = http_get(ADMIN, "/jobs/%d/predictions", job);
     assert_int_equal(length_at(reply, "data.x"), 20000);
-    assert_near(item_at(reply, "data.t", 19999), 299.99, 0);
-    assert_true(item_at(reply, "t", 1) < 2 * M_PI / 16);
+    assert_near(listed_at(reply, "data.t", 19999), 299.99, 0);
+    assert_true(listed_at(reply, "t", 1) < 2 * M_PI / 16);
     assert_contains(http_get(ADMIN, "/jobs/%d/plot.svg", job).text, "&lt;b&gt;&amp;time");
 }
 

@@ -1,5 +1,6 @@
 // What a PINN spec may say, the forms its data take, and how mistakes are refused.
 #include "core/base/text.h"
+#include "tests/support/aether_client.h"
 #include "tests/support/archive.h"
 #include "tests/support/pinn_replies.h"
 
@@ -14,10 +15,6 @@ static Response post_fields(Client *client, const char *fields) {
     char body[600];
     text_format(body, sizeof body, "{%s}", fields);
     return http_post(client, body, "/jobs");
-}
-
-static int upload_text(Client *client, const char *text) {
-    return upload(client, (Bytes){text, strlen(text)}, NULL);
 }
 
 TEST(mistakes_are_refused_at_their_field) {
@@ -35,7 +32,7 @@ TEST(mistakes_are_refused_at_their_field) {
         {SPRING "\"data\":{\"x\":[1,2]}", "/data/x", "data.t has 10"},
         {SPRING "\"data\":{\"t\":[1,2],\"y\":[1,2]}", "/data/y", "the states are x"},
         {SPRING "\"data\":{\"t\":[1,2],\"x\":[1,\"2\"]}", "/data/x/1", "number"},
-        {SPRING "\"data\":{\"t\":[1,2]}", "/data", "no values"},
+        {DECAY "\"data\":{\"t\":[1,2]}", "/data", "no values"},
         {SPRING "\"data\":{\"sigma\":{\"y\":1}}", "/data/sigma/y", "no series"},
         {SPRING "\"data\":{\"sigma\":0}", "/data/sigma", "above 0"},
         {SPRING "\"data\":{\"sigmas\":1}", "/data/sigmas", "did you mean \"sigma\""},
@@ -44,6 +41,7 @@ TEST(mistakes_are_refused_at_their_field) {
         {SPRING "\"train\":{\"learning_rate\":0.1}", "/train/learning_rate", "\"adam\""},
         {SPRING "\"train\":{\"method\":\"adam\",\"tolerance\":1e-6}", "/train/tolerance", "\"gauss-newton\""},
         {SPRING "\"train\":{\"method\":\"adam\",\"hidden\":[0]}", "/train/hidden/0", "at least 1"},
+        {SPRING "\"train\":{\"method\":\"adam\",\"hidden\":[999,999],\"collocation\":1e6}", "/train", "smaller"},
         {SPRING "\"equations\":[\"band' = 1\"]", "/equations", "rename"},
         {SPRING "\"equations\":[\"x' = loss\"],\"unknowns\":[\"loss\"]", "/unknowns", "rename"},
     };
@@ -79,7 +77,7 @@ static int expect_halving(Response job, int skipped, int outside) {
     assert_int_equal(number_at(job, "result.data.rows_used"), 6);
     assert_int_equal(number_at(job, "result.data.rows_skipped"), skipped);
     assert_int_equal(number_at(job, "result.data.rows_outside_domain"), outside);
-    assert_near(item_at(job, "spec.domain", 1), 4, 0);
+    assert_near(listed_at(job, "spec.domain", 1), 4, 0);
     return id_of(job);
 }
 
@@ -102,7 +100,7 @@ TEST(every_form_of_data_gives_the_same_fit) {
     assert_same_checkpoint(ADMIN, clean, expect_halving(job, 3, 1));
     const int datasets[] = {
         upload_text(ADMIN, "Zeit;Weg\r\n3,0;2,0\r\n0,0;16,0\r\n0,5;\r\n1,0;8,0\r\n2,0;4,0\r\n2,0;4,0\r\n4,0;1,0\r\n"),
-        upload_text(ADMIN, "note,X (m),Time\na,16,2024-05-01 23:59:58\nb,8,2024-05-01 23:59:59\n"
+        upload_text(ADMIN, "T,X (m),Time\na,16,2024-05-01 23:59:58\nb,8,2024-05-01 23:59:59\n"
                            "c,4,2024-05-02 00:00:00\nd,4,2024-05-02 00:00:00\ne,,2024-05-02 00:00:00\n"
                            "f,2,2024-05-02 00:00:01\ng,1,2024-05-02 00:00:02\n"),
         upload_arrays(ADMIN),
@@ -140,10 +138,10 @@ TEST(a_preset_gives_way_to_what_replaces_it) {
     Buffer file = read_file("clients/examples/spring-lab.csv");
     int dataset = upload(ADMIN, buffer_bytes(&file), NULL);
     buffer_free(&file);
-    job = run_job(ADMIN, "{\"preset\":\"spring-fit\",\"data\":{\"dataset\":%d}}", dataset);
+    job = run_job(ADMIN, "{\"preset\":\"spring-fit\",\"domain\":null,\"data\":{\"dataset\":%d}}", dataset);
     assert_near(number_at(job, "result.unknowns.k.value"), 32, 3 * number_at(job, "result.unknowns.k.stderr"));
     assert_int_equal(number_at(job, "result.data.rows_used"), 297);
-    assert_null(json_at(job.json, "spec.reference"));
+    assert_string_equal(text_at(job, "spec.data.columns.x"), "Position (m)");
 }
 
 TEST(a_filled_spec_gives_the_same_job_again) {

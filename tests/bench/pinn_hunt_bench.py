@@ -41,12 +41,12 @@ def judge(client, job, case):
     """One of right, wrong (called ok) and failed, and why."""
     result = job["result"]
     if result["verdict"] != "ok":
-        excused = not case.solvable or (case.sensitive and result["verdict"] == "chaotic")
-        return ("right" if excused else "failed"), f"{result['verdict']}: {result['summary'][:150]}"
-    if not case.solvable:
-        return "wrong", "the law does not fit these data"
+        expected = result["verdict"] == case.verdict or (case.sensitive and result["verdict"] == "chaotic")
+        return ("right" if expected else "failed"), f"{result['verdict']}: {result['summary'][:150]}"
+    if case.verdict != "ok":
+        return "wrong", f"it should be {case.verdict}"
     fault = unknowns_fault(result, case)
-    if not case.noise_rms and not case.sensitive and not case.unknowns:
+    if not (fault or case.noise_rms or case.sensitive):
         fault = curve_fault(client, job, case)
     return ("wrong" if fault else "right"), fault
 
@@ -63,7 +63,7 @@ def hunt(cases):
             if outcome != "right" or job["result"]["train_seconds"] > 2:
                 print(f"  {outcome} {seed} {case.name} [{job['result']['train_seconds']:.2f} s]: {reason}", flush=True)
     report.at_most(f"random PINN jobs, of {outcomes.total()}: wrong but called ok", outcomes["wrong"], "jobs", must=0)
-    report.at_most("  solvable, but not called ok", outcomes["failed"], "jobs", aim=0)
+    report.at_most("  given some other wrong verdict", outcomes["failed"], "jobs", aim=0)
     report.figure("  the slowest", slowest, "s")
 
 

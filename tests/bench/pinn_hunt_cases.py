@@ -91,7 +91,7 @@ class Case:
     unknowns: dict = field(default_factory=dict)
     noise_rms: float = 0  # the data's misfit to the true curve
     sensitive: bool = False  # too nearly chaotic for the integrator to be the judge
-    solvable: bool = True  # otherwise `ok` is wrong whatever the numbers
+    verdict: str = "ok"  # with any other, `ok` is wrong whatever the numbers
 
 
 def integrate(law, times, nudge=0.0):
@@ -99,7 +99,7 @@ def integrate(law, times, nudge=0.0):
     names = list(law.start)
 
     def python(formula):
-        return re.sub(r"\b[xy]\b'?", lambda name: f"s[{names.index(name[0])}]", formula).replace("^", "**")
+        return re.sub(r"\b[xyz]\b'?", lambda name: f"s[{names.index(name[0])}]", formula).replace("^", "**")
 
     formulas = ", ".join(python(law.rates.get(name + "'", name + "'")) for name in names)
     rates = eval(f"lambda s, t: [{formulas}]", FUNCTIONS | {name: c[0] for name, c in law.constants.items()})
@@ -111,9 +111,9 @@ def integrate(law, times, nudge=0.0):
 class Experiment:
     """A law in random units, over a random span."""
 
-    def __init__(self, rng):
+    def __init__(self, rng, named_law=None):
         self.rng = rng
-        self.family, self.law = list(laws(rng).items())[rng.integers(len(laws(rng)))]
+        self.family, self.law = named_law or list(laws(rng).items())[rng.integers(len(laws(rng)))]
         self.time_unit = 10 ** rng.uniform(-6, 4)
         self.size_unit = 10 ** rng.uniform(-9, 6) if self.law.scalable else 1
         self.cycles = self.law.cycles * math.exp(rng.uniform(math.log(max(0.1, 1.5 / self.law.cycles)), 0))
@@ -131,6 +131,10 @@ class Experiment:
             "domain": [self.clock(0), self.clock(self.span)],
             "train": {"snapshot_every": 0},
         }
+
+    def stretch(self, cycles):
+        self.cycles, self.span = cycles, 2 * math.pi * cycles
+        self.spec["domain"][1] = self.clock(self.span)
 
     def clock(self, time):
         return (self.origin + time) * self.time_unit
@@ -183,8 +187,7 @@ def initial_value(experiment):
 def boundary_value(experiment):
     if experiment.family not in ("spring", "driven", "switched"):  # others can have several solutions
         return initial_value(experiment)
-    experiment.span = min(experiment.span, 10 / experiment.law.constants["c"][0])
-    experiment.spec["domain"][1] = experiment.clock(experiment.span)
+    experiment.stretch(min(experiment.cycles, 1.5 / experiment.law.constants["c"][0]))
     experiment.spec["conditions"] = experiment.conditions(0, "x") + experiment.conditions(experiment.span, "x")
     return experiment.case("boundary-value")
 
@@ -208,8 +211,7 @@ def fit(experiment):
 def wrong_law(experiment):
     """One damped spring, against data that no such spring gives."""
     rng = experiment.rng
-    experiment.cycles = rng.uniform(6, 40)
-    experiment.span = 2 * math.pi * experiment.cycles
+    experiment.stretch(rng.uniform(6, 40))
     sampling, times = experiment.sample_times()
     signals = {
         "two-modes": np.cos(times) + rng.uniform(0.5, 1) * np.cos(rng.uniform(1.3, 2.5) * times + 1),
@@ -220,9 +222,57 @@ def wrong_law(experiment):
     signal = rng.choice(list(signals))
     experiment.spec = {"kind": "pinn", "equations": ["x'' + c*x' + k*(x - rest) = 0"], "unknowns": ["c", "k", "rest"]}
     experiment.observe(times, {"x": signals[signal]}, 10 ** rng.uniform(-3, -1))
-    return Case(f"wrong-law {signal} {sampling} rows={len(times)}", experiment.spec, solvable=False)
+    return Case(f"wrong-law {signal} {sampling} rows={len(times)}", experiment.spec, verdict="poor_fit")
+
+
+def lorenz(experiment, r):
+    rng = experiment.rng
+    law = Law(
+        {"x'": "s*(y - x)", "y'": "r*x - g*x*z - d*y", "z'": "g*x*y - b*z"},
+        {"s": (rng.uniform(9, 11) / 8, -1, 0), "r": (r / 8, -1, 0), "b": (rng.uniform(2.4, 2.9) / 8, -1, 0)}
+        | {"g": (1, -1, -1), "d": (1 / 8, -1, 0)},
+        {"x": rng.uniform(-1.5, 1.5), "y": rng.uniform(-1.5, 1.5), "z": rng.uniform(1, 4)},
+        fixed=("g", "d"),
+        cycles=5,
+    )
+    return Experiment(rng, ("lorenz", law))
+
+
+def lorenz_fit(experiment):
+    return fit(lorenz(experiment, experiment.rng.uniform(10, 30)))
+
+
+def chaos(experiment):
+    experiment = lorenz(experiment, experiment.rng.uniform(28, 40))
+    experiment.stretch(experiment.rng.uniform(70, 120))
+    experiment.spec["conditions"] = experiment.conditions(0, experiment.law.start)
+    return Case("lorenz chaos", experiment.spec, verdict="chaotic")
+
+
+def few_points(experiment):
+    """About a dozen exact points, continued to three times their span."""
+    if experiment.family in ("switched", "driven", "driven-duffing", "coupled"):  # these need more
+        return fit(experiment)
+    experiment.stretch(experiment.rng.uniform(3, 5))
+    times = np.linspace(0, experiment.span / 3, experiment.rng.integers(10, 16))
+    truth = integrate(experiment.law, times)
+    experiment.observe(times, {name: truth[name] for name in truth if "'" not in name}, 0)
+    return experiment.case(
+        "few-points", unknowns=experiment.forget_constants() if experiment.rng.random() < 0.5 else {}
+    )
+
+
+def unknown_mass(experiment):
+    """A factor on every term, which no data can fix."""
+    if experiment.family not in ("overdamped", "drag", "duffing", "driven", "pendulum", "spring"):
+        return fit(experiment)
+    case = fit(experiment)
+    case.spec["equations"] = ["m*" + case.spec["equations"][0]]
+    case.spec["unknowns"] = ["m", *case.spec["unknowns"]]
+    return Case(case.name + " and mass", case.spec, verdict="unidentifiable")
 
 
 def random_case(seed):
     kinds = [initial_value, initial_value, boundary_value, wrong_law] + [fit] * 6
+    kinds += [initial_value, few_points, few_points, unknown_mass, chaos, lorenz_fit] + [fit] * 4
     return kinds[seed % len(kinds)](Experiment(np.random.default_rng(seed)))

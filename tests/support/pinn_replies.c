@@ -14,7 +14,7 @@ Response expect_verdict(Response job, const char *verdict) {
     return job;
 }
 
-double item_at(Response response, const char *path, size_t index) {
+double listed_at(Response response, const char *path, size_t index) {
     const json_t *item = json_array_get(json_at(response.json, path), index);
     require(json_is_number(item), "no number at %s[%zu] in %.300s", path, index, response.text);
     return json_number_value(item);

@@ -10,7 +10,7 @@ Response run_spec(Client *client, const json_t *spec);
 Response expect_verdict(Response job, const char *verdict);
 
 // One number of the list at a dotted path; it must be there.
-double item_at(Response response, const char *path, size_t index);
+double listed_at(Response response, const char *path, size_t index);
 size_t length_at(Response response, const char *path);
 
 // A copy of the job's latest checkpoint.
