@@ -99,10 +99,10 @@ def integrate(law, times, nudge=0.0):
     names = list(law.start)
 
     def python(formula):
-        return re.sub(r"\b[xyz]\b'?", lambda name: f"s[{names.index(name[0])}]", formula).replace("^", "**")
+        return re.sub(r"\b[xyz]\b'?", lambda name: f"state[{names.index(name[0])}]", formula).replace("^", "**")
 
     formulas = ", ".join(python(law.rates.get(name + "'", name + "'")) for name in names)
-    rates = eval(f"lambda s, t: [{formulas}]", FUNCTIONS | {name: c[0] for name, c in law.constants.items()})
+    rates = eval(f"lambda state, t: [{formulas}]", FUNCTIONS | {name: c[0] for name, c in law.constants.items()})
     start = [value * (1 + nudge) for value in law.start.values()]
     states = odeint(rates, start, [0, *times], rtol=1e-13, atol=1e-15, mxstep=10**6)[1:]
     return dict(zip(names, states.T, strict=True))
