@@ -42,7 +42,7 @@ TEST(mistakes_are_refused_at_their_field) {
         {SPRING "\"train\":{\"method\":\"adam\",\"tolerance\":1e-6}", "/train/tolerance", "\"gauss-newton\""},
         {SPRING "\"train\":{\"method\":\"adam\",\"hidden\":[0]}", "/train/hidden/0", "at least 1"},
         {SPRING "\"train\":{\"method\":\"adam\",\"hidden\":[999,999],\"collocation\":1e6}", "/train", "smaller"},
-        {SPRING "\"equations\":[\"band' = 1\"]", "/equations", "rename"},
+        {SPRING "\"reference\":null,\"equations\":[\"band' = 1\"]", "/equations", "rename"},
         {SPRING "\"equations\":[\"x' = loss\"],\"unknowns\":[\"loss\"]", "/unknowns", "rename"},
     };
     for (size_t i = 0; i < COUNT_OF(MISTAKES); i++)
