@@ -64,9 +64,13 @@ run:
 	@$(MAKE) all
 	exec $(FIELDWORKD) serve $(ARGS)
 
-test bench:
+test:
 	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	@$(MAKE) $(if $(filter test,$@),run-tests,run-benches)
+	@$(MAKE) run-tests
+
+bench:
+	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BROWSER_PACKAGES) wrk
+	@$(MAKE) run-benches
 
 test-browser:
 	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BROWSER_PACKAGES)
