@@ -10,7 +10,7 @@ static const double MAX_SIMULATED_PAIRS = 5e11; // a few minutes of one core
 static const double FRACTION_SLACK = 1e-3;
 static const size_t FIXED_BYTES = (size_t)96 << 20; // the stored excerpt, its copies, and scoring's samples
 static const size_t THREAD_BYTES = (size_t)1 << 30; // what further threads may take
-static const size_t SCORING_BYTES_PER_ROW = 64;
+static const size_t SCORING_BYTES_PER_ROW = 96;
 
 static bool check_frames(const Thinning *thinning, Error *error) {
     for (size_t i = 1; i < thinning->frame_count; i++)

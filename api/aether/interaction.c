@@ -68,7 +68,9 @@ static bool answer_interaction(View *view, Buffer *reply, Error *error) {
     if (view->settings.model.architecture == ARCHITECTURE_PAPER)
         return FAIL(error, ERROR_INVALID, "the paper architecture has no pair law to read; train with \"physical\"");
     if (span[1] <= 0 || view->settings.model.neighbours == 0)
-        return FAIL(error, ERROR_INVALID, "no pair law was learned, since no object had a neighbour in training");
+        return FAIL(
+            error, ERROR_INVALID,
+            "no pair law was learned: model.neighbours is 0, or no two objects were ever apart in one training frame");
     Workspace *workspace = view_workspace(view, &view->context.tracks, error);
     if (!workspace)
         return false;

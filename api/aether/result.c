@@ -154,7 +154,7 @@ static void describe_forecasts(Buffer *out, const AetherJob *job, const Scores *
                       ", against %.3g for %s. %s, so do not trust the field yet: try more tracks or a larger "
                       "test part.",
                       rival, name,
-                      isfinite(scores->margin) ? "A lead that small could be chance"
+                      isfinite(scores->margin) ? "That lead could be chance"
                                                : "The test tracks are too few to rule out chance");
 }
 

@@ -69,7 +69,7 @@ bool baselines_fit(Baselines *baselines, const Tracks *tracks, Horizon horizon, 
     return true;
 }
 
-void baselines_forecast(const Baselines *baselines, BaselineKind kind, const Tracks *tracks, int32_t row,
+void baselines_forecast(const Baselines *baselines, BaselineKind kind, const Tracks *tracks, int32_t row, size_t stride,
                         double *positions, double *velocities) {
     int dims = tracks->dims, lags = baselines->lags, used = kind == BASELINE_LINEAR ? lags : 1;
     const double *recent[MAX_LAGS], *weights = baselines->weights[kind];
@@ -81,7 +81,7 @@ void baselines_forecast(const Baselines *baselines, BaselineKind kind, const Tra
                 moved += weights[lag] * recent[lag][axis];
                 velocity += weights[lags + lag] * recent[lag][axis];
             }
-            positions[step * dims + axis] = tracks->positions[(size_t)row * dims + axis] + moved;
-            velocities[step * dims + axis] = velocity;
+            positions[step * stride + axis] = tracks->positions[(size_t)row * dims + axis] + moved;
+            velocities[step * stride + axis] = velocity;
         }
 }

@@ -15,6 +15,6 @@ typedef struct {
 // Fits the linear one to the training part by least squares. False without memory.
 bool baselines_fit(Baselines *baselines, const Tracks *tracks, Horizon horizon, Arena *arena);
 
-// Forecasts a scored row. Sets positions and velocities [predict][dims].
-void baselines_forecast(const Baselines *baselines, BaselineKind kind, const Tracks *tracks, int32_t row,
+// Forecasts a scored row. Sets a position and a velocity for each step, `stride` numbers apart.
+void baselines_forecast(const Baselines *baselines, BaselineKind kind, const Tracks *tracks, int32_t row, size_t stride,
                         double *positions, double *velocities);

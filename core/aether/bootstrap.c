@@ -6,12 +6,13 @@
 #include "core/base/numbers.h"
 #include "core/base/random.h"
 
-enum { RESAMPLES = 1000, FEWEST_UNITS = 5, MOST_UNITS = 2000 };
+enum { RESAMPLES = 1000, FEWEST_UNITS = 5, MOST_UNITS = 2000, WINDOWS_PER_OBJECT_UNIT = 4 };
 static const double NORMAL_QUANTILE = 1.96;
+static const double LEAST_OWN_SHARE = 0.01; // of the shared lead, so that rounding cannot pass for a lead
 
 // Leads that rise and fall together.
 typedef struct {
-    double total, count;
+    double totals[LEAD_KINDS], count;
 } Unit;
 
 static int compare_objects(const void *a, const void *b) {
@@ -33,26 +34,24 @@ static size_t gather(const Lead *leads, size_t count, bool by_object, int64_t sp
             first = lead;
             unit++;
         }
-        units[unit % MOST_UNITS].total += lead->amount;
+        for (int kind = 0; kind < LEAD_KINDS; kind++)
+            units[unit % MOST_UNITS].totals[kind] += lead->amounts[kind];
         units[unit % MOST_UNITS].count++;
     }
     return MIN(unit + 1, MOST_UNITS);
 }
 
-// NaN with too few units.
-static double resampled_margin(const Unit *units, size_t count) {
-    if (count < FEWEST_UNITS)
-        return NAN;
+static double resampled_margin(const Unit *units, size_t count, LeadKind kind) {
     Random random = random_seeded(0, count);
     double means[RESAMPLES], centre = 0, variance = 0;
     for (int resample = 0; resample < RESAMPLES; resample++) {
-        Unit sum = {0};
+        double total = 0, leads = 0;
         for (size_t draw = 0; draw < count; draw++) {
             const Unit *unit = &units[random_below(&random, count)];
-            sum.total += unit->total;
-            sum.count += unit->count;
+            total += unit->totals[kind];
+            leads += unit->count;
         }
-        means[resample] = sum.total / sum.count;
+        means[resample] = total / leads;
         centre += means[resample] / RESAMPLES;
     }
     for (int resample = 0; resample < RESAMPLES; resample++)
@@ -67,9 +66,16 @@ double bootstrap_margin(Lead *leads, size_t count, Horizon horizon, Arena *scrat
     if (scratch->failed)
         return INFINITY;
     int64_t window = horizon.observe + horizon.predict;
-    double by_time = resampled_margin(stretches, gather(leads, count, false, window, stretches));
+    size_t stretch_count = gather(leads, count, false, window, stretches);
     qsort(leads, count, sizeof *leads, compare_objects);
-    double by_object = resampled_margin(objects, gather(leads, count, true, 4 * window, objects));
-    double margin = fmax(by_time, by_object);
-    return isnan(margin) ? INFINITY : margin;
+    size_t object_count = gather(leads, count, true, WINDOWS_PER_OBJECT_UNIT * window, objects);
+    double by_object = object_count >= FEWEST_UNITS ? resampled_margin(objects, object_count, LEAD_WHOLE) : 0;
+    if (stretch_count >= FEWEST_UNITS)
+        return fmax(by_object, resampled_margin(stretches, stretch_count, LEAD_WHOLE));
+    if (object_count < FEWEST_UNITS)
+        return INFINITY;
+    double shared = 0;
+    for (const Lead *lead = leads; lead < leads + count; lead++)
+        shared += (lead->amounts[LEAD_WHOLE] - lead->amounts[LEAD_OWN]) / (double)count;
+    return fmax(by_object, shared + resampled_margin(objects, object_count, LEAD_OWN) + LEAST_OWN_SHARE * fabs(shared));
 }

@@ -14,9 +14,18 @@ typedef struct {
     double state, position, distance;
 } ErrorSums;
 
+// A track's ADE, and the same once the error that its window's objects share is taken off.
 typedef struct {
-    double *positions, *velocities; // [predict][rows][dims]
-} Paths;
+    double whole, own;
+} TrackError;
+
+// One thread's memory, and the window it is at.
+typedef struct {
+    double *positions, *velocities; // [predict][frame_rows][dims]
+    int32_t *scored, *rows;         // each scored object's index in the origin frame, and its row at the current step
+    int32_t first_row;
+    size_t frame_rows;
+} Member;
 
 typedef struct {
     const Tracks *tracks;
@@ -26,57 +35,76 @@ typedef struct {
     size_t predict, chunks;
     size_t track_count, *first_track; // scored tracks in all, and [windows] before each window
     size_t sample_stride, sample_count;
-    Paths *window_paths, *track_paths; // [team members]
-    ErrorSums *sums;                   // [chunks][ENTRANTS][predict]
-    double *samples;                   // [ENTRANTS][predict][sample_count] squared errors of the state
-    double *track_ades;                // [ENTRANTS][track_count]
-    Lead *leads;                       // [track_count]
+    Member *members;          // [team members]
+    ErrorSums *sums;          // [chunks][ENTRANTS][predict]
+    double *samples;          // [ENTRANTS][predict][sample_count] squared errors of the state
+    TrackError *track_errors; // [ENTRANTS][track_count]
+    Lead *leads;              // [track_count]
 } Scoring;
 
-// One entrant's forecast of one track, whose steps lie `stride` numbers apart.
-static void score_track(const Scoring *scoring, size_t chunk, int entrant, size_t track, int32_t row, Paths path,
-                        size_t stride) {
-    const Tracks *tracks = scoring->tracks;
-    int dims = tracks->dims;
-    ErrorSums *sums = scoring->sums + (chunk * ENTRANTS + entrant) * scoring->predict;
-    double total = 0;
-    for (size_t step = 0; step < scoring->predict; step++) {
-        row = tracks->next[row];
-        size_t truth = (size_t)row * dims;
-        double position = squared_distance(path.positions + step * stride, tracks->positions + truth, dims);
-        double velocity = squared_distance(path.velocities + step * stride, tracks->velocities + truth, dims);
-        double state = (scoring->forecaster->positions_only ? position : (position + velocity) / 2) / dims;
-        sums[step].state += state;
-        sums[step].position += position / dims;
-        sums[step].distance += sqrt(position);
-        total += sqrt(position);
-        if (track % scoring->sample_stride == 0) {
-            size_t sample =
-                (entrant * scoring->predict + step) * scoring->sample_count + track / scoring->sample_stride;
-            scoring->samples[sample] = isnan(state) ? INFINITY : state;
+// Turns the forecasts of the scored rows into their errors, and sets `common` to the mean error in position.
+static void subtract_truth(const Tracks *tracks, const Member *own, size_t step, size_t count, double *common) {
+    size_t dims = (size_t)tracks->dims;
+    for (size_t i = 0; i < count; i++) {
+        size_t truth = (size_t)(own->rows[i] = tracks->next[own->rows[i]]) * dims;
+        size_t at = (step * own->frame_rows + own->scored[i]) * dims;
+        for (size_t axis = 0; axis < dims; axis++) {
+            own->positions[at + axis] -= tracks->positions[truth + axis];
+            own->velocities[at + axis] -= tracks->velocities[truth + axis];
+            common[axis] += own->positions[at + axis] / (double)count;
         }
     }
-    scoring->track_ades[entrant * scoring->track_count + track] = total / (double)scoring->predict;
+}
+
+// Scores the forecasts that the member holds, of `count` tracks from `first_track` on.
+static void score_entrant(const Scoring *scoring, const Member *own, size_t chunk, int entrant, size_t first_track,
+                          size_t count) {
+    int dims = scoring->tracks->dims;
+    for (size_t i = 0; i < count; i++)
+        own->rows[i] = own->first_row + own->scored[i];
+    for (size_t step = 0; step < scoring->predict; step++) {
+        double common[TRACKS_MAX_DIMS] = {0};
+        subtract_truth(scoring->tracks, own, step, count, common);
+        ErrorSums *sums = &scoring->sums[(chunk * ENTRANTS + entrant) * scoring->predict + step];
+        double *samples = scoring->samples + (entrant * scoring->predict + step) * scoring->sample_count;
+        for (size_t i = 0, track = first_track; i < count; i++, track++) {
+            size_t at = (step * own->frame_rows + own->scored[i]) * dims;
+            double position = vector_dot(own->positions + at, own->positions + at, dims);
+            double velocity = vector_dot(own->velocities + at, own->velocities + at, dims);
+            double state = (scoring->forecaster->positions_only ? position : (position + velocity) / 2) / dims;
+            sums->state += state;
+            sums->position += position / dims;
+            sums->distance += sqrt(position);
+            TrackError *error = &scoring->track_errors[entrant * scoring->track_count + track];
+            error->whole += sqrt(position) / (double)scoring->predict;
+            error->own += vector_distance(own->positions + at, common, dims) / (double)scoring->predict;
+            if (track % scoring->sample_stride == 0)
+                samples[track / scoring->sample_stride] = isnan(state) ? INFINITY : state;
+        }
+    }
 }
 
 static void score_window(const Scoring *scoring, size_t chunk, size_t window, int member) {
     const Tracks *tracks = scoring->tracks;
     size_t origin = (size_t)scoring->windows->origins[window], dims = (size_t)tracks->dims;
     const TrackFrame *frame = &tracks->frames[origin];
-    Paths all = scoring->window_paths[member], one = scoring->track_paths[member];
-    scoring->forecaster->forecast(scoring->forecaster->context, member, origin, all.positions, all.velocities);
-    size_t track = scoring->first_track[window];
-    for (int32_t index = 0; index < frame->row_count; index++) {
-        int32_t row = frame->first_row + index;
-        if (!window_scores(tracks, scoring->windows->horizon, row))
-            continue;
-        Paths own = {all.positions + index * dims, all.velocities + index * dims};
-        score_track(scoring, chunk, MODEL, track, row, own, frame->row_count * dims);
-        for (int kind = 0; kind < BASELINE_COUNT; kind++) {
-            baselines_forecast(&scoring->baselines, kind, tracks, row, one.positions, one.velocities);
-            score_track(scoring, chunk, kind, track, row, one, dims);
+    size_t first_track = scoring->first_track[window], count = 0;
+    Member own = scoring->members[member];
+    own.first_row = frame->first_row;
+    own.frame_rows = (size_t)frame->row_count;
+    for (int32_t index = 0; index < frame->row_count; index++)
+        if (window_scores(tracks, scoring->windows->horizon, frame->first_row + index)) {
+            scoring->leads[first_track + count] = (Lead){
+                .scene = frame->scene, .object = tracks->objects[frame->first_row + index], .frame = frame->number};
+            own.scored[count++] = index;
         }
-        scoring->leads[track++] = (Lead){.scene = frame->scene, .object = tracks->objects[row], .frame = frame->number};
+    scoring->forecaster->forecast(scoring->forecaster->context, member, origin, own.positions, own.velocities);
+    score_entrant(scoring, &own, chunk, MODEL, first_track, count);
+    for (int kind = 0; kind < BASELINE_COUNT; kind++) {
+        for (const int32_t *index = own.scored; index < own.scored + count; index++)
+            baselines_forecast(&scoring->baselines, kind, tracks, frame->first_row + *index, own.frame_rows * dims,
+                               own.positions + *index * dims, own.velocities + *index * dims);
+        score_entrant(scoring, &own, chunk, kind, first_track, count);
     }
 }
 
@@ -87,11 +115,14 @@ static void score_chunk(void *context, size_t chunk, int member) {
         score_window(scoring, chunk, window, member);
 }
 
-static Paths *allocate_paths(int members, size_t numbers, Arena *arena) {
-    Paths *paths = ARENA_NEW(arena, Paths, members);
-    for (int member = 0; paths && member < members; member++)
-        paths[member] = (Paths){ARENA_NEW(arena, double, numbers), ARENA_NEW(arena, double, numbers)};
-    return paths;
+static Member *allocate_members(const Scoring *scoring, int count, Arena *arena) {
+    size_t rows = tracks_largest_frame(scoring->tracks),
+           numbers = scoring->predict * rows * (size_t)scoring->tracks->dims;
+    Member *members = ARENA_NEW(arena, Member, count);
+    for (int i = 0; members && i < count; i++)
+        members[i] = (Member){ARENA_NEW(arena, double, numbers), ARENA_NEW(arena, double, numbers),
+                              ARENA_NEW(arena, int32_t, rows), ARENA_NEW(arena, int32_t, rows)};
+    return members;
 }
 
 static bool prepare(Scoring *scoring, int members, Arena *arena) {
@@ -106,12 +137,10 @@ static bool prepare(Scoring *scoring, int members, Arena *arena) {
     }
     scoring->sample_stride = 1 + scoring->track_count * scoring->predict / MEDIAN_ERRORS;
     scoring->sample_count = divide_up(scoring->track_count, scoring->sample_stride);
-    size_t path_numbers = scoring->predict * (size_t)tracks->dims;
-    scoring->window_paths = allocate_paths(members, path_numbers * tracks_largest_frame(tracks), arena);
-    scoring->track_paths = allocate_paths(members, path_numbers, arena);
+    scoring->members = allocate_members(scoring, members, arena);
     scoring->sums = ARENA_NEW(arena, ErrorSums, scoring->chunks * ENTRANTS * scoring->predict);
     scoring->samples = ARENA_NEW(arena, double, ENTRANTS * scoring->predict * scoring->sample_count);
-    scoring->track_ades = ARENA_NEW(arena, double, ENTRANTS * scoring->track_count);
+    scoring->track_errors = ARENA_NEW(arena, TrackError, ENTRANTS * scoring->track_count);
     scoring->leads = ARENA_NEW(arena, Lead, scoring->track_count);
     return baselines_fit(&scoring->baselines, tracks, windows->horizon, arena) && !arena->failed;
 }
@@ -144,9 +173,12 @@ static bool judge(const Scoring *scoring, Scores *scores, Arena *scratch) {
         if (scores->baselines[kind].ade < scores->baselines[scores->best].ade)
             scores->best = kind;
     size_t count = scoring->track_count;
-    for (size_t track = 0; track < count; track++)
-        scoring->leads[track].amount =
-            scoring->track_ades[scores->best * count + track] - scoring->track_ades[MODEL * count + track];
+    const TrackError *rival = scoring->track_errors + scores->best * count,
+                     *model = scoring->track_errors + MODEL * count;
+    for (size_t track = 0; track < count; track++) {
+        scoring->leads[track].amounts[LEAD_WHOLE] = rival[track].whole - model[track].whole;
+        scoring->leads[track].amounts[LEAD_OWN] = rival[track].own - model[track].own;
+    }
     double margin = bootstrap_margin(scoring->leads, count, scoring->windows->horizon, scratch);
     scores->margin = fmax(margin, LEAST_LEAD * scores->baselines[scores->best].ade);
     return !scratch->failed;

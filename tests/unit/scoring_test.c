@@ -96,6 +96,20 @@ TEST(a_few_overlapping_windows_prove_nothing) {
     tracks_free(&tracks);
 }
 
+TEST(one_good_guess_at_a_shaking_camera_proves_nothing) {
+    enum { OBJECTS = 30, FRAMES = 30 };
+    LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, 1, OBJECTS, FRAMES});
+    for (size_t i = 0; i < FRAMES * OBJECTS * 2; i++) {
+        size_t frame = i / 2 / OBJECTS, object = i / 2 % OBJECTS;
+        law.positions[i] = law.positions[frame * OBJECTS * 2 + i % 2] + (double)object;
+    }
+    Tracks tracks = finish(&law);
+    Scores scores = score(&tracks, 0.5, 0, NULL);
+    assert_true(scores.model.ade < 0.9 * scores.baselines[scores.best].ade);
+    assert_false(scores_model_wins(&scores));
+    tracks_free(&tracks);
+}
+
 // Two lanes of traffic along x, far from the origin: eastwards at y = 0, and westwards at y = 10.
 static Tracks two_lanes(void) {
     enum { FRAMES = 200, OBJECTS = 30 };
@@ -154,6 +168,7 @@ int main(void) {
         cmocka_unit_test(scores_are_those_worked_out_by_hand),
         cmocka_unit_test(on_random_walks_only_foresight_wins),
         cmocka_unit_test(a_few_overlapping_windows_prove_nothing),
+        cmocka_unit_test(one_good_guess_at_a_shaking_camera_proves_nothing),
         cmocka_unit_test(support_needs_data_near_in_place_and_velocity),
         cmocka_unit_test(an_excerpt_is_bounded_and_keeps_its_windows_whole),
     };
