@@ -3,13 +3,8 @@
 #include "api/spec/json.h"
 #include "core/aether/vectors.h"
 
-const Option NUMBER = {.type = OPTION_NUMBER};
-const Option NUMBER_OR_NULL = {.type = OPTION_NUMBER, .nullable = true};
-const Option WHOLE_NUMBER = {.type = OPTION_INTEGER};
-const Option TEXT = {.type = OPTION_STRING};
 const Option VECTOR = {.type = OPTION_LIST, .min = 2, .max = 3, .item = &NUMBER};
 const Option VECTOR_OR_NULL = {.type = OPTION_LIST, .nullable = true, .min = 2, .max = 3, .item = &NUMBER_OR_NULL};
-const char *const FORMATS[] = {"json", "csv", NULL};
 
 void write_key(Buffer *out, const char *key) {
     buffer_printf(out, ",\"%s\":", key);
