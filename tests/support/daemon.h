@@ -11,6 +11,17 @@
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+// Specs: one that takes a millisecond, one on a single core that runs until stopped, and a fit to dataset %d.
+#define QUICK_JOB "{\"preset\": \"spring\"}"
+#define ENDLESS_JOB                                                                                                    \
+    "{\"preset\": \"spring-tutorial\", \"train\": {\"steps\": 1e9, \"log_every\": 1000, \"snapshot_every\": 0}}"
+#define DATASET_JOB                                                                                                    \
+    "{\"kind\": \"pinn\", \"equations\": [\"x' + k*x = 0\"], \"unknowns\": [\"k\"],"                                   \
+    " \"data\": {\"dataset\": %d, \"columns\": {\"t\": 1, \"x\": 2}}}"
+#define DECAY_TABLE "t,x\n0,1\n0.5,0.60653066\n1,0.36787944\n1.5,0.22313016\n2,0.13533528\n2.5,0.082084999\n"
+
+#define TEXT_BYTES(text) ((Bytes){text, strlen(text)})
+
 // A user with a connection of their own. Use it from one thread at a time.
 typedef struct {
     struct Daemon *daemon;
@@ -84,6 +95,7 @@ Response await_state(Client *client, int job, const char *state, double step);
 // The member at a dotted path, which must be there.
 double number_at(Response response, const char *path);
 const char *text_at(Response response, const char *path);
+size_t length_at(Response response, const char *path);
 #define id_of(response) ((int)number_at(response, "id"))
 
 // These return the response. `pointer` may be NULL for none, and `detail` is a part of it.

@@ -131,6 +131,12 @@ const char *text_at(Response response, const char *path) {
     return text;
 }
 
+size_t length_at(Response response, const char *path) {
+    const json_t *list = json_at(response.json, path);
+    require(json_is_array(list), "there is no list at %s in %.2000s", path, response.text);
+    return json_array_size(list);
+}
+
 int upload(Client *client, Bytes file, const char *query) {
     char path[1024];
     snprintf(path, sizeof path, "/datasets?%s", query ? query : "");

@@ -1,0 +1,87 @@
+#include "tests/support/daemon.h"
+
+#define SWEEP(base, grid) "{\"base\": " base ", \"grid\": {" grid "}}"
+#define TINY_ADAM_JOB "{\"preset\": \"spring-tutorial\", \"train\": {\"steps\": 20}}"
+
+TEST(a_row_has_the_mean_and_spread_over_seeds) {
+    const char *body = SWEEP(TINY_ADAM_JOB, "\"seed\": [1, 2, 3], \"train.learning_rate\": [0.01, 0.001]");
+    Response sweep = assert_status(http_post(ADMIN, body, "/sweeps?wait=100"), 201);
+    int id = id_of(sweep);
+    assert_int_equal(number_at(sweep, "states.succeeded"), 6);
+    assert_int_equal(length_at(sweep, "jobs"), 6);
+    assert_int_equal(length_at(sweep, "rows"), 2);
+    json_t *row = json_incref(json_array_get(json_at(sweep.json, "rows"), 1));
+    assert_near(json_number_value(json_object_get(json_at(row, "setting"), "train.learning_rate")), 0.001, 0);
+
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < 3; i++) {
+        Response job = http_get(ADMIN, "/jobs/%d", (int)json_integer_value(json_array_get(json_at(row, "jobs"), i)));
+        assert_int_equal(number_at(job, "spec.seed"), i + 1);
+        assert_near(number_at(job, "spec.train.learning_rate"), 0.001, 0);
+        sum += number_at(job, "result.data_rms");
+        squares += pow(number_at(job, "result.data_rms"), 2);
+    }
+    assert_near(json_number_at(row, "results.data_rms.mean", NAN), sum / 3, 1e-12);
+    assert_near(json_number_at(row, "results.data_rms.std", NAN), sqrt((squares - sum * sum / 3) / 2), 1e-9);
+    json_decref(row);
+
+    Response csv = http_get(ADMIN, "/sweeps/%d?format=csv", id);
+    assert_contains(csv.text, "train.learning_rate,jobs,succeeded,ok,");
+    assert_contains(csv.text, ",data_rms.mean,data_rms.std,");
+    assert_contains(csv.text, "\n0.001,3,3,");
+}
+
+TEST(a_setting_cannot_act_as_a_formula) {
+    int id = id_of(http_post(ADMIN, SWEEP(QUICK_JOB, "\"name\": [\"=1+1\"]"), "/sweeps?wait=100"));
+    assert_contains(http_get(ADMIN, "/sweeps/%d?format=csv", id).text, "'=1+1");
+}
+
+TEST(a_sweep_is_made_whole_or_not_at_all) {
+    Client *ada = daemon_add_user(DAEMON, "ada");
+    assert_problem(http_post(ada, SWEEP(TINY_ADAM_JOB, "\"train.learning_rate\": [0.1, -1]"), "/sweeps"), 422,
+                   "/grid/train.learning_rate", "-1");
+    assert_problem(http_post(ada, SWEEP(QUICK_JOB, "\"trian.steps\": [1]"), "/sweeps"), 422, "/grid/trian.steps",
+                   "\"train\"");
+    assert_problem(http_post(ada, SWEEP(QUICK_JOB, "\"preset.x\": [1]"), "/sweeps"), 422, "/grid/preset.x", "path");
+    assert_problem(http_post(ada, SWEEP(QUICK_JOB, "\"seed\": []"), "/sweeps"), 422, "/grid/seed", "at least 1");
+    assert_problem(http_post(ada, SWEEP("{\"preset\": \"sprng\"}", "\"seed\": [1]"), "/sweeps"), 422, "/base/preset",
+                   "\"spring\"");
+    assert_problem(http_post(ada, SWEEP("3", "\"seed\": [1]"), "/sweeps"), 422, "/base", "spec");
+#define TEN "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]"
+    assert_problem(
+        http_post(ada, SWEEP(QUICK_JOB, "\"a\": " TEN ", \"b\": " TEN ", \"c\": " TEN ", \"d\": " TEN ", \"e\": " TEN),
+                  "/sweeps"),
+        413, "/grid", "100000 jobs");
+    http_patch(ADMIN, "{\"max_queued\": 9}", "/users/ada");
+    assert_problem(http_post(ada, SWEEP(QUICK_JOB, "\"seed\": " TEN), "/sweeps"), 429, NULL, "max_queued");
+    http_patch(ADMIN, "{\"max_queued\": 10, \"max_storage_bytes\": 3000}", "/users/ada");
+    assert_problem(http_post(ada, SWEEP(QUICK_JOB, "\"seed\": " TEN), "/sweeps"), 429, NULL, "max_storage_bytes");
+    assert_int_equal(length_at(http_get(ada, "/jobs"), "items"), 0);
+    assert_int_equal(length_at(http_get(ada, "/sweeps"), "items"), 0);
+}
+
+TEST(a_sweep_is_paused_resumed_cancelled_and_deleted_as_one) {
+    Client *emmy = daemon_add_user(DAEMON, "emmy");
+    emmy->header = "Idempotency-Key: sweep";
+    int id = id_of(http_post(emmy, SWEEP(ENDLESS_JOB, "\"seed\": " TEN), "/sweeps"));
+    Response again = http_post(emmy, SWEEP(ENDLESS_JOB, "\"seed\": " TEN), "/sweeps");
+    assert_int_equal(id_of(again), id);
+    await_state(emmy, (int)json_integer_value(json_array_get(json_at(again.json, "jobs"), 0)), "running", 0);
+    assert_int_equal(number_at(http_post(emmy, NULL, "/sweeps/%d/pause", id), "states.paused"), 10);
+    assert_null(json_at(http_post(emmy, NULL, "/sweeps/%d/resume", id).json, "states.paused"));
+    assert_int_equal(number_at(http_post(emmy, NULL, "/sweeps/%d/cancel", id), "states.cancelled"), 10);
+    assert_contains(http_get(emmy, "/sweeps").text, "\"state\":\"cancelled\"");
+    assert_status(http_delete(emmy, "/sweeps/%d", id), 204);
+    assert_int_equal(length_at(http_get(emmy, "/jobs"), "items"), 0);
+    assert_int_equal(number_at(http_get(emmy, "/me"), "storage_bytes"), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_row_has_the_mean_and_spread_over_seeds),
+        cmocka_unit_test(a_setting_cannot_act_as_a_formula),
+        cmocka_unit_test(a_sweep_is_made_whole_or_not_at_all),
+        cmocka_unit_test(a_sweep_is_paused_resumed_cancelled_and_deleted_as_one),
+    };
+    return cmocka_run_group_tests(tests, daemon_set_up, daemon_tear_down);
+}
