@@ -30,7 +30,7 @@ static const Option FLAG_LIST[] = {
     {"max-queued", OPTION_INTEGER, "The most jobs a user may have queued, unless set for them.", "10000", .max = 1e9},
     {"max-storage-bytes", OPTION_INTEGER, "The most a user may store, unless set for them.", "21474836480",
      .max = 0x1p53},
-    {"max-waiting", OPTION_INTEGER, "The most waits, queries and uploads a user may have open.", "128", .min = 1,
+    {"max-waiting", OPTION_INTEGER, "The most waits, queries and transfers a user may have open.", "128", .min = 1,
      .max = 1e6},
     {"max-connections", OPTION_INTEGER, "The most connections open at once.", "4096", .min = 1, .max = 1e6},
     {"idle-seconds", OPTION_INTEGER, "Close a connection that has been silent this long.", "60", .min = 1, .max = 1e6},

@@ -1,6 +1,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,8 +81,10 @@ static int run(const Command *command, int count, char **arguments) {
 
 int main(int count, char **arguments) {
     const char *first = count > 1 ? arguments[1] : "", *last = arguments[count - 1];
-    if (strcmp(first, "worker") == 0)
+    if (strcmp(first, "worker") == 0) {
+        prctl(PR_SET_NAME, "fieldworkd"); // rather than "exe", the link it was started through
         return worker_main();
+    }
     if (strcmp(first, "--version") == 0)
         return puts("fieldworkd " FIELDWORK_VERSION) < 0;
     if (strcmp(last, "--help") == 0 || strcmp(last, "-h") == 0) {

@@ -15,7 +15,7 @@
 
 #define FIRST_USER "admin"
 
-enum { MALLOC_ARENAS = 4, MALLOC_KEPT_BYTES = 4 << 20 };
+enum { HOUSEKEEPING_SECONDS = 2, MALLOC_ARENAS = 4, MALLOC_KEPT_BYTES = 4 << 20 };
 
 // Returns the signals that stop the daemon, blocked in this thread and so in all that it starts.
 static sigset_t prepare_process(void) {
@@ -57,10 +57,19 @@ static bool ensure_first_user(const Service *service, Error *error) {
 static void tidy_after_last_run(Store *store) {
     Error error;
     Db *db = store_write(store);
-    queue_requeue_running(db);
+    queue_recover(db);
     if (!store_end(db, true, &error))
         log_line("%s", error.message);
-    blobs_discard_unused(store);
+    blobs_abandon_unused(store);
+    blobs_discard_abandoned(store);
+}
+
+static void keep_house(Service *service) {
+    pool_shrink(service->pool);
+    blobs_discard_abandoned(service->store);
+    queue_resume_with_room(service->store);
+    scheduler_wake(service->scheduler);
+    malloc_trim(0);
 }
 
 static bool serve(Service *service, const Listener *listener, const sigset_t *stopping, Error *error) {
@@ -75,8 +84,8 @@ static bool serve(Service *service, const Listener *listener, const sigset_t *st
         log_line("fieldworkd " FIELDWORK_VERSION " is serving %s with %d cores", config->data, config->cores);
         printf("listening on %s\n", listener->url);
         fflush(stdout);
-        int received;
-        sigwait(stopping, &received);
+        while (sigtimedwait(stopping, NULL, &(struct timespec){HOUSEKEEPING_SECONDS}) < 0)
+            keep_house(service);
         log_line("stopping");
         scheduler_drain(service->scheduler);
         waiters_close(&service->waiters);

@@ -19,7 +19,7 @@ bool waiters_join(Waiters *waiters, Waiter *waiter, int64_t user, Error *error) 
         return true;
     event_close(waiter->event);
     return FAIL(error, ERROR_QUOTA,
-                "you have %d waits, queries and uploads open, which is the limit; let some end and try again", count);
+                "you have %d waits, queries and transfers open, which is the limit; let some end and try again", count);
 }
 
 void waiters_leave(Waiters *waiters, Waiter *waiter) {

@@ -1,4 +1,4 @@
-// The requests that hold a connection for long: waits, queries and uploads. Each user may have only so many, and
+// The requests that hold a connection for long: waits, queries and transfers. Each user may have only so many, and
 // those that wait for a job or a sweep are woken when it changes.
 #pragma once
 

@@ -9,7 +9,7 @@
 #include "server/routes/body.h"
 #include "server/routes/route.h"
 
-enum { MAX_ID_DIGITS = 18, STATUS_OK = 200, STATUS_WRONG_METHOD = 405 };
+enum { MAX_ID_DIGITS = 18, HEAVY_BYTES = 256 << 10, STATUS_OK = 200, STATUS_WRONG_METHOD = 405 };
 
 const Route *const ROUTE_TABLES[] = {JOB_ROUTES,   METRIC_ROUTES, CHECKPOINT_ROUTES, QUERY_ROUTES,     DATASET_ROUTES,
                                      SWEEP_ROUTES, USER_ROUTES,   SERVER_ROUTES,     DASHBOARD_ROUTES, NULL};
@@ -88,12 +88,16 @@ static bool check_parameters(Request *request) {
                                                  option_check(&object, request->parameters, &request->error)));
 }
 
-// A request that may hold its connection for long counts against its user's limit.
 static bool join_waiters(Request *request) {
+    return !request->user.id ||
+           waiters_join(&request->service->waiters, &request->waiter, request->user.id, &request->error);
+}
+
+// A request that may hold its connection, or much memory, for long counts against its user's limit.
+static bool is_heavy(const Request *request) {
     const Route *route = request->route;
-    bool slow =
-        route->operation.takes_file || route->checks_own_input || json_number_at(request->parameters, "wait", 0) > 0;
-    return !slow || waiters_join(&request->service->waiters, &request->waiter, request->user.id, &request->error);
+    return route->operation.takes_file || route->checks_own_input || request->declared_bytes > HEAVY_BYTES ||
+           request_header(request, "Transfer-Encoding") || json_number_at(request->parameters, "wait", 0) > 0;
 }
 
 static bool admit(Request *request) {
@@ -101,14 +105,19 @@ static bool admit(Request *request) {
         return false;
     const Route *route = request->route;
     return (route->access == ACCESS_PUBLIC ||
-            (check_caller(request) && check_parameters(request) && join_waiters(request))) &&
+            (check_caller(request) && check_parameters(request) && (!is_heavy(request) || join_waiters(request)))) &&
            body_admit(request) && (!route->admit || route->admit(request));
 }
 
 static bool answer(Request *request) {
     const Operation *operation = &request->route->operation;
     request->reply.status = operation->status ? operation->status : STATUS_OK;
-    return body_parse(request) && request->route->handle(request);
+    if (!body_parse(request) || !request->route->handle(request))
+        return false;
+    // A refusal can stand in for a reply only where nothing has been changed.
+    bool is_download = request->reply.blob.size + (int64_t)request->reply.body.size > HEAVY_BYTES &&
+                       strcmp(request->method, "GET") == 0;
+    return !is_download || join_waiters(request);
 }
 
 // A query, or a path that led nowhere, may hold a token pasted in the wrong place, so neither is logged.

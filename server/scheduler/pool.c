@@ -12,6 +12,9 @@
 #include "core/base/numbers.h"
 #include "server/log.h"
 
+// Still this version after an upgrade has replaced the file.
+#define RUNNING_PROGRAM "/proc/self/exe"
+
 enum { MIN_ERRAND_SLOTS = 3, MAX_ERRAND_SLOTS = 9 };
 
 static const double IDLE_SECONDS = 3;
@@ -29,7 +32,7 @@ struct Pool {
 };
 
 static Process *spawn_local(Pool *pool, Error *error) {
-    return process_spawn((char *[]){pool->program, "worker", NULL}, error);
+    return process_spawn(RUNNING_PROGRAM, (char *[]){pool->program, "worker", NULL}, error);
 }
 
 Pool *pool_open(const Config *config, Error *error) {
@@ -39,7 +42,7 @@ Pool *pool_open(const Config *config, Error *error) {
     *pool =
         (Pool){config, .cutoff = INFINITY, .lock = PTHREAD_MUTEX_INITIALIZER, .slot_freed = PTHREAD_COND_INITIALIZER,
                .slot_count = CLAMP(config->cores + 1, MIN_ERRAND_SLOTS, MAX_ERRAND_SLOTS)};
-    if (!realpath("/proc/self/exe", pool->program))
+    if (!realpath(RUNNING_PROGRAM, pool->program))
         error_set(error, ERROR_INTERNAL, "cannot find this program's own file: %s", strerror(errno));
     else if ((pool->idle = spawn_local(pool, error)))
         return pool;
@@ -78,6 +81,7 @@ Process *pool_take(Pool *pool, Error *error) {
 void pool_give_back(Pool *pool, Process *process) {
     buffer_free(&process->input);
     process->consumed = 0;
+    process->is_done = false;
     process->idle_since = clock_seconds();
     pthread_mutex_lock(&pool->lock);
     process->next_idle = pool->idle;
@@ -119,7 +123,7 @@ Process *pool_launch(const Pool *pool, int cores, size_t memory_bytes, Error *er
     buffer_puts(&script, " \"$0\" worker");
     Process *process = NULL;
     if (!script.failed || FAIL_NO_MEMORY(error))
-        process = process_spawn((char *[]){"/bin/sh", "-c", script.data, (char *)pool->program, NULL}, error);
+        process = process_spawn("/bin/sh", (char *[]){"sh", "-c", script.data, (char *)pool->program, NULL}, error);
     buffer_free(&script);
     return process;
 }

@@ -20,9 +20,9 @@ enum { READ_BYTES = 1 << 16 };
 
 static const double CUTOFF_CHECK_SECONDS = 0.05;
 // How long a process gets to exit after its stdin closes, and then after SIGTERM, which srun passes on to Slurm.
-static const double CLOSING_SECONDS = 0.05, TERMINATING_SECONDS = 5;
+static const double CLOSING_SECONDS = 0.05, DONE_CLOSING_SECONDS = 2, TERMINATING_SECONDS = 5;
 
-static int spawn(pid_t *pid, char *const arguments[], int stdin_fd, int stdout_fd) {
+static int spawn(pid_t *pid, const char *path, char *const arguments[], int stdin_fd, int stdout_fd) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, stdin_fd, STDIN_FILENO);
@@ -35,7 +35,7 @@ static int spawn(pid_t *pid, char *const arguments[], int stdin_fd, int stdout_f
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);
-    int failure = posix_spawn(pid, arguments[0], &actions, &attributes, arguments, environ);
+    int failure = posix_spawn(pid, path, &actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
@@ -46,11 +46,11 @@ static void close_if_open(int fd) {
         close(fd);
 }
 
-Process *process_spawn(char *const arguments[], Error *error) {
+Process *process_spawn(const char *path, char *const arguments[], Error *error) {
     int to[2] = {-1, -1}, from[2] = {-1, -1};
     Process *process = calloc(1, sizeof *process);
     bool piped = process && pipe2(to, O_CLOEXEC) == 0 && pipe2(from, O_CLOEXEC) == 0;
-    int failure = piped ? spawn(&process->pid, arguments, to[0], from[1]) : errno;
+    int failure = piped ? spawn(&process->pid, path, arguments, to[0], from[1]) : errno;
     close_if_open(to[0]);
     close_if_open(from[1]);
     if (!piped || failure) {
@@ -83,7 +83,7 @@ static bool exits_within(Process *process, double seconds) {
 
 void process_end(Process *process, char *fate, size_t fate_size) {
     close(process->to_worker);
-    if (!exits_within(process, CLOSING_SECONDS)) {
+    if (!exits_within(process, process->is_done ? DONE_CLOSING_SECONDS : CLOSING_SECONDS)) {
         kill(-process->pid, SIGTERM);
         kill(-process->pid, SIGCONT);
         if (!exits_within(process, TERMINATING_SECONDS)) {

@@ -19,6 +19,7 @@ typedef struct Process {
     int status;
     int to_worker, from_worker;
     bool greeted;
+    bool is_done; // it has ended its task, and so gets longer to exit by itself
     Patience patience;
     Buffer input;
     size_t consumed;
@@ -26,8 +27,8 @@ typedef struct Process {
     double idle_since;
 } Process;
 
-// Runs `arguments[0]`, a path, in a process group of its own.
-Process *process_spawn(char *const arguments[], Error *error);
+// In a process group of its own.
+Process *process_spawn(const char *path, char *const arguments[], Error *error);
 // Stops it, waits for it and frees it. If `fate` is given, it says there how the process ended.
 void process_end(Process *process, char *fate, size_t fate_size);
 bool process_is_alive(Process *process);

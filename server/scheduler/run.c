@@ -22,7 +22,7 @@ typedef enum {
     ENDING_STOPPED,
     ENDING_FAILED,
     ENDING_DIED,
-    ENDING_UNSTORED, // what it reported could not be stored
+    ENDING_BLOCKED, // by no fault of the job: what it reported cannot be stored, or its worker is another version
 } Ending;
 
 // What only the run's own thread touches.
@@ -30,7 +30,6 @@ typedef struct {
     Run *run;
     const RunSetting *setting;
     Process *process;
-    bool worker_is_idle;
     int sent_cores;
     bool sent_stop;
     Journal journal;
@@ -41,20 +40,20 @@ typedef struct {
 } Session;
 
 static void set_phase(Run *run, RunPhase phase) {
-    Event changed = run->setting->phase_changed; // the run may be freed as soon as it is over
     run->phase = phase;
-    event_signal(changed);
+    event_signal(run->setting->phase_changed);
 }
 
 static void store_journal(Session *session) {
     int64_t bytes = session->journal.bytes;
     Error error = {0};
     if (!journal_store(&session->journal, session->setting->store, &error) && session->ending != ENDING_FAILED) {
-        session->ending = ENDING_UNSTORED;
+        session->ending = ENDING_BLOCKED;
         session->error = error;
         session->unstored_bytes = MAX(bytes, 1);
     }
     session->store_at = INFINITY;
+    waiters_announce(session->setting->waiters, (Object){OBJECT_JOB, session->run->job.id});
 }
 
 static bool send_task(Session *session) {
@@ -85,7 +84,7 @@ static void begin(Session *session) {
     }
     session->process->patience = (Patience){INFINITY, &run->cutoff};
     if (!process_greet(session->process, &session->error)) {
-        session->ending = session->error.code ? ENDING_FAILED : ENDING_DIED;
+        session->ending = session->error.code ? ENDING_BLOCKED : ENDING_DIED;
         return;
     }
     session->journal.began = clock_seconds();
@@ -110,7 +109,7 @@ static void note_frame(Session *session, Frame *frame, Blobs *blobs) {
     static const Ending ENDINGS[FRAME_TYPE_COUNT] = {
         [FRAME_FINISHED] = ENDING_FINISHED, [FRAME_STOPPED] = ENDING_STOPPED, [FRAME_FAILED] = ENDING_FAILED};
     session->ending = ENDINGS[frame->type];
-    session->worker_is_idle = session->ending != ENDING_NONE;
+    session->process->is_done = session->ending != ENDING_NONE;
     if (frame->type == FRAME_STARTED)
         session->run->phase = RUN_TRAINING;
     if (frame->type == FRAME_FAILED)
@@ -132,35 +131,37 @@ static void follow(Session *session) {
             session->ending = ENDING_DIED;
         bool due = (receipt == RECEIVED_NOTHING && clock_seconds() >= session->store_at) ||
                    session->journal.bytes > MAX_JOURNAL_BYTES;
-        if (due && !session->ending) {
+        if (due && !session->ending)
             store_journal(session);
-            waiters_announce(session->setting->waiters, (Object){OBJECT_JOB, session->run->job.id});
-        }
     }
     blobs_free(&blobs);
 }
 
-static void release_worker(Session *session) {
-    Run *run = session->run;
-    bool launched = session->setting->config->launcher, greeted = session->process && session->process->greeted;
-    char fate[96];
-    if (session->worker_is_idle && !launched)
-        pool_give_back(session->setting->pool, session->process);
-    else if (session->process)
-        process_end(session->process, fate, sizeof fate);
-    if (session->ending != ENDING_DIED)
-        return;
-    if (run->stop) {
-        session->ending = ENDING_STOPPED;
-        return;
-    }
+static void note_death(Session *session, const char *fate, bool greeted) {
     if (!session->error.code)
         error_set(&session->error, ERROR_INTERNAL, "it %s%s", fate,
-                  launched && !greeted ? " before the job began; the server's log has the launcher's message" : "");
-    log_line("job %" PRId64 " lost its worker: %s", run->job.id, session->error.message);
+                  greeted ? "" : " before the job began; the server's log may say why");
+    log_line("job %" PRId64 " lost its worker: %s", session->run->job.id, session->error.message);
     // Whatever keeps workers from starting should not race through the whole queue.
     if (!greeted)
-        event_wait(run->steered, NO_DESCRIPTOR, clock_seconds() + RETRY_SECONDS);
+        event_wait(session->run->steered, NO_DESCRIPTOR, clock_seconds() + RETRY_SECONDS);
+}
+
+static void release_worker(Session *session) {
+    Process *process = session->process;
+    bool greeted = process && process->greeted;
+    char fate[96] = "";
+    if (process && process->is_done && !session->setting->config->launcher) {
+        pool_give_back(session->setting->pool, process);
+    } else if (process) {
+        if (process->is_done)
+            store_journal(session); // first, since a launcher may be slow to exit
+        process_end(process, fate, sizeof fate);
+    }
+    if (session->ending == ENDING_DIED && session->run->stop)
+        session->ending = ENDING_STOPPED;
+    else if (session->ending == ENDING_DIED)
+        note_death(session, fate, greeted);
 }
 
 static void write_ending(const Session *session, Db *db) {
@@ -176,8 +177,8 @@ static void write_ending(const Session *session, Db *db) {
     }
     if (failed)
         training_fail(db, job, &error);
-    else if (session->ending == ENDING_UNSTORED)
-        training_pause_for_room(db, job, session->unstored_bytes, &error);
+    else if (session->ending == ENDING_BLOCKED)
+        training_pause(db, job, session->unstored_bytes, &error);
     else
         training_requeue(db, job);
 }
@@ -185,9 +186,7 @@ static void write_ending(const Session *session, Db *db) {
 // Until this is on disk the job counts as running, so that it is not started again and again.
 static void store_ending(Session *session) {
     Run *run = session->run;
-    if (session->ending == ENDING_FINISHED || (session->ending == ENDING_STOPPED && run->stop == STOP_FOR_CHANGE))
-        return;
-    if (session->ending == ENDING_UNSTORED)
+    if (session->ending == ENDING_BLOCKED)
         log_line("job %" PRId64 " pauses: %s", run->job.id, session->error.message);
     for (Error error;;) {
         Db *db = store_write(session->setting->store);
@@ -206,8 +205,10 @@ static void *run_thread(void *argument) {
     release_worker(&session);
     set_phase(run, RUN_CLOSING);
     store_journal(&session);
-    store_ending(&session);
-    waiters_announce(run->setting->waiters, (Object){OBJECT_JOB, run->job.id});
+    if (session.ending != ENDING_FINISHED && (session.ending != ENDING_STOPPED || run->stop != STOP_FOR_CHANGE)) {
+        store_ending(&session);
+        waiters_announce(run->setting->waiters, (Object){OBJECT_JOB, run->job.id});
+    }
     if (run->job.sweep)
         waiters_announce(run->setting->waiters, (Object){OBJECT_SWEEP, run->job.sweep});
     set_phase(run, RUN_OVER);

@@ -1,6 +1,5 @@
 #include "server/scheduler/scheduler.h"
 
-#include <malloc.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -11,7 +10,7 @@
 #include "server/scheduler/plan.h"
 #include "server/scheduler/run.h"
 
-static const double BUSY_TICK_SECONDS = 0.05, HOUSEKEEPING_SECONDS = 2;
+static const double TICK_SECONDS = 0.05;
 // How long a worker gets to checkpoint before it is killed.
 static const double CHANGE_GRACE_SECONDS = 0.6, PREEMPTION_GRACE_SECONDS = 10, SHUTDOWN_GRACE_SECONDS = 3;
 // A job that is making way counts as gone after this, so that one long step does not keep a newcomer waiting.
@@ -197,25 +196,9 @@ static void rebalance(Scheduler *scheduler) {
     buffer_free(&front);
 }
 
-static void resume_jobs_short_of_room(Store *store) {
-    Buffer jobs = {0};
-    Error ignored;
-    Db *db = store_read(store);
-    queue_read_short_of_room(db, &jobs);
-    if (store_end(db, jobs.size > 0, &ignored)) {
-        db = store_grow(store);
-        BUFFER_EACH(ShortJob, job, &jobs) {
-            if (store_has_room(store, 2 * job->bytes_needed)) // once in the log and once in the file
-                queue_resume_short_of_room(db, job->id);
-        }
-        store_end(db, true, &ignored);
-    }
-    buffer_free(&jobs);
-}
-
 static void *scheduler_thread(void *argument) {
     Scheduler *scheduler = argument;
-    for (double housekeeping = clock_seconds() + HOUSEKEEPING_SECONDS;;) {
+    for (;;) {
         pthread_mutex_lock(&scheduler->lock);
         account_usage(scheduler);
         reap(scheduler);
@@ -225,14 +208,7 @@ static void *scheduler_thread(void *argument) {
         pthread_mutex_unlock(&scheduler->lock);
         if (done)
             return NULL;
-        event_wait(scheduler->setting.phase_changed, NO_DESCRIPTOR,
-                   busy ? clock_seconds() + BUSY_TICK_SECONDS : housekeeping);
-        if (clock_seconds() >= housekeeping) {
-            pool_shrink(scheduler->setting.pool);
-            resume_jobs_short_of_room(scheduler->setting.store);
-            malloc_trim(0);
-            housekeeping = clock_seconds() + HOUSEKEEPING_SECONDS;
-        }
+        event_wait(scheduler->setting.phase_changed, NO_DESCRIPTOR, busy ? clock_seconds() + TICK_SECONDS : INFINITY);
     }
 }
 

@@ -78,29 +78,45 @@ bool blobs_import(Store *store, int fd, int64_t size, Blob *blob, Error *error) 
     return ok;
 }
 
+static void abandon(Db *writer, int64_t blob) {
+    buffer_append(&writer->abandoned_blobs, &blob, sizeof blob);
+}
+
 void blobs_discard(Store *store, int64_t blob) {
-    Error ignored; // the next start tries again
-    for (bool more = true; more;) {
+    Error ignored;
+    bool more = true, sound = true;
+    while (more && sound) {
         Db *db = store_write(store);
         more = db_run(db, "DELETE FROM blob_parts WHERE rowid IN (SELECT rowid FROM blob_parts WHERE blob = ? LIMIT ?)",
                       DB_VALUES(DB_INTEGER(blob), DB_INTEGER(DISCARD_PARTS))) == DISCARD_PARTS;
         if (!more)
             db_run(db, "DELETE FROM blobs WHERE id = ?", DB_VALUES(DB_INTEGER(blob)));
-        more = store_end(db, true, &ignored) && more;
+        sound = store_end(db, true, &ignored);
     }
-    store_reclaim(store);
+    if (sound) {
+        store_reclaim(store);
+    } else {
+        Db *db = store_write(store);
+        abandon(db, blob);
+        store_end(db, true, &ignored);
+    }
 }
 
-void blobs_discard_unused(Store *store) {
+void blobs_abandon_unused(Store *store) {
     Error ignored;
-    int64_t blob = 0;
-    do {
-        Db *db = store_read(store);
-        blob = db_integer(db,
-                          "SELECT min(id) FROM blobs WHERE job IS NULL AND +id > ?"
-                          " AND NOT EXISTS (SELECT 1 FROM datasets WHERE blob = blobs.id)",
-                          DB_VALUES(DB_INTEGER(blob)));
-        if (store_end(db, blob != 0, &ignored))
-            blobs_discard(store, blob);
-    } while (blob);
+    Db *db = store_write(store);
+    Row *rows = db_query(db, "SELECT id FROM blobs WHERE job IS NULL AND id NOT IN (SELECT blob FROM datasets)", NULL);
+    while (db_next(db, rows))
+        abandon(db, row_integer(rows, 0));
+    store_end(db, true, &ignored);
+}
+
+void blobs_discard_abandoned(Store *store) {
+    Error ignored;
+    Db *db = store_write(store);
+    Buffer blobs = db->abandoned_blobs;
+    db->abandoned_blobs = (Buffer){0};
+    store_end(db, true, &ignored);
+    BUFFER_EACH(int64_t, blob, &blobs) blobs_discard(store, *blob);
+    buffer_free(&blobs);
 }

@@ -24,6 +24,8 @@ Bytes blobs_part(Db *db, int64_t blob, int64_t position);
 // These make transactions of their own, a few parts in each, so that a large file does not hold up other writers.
 // Stores the start of a file for a dataset to refer to. Leaves nothing when it fails.
 bool blobs_import(Store *store, int fd, int64_t size, Blob *blob, Error *error);
+// A blob that cannot be discarded now, as on a failing disk, is abandoned.
 void blobs_discard(Store *store, int64_t blob);
-// Discards what a stopped daemon had imported for no dataset yet.
-void blobs_discard_unused(Store *store);
+// Abandons what a stopped daemon had imported for no dataset. Call it before any import begins.
+void blobs_abandon_unused(Store *store);
+void blobs_discard_abandoned(Store *store);

@@ -31,6 +31,7 @@ void db_close(Db *db) {
     sqlite3_close(db->handle);
     buffer_free(&db->statements);
     buffer_free(&db->queue);
+    buffer_free(&db->abandoned_blobs);
 }
 
 void db_script(Db *db, const char *sql) {

@@ -20,9 +20,10 @@ struct Db {
     Store *store;
     Quotas default_quotas;
     sqlite3 *handle;
-    Buffer statements; // of sqlite3_stmt *
-    Error error;       // ERROR_NONE until something fails
-    Buffer queue;      // queue.c's, for the length of a transaction
+    Buffer statements;      // of sqlite3_stmt *
+    Error error;            // ERROR_NONE until something fails
+    Buffer queue;           // queue.c's, for the length of a transaction
+    Buffer abandoned_blobs; // blobs.c's, on the writing connection
     Db *next_idle;
 };
 

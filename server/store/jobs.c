@@ -51,8 +51,9 @@ int64_t jobs_change_state(Db *db, Object jobs, StateChange change) {
     static const char *const UPDATES[] = {
         [CHANGE_CANCEL] = "UPDATE jobs SET state = 'cancelled', error = NULL, room_needed = NULL, checkpoint = NULL,"
                           " finished_at = " SQL_NOW WHERE_CHOSEN_AND SQL_UNFINISHED,
-        [CHANGE_PAUSE] = "UPDATE jobs SET state = 'paused', room_needed = NULL, error = NULL"
-                         " WHERE (id = ?1 OR sweep = ?2) AND (+" SQL_ACTIVE " OR room_needed NOT NULL)",
+        [CHANGE_PAUSE] =
+            "UPDATE jobs SET state = 'paused', room_needed = NULL, error = NULL"
+            " WHERE (id = ?1 OR sweep = ?2) AND (+" SQL_ACTIVE " OR (+state = 'paused' AND error NOT NULL))",
         [CHANGE_RESUME] =
             "UPDATE jobs SET state = 'queued', error = NULL, room_needed = NULL" WHERE_CHOSEN_AND "state = 'paused'",
     };

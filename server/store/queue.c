@@ -21,24 +21,39 @@ void queue_read_front(Db *db, int depth, Buffer *jobs) {
     db_check_buffer(db, jobs);
 }
 
-void queue_requeue_running(Db *db) {
-    db_run(db, "UPDATE jobs SET state = 'queued' WHERE state = 'running'", NULL);
+void queue_recover(Db *db) {
+    db_run(db,
+           "UPDATE jobs SET state = 'queued', error = NULL"
+           " WHERE state = 'running' OR (state = 'paused' AND error NOT NULL AND room_needed IS NULL)",
+           NULL);
 }
 
-void queue_read_short_of_room(Db *db, Buffer *jobs) {
+static void list_jobs_with_room(Store *store, Db *db, Buffer *jobs) {
     Row *rows =
         db_query(db,
                  "SELECT j.id, room_needed FROM jobs j CROSS JOIN users u ON u.id = owner WHERE state = 'paused'"
                  " AND room_needed NOT NULL AND u.stored_bytes + room_needed <= ifnull(max_storage_bytes, ?)",
                  DB_VALUES(DB_INTEGER(db->default_quotas.max_storage_bytes)));
     while (db_next(db, rows))
-        buffer_append(jobs, &(ShortJob){row_integer(rows, 0), row_integer(rows, 1)}, sizeof(ShortJob));
+        if (store_has_room(store, 2 * row_integer(rows, 1))) // once in the log and once in the file
+            buffer_append(jobs, &(int64_t){row_integer(rows, 0)}, sizeof(int64_t));
 }
 
-void queue_resume_short_of_room(Db *db, int64_t job) {
-    db_run(db,
-           "UPDATE jobs SET state = 'queued', error = NULL, room_needed = NULL WHERE id = ? AND room_needed NOT NULL",
-           DB_VALUES(DB_INTEGER(job)));
+void queue_resume_with_room(Store *store) {
+    Buffer jobs = {0};
+    Error ignored; // the next call tries again
+    Db *db = store_read(store);
+    list_jobs_with_room(store, db, &jobs);
+    if (store_end(db, jobs.size > 0, &ignored)) {
+        db = store_grow(store);
+        BUFFER_EACH(int64_t, job, &jobs) {
+            db_run(db,
+                   "UPDATE jobs SET state = 'queued', error = NULL, room_needed = NULL WHERE id = ? AND room_needed",
+                   DB_VALUES(DB_INTEGER(*job)));
+        }
+        store_end(db, true, &ignored);
+    }
+    buffer_free(&jobs);
 }
 
 typedef struct {

@@ -13,16 +13,12 @@ typedef struct {
 // Appends each enabled user's oldest QueuedJobs, at most `depth` of them, in order of owner and then id.
 void queue_read_front(Db *db, int depth, Buffer *jobs);
 
-// After a restart, nothing is running.
-void queue_requeue_running(Db *db);
+// Queues the jobs that were running, and those that paused to wait for a restart.
+void queue_recover(Db *db);
 
-typedef struct {
-    int64_t id, bytes_needed;
-} ShortJob;
-
-// Appends the ShortJobs that paused for lack of room and would now fit their owner's quota.
-void queue_read_short_of_room(Db *db, Buffer *jobs);
-void queue_resume_short_of_room(Db *db, int64_t job);
+// Queues the jobs that paused for lack of room and now have it, on the disk and in their owner's quota. Makes its own
+// transactions.
+void queue_resume_with_room(Store *store);
 
 // Gives a connection the SQL function queue_position(owner, id).
 void queue_register(Db *db);

@@ -93,6 +93,7 @@ void training_succeed(Db *db, int64_t job, const Models *models, Bytes context, 
     keep_models(db, job, models, NULL);
     blobs_put(db, job, ROLE_CONTEXT, 0, context);
     db_run(db, "UPDATE job_documents SET result = ? WHERE job = ?", DB_VALUES(DB_TEXT(result), DB_INTEGER(job)));
+    db_run(db, "UPDATE jobs SET steps = step WHERE id = ?", DB_VALUES(DB_INTEGER(job)));
     end(db, job, "succeeded", NULL);
 }
 
@@ -102,10 +103,10 @@ void training_fail(Db *db, int64_t job, const Error *error) {
     buffer_free(&problem);
 }
 
-void training_pause_for_room(Db *db, int64_t job, int64_t bytes_needed, const Error *error) {
+void training_pause(Db *db, int64_t job, int64_t bytes_needed, const Error *error) {
     Buffer problem = problem_text(db, error);
     db_run(db, "UPDATE jobs SET state = 'paused', room_needed = ?, error = ? WHERE id = ? AND " SQL_ACTIVE,
-           DB_VALUES(DB_INTEGER(bytes_needed), DB_TEXT(problem.data), DB_INTEGER(job)));
+           DB_VALUES(DB_ID(bytes_needed), DB_TEXT(problem.data), DB_INTEGER(job)));
     buffer_free(&problem);
 }
 

@@ -25,7 +25,8 @@ void training_checkpoint(Db *db, int64_t job, const Models *models, Bytes state,
 // The ways a run ends. `result` is JSON.
 void training_succeed(Db *db, int64_t job, const Models *models, Bytes context, const char *result);
 void training_fail(Db *db, int64_t job, const Error *error);
-void training_pause_for_room(Db *db, int64_t job, int64_t bytes_needed, const Error *error);
+// It goes on by itself once there is room for `bytes_needed`, or if that is 0, when the daemon next starts.
+void training_pause(Db *db, int64_t job, int64_t bytes_needed, const Error *error);
 void training_requeue(Db *db, int64_t job);
 // Returns how many of its workers have died since its last checkpoint.
 int64_t training_count_death(Db *db, int64_t job);

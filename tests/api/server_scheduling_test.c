@@ -5,11 +5,12 @@
 
 #include "core/base/clock.h"
 #include "server/version.h"
-#include "tests/support/daemon.h"
+#include "tests/support/durability.h"
 
+// One that can use several cores, given its steps and threads.
 #define WIDE_JOB                                                                                                       \
-    "{\"kind\": \"aether\", \"data\": {\"simulate\": {\"system\": \"lorentz\", \"scenes\": 200}},"                     \
-    " \"train\": {\"steps\": 1e6, \"snapshot_every\": 0}}"
+    "{\"kind\": \"aether\", \"data\": {\"simulate\": {\"system\": \"lorentz\", \"scenes\": 20}},"                      \
+    " \"train\": {\"steps\": %d, \"threads\": %d}}"
 
 static void cancel(Client *client, int job) {
     assert_status(http_post(client, NULL, "/jobs/%d/cancel", job), 200);
@@ -55,7 +56,7 @@ TEST(a_second_user_gets_half_and_the_queue_takes_turns) {
 
 TEST(a_wide_job_shrinks_and_grows_without_stopping) {
     Client *lise = daemon_add_user(DAEMON, "lise");
-    int job = submit(lise, WIDE_JOB);
+    int job = submit(lise, WIDE_JOB, 1000000, 2);
     await_cores_in_use(DAEMON, 2);
     http_patch(ADMIN, "{\"max_cores\": 1}", "/users/lise");
     await_cores_in_use(DAEMON, 1);
@@ -102,19 +103,10 @@ TEST(memory_is_admitted_like_cores) {
     assert_string_equal(text_at(http_get(daemon->admin, "/jobs/%d", second), "state"), "queued");
     cancel(daemon->admin, first);
     await_state(daemon->admin, second, "running", 0);
-    assert_problem(http_post(daemon->admin, "{\"preset\": \"lorentz\"}", "/jobs"), 422, NULL, "MB of memory");
+    assert_problem(
+        http_post(daemon->admin, "{\"preset\": \"lorentz\", \"data\": {\"simulate\": {\"scenes\": 100000}}}", "/jobs"),
+        422, NULL, "MB of memory");
     daemon_destroy(daemon);
-}
-
-static Buffer outcome_of(Client *client, int job) {
-    Buffer outcome = {0};
-    assert_string_equal(text_at(await_job(client, job), "state"), "succeeded");
-    const char *const parts[] = {"checkpoints/latest", "checkpoints/best", "metrics?max_points=0", "snapshots"};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        Response part = assert_status(http_get(client, "/jobs/%d/%s", job, parts[i]), 200);
-        buffer_append(&outcome, part.text, part.size);
-    }
-    return outcome;
 }
 
 // Sized from this machine's pace, so that it outlasts the interruptions on any.
@@ -147,11 +139,17 @@ TEST(pausing_and_restarting_change_no_bit) {
     daemon_restart(DAEMON);
 
     int undisturbed = submit_lasting_job(ADMIN, 1);
-    Buffer expected = outcome_of(ADMIN, undisturbed), actual = outcome_of(ADMIN, job);
-    assert_int_equal(actual.size, expected.size);
-    assert_true(memcmp(actual.data, expected.data, expected.size) == 0);
+    await_job(ADMIN, undisturbed);
+    Buffer expected = job_record(ADMIN, undisturbed);
+    assert_job_ends_as(ADMIN, job, &expected);
     buffer_free(&expected);
-    buffer_free(&actual);
+    assert_store_is_sound(DAEMON);
+}
+
+TEST(one_core_or_two_change_no_bit) {
+    Buffer expected = job_record(ADMIN, id_of(run_job(ADMIN, WIDE_JOB, 4, 1)));
+    assert_job_ends_as(ADMIN, submit(ADMIN, WIDE_JOB, 4, 2), &expected);
+    buffer_free(&expected);
 }
 
 TEST(a_launcher_prefixes_each_jobs_worker) {
@@ -170,15 +168,24 @@ TEST(a_launcher_prefixes_each_jobs_worker) {
     daemon_destroy(daemon);
 }
 
-TEST(a_worker_of_another_version_or_one_that_keeps_dying_fails_the_job) {
+// A launcher that says HELLO and exits.
 #define GREETER(version) "--launcher \"printf 'HELLO 19 0\\n{\\\"version\\\":\\\"" version "\\\"}\\n%.0s%.0s'\""
-    const char *const cases[][2] = {{GREETER("9.9.9"), "version 9.9.9"}, {GREETER(FIELDWORK_VERSION), "died 3 times"}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Daemon *daemon = daemon_start(cases[i][0]);
-        assert_contains(text_at(await_job(daemon->admin, submit(daemon->admin, QUICK_JOB)), "error.detail"),
-                        cases[i][1]);
-        daemon_destroy(daemon);
-    }
+
+TEST(a_job_whose_workers_keep_dying_fails) {
+    Daemon *daemon = daemon_start(GREETER(FIELDWORK_VERSION));
+    assert_contains(text_at(await_job(daemon->admin, submit(daemon->admin, QUICK_JOB)), "error.detail"),
+                    "died 3 times");
+    daemon_destroy(daemon);
+}
+
+TEST(a_worker_of_another_version_pauses_the_job_until_a_restart) {
+    Daemon *daemon = daemon_start(GREETER("9.9.9"));
+    int job = submit(daemon->admin, QUICK_JOB);
+    assert_contains(text_at(await_state(daemon->admin, job, "paused", 0), "error.detail"), "version 9.9.9");
+    *daemon->flags = '\0';
+    daemon_restart(daemon);
+    assert_string_equal(text_at(await_job(daemon->admin, job), "state"), "succeeded");
+    daemon_destroy(daemon);
 }
 
 int main(void) {
@@ -189,8 +196,10 @@ int main(void) {
         cmocka_unit_test(one_core_is_taken_from_a_long_job_and_given_back),
         cmocka_unit_test(memory_is_admitted_like_cores),
         cmocka_unit_test(pausing_and_restarting_change_no_bit),
+        cmocka_unit_test(one_core_or_two_change_no_bit),
         cmocka_unit_test(a_launcher_prefixes_each_jobs_worker),
-        cmocka_unit_test(a_worker_of_another_version_or_one_that_keeps_dying_fails_the_job),
+        cmocka_unit_test(a_job_whose_workers_keep_dying_fails),
+        cmocka_unit_test(a_worker_of_another_version_pauses_the_job_until_a_restart),
     };
     return cmocka_run_group_tests(tests, daemon_set_up, daemon_tear_down);
 }

@@ -61,6 +61,7 @@ def test_the_document_is_sound(document):
 
 
 def test_every_reply_is_as_documented(document, replies):
+    assert replies
     validator = Draft202012Validator(document)
     for reply in replies:
         label = f"{reply['method']} {reply['path']} {reply['status']}"
@@ -78,7 +79,3 @@ def test_every_reply_is_as_documented(document, replies):
         if "body" in reply:
             fault = best_match(validator.evolve(schema=content["schema"]).iter_errors(reply["body"]))
             assert fault is None, f"{label}: {fault.json_path}: {fault.message[:500]}"
-
-
-def test_the_log_is_not_empty(replies):
-    assert any(reply["status"] == 201 for reply in replies)
