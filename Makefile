@@ -15,7 +15,7 @@ MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)
 
 BUILD_PACKAGES = gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev libsodium-dev libcsv-dev \
 	libzip-dev liblapacke-dev libopenblas-serial-dev libgsl-dev libjs-dygraphs curl
-TEST_PACKAGES = libcmocka-dev libcurl4-openssl-dev jq python3-pytest python3-jsonschema python3-httpx python3-numpy \
+TEST_PACKAGES = libcmocka-dev libcurl4-openssl-dev jq openssl python3-pytest python3-jsonschema python3-httpx python3-numpy \
 	python3-pandas python3-tqdm python3-pip python3-setuptools python3-wheel git
 BROWSER_PACKAGES = chromium chromium-driver python3-selenium fonts-dejavu-core
 LINT_PACKAGES = clang-format clang-tidy $(if $(shell command -v npm),,npm)

@@ -25,9 +25,11 @@ run_one() {
 
 LOGS=$(mktemp -d)
 trap 'rm -rf "$LOGS"' EXIT
-export LOGS
+export LOGS REPLY_LOG=$LOGS/replies.jsonl
 export -f run_one
 printf '%s\n' "$@" | xargs -P "${JOBS:-$(nproc)}" -I{} bash -c 'run_one "$1"' _ {}
+# The API tests have logged every reply they got, to be checked against the OpenAPI document.
+[ ! -s "$REPLY_LOG" ] || run_one tests/contract
 awk '{passed += $1; failed += $2; skipped += $3}
      END {printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""; exit failed > 0}' \
     "$LOGS"/*.count
