@@ -103,6 +103,18 @@ static inline VariableSet pinn_unknown_variables(const PinnProblem *problem) {
     return variable_bit(pinn_variable_count(problem)) - variable_bit(pinn_unknown_variable(problem, 0));
 }
 
+// Bit i stands for unknown i.
+typedef uint32_t UnknownSet;
+#define ALL_UNKNOWNS UINT32_MAX
+
+static inline UnknownSet unknown_bit(int unknown) {
+    return (UnknownSet)1 << unknown;
+}
+
+static inline UnknownSet pinn_unknowns_in(const PinnProblem *problem, VariableSet variables) {
+    return (UnknownSet)(variables >> pinn_unknown_variable(problem, 0));
+}
+
 // How many numbers fix one solution of the equations: the sum of the states' orders.
 int pinn_problem_freedom(const PinnProblem *problem);
 

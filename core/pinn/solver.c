@@ -164,7 +164,8 @@ bool pinn_solver_finish(PinnSolver *solver, PinnSolution *solution, Error *error
     if (!fit->network)
         return true;
     fit->weight = fmax(fit->weight, DESCENT_FIRM_WEIGHT);
-    return (uncertainty_of_fit(fit, uncertainty) &&
-            uncertainty_extend(fit, pinn_solver_network(solver), uncertainty)) ||
-           FAIL_NO_MEMORY(error);
+    if (!uncertainty_of_fit(fit, uncertainty) || !uncertainty_extend(fit, pinn_solver_network(solver), uncertainty))
+        return FAIL_NO_MEMORY(error);
+    search_note_rivals(&solver->search, uncertainty);
+    return true;
 }

@@ -9,47 +9,51 @@
 enum { FIRST_SCAN = 512, LAST_SCAN = 1 << 19, SAMPLES_PER_CELL = 4, BISECTIONS = 80 };
 #define SAME_TIME 1e-12 // of the span
 
-// The operand of a node whose zero is a break, or else a landmark. EXPRESSION_ZERO for none.
-static Expression watched_operand(Expressions *pool, ExpressionNode node, bool breaks) {
+typedef enum { JUMPS, KINKS, LANDMARKS } SwitchKind;
+
+// The function of a node whose zero is a switch of this kind, or EXPRESSION_ZERO.
+static Expression watched_function(Expressions *pool, ExpressionNode node, SwitchKind kind) {
     switch (node.operation) {
     case OP_SIGN:
+        return kind == JUMPS ? node.left : EXPRESSION_ZERO;
     case OP_ABS:
-        return breaks ? node.left : EXPRESSION_ZERO;
+        return kind == KINKS ? node.left : EXPRESSION_ZERO;
     case OP_MIN:
     case OP_MAX:
-        return breaks ? expression_binary(pool, OP_SUBTRACT, node.left, node.right) : EXPRESSION_ZERO;
+        return kind == KINKS ? expression_binary(pool, OP_SUBTRACT, node.left, node.right) : EXPRESSION_ZERO;
     case OP_MULTIPLY:
-        return !breaks && node.left == node.right ? node.left : EXPRESSION_ZERO;
+        return kind == LANDMARKS && node.left == node.right ? node.left : EXPRESSION_ZERO;
     case OP_DIVIDE:
-        return breaks ? EXPRESSION_ZERO : node.right;
+        return kind == LANDMARKS ? node.right : EXPRESSION_ZERO;
     case OP_POWER:
     case OP_EXP:
     case OP_TANH:
     case OP_COSH:
     case OP_ATAN:
-        return breaks ? EXPRESSION_ZERO : node.left;
+        return kind == LANDMARKS ? node.left : EXPRESSION_ZERO;
     default:
         return EXPRESSION_ZERO;
     }
 }
 
-static void collect(Switches *switches, PinnProblem *problem, const bool *used, int node_count, bool breaks,
+static void collect(Switches *switches, PinnProblem *problem, const bool *used, int node_count, SwitchKind kind,
                     Expression *functions) {
     VariableSet states = pinn_state_variables(problem), time = variable_bit(PINN_TIME);
     for (Expression index = 0; index < node_count && switches->count < MAX_SWITCHES; index++) {
         if (!used[index])
             continue;
-        Expression function = watched_operand(&problem->pool, problem->pool.nodes[index], breaks);
+        Expression function = watched_function(&problem->pool, problem->pool.nodes[index], kind);
         VariableSet uses = problem->pool.nodes[function].uses;
-        bool wanted = breaks ? uses & (states | time) : (uses & (states | time)) == time;
+        bool wanted = kind == LANDMARKS ? (uses & (states | time)) == time : (uses & (states | time)) != 0;
         for (int i = 0; i < switches->count; i++)
             wanted &= functions[i] != function;
         if (!wanted)
             continue;
         functions[switches->count++] = function;
-        switches->break_count += breaks;
+        switches->jump_count += kind == JUMPS;
+        switches->break_count += kind != LANDMARKS;
         switches->on_states |= (uses & states) != 0;
-        switches->on_unknowns |= breaks && (uses & pinn_unknown_variables(problem));
+        switches->unknowns |= kind == LANDMARKS ? 0 : pinn_unknowns_in(problem, uses);
     }
 }
 
@@ -75,8 +79,8 @@ bool switches_init(Switches *switches, PinnProblem *problem, Arena *arena) {
         used[problem->residuals[i]] = true;
     expressions_mark_parts(&problem->pool, used);
     Expression functions[2 * MAX_SWITCHES] = {0};
-    collect(switches, problem, used, node_count, true, functions);
-    collect(switches, problem, used, node_count, false, functions);
+    for (SwitchKind kind = JUMPS; kind <= LANDMARKS; kind++)
+        collect(switches, problem, used, node_count, kind, functions);
     for (int i = 0; i < switches->count; i++)
         functions[switches->count + i] = rate_of_change(problem, functions[i]);
     return law_init(&switches->law, problem, functions, 2 * switches->count, arena);

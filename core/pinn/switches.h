@@ -7,13 +7,14 @@
 
 enum { MAX_SWITCHES = LAW_MAX_RESIDUALS / 2 };
 
-// Functions whose zeros matter. The breaks come first: the arguments of sign and abs, and the differences in min and
-// max. Then come landmarks: functions of time alone that are squared, divided by, or fed to exp, tanh and the like.
+// Functions whose zeros matter. First come jumps, the arguments of sign, then kinks, those of abs and the differences
+// in min and max; both need a break. Last come landmarks: functions of time alone that are squared, divided by, or fed
+// to exp, tanh and the like.
 typedef struct {
     Law law; // each function, then each one's rate of change along the curve
-    int count, break_count;
-    bool on_states;   // some break depends on the solution
-    bool on_unknowns; // some break depends on an unknown
+    int count, jump_count, break_count;
+    bool on_states;      // some break depends on the solution
+    UnknownSet unknowns; // that breaks depend on
 } Switches;
 
 typedef struct {

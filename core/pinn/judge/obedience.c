@@ -8,9 +8,10 @@
 #include "core/pinn/judge/integrator.h"
 #include "core/pinn/law.h"
 
-enum { CELLS_PER_RESTART = 4, RESTARTS_WITHOUT_KNOTS = 2 };
+enum { CELLS_PER_RESTART = 4 };
 
 #define LOCAL_STEP_SHARE 1e-3 // of the tolerance, for each step of the integrator
+#define TOTAL_OVER_LOCAL 1e3
 #define DISTANT_STEP_TOLERANCE 1e-12
 #define LEAST_OF_PEAK 1e-6 // while a state rises from nothing, errors count against this share of what it will reach
 #define SAFE_GROWTH 2      // e-folds over which an unstable equation can still be integrated
@@ -36,8 +37,8 @@ static bool advance(const Check *check, double from, double to, const double *ta
     return integrator_advance(check->integrator, from, to, present, values);
 }
 
-// The largest difference in any state or, with `slopes`, lower derivative. A slope taken across a short `hop` carries
-// the rounding error of the state.
+// The largest difference in any state or, given the `hop` that led here, lower derivative. A slope across a short hop
+// carries the rounding error of the state.
 static Departure compare(const Check *check, double time, const double *values, const double *target,
                          const double *sizes, double hop) {
     Departure worst = {time};
@@ -69,7 +70,8 @@ static Departure follow_stretch(const Check *check, size_t first, size_t last) {
         shortest = fmin(shortest, to - from);
         if (!advance(check, from, to, samples_values(samples, i), sizes, values))
             return (Departure){from, 0, INFINITY};
-        Departure here = compare(check, to, values, samples_values(samples, i), sizes, shortest);
+        Departure here =
+            compare(check, to, values, samples_values(samples, i), sizes, check->solution->curve.knots ? shortest : 0);
         worst = here.share > worst.share ? here : worst;
     }
     return worst;
@@ -98,18 +100,37 @@ static Departure probe_stretch(const Check *check, size_t first, size_t last, De
     return growth > SAFE_GROWTH ? worst : found;
 }
 
-static void check_locally(const Check *check, Obedience *obedience) {
-    size_t last = check->samples->count - 1;
-    bool has_knots = check->solution->curve.knots != NULL;
-    size_t stride = has_knots ? CELLS_PER_RESTART : divide_up(last, RESTARTS_WITHOUT_KNOTS);
-    for (size_t first = 0; first < last && isnan(obedience->local.time); first += stride) {
-        Departure departure = follow_stretch(check, first, MIN(first + stride, last));
-        if (departure.share > check->solution->tolerance && has_knots)
-            departure = probe_stretch(check, first, MIN(first + stride, last), departure);
-        obedience->largest_share = fmax(obedience->largest_share, departure.share);
-        if (departure.share > check->solution->tolerance)
-            obedience->local = departure;
+// Differences that pass one by one may still add up to a curve that solves nothing.
+static void note_departure(const Check *check, Departure departure, Obedience *obedience) {
+    double tolerance = check->solution->tolerance;
+    obedience->largest_share = fmax(obedience->largest_share, departure.share);
+    obedience->total_share += departure.share;
+    if (departure.share <= tolerance && obedience->total_share > TOTAL_OVER_LOCAL * tolerance)
+        departure.share = obedience->total_share;
+    if (departure.share > tolerance && isnan(obedience->local.time))
+        obedience->local = departure;
+}
+
+static void check_cells(const Check *check, Obedience *obedience) {
+    size_t end = check->samples->count - 1;
+    for (size_t first = 0; first < end && isnan(obedience->local.time); first += CELLS_PER_RESTART) {
+        size_t last = MIN(first + CELLS_PER_RESTART, end);
+        Departure departure = follow_stretch(check, first, last);
+        note_departure(check,
+                       departure.share > check->solution->tolerance ? probe_stretch(check, first, last, departure)
+                                                                    : departure,
+                       obedience);
     }
+}
+
+// A plain network is judged by its values alone, over stretches that overlap so that no kink hides between them. Its
+// slope is poorest at the very edge, so the run from there is short.
+static void check_stretches(const Check *check, Obedience *obedience) {
+    static const double STRETCHES[][2] = {{0, 0.06}, {0.04, 0.6}, {0.45, 1}};
+    double end = (double)(check->samples->count - 1);
+    for (size_t i = 0; i < COUNT_OF(STRETCHES); i++)
+        note_departure(check, follow_stretch(check, (size_t)(STRETCHES[i][0] * end), (size_t)(STRETCHES[i][1] * end)),
+                       obedience);
 }
 
 // How uncertain a fit leaves the states at a sample, as a share of their sizes.
@@ -215,7 +236,7 @@ bool obedience_check(PinnProblem *problem, const PinnSolution *solution, Obedien
         law_set_unknowns(&conditions, solution->unknowns);
         obedience->residual_rms = residual_rms(&samples, &equations);
         check_conditions(&local, &conditions, obedience);
-        check_locally(&local, obedience);
+        (solution->curve.knots ? check_cells : check_stretches)(&local, obedience);
         check_distantly(&distant, &conditions, obedience);
     }
     integrator_destroy(local.integrator);

@@ -11,11 +11,11 @@ typedef struct {
 } Departure;
 
 typedef struct {
-    Departure local;       // the first from the equations
-    Departure distant;     // the nearest at which a tiny change at the start has grown to matter
-    double largest_share;  // of any local difference
-    int missed_condition;  // or -1
-    double condition_miss; // its left side minus its right
+    Departure local;                   // the first from the equations
+    Departure distant;                 // the nearest at which a tiny change at the start has grown to matter
+    double largest_share, total_share; // of the local differences
+    int missed_condition;              // or -1
+    double condition_miss;             // its left side minus its right
     double residual_rms;
 } Obedience;
 

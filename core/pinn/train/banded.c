@@ -15,7 +15,7 @@ void banded_init(Banded *banded, size_t windows, int block, int dense, int capac
     banded->rows = ARENA_NEW(arena, double, width *capacity);
     banded->triangle = ARENA_NEW(arena, double, width *width);
     banded->factor = ARENA_NEW(arena, double, windows *width *block);
-    banded->work = ARENA_NEW(arena, double, banded_work_size(width) + block * width);
+    banded->work = ARENA_NEW(arena, double, banded_work_size(width) + width * width);
 }
 
 void banded_begin(Banded *banded) {
@@ -75,30 +75,26 @@ void banded_solve(const Banded *banded, const double *dense, double *weights) {
     }
 }
 
-// The left window's entries become the right window's.
-static void shift_covariance(double *covariance, int block, int size) {
-    memcpy(covariance + block * size, covariance, block * size * sizeof(double));
-    for (int column = block; column < size; column++)
-        memcpy(covariance + column * size + block, covariance + column * size, block * sizeof(double));
+// Reduces the root's left and dense columns to a triangle, which becomes its right and dense columns' last rows.
+static void shift_root(Banded *banded, double *root) {
+    int block = banded->block, size = banded->width - 1, later = size - block;
+    double *triangle = banded->work + banded_work_size(banded->width);
+    memcpy(root + block * size, root, block * size * sizeof *root);
+    memset(triangle, 0, later * later * sizeof *triangle);
+    absorb_rows(triangle, later, root + block * size, size, size, banded->work);
+    memset(root, 0, size * size * sizeof *root);
+    LAPACKE_dlacpy_work(LAPACK_COL_MAJOR, 'U', later, later, triangle, later, root + block * (size + 1), size);
 }
 
-// With x = R⁻¹ (noise - S y), for the later variables y: cov(x, y) = -G cov(y), where G = R⁻¹ S.
-void banded_step_covariance(Banded *banded, size_t window, double *covariance) {
+// The window's weights are R⁻¹ (fresh noise - S y), where y are the later variables.
+void banded_step_covariance(Banded *banded, size_t window, double *root) {
     int block = banded->block, size = banded->width - 1, later = size - block;
     const double *factor = banded->factor + window * banded->width * block;
-    double *inverse = banded->work, *gain = inverse + block * block, *cross = covariance + block * size;
-    shift_covariance(covariance, block, size);
-    LAPACKE_dlaset_work(LAPACK_COL_MAJOR, 'A', block, block, 0, 1, inverse, block);
-    memcpy(gain, factor + block * block, block * later * sizeof *gain);
-    cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, block, size, 1, factor, block,
-                inverse, block);
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, block, later, later, -1, gain, block, cross + block, size, 0,
-                cross, size);
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, block, block, block, 1, inverse, block, inverse, block, 0,
-                covariance, size);
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, block, block, later, -1, cross, size, gain, block, 1,
-                covariance, size);
-    for (int column = 0; column < block; column++)
-        for (int row = column + 1; row < size; row++)
-            covariance[column * size + row] = covariance[row * size + column];
+    shift_root(banded, root);
+    for (int i = 0; i < block; i++)
+        root[i * (size + 1)] = 1;
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, later, block, later, -1, root + block * (size + 1), size,
+                factor + block * block, block, 0, root + block, size);
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasTrans, CblasNonUnit, size, block, 1, factor, block, root,
+                size);
 }

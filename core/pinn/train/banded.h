@@ -38,9 +38,10 @@ double banded_least_cost(const Banded *banded);
 // Solves for all windows' weights, [windows][block], given the dense part of the solution.
 void banded_solve(const Banded *banded, const double *dense, double *weights);
 
-// Steps the inverse of R'R back by a window, from the last. covariance: [width - 1][width - 1]; on entry its left and
-// dense parts describe window + 1 (zero for the last window), and on return all of it describes this window's cell.
-void banded_step_covariance(Banded *banded, size_t window, double *covariance);
+// Steps the solution's covariance back by a window, from the last. It is kept as root' root, because its own entries
+// span too many decades. root: [width - 1][width - 1]; on entry its left and dense columns describe window + 1 (the
+// left ones zero for the last window), and on return all describe this window's cell.
+void banded_step_covariance(Banded *banded, size_t window, double *root);
 
 // Folds `count` rows into an upper triangle, [width][width]. work: [banded_work_size(width)].
 void absorb_rows(double *triangle, int width, double *rows, int count, int stride, double *work);

@@ -68,7 +68,7 @@ static bool hold_first_violation(const Fit *fit, const double *step, double *hel
 void corner_step(const Fit *fit, double *step) {
     double held[PINN_MAX_UNKNOWNS];
     for (int i = 0; i < PINN_MAX_UNKNOWNS; i++)
-        held[i] = NAN;
+        held[i] = fit->held & unknown_bit(i) ? 0 : NAN;
     do
         free_step(fit, held, step);
     while (hold_first_violation(fit, step, held));

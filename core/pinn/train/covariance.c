@@ -19,15 +19,12 @@ static const int BAND_POINTS[] = {1, 4, 6, 7, 8, 9, 11, 14};
 #define TWIN_CORRELATION 0.99 // two such unknowns, each uncertain by half its value, cannot be told apart
 #define LOOSE_SHARE 0.03      // of the freedom that the ridge alone would leave a state
 
-// The covariance of the unknowns for noise of size 1, leaving out the directions that nothing fixes.
-static void unknown_covariance(const Fit *fit, const Corner *corner, double *covariance, int stride) {
+// The root of the unknowns' covariance for noise of size 1, leaving out the directions that nothing fixes.
+// root: [unknowns][stride], zeroed.
+static void unknown_root(const Fit *fit, const Corner *corner, double *root, int stride) {
     for (int i = 0; i < corner->count; i++)
-        for (int j = 0; j < corner->count; j++) {
-            double sum = 0;
-            for (int k = 0; k < corner->rank; k++)
-                sum += corner->directions[i][k] * corner->directions[j][k] / (corner->values[k] * corner->values[k]);
-            covariance[i * stride + j] = sum * fit->units[i] * fit->units[j];
-        }
+        for (int k = 0; k < corner->rank; k++)
+            root[i * stride + k] = fit->units[i] * corner->directions[i][k] / corner->values[k];
 }
 
 // Stated noise is believed unless the misfit is larger, when it would give error bars that are too small.
@@ -36,46 +33,43 @@ static double noise_for_errors(const Fit *fit) {
 }
 
 static void describe_unknowns(const Fit *fit, const Corner *corner, PinnUncertainty *uncertainty) {
-    double covariance[PINN_MAX_UNKNOWNS][PINN_MAX_UNKNOWNS], errors[PINN_MAX_UNKNOWNS], noise = noise_for_errors(fit);
-    unknown_covariance(fit, corner, covariance[0], PINN_MAX_UNKNOWNS);
-    for (int i = 0; i < corner->count; i++)
-        errors[i] = noise * sqrt(covariance[i][i]);
+    double root[PINN_MAX_UNKNOWNS][PINN_MAX_UNKNOWNS] = {0}, norms[PINN_MAX_UNKNOWNS], noise = noise_for_errors(fit);
+    bool vague[PINN_MAX_UNKNOWNS];
+    unknown_root(fit, corner, root[0], PINN_MAX_UNKNOWNS);
     for (int i = 0; i < corner->count; i++) {
-        bool lost = errors[i] > fit->units[i] || !isfinite(errors[i]), twinned = false;
+        norms[i] = cblas_dnrm2(corner->rank, root[i], 1);
+        vague[i] = noise > NO_NOISE && noise * norms[i] > fabs(fit->unknowns[i]) / 2;
+    }
+    for (int i = 0; i < corner->count; i++) {
+        bool lost = !(noise * norms[i] <= fit->units[i]), twinned = false;
         for (int k = corner->rank; k < corner->count; k++)
             lost |= fabs(corner->directions[i][k]) > PART_OF_LOST;
         for (int j = 0; j < corner->count; j++)
-            twinned |=
-                j != i && fabs(covariance[i][j]) > TWIN_CORRELATION * sqrt(covariance[i][i]) * sqrt(covariance[j][j]) &&
-                errors[i] > fabs(fit->unknowns[i]) / 2 && errors[j] > fabs(fit->unknowns[j]) / 2 && noise > NO_NOISE;
+            twinned |= j != i && vague[i] && vague[j] &&
+                       fabs(cblas_ddot(corner->rank, root[i], 1, root[j], 1)) > TWIN_CORRELATION * norms[i] * norms[j];
         const PinnUnknown *unknown = &fit->problem->unknowns[i];
         uncertainty->undetermined[i] = lost || twinned;
-        uncertainty->stderrs[i] = lost || (fit_spare_measurements(fit) <= 0 && noise == 0) ? NAN : errors[i];
+        uncertainty->stderrs[i] = lost || (fit_spare_measurements(fit) <= 0 && noise == 0) ? NAN : noise * norms[i];
         uncertainty->at_bound[i] = fit->unknowns[i] == unknown->min || fit->unknowns[i] == unknown->max;
     }
 }
 
 // The variance of one derivative of a state at each Gauss point of the tabulated cell.
-static void curve_variances(const Fit *fit, const double *covariance, int state, int order,
-                            double variances[CELL_POINTS]) {
+static void curve_variances(const Fit *fit, const double *root, int state, int order, double variances[CELL_POINTS]) {
     int block = fit->mesh.banded.block, size = fit->mesh.banded.width - 1;
+    double effects[2 * PINN_MAX_STATES * WINDOW_UNITS + PINN_MAX_UNKNOWNS][CELL_POINTS]; // of each source of noise
+    for (int side = 0; side < 2; side++)
+        cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, size, CELL_POINTS, WINDOW_UNITS, 1,
+                    root + (side * block + state * WINDOW_UNITS) * size, size, fit->mesh.tables[side].at[order][0],
+                    CELL_POINTS, side, effects[0], CELL_POINTS);
     memset(variances, 0, CELL_POINTS * sizeof *variances);
-    for (int left = 0; left < 2; left++)
-        for (int right = left; right < 2; right++) {
-            const double *part =
-                covariance + (left * block + state * WINDOW_UNITS) * size + right * block + state * WINDOW_UNITS;
-            double product[WINDOW_UNITS][CELL_POINTS];
-            cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, WINDOW_UNITS, CELL_POINTS, WINDOW_UNITS,
-                        left == right ? 1 : 2, part, size, fit->mesh.tables[right].at[order][0], CELL_POINTS, 0,
-                        product[0], CELL_POINTS);
-            for (int unit = 0; unit < WINDOW_UNITS; unit++)
-                for (int p = 0; p < CELL_POINTS; p++)
-                    variances[p] += fit->mesh.tables[left].at[order][unit][p] * product[unit][p];
-        }
+    for (int source = 0; source < size; source++)
+        for (int p = 0; p < CELL_POINTS; p++)
+            variances[p] += effects[source][p] * effects[source][p];
 }
 
 // Fills in a cell's rows of the band, for noise of size 1, and notes states that only the ridge holds.
-static void describe_cell(Fit *fit, size_t cell, const double *covariance, size_t row, PinnUncertainty *uncertainty) {
+static void describe_cell(Fit *fit, size_t cell, const double *root, size_t row, PinnUncertainty *uncertainty) {
     PinnBand *band = &uncertainty->band;
     fit_tabulate(fit, cell);
     for (size_t i = 0; i < COUNT_OF(BAND_POINTS); i++)
@@ -85,9 +79,9 @@ static void describe_cell(Fit *fit, size_t cell, const double *covariance, size_
         for (int order = 0; order < BAND_ORDERS; order++) {
             double variances[CELL_POINTS],
                 loose = LOOSE_SHARE * fit->mesh.scales[cell * band->states + state].sizes[0] / fit_least_ridge(fit);
-            curve_variances(fit, covariance, state, order, variances);
+            curve_variances(fit, root, state, order, variances);
             for (size_t i = 0; i < COUNT_OF(BAND_POINTS); i++) {
-                double deviation = sqrt(fmax(variances[BAND_POINTS[i]], 0));
+                double deviation = sqrt(variances[BAND_POINTS[i]]);
                 band->widths[((row + i) * band->states + state) * BAND_ORDERS + order] = fmin(deviation, 1e200);
                 uncertainty->loose_states[state] |= order == 0 && deviation > loose;
             }
@@ -104,15 +98,15 @@ static bool describe_curve(Fit *fit, const Corner *corner, double factor, PinnUn
         band->count += pinn_network_width(fit->network, cell) > 0 ? COUNT_OF(BAND_POINTS) : 0;
     band->times = ARENA_NEW(&uncertainty->arena, double, band->count);
     band->widths = ARENA_NEW(&uncertainty->arena, double, band->count * band->states * BAND_ORDERS);
-    double *covariance = ARENA_NEW(&uncertainty->arena, double, size *size);
+    double *root = ARENA_NEW(&uncertainty->arena, double, size *size);
     if (uncertainty->arena.failed)
         return false;
-    unknown_covariance(fit, corner, covariance + 2 * banded->block * (size + 1), size);
-    banded_step_covariance(banded, cells, covariance);
+    unknown_root(fit, corner, root + 2 * banded->block * size, size);
+    banded_step_covariance(banded, cells, root);
     for (size_t cell = cells, row = band->count; cell-- > 0;) {
-        banded_step_covariance(banded, cell, covariance);
+        banded_step_covariance(banded, cell, root);
         if (pinn_network_width(fit->network, cell) > 0)
-            describe_cell(fit, cell, covariance, row -= COUNT_OF(BAND_POINTS), uncertainty);
+            describe_cell(fit, cell, root, row -= COUNT_OF(BAND_POINTS), uncertainty);
     }
     cblas_dscal((int)band->count * band->states * BAND_ORDERS, factor, band->widths, 1);
     return true;

@@ -13,10 +13,12 @@ enum { STAGE_ITERATIONS = 20, MOST_REPAIRS = 4, MOST_IDLE_REFINEMENTS = 12 };
 #define SLACK_SHARE 0.03 // of the noise's variance
 #define FINAL_MOVE 1e-7
 #define REFINING_WEIGHT 10 // below this the noise makes the residuals rough
+#define RELEASE_WEIGHT 100
 #define LARGEST_WEIGHT 1e8
 #define HOLDS 2e-8 // a scaled residual well inside what the verdict allows
 #define NEARLY_HOLDS 1e-6
 #define LEAST_NOISE 1e-9
+#define PULL_OF_CONDITIONS 0.02
 #define PULL_ON_STATE 5
 #define PULL_ON_HIGHEST 500
 
@@ -48,6 +50,8 @@ static double harmless_roughness(const Descent *descent, const Fit *fit, double 
 // The pull of each measurement leaves a roughness that no halving removes, and most when it is on a highest derivative.
 static double roughness_from_data(const Fit *fit) {
     const PinnProblem *problem = fit->problem;
+    if (problem->series_count == 0) // conditions that contradict the equations pull in the same way
+        return PULL_OF_CONDITIONS * fit->cost.worst;
     double factor = PULL_ON_STATE;
     for (int i = 0; i < problem->series_count; i++)
         if (problem->series[i].order >= problem->states[problem->series[i].state].order)
@@ -55,10 +59,20 @@ static double roughness_from_data(const Fit *fit) {
     return factor * fit_noise(fit) / (fit->weight * fit->weight * fmin(1, fit->density));
 }
 
+// Whether the last step left a second-order error that is a large part of the cost.
+static bool is_curving(const Fit *fit, FitMove move) {
+    return fit_total(fit->cost) > 1.5 * move.predicted_cost;
+}
+
+// Or of the physics' part, which then says nothing of the weight that is needed.
+static bool hides_slack(const Fit *fit, FitMove move) {
+    return fit_total(fit->cost) - move.predicted_cost > fit->cost.physics / 2 + 1e-9 * fit->cost.data;
+}
+
 // Rises tenfold, or a hundredfold when the curve has stopped moving and the cells are known to be fine enough.
 static double next_weight(const Descent *descent, const Fit *fit, FitMove move) {
     double needed = rigid_weight(fit), roughest = 0;
-    if (needed <= fit->weight)
+    if (needed <= fit->weight || (fit->weight >= DESCENT_FIRM_WEIGHT && hides_slack(fit, move)))
         return fit->weight;
     double far = fmin(100 * fit->weight, needed > DESCENT_FIRM_WEIGHT ? fmin(2 * needed, LARGEST_WEIGHT) : needed);
     for (size_t cell = 0; cell + 1 < fit->network->windows; cell++)
@@ -89,14 +103,17 @@ static bool refine(Descent *descent, Fit *fit, double weight, bool *refined) {
 static bool end_stage(Descent *descent, Fit *fit, FitMove move, bool exhausted) {
     double weight = next_weight(descent, fit, move);
     bool refined, too_rough = fit->cost.rough > fit_total(fit->cost) / 10;
-    descent->settled = !too_rough;
+    descent->settled = !too_rough && !descent->pinned && !is_curving(fit, move);
     descent->cost = fit_total(fit->cost) - fit->cost.rough;
-    if (descent->cautious || fit->problem->series_count == 0)
+    if (descent->cautious)
         fit_rescale(fit);
     if (!refine(descent, fit, weight, &refined))
         return false;
     if (!refined && weight == fit->weight) {
-        descent->done = move.stuck || exhausted || move.curve <= fmax(FINAL_MOVE, 0.1 * precision_of(fit));
+        bool holds = fit->cost.worst <= HOLDS, stalled = move.stuck || exhausted;
+        bool still = move.curve <= fmax(FINAL_MOVE, 0.1 * precision_of(fit));
+        descent->done = (stalled && holds) || (still && (holds || move.curve <= FINAL_MOVE));
+        descent->repairing = stalled;
         return true;
     }
     descent->stage_iterations = exhausted ? STAGE_ITERATIONS * 3 / 4 : 0;
@@ -110,8 +127,7 @@ static bool end_stage(Descent *descent, Fit *fit, FitMove move, bool exhausted) 
 // A small step that leaves a large second-order error is one of many along a curved valley.
 static bool has_settled(const Fit *fit, FitMove move) {
     double size = fmax(move.curve, move.unknowns);
-    return move.stuck || size <= TINY_MOVE ||
-           (size <= SETTLED_MOVE && fit_total(fit->cost) <= 1.5 * move.predicted_cost);
+    return move.stuck || size <= TINY_MOVE || (size <= SETTLED_MOVE && !is_curving(fit, move));
 }
 
 // A fit that is far from its data can creep on for ever. Holding it in place still gives a true solution to judge.
@@ -119,32 +135,32 @@ static void repair(Descent *descent, Fit *fit) {
     fit->weight = fmax(fit->weight, LARGEST_WEIGHT / 100);
     for (int state = 0; state < fit->problem->state_count; state++)
         fit->ridges[state] = 1;
-    fit->damping = INFINITY;
+    fit->held = ALL_UNKNOWNS;
     FitMove move = fit_iterate(fit);
     descent->done = ++descent->repairs == MOST_REPAIRS || move.stuck || fit->cost.worst <= HOLDS;
 }
 
 bool descent_step(Descent *descent, Fit *fit) {
-    const Switches *switches = &fit->switches;
-    bool moving_switches = switches->on_states || switches->on_unknowns;
-    double break_move = 0;
     descent->settled = false;
-    if (descent->iterations >= DESCENT_MAX_ITERATIONS - MOST_REPAIRS || fit->work > descent->max_work) {
+    descent->repairing |= descent->iterations >= DESCENT_MAX_ITERATIONS - MOST_REPAIRS || fit->work > descent->max_work;
+    bool switches_move = fit->switches.on_states || fit->switches.unknowns;
+    if ((descent->iterations++ == 0 || switches_move) && !mesh_follow_switches(fit, descent->max_windows))
+        return false;
+    if (descent->repairing) {
         repair(descent, fit);
         return true;
     }
-    if ((descent->iterations++ == 0 || moving_switches) &&
-        !mesh_follow_switches(fit, descent->max_windows, &break_move))
-        return false;
-    bool holding = descent->iterations <= descent->held;
-    if (holding)
-        fit->damping = INFINITY;
+    fit->held = descent->iterations <= descent->held_iterations ? ALL_UNKNOWNS : descent->pinned;
     FitMove move = fit_iterate(fit);
-    fit->damping = descent->cautious ? sqrt(fit->cost.physics - fit->cost.rough) / 4 : 0;
+    fit->damping = descent->cautious ? sqrt(fmax(fit->cost.physics - fit->cost.rough, 0)) / 4 : 0;
     bool exhausted = ++descent->stage_iterations >= STAGE_ITERATIONS;
-    if (!holding && (has_settled(fit, move) || exhausted))
-        return end_stage(descent, fit, move, exhausted);
-    if (holding || fit->problem->series_count == 0)
+    if (fit->held == ALL_UNKNOWNS || fit->problem->series_count == 0)
         fit_rescale(fit);
-    return true;
+    if (fit->held == ALL_UNKNOWNS || !(has_settled(fit, move) || exhausted))
+        return true;
+    if (descent->pinned && fit->weight >= RELEASE_WEIGHT) {
+        descent->pinned = 0;
+        return true;
+    }
+    return end_stage(descent, fit, move, exhausted);
 }

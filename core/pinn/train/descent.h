@@ -11,11 +11,13 @@ typedef struct {
     int iterations, stage_iterations;
     int idle_refinements; // in a row that did not halve `last_rough`, the rough cost before the last at this weight
     double last_rough;
-    int repairs;   // iterations spent only on making the equations hold, after progress has stalled
-    int held;      // iterations for which the unknowns stay put, while the curve finds its shape
-    bool cautious; // damp the unknowns, as when a state is never seen
-    bool settled;  // the last iteration ended a stage, so its cost bounds the final one from below
-    double cost;   // then, without the rough part
+    bool repairing;
+    int repairs;         // iterations spent only on making the equations hold, after progress has stalled
+    int held_iterations; // for which all unknowns stay put, while the curve finds its shape
+    UnknownSet pinned;   // these stay put until the physics is fairly firm
+    bool cautious;       // damp the unknowns, as when a state is never seen
+    bool settled;        // the last iteration ended a stage, so its cost bounds the final one from below
+    double cost;         // then, without the rough part
     bool done;
 } Descent;
 

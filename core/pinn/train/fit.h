@@ -52,7 +52,8 @@ typedef struct {
     double least_scales[PINN_MAX_STATES]; // the size down to which it must be followed, or INFINITY
     double weight, density, base_width;   // density: the root of the measurements in a cell of `base_width`
     double ridges[PINN_MAX_STATES];       // damping of each state's steps, beyond the least
-    double damping;                       // of the unknowns' steps, in their natural units; INFINITY holds them
+    double damping;                       // of the unknowns' steps, in their natural units
+    UnknownSet held;                      // take no steps
     bool follows_breaks;                  // there is a break wherever the equations switch
 
     FitMesh mesh;

@@ -11,18 +11,10 @@ enum { HALF_DECADES = 30, ANGLES = 8, MOMENTS = 64, BOUNDED_VALUES = 16, MOST_FR
 #define DISTINCT 0.05     // of the leading terms
 #define ODDNESS_COST 1e-7 // settles ties in favour of positive values near 1
 
-static UnknownSet unknown_bit(int index) {
-    return (UnknownSet)1 << index;
-}
-
-static UnknownSet unknowns_in(const PinnProblem *problem, VariableSet variables) {
-    return (UnknownSet)(variables >> pinn_unknown_variable(problem, 0));
-}
-
 // Notes the unknowns in the argument of a sine or cosine.
 static void study_wave(Roles *roles, PinnProblem *problem, Expression angle, Arena *arena) {
     Expression rate = expression_derivative(&problem->pool, angle, PINN_TIME);
-    UnknownSet in_rate = unknowns_in(problem, problem->pool.nodes[rate].uses) & ~roles->frequencies;
+    UnknownSet in_rate = pinn_unknowns_in(problem, problem->pool.nodes[rate].uses) & ~roles->frequencies;
     for (int i = 0; i < problem->unknown_count; i++) {
         if (in_rate & unknown_bit(i))
             roles->rates[i] = program_compile(&problem->pool, &rate, 1, pinn_variable_count(problem), arena);
@@ -39,7 +31,7 @@ bool roles_init(Roles *roles, PinnProblem *problem, const Law *equations, const 
     bool *used = ARENA_NEW(arena, bool, node_count);
     if (!used)
         return false;
-    *roles = (Roles){unknowns_in(problem, law_uses(equations))};
+    *roles = (Roles){pinn_unknowns_in(problem, law_uses(equations))};
     for (int i = 0; i < equations->count; i++)
         used[equations->residuals[i]] = true;
     expressions_mark_parts(pool, used);
@@ -50,11 +42,9 @@ bool roles_init(Roles *roles, PinnProblem *problem, const Law *equations, const 
         if (node.operation == OP_SIN || node.operation == OP_COS)
             study_wave(roles, problem, node.left, arena);
         else if (!(node.uses & pinn_state_variables(problem)))
-            roles->timed |= unknowns_in(problem, node.uses);
+            roles->timed |= pinn_unknowns_in(problem, node.uses);
     }
-    roles->linear = roles->used;
-    for (int i = 0; i < switches->break_count; i++)
-        roles->linear &= ~unknowns_in(problem, switches->law.uses[i]);
+    roles->linear = roles->used & ~switches->unknowns;
     for (int i = 0; i < problem->unknown_count; i++)
         for (int equation = 0, variable = pinn_unknown_variable(problem, i); equation < equations->count; equation++)
             if (expression_uses(pool, expression_derivative(pool, equations->residuals[equation], variable),
@@ -72,9 +62,8 @@ static double rate_at(const Roles *roles, const PinnProblem *problem, int index,
     return program_output(roles->rates[index], 0)[0];
 }
 
-// The value that makes a sine turn at this rate. Exact where the rate is linear in it (w, 2*pi*f) or a power (2*pi/T).
-static double value_for_rate(const Roles *roles, const PinnProblem *problem, int index, const Guess *guess,
-                             double rate) {
+// Exact where the rate is linear in it (w, 2*pi*f) or a power (2*pi/T).
+double value_for_rate(const Roles *roles, const PinnProblem *problem, int index, const Guess *guess, double rate) {
     double at[3];
     for (int value = 0; value < 3; value++)
         at[value] = rate_at(roles, problem, index, *guess, value);

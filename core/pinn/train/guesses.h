@@ -21,6 +21,9 @@ typedef struct {
 // The caller sets `spectrum`, `start` and `end`. False without memory.
 bool roles_init(Roles *roles, PinnProblem *problem, const Law *equations, const Switches *switches, Arena *arena);
 
+// The value of a frequency unknown that makes its sine turn at this rate.
+double value_for_rate(const Roles *roles, const PinnProblem *problem, int index, const Guess *guess, double rate);
+
 // Where a search begins: 0 for linear unknowns, a peak for frequencies and 1 for the rest.
 void guess_plainly(const Roles *roles, const PinnProblem *problem, Guess *guess);
 

@@ -16,6 +16,7 @@ enum {
     TRIES_PER_ADVANCE = 4000, // at most, for one state; fewer for more
     TRIES_PER_WINDOW = 3,
     MOST_SLIVERS_IN_A_ROW = 20,
+    MOST_CHATTER = 1000,
     UNEVEN_RATIO = 6, // strides more unlike than this cannot share a window
 };
 
@@ -23,6 +24,7 @@ enum {
 #define SMALLEST_STATE 1e-150
 #define DEEPEST_DECAY 1e-40 // a state is followed to this share of its peak, in case it grows back
 #define SLIVER_TOLERANCE 1e-4
+#define CHATTER_WIDTH 1e-3 // of the widest stride
 
 // One trained stride: its window maps [start, start + width] to u, and is used up to `end`.
 typedef struct {
@@ -35,7 +37,9 @@ typedef struct {
     int direction;
     double origin, time, goal, width;
     double values[PINN_MAX_STATES * PINN_ORDERS], peaks[PINN_MAX_STATES];
-    int slivers;            // strides in a row that were as narrow as can be
+    int slivers; // strides in a row that were as narrow as can be
+    int chatter; // and that were far narrower than the `widest`, in equations that can stick
+    double widest;
     Buffer pieces, weights; // Piece, and [states][WINDOW_UNITS] for each
     Buffer bounds;          // direction * time at the origin and at each piece's end, so ascending
     PinnObstacle obstacle;
@@ -167,6 +171,11 @@ static void accept_piece(March *march, Front *front, const Piece *piece) {
     buffer_append(&front->weights, march->stride.weights, states * sizeof march->stride.weights[0]);
     list_add(&front->bounds, front->direction * piece->end);
     march->pieces++;
+    double width = fabs(piece->end - piece->start);
+    bool can_stick = march->switches.on_states && march->switches.jump_count > 0;
+    front->widest = fmax(front->widest, width);
+    front->chatter = can_stick && width < CHATTER_WIDTH * front->widest ? front->chatter + 1 : 0;
+    front->slivers = width <= 4 * narrowest(march, front->time) ? front->slivers + 1 : 0;
     front->time = piece->end;
     evaluate_piece(&(PieceView){march, piece, march->stride.weights[0]}, &front->time, 1, front->values);
     for (int state = 0; state < states; state++) {
@@ -214,7 +223,7 @@ static void try_stride(March *march, Front *front) {
     if (worst <= march->tolerance || (sliver && sliver_will_do(march, front, error))) {
         if (march->switches.on_states)
             cut_at_break(march, front, &piece, stop.time);
-        front->slivers = fabs(piece.end - piece.start) <= 4 * least ? front->slivers + 1 : 0;
+
         front->width = sliver ? 2 * least : fmax(width * factor, fmin(front->width, front->width * factor));
         march->squares += worst <= march->tolerance ? worst * worst : 0;
         accept_piece(march, front, &piece);
@@ -224,7 +233,7 @@ static void try_stride(March *march, Front *front) {
     }
     double widest = (march->problem->end - march->problem->start) / FEWEST_STRIDES;
     front->width = fmax(fmin(front->width, widest), narrowest(march, front->time));
-    if (front->slivers >= MOST_SLIVERS_IN_A_ROW)
+    if (front->slivers >= MOST_SLIVERS_IN_A_ROW || front->chatter >= MOST_CHATTER)
         front->obstacle = (PinnObstacle){explain_standstill(march, front, error), front->time};
 }
 

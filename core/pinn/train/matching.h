@@ -8,9 +8,6 @@ typedef struct {
     double of[PINN_MAX_UNKNOWNS];
 } Guess;
 
-// Bit i stands for unknown i.
-typedef uint32_t UnknownSet;
-
 typedef struct {
     const PinnProblem *problem;
     const Law *law;

@@ -84,7 +84,7 @@ static void merge_marks(const PinnNetwork *network, const Mark *marks, size_t co
     }
 }
 
-bool mesh_follow_switches(Fit *fit, size_t max_windows, double *moved) {
+bool mesh_follow_switches(Fit *fit, size_t max_windows) {
     const PinnNetwork *network = fit->network;
     PinnCurve curve = pinn_network_curve(network);
     Buffer found = {0}, knots = {0};
@@ -92,18 +92,18 @@ bool mesh_follow_switches(Fit *fit, size_t max_windows, double *moved) {
     switches_locate(&fit->switches, &curve, network->knots[0], network->knots[network->windows - 1], &found);
     const Mark *marks = (const Mark *)found.data;
     size_t count = found.size / sizeof *marks, wanted = 0, present = 0;
-    *moved = 0;
+    double moved = 0;
     for (size_t i = 0; i < count; i++) {
-        *moved = fmax(*moved, displacement(network, marks[i]));
+        moved = fmax(moved, displacement(network, marks[i]));
         wanted += marks[i].is_break;
     }
     for (size_t cell = 0; cell + 1 < network->windows; cell++)
         present += pinn_network_width(network, cell) == 0;
     if (wanted != present)
-        *moved = 1;
+        moved = 1;
     fit->follows_breaks = fit->switches.break_count > 0 && network->windows + 2 * count <= max_windows;
     bool followed = !found.failed;
-    if (followed && *moved > IN_PLACE && network->windows + 2 * count <= max_windows) {
+    if (followed && moved > IN_PLACE && network->windows + 2 * count <= max_windows) {
         merge_marks(network, marks, count, &knots);
         followed = adopt_knots(fit, &knots, &curve);
     }

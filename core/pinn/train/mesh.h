@@ -10,5 +10,4 @@ bool mesh_even(Fit *fit, const PinnCurve *curve, double start, double end, size_
 bool mesh_refine(Fit *fit, double limit, size_t max_windows, bool *changed);
 
 // Puts a break wherever the equations now switch, and nowhere else, and a knot at each landmark.
-// `moved`: the furthest that any break had to go, in cell widths.
-bool mesh_follow_switches(Fit *fit, size_t max_windows, double *moved);
+bool mesh_follow_switches(Fit *fit, size_t max_windows);

@@ -28,7 +28,10 @@ enum {
 
 #define OUTRUNNING_PENALTY 4
 
-#define CLEARLY_BETTER 1. // in chi-square; an alias or a mirror image of the best fit must not replace it
+// Differences in chi-square. A fit as good as the best is its mirror image, and neither replaces nor rivals it.
+#define CLEARLY_BETTER 0.02
+#define RIVAL_GAP 4
+#define RIVAL_DISTANCE 5 // standard errors
 
 bool search_init(Search *search, PinnProblem *problem, double tolerance, const PinnCurve *earlier_curve,
                  const double *earlier_unknowns) {
@@ -92,6 +95,11 @@ static bool keep_if_best(Search *search) {
                        .noise = fit_noise(fit)};
     bool better = outcome.succeeded ? !best->succeeded || standing_cost(&outcome) < cost_to_beat(best)
                                     : !best->succeeded && fit->cost.worst < best->cost.worst;
+    if (outcome.succeeded && !outcome.outruns_data) {
+        int slot = search->minimum_count++ % MOST_MINIMA;
+        memcpy(search->minima[slot].unknowns.of, fit->unknowns, sizeof fit->unknowns);
+        search->minima[slot].cost = fit_total(fit->cost);
+    }
     if (best->network && !better)
         return true;
     PinnCurve curve = pinn_network_curve(fit->network);
@@ -133,7 +141,8 @@ static bool is_convincing(const Search *search) {
     bool white = misfit->score <= MISFIT_WHITE_SCORE;
     if (starts_are_doubtful(&search->starts))
         return misfit->share <= EXACT ||
-               (white && misfit->share <= DECENT_MISFIT && search->descents >= DOUBTFUL_DESCENTS);
+               (white && misfit->share <= DECENT_MISFIT && search->descents >= DOUBTFUL_DESCENTS &&
+                starts_tried_likeliest(&search->starts));
     return misfit->share <= EXACT || white || (misfit->structure <= SLIGHT_STRUCTURE && misfit->share <= DECENT_MISFIT);
 }
 
@@ -185,7 +194,8 @@ static bool is_pointless(Search *search) {
     bool repeat = nears_best_again(search);
     search->repeats += repeat;
     return repeat || is_spent(search) ||
-           (search->best.succeeded && search->descent.settled && search->descent.cost >= cost_to_beat(&search->best));
+           (search->best.succeeded && search->descent.settled &&
+            search->descent.cost >= standing_cost(&search->best) + RIVAL_GAP * search->best.noise * search->best.noise);
 }
 
 bool search_step(Search *search) {
@@ -202,4 +212,18 @@ bool search_step(Search *search) {
         return false;
     search->descending = !search->descent.done && !is_pointless(search);
     return search->descending || !is_convincing(search) || restore_best(search);
+}
+
+void search_note_rivals(const Search *search, PinnUncertainty *uncertainty) {
+    const Outcome *best = &search->best;
+    for (int minimum = 0; search->done && minimum < MIN(search->minimum_count, MOST_MINIMA); minimum++) {
+        double gap = (search->minima[minimum].cost - fit_total(best->cost)) / (best->noise * best->noise);
+        if (best->misfit.share <= EXACT || !(gap > CLEARLY_BETTER && gap < RIVAL_GAP))
+            continue;
+        for (int i = 0; i < search->fit.problem->unknown_count; i++) {
+            double distance = fabs(fabs(search->minima[minimum].unknowns.of[i]) - fabs(best->unknowns.of[i]));
+            uncertainty->undetermined[i] |=
+                distance > RIVAL_DISTANCE * uncertainty->stderrs[i] && !(search->starts.roles.angles & unknown_bit(i));
+        }
+    }
 }

@@ -3,6 +3,9 @@
 
 #include "core/pinn/judge/misfit.h"
 #include "core/pinn/train/starts.h"
+#include "core/pinn/uncertainty.h"
+
+enum { MOST_MINIMA = 16 };
 
 // A finished descent.
 typedef struct {
@@ -20,6 +23,11 @@ typedef struct {
     Starts starts;
     Descent descent;
     Outcome best;
+    struct {
+        Guess unknowns;
+        double cost;
+    } minima[MOST_MINIMA]; // the latest that were reached
+    int minimum_count;
     double tolerance, first_work; // first_work: what the first descent took
     int steps, descents, repeats; // repeats: descents that led to the best minimum again
     bool descending, done;
@@ -30,3 +38,7 @@ bool search_init(Search *search, PinnProblem *problem, double tolerance, const P
                  const double *earlier_unknowns);
 bool search_step(Search *search);
 void search_free(Search *search);
+
+// Marks as undetermined the unknowns that differ, by far more than their errors, in a minimum nearly as good as the
+// best.
+void search_note_rivals(const Search *search, PinnUncertainty *uncertainty);

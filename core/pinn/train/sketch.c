@@ -78,6 +78,7 @@ bool sketch_draw(Fit *fit, const SketchPlan *plan, const double *levels) {
         fit->law = &smoothing;
         fit->weight = plan->stiffness;
         fit->damping = 0;
+        fit->held = 0;
         fit_iterate(fit);
         fit->law = &fit->equations;
         fit_rescale(fit);

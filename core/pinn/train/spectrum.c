@@ -93,7 +93,7 @@ static bool add_series(const PinnSeries *series, Spectrum *spectrum, double *hei
 
 bool spectrum_of_data(const PinnProblem *problem, double span, Spectrum *spectrum) {
     double heights[SPECTRUM_PEAKS] = {0};
-    *spectrum = (Spectrum){2 * M_PI / span, {2 * M_PI / span}};
+    *spectrum = (Spectrum){M_PI / span, {M_PI / span}};
     for (int i = 0; i < problem->series_count; i++)
         if (!add_series(&problem->series[i], spectrum, heights))
             return false;

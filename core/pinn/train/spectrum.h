@@ -11,5 +11,5 @@ typedef struct {
     double peaks[SPECTRUM_PEAKS]; // the strongest first; with fewer peaks, the last repeats
 } Spectrum;
 
-// Without data, or with data that never vary, every frequency is one cycle in `span`. False without memory.
+// Without data, or with data that never vary, every frequency is half a cycle in `span`. False without memory.
 bool spectrum_of_data(const PinnProblem *problem, double span, Spectrum *spectrum);

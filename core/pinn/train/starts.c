@@ -16,6 +16,7 @@ enum {
     FEWEST_POINTS = 128,
     MOST_POINTS = 1024,
     HELD_ITERATIONS = 2,
+    MATCHES_PER_VIEW = 3,
     RANDOM_STARTS_PER_VIEW = 12,
     DENSE_POINTS_PER_PERIOD = 6,
     FEWEST_DENSE_POINTS = 30,
@@ -95,6 +96,10 @@ void starts_free(Starts *starts) {
     arena_free(&starts->arena);
 }
 
+bool starts_tried_likeliest(const Starts *starts) {
+    return starts->view > 1 || starts->taken == starts->queued;
+}
+
 bool starts_are_doubtful(const Starts *starts) {
     const Roles *roles = &starts->roles;
     const PinnProblem *problem = starts->fit->problem;
@@ -131,7 +136,7 @@ static UnknownSet match_seen_equations(Starts *starts) {
         starts->matching.counts[i] = !(law->uses[i] & hidden);
         matched |= starts->matching.counts[i] ? law->uses[i] : 0;
     }
-    return (UnknownSet)(matched >> pinn_unknown_variable(law->problem, 0));
+    return pinn_unknowns_in(law->problem, matched);
 }
 
 // Queues up to `most` guesses that keep the unknowns outside `free` as they are.
@@ -140,9 +145,26 @@ static void queue_matches(Starts *starts, UnknownSet free, Guess guess, int most
     UnknownSet matched = match_seen_equations(starts) & free;
     int count = matched ? guess_by_matching(&starts->roles, &starts->matching, matched, guess, matches) : 1;
     starts->unmatched = free & ~matched;
-    for (int i = 0; i < MIN(count, most); i++) {
+    for (int i = 0; i < MIN(count, most) && starts->queued < MOST_QUEUED; i++) {
         guess_by_size(&starts->roles, &starts->matching, starts->unmatched, &matches[i]);
-        starts->queue[starts->queued++] = matches[i];
+        starts->queue[starts->queued++] = (Start){matches[i]};
+    }
+}
+
+// Near resonance, the drive and the natural frequency can trade places, and in noise matching cannot tell which is
+// which. So the drive is also pinned at each peak of the data, and on either side of the strongest.
+static void queue_frequencies(Starts *starts, int index, Guess guess) {
+    static const double OFFSETS[] = {-0.5, 0.5, -1.5, 1.5, -3, 3}; // half cycles across the data
+    const Roles *roles = &starts->roles;
+    const PinnUnknown *unknown = &starts->fit->problem->unknowns[index];
+    for (size_t i = 0; i < COUNT_OF(OFFSETS) + SPECTRUM_PEAKS - 1 && starts->queued < MOST_QUEUED; i++) {
+        double rate = i < COUNT_OF(OFFSETS) ? roles->spectrum.peaks[0] + OFFSETS[i] * M_PI / (roles->end - roles->start)
+                                            : roles->spectrum.peaks[i - COUNT_OF(OFFSETS) + 1];
+        guess.of[index] = value_for_rate(roles, starts->fit->problem, index, &guess, rate);
+        if (rate > 0 && guess.of[index] >= unknown->min && guess.of[index] <= unknown->max) {
+            queue_matches(starts, roles->used & ~roles->frequencies, guess, 1);
+            starts->queue[starts->queued - 1].pinned = unknown_bit(index);
+        }
     }
 }
 
@@ -153,13 +175,15 @@ static void queue_guesses(Starts *starts, Guess plain) {
     for (int i = 0; i < starts->fit->problem->unknown_count; i++)
         if (!isnan(starts->given.of[i])) {
             given.of[i] = starts->given.of[i];
-            free &= ~((UnknownSet)1 << i);
+            free &= ~unknown_bit(i);
             any_given = true;
         }
     starts->queued = starts->taken = 0;
     if (any_given && starts->view == 1)
         queue_matches(starts, free, given, 1);
-    queue_matches(starts, starts->roles.used, plain, MOST_MATCHES);
+    queue_matches(starts, starts->roles.used, plain, MATCHES_PER_VIEW);
+    for (UnknownSet rest = starts->view == 1 ? starts->roles.frequencies : 0; rest; rest &= rest - 1)
+        queue_frequencies(starts, __builtin_ctz(rest), starts->queue[0].guess);
 }
 
 // Sketches the data, and readies matching on that. `plain` gets the values that a search for the unknowns begins from.
@@ -283,13 +307,14 @@ static bool begin_at_random(Starts *starts, Descent *descent) {
         starts->taken = starts->queued;
     }
     Random random = random_seeded(0, round);
-    Guess guess = starts->unmatched ? starts->queue[0] : starts->sized;
+    Guess guess = starts->unmatched ? starts->queue[0].guess : starts->sized;
     guess_at_random(&starts->roles, problem, starts->unmatched ? starts->unmatched : starts->roles.used,
                     round % 2 ? 2 : 1, &random, &guess);
     PinnNetwork *network = pinn_network_copy(starts->sketch);
     if (network && problem->series_count == 0)
         shake(starts, network, &random);
-    descent->held = HELD_ITERATIONS;
+    descent->held_iterations = HELD_ITERATIONS;
+    descent->pinned = 0;
     return begin(starts, network, &guess, round % 3 == 2 ? 10 * DESCENT_FIRST_WEIGHT : DESCENT_FIRST_WEIGHT);
 }
 
@@ -304,13 +329,14 @@ bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found)
     while (starts->taken < starts->queued || starts->view < (has_data ? (int)COUNT_OF(VIEWS) : 1)) {
         if (starts->taken == starts->queued && !draw_view(starts, starts->view))
             return false;
-        const Guess *guess = &starts->queue[starts->taken++];
+        descent->pinned = starts->queue[starts->taken].pinned;
+        const Guess *guess = &starts->queue[starts->taken++].guess;
         if (most_random == 0 && was_tried(starts, guess))
             continue;
-        if (starts->remembered_count < MOST_REMEMBERED)
+        if (starts->remembered_count < MOST_QUEUED)
             starts->remembered[starts->remembered_count++] = *guess;
         *found = true;
-        descent->held = descent->cautious ? HELD_ITERATIONS : 0;
+        descent->held_iterations = descent->cautious ? HELD_ITERATIONS : 0;
         return begin(starts, pinn_network_copy(starts->sketch), guess, DESCENT_FIRST_WEIGHT);
     }
     *found = starts->random_count < most_random;

@@ -5,7 +5,12 @@
 #include "core/pinn/train/descent.h"
 #include "core/pinn/train/guesses.h"
 
-enum { MOST_REMEMBERED = 32 };
+enum { MOST_QUEUED = 32 };
+
+typedef struct {
+    Guess guess;
+    UnknownSet pinned; // as in Descent
+} Start;
 
 typedef struct {
     Arena arena;
@@ -22,9 +27,10 @@ typedef struct {
     PinnNetwork *sketch;
     Matching matching;
     UnknownSet unmatched; // those that appear only beside hidden states
-    Guess queue[1 + MOST_MATCHES], sized;
+    Start queue[MOST_QUEUED];
+    Guess sized;
     int queued, taken, random_count;
-    Guess remembered[MOST_REMEMBERED];
+    Guess remembered[MOST_QUEUED];
     int remembered_count;
 } Starts;
 
@@ -33,9 +39,12 @@ typedef struct {
 bool starts_init(Starts *starts, Fit *fit, double start, double end, const PinnCurve *curve, const double *unknowns);
 void starts_free(Starts *starts);
 
-// Sets the fit, and the descent's `held` and `cautious`, to the next start, if one is `found`. Without random starts,
+// Sets the fit, and the descent's options, to the next start, if one is `found`. Without random starts,
 // also skips values like those already tried. False without memory.
 bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found);
+
+// Whether every start from the first sketch has been handed out.
+bool starts_tried_likeliest(const Starts *starts);
 
 // Whether the cost is apt to have false minima that look almost as good as the true one.
 bool starts_are_doubtful(const Starts *starts);
