@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "core/aether/history.h"
+#include "core/aether/class_fit.h"
+#include "core/aether/scene_field.h"
 #include "core/base/numbers.h"
 
 enum { FIRST_EPOCH_STREAM = 1 };
@@ -71,6 +72,25 @@ static void flush(Packer *packer) {
     pack_clear(pack);
 }
 
+// Where the history that serves an origin ends. Training may read on, to have as much of it as a forecast would.
+static size_t history_end(const BatchRun *run, size_t origin) {
+    const Tracks *tracks = run->rollout.tracks;
+    const int missing = run->horizon.observe - 1 - tracks_frames_behind(tracks, origin, run->horizon.observe - 1);
+    return origin + (run->part == PART_TRAIN ? tracks_frames_ahead(tracks, origin, PART_TRAIN, missing) : 0);
+}
+
+static void infer_classes(const BatchRun *run, size_t origin, uint8_t *classes) {
+    const Tracks *tracks = run->rollout.tracks;
+    const size_t last = history_end(run, origin);
+    uint8_t *found = run->rollout.workspace->observed_classes;
+    class_fit(run->rollout.model, run->rollout.workspace, tracks, last, run->horizon.observe, found);
+    for (int32_t i = 0; i < tracks->frames[origin].row_count; i++) {
+        const int32_t row = tracks_follow(tracks, tracks->frames[origin].first_row + i, (int)(last - origin));
+        if (row != NO_ROW)
+            classes[i] = found[row - tracks->frames[last].first_row];
+    }
+}
+
 static void add_frame(Packer *packer, size_t frame) {
     const BatchRun *run = packer->run;
     const Model *model = run->rollout.model;
@@ -81,21 +101,19 @@ static void add_frame(Packer *packer, size_t frame) {
     if (!pack_has_room(pack, objects, rollout_pack_limit(&run->rollout, objects)))
         flush(packer);
     packer->ahead[pack->frame_count] = tracks_frames_ahead(tracks, frame, run->part, run->horizon.predict);
-    pack_add(pack, &model->units, tracks, run->classes ? run->classes : tracks->classes, frame, run->horizon.observe);
-    if (!run->classes && model->classes_hidden)
-        history_find_classes(model, workspace, tracks, frame, run->horizon.observe,
-                             pack->classes + pack->count - objects);
+    pack_add(pack, &model->units, tracks, run->classes, frame, run->horizon.observe);
+    if (run->infers_classes && model->classes_hidden)
+        infer_classes(run, frame, pack->classes + pack->count - objects);
 }
 
-// The field is found from as long a history as a forecast would have, around the origin if need be, and then serves
-// frames from anywhere in that history or just after it.
+// One field serves frames from anywhere in its history, or just after it.
 static void add_shared_frames(Packer *packer, size_t origin) {
     const BatchRun *run = packer->run;
     const Tracks *tracks = run->rollout.tracks;
-    const int observe = run->horizon.observe, behind = tracks_frames_behind(tracks, origin, observe - 1);
-    const size_t last = origin + tracks_frames_ahead(tracks, origin, run->part, observe - 1 - behind);
-    const size_t first = origin - behind, end = last + tracks_frames_ahead(tracks, last, run->part, observe);
-    history_find_field(run->rollout.model, run->rollout.workspace, tracks, last, observe);
+    const int observe = run->horizon.observe;
+    const size_t last = history_end(run, origin), first = origin - tracks_frames_behind(tracks, origin, observe - 1);
+    const size_t end = last + tracks_frames_ahead(tracks, last, run->part, observe);
+    scene_field_find(run->rollout.model, run->rollout.workspace, tracks, last, observe);
     Random random = random_seeded(run->seed, origin);
     add_frame(packer, origin);
     for (int i = 1; i < FRAMES_PER_SCENE_FIELD; i++)
@@ -109,7 +127,7 @@ static void run_scene(Packer *packer, size_t origin) {
     if (run->shares_fields) {
         add_shared_frames(packer, origin);
     } else {
-        history_find_field(model, workspace, run->rollout.tracks, origin, run->horizon.observe);
+        scene_field_find(model, workspace, run->rollout.tracks, origin, run->horizon.observe);
         add_frame(packer, origin);
     }
     flush(packer);

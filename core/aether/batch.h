@@ -29,7 +29,8 @@ typedef struct {
     Horizon horizon; // `predict` is the length of the rollouts
     Part part;       // that the targets lie in
     LossKind loss;
-    const uint8_t *classes; // [rows], or NULL to infer hidden ones from each origin's past
+    const uint8_t *classes; // [rows]
+    bool infers_classes;    // where they are hidden; `classes` then only stand in for objects that leave too soon
     bool shares_fields;     // each origin stands for FRAMES_PER_SCENE_FIELD frames around it
     uint64_t seed;          // picks those
 } BatchRun;

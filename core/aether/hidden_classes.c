@@ -9,7 +9,13 @@
 
 enum { TRIAL_SAMPLES = 200000, SAMPLES_PER_CELL = 20, LEAST_TRACKS = 20, LEAST_TRACK_LENGTH = 4 };
 
-#define MAP_REACH 3.0 // the map spans this many units of length each way; its edge cells take what is beyond
+#define MAP_REACH 3.0    // the map spans this many units of length each way; its edge cells take what is beyond
+#define CLEAR_RATIO 1.25 // two kinds must agree with their map this much better than one
+#define CLEAR_MARGIN 0.05
+#define SEED_PUSH 1e-6f
+#define GROWTH_ROUNDS 20
+#define FIRST_GAIN 2.0f
+#define GAIN_GROWTH 1.2f
 #define PRIOR_COUNT 2 // a cell's direction is trusted once it holds about this many samples
 
 typedef struct {
@@ -19,7 +25,7 @@ typedef struct {
 
 typedef struct {
     int32_t first_row, first_sample, sample_count;
-    float sign; // 0 until it joins the map
+    float sign; // from -1 to 1, as far as it is sure
 } Track;
 
 // The mean signed direction by place, and its linear dependence on heading, which is how a magnetic field shows.
@@ -30,7 +36,6 @@ typedef struct {
     Sample *samples;
     Quad *cells;                 // sums of directions, then their count
     Quad turns[TRACKS_MAX_DIMS]; // sums of directions times each component of the heading
-    float mapped;                // samples
 } Map;
 
 static void set_unit(float *unit, const double *vector, int dims) {
@@ -47,6 +52,7 @@ static void add_sample(Map *map, const Observation *seen, const Scales *scales) 
         const double place = ((seen->position[d] - scales->centre[d]) / scales->length / MAP_REACH + 1) / 2;
         sample->cell = sample->cell * map->side + (int)CLAMP(place * map->side, 0, map->side - 1);
     }
+    map->cells[sample->cell][3]++;
 }
 
 static void add_track(Map *map, const Tracks *tracks, const Scales *scales, size_t frame, int32_t row, size_t most) {
@@ -79,69 +85,58 @@ static bool map_create(Map *map, const Tracks *tracks, const Scales *scales, siz
     return true;
 }
 
-// Takes a track off the map, then puts it on with its new sign unless that is 0.
 static void set_sign(Map *map, Track *track, float sign) {
-    const float change = sign - track->sign, joined = fabsf(sign) - fabsf(track->sign);
-    for (int32_t i = 0; change != 0 && i < track->sample_count; i++) {
+    for (int32_t i = 0; i < track->sample_count; i++) {
         const Sample *sample = &map->samples[track->first_sample + i];
-        const Quad direction = change * quad_load(sample->direction, TRACKS_MAX_DIMS);
-        map->cells[sample->cell] += direction + (Quad){0, 0, 0, joined};
-        for (int d = 0; d < map->dims; d++)
+        const Quad direction = (sign - track->sign) * quad_load(sample->direction, TRACKS_MAX_DIMS);
+        map->cells[sample->cell] += direction;
+        for (int d = 0; d < TRACKS_MAX_DIMS; d++)
             map->turns[d] += direction * sample->heading[d];
     }
-    map->mapped += joined * (float)track->sample_count;
     track->sign = sign;
 }
 
 // The mean cosine, more or less, between a track's accelerations and the map without it. Leaves it off the map.
 static float agreement(Map *map, Track *track) {
     set_sign(map, track, 0);
-    const float turn_weight = (float)map->dims / (map->mapped + 100 * PRIOR_COUNT);
+    const float turn_weight = (float)map->dims / (float)map->sample_count;
     float sum = 0;
     for (int32_t i = 0; i < track->sample_count; i++) {
         const Sample *sample = &map->samples[track->first_sample + i];
         Quad expected = map->cells[sample->cell] / (map->cells[sample->cell][3] + PRIOR_COUNT);
-        for (int d = 0; d < map->dims; d++)
+        for (int d = 0; d < TRACKS_MAX_DIMS; d++)
             expected += map->turns[d] * (turn_weight * sample->heading[d]);
         sum += quad_dot(expected, quad_load(sample->direction, TRACKS_MAX_DIMS));
     }
     return sum / (float)track->sample_count;
 }
 
-// Signs each track that agrees or disagrees by more than `threshold`; the others keep what they had.
-// Returns the mean agreement of the signs that they came with.
-static double sweep(Map *map, float threshold) {
+// Gives each track `gain` times its agreement as its sign, or with no gain the sign it had. Returns the mean agreement
+// of the signs that they came with.
+static double sweep(Map *map, float gain) {
     double total = 0;
     for (Track *track = map->tracks; track < map->tracks + map->track_count; track++) {
         const float before = track->sign, score = agreement(map, track);
         total += (double)before * score * track->sample_count;
-        set_sign(map, track, fabsf(score) > threshold ? copysignf(1, score) : before);
+        set_sign(map, track, gain > 0 ? CLAMP(gain * score, -1, 1) : before);
     }
     return total / (double)map->sample_count;
 }
 
-// Returns the mean agreement of the signs found.
+// Starts from a faint push in the busiest cell. Returns the mean agreement of the signs found.
 static double grow(Map *map) {
-    static const float THRESHOLDS[] = {0.25f, 0.2f, 0.1f, 0.05f, 0.02f, 0, 0, 0};
-    // The seed is the track that runs through the busiest cells.
-    Track *seed = map->tracks;
-    float most = 0;
-    for (Track *track = map->tracks; track < map->tracks + map->track_count; track++)
-        set_sign(map, track, 1);
-    for (Track *track = map->tracks; track < map->tracks + map->track_count; track++) {
-        float traffic = 0;
-        for (const Sample *at = map->samples + track->first_sample + 1;
-             at < map->samples + track->first_sample + track->sample_count; at++)
-            traffic += at->cell != at[-1].cell ? sqrtf(map->cells[at->cell][3]) : 0;
-        seed = traffic > most ? track : seed;
-        most = fmaxf(most, traffic);
+    Quad *busiest = map->cells;
+    for (Quad *cell = map->cells; cell < map->cells + map->cell_count; cell++) {
+        *cell *= (Quad){0, 0, 0, 1};
+        busiest = (*cell)[3] > (*busiest)[3] ? cell : busiest;
     }
-    for (Track *track = map->tracks; track < map->tracks + map->track_count; track++)
-        set_sign(map, track, track == seed);
-    double found = 0;
-    for (size_t i = 0; i < COUNT_OF(THRESHOLDS); i++)
-        found = sweep(map, THRESHOLDS[i]);
-    return found;
+    memset(map->turns, 0, sizeof map->turns);
+    for (size_t i = 0; i < map->track_count; i++)
+        map->tracks[i].sign = 0;
+    (*busiest)[0] = SEED_PUSH * (*busiest)[3];
+    for (int round = 0; round < GROWTH_ROUNDS; round++)
+        sweep(map, FIRST_GAIN * powf(GAIN_GROWTH, (float)round));
+    return sweep(map, 0);
 }
 
 bool hidden_classes_found(const Tracks *tracks, const Scales *scales, Arena *arena) {
@@ -151,8 +146,8 @@ bool hidden_classes_found(const Tracks *tracks, const Scales *scales, Arena *are
         return false;
     for (size_t i = 0; i < map.track_count; i++)
         set_sign(&map, &map.tracks[i], 1);
-    const double as_one = sweep(&map, INFINITY), as_two = grow(&map);
-    return as_two > 1.3 * as_one + 0.1;
+    const double as_one = sweep(&map, 0), as_two = grow(&map);
+    return as_two > CLEAR_RATIO * as_one + CLEAR_MARGIN;
 }
 
 bool hidden_classes_label(const Tracks *tracks, const Scales *scales, uint8_t *classes) {

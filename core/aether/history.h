@@ -1,4 +1,4 @@
-// What the frames before a forecast say about its scene: the dynamic field, and the hidden classes.
+// Reads the frames before a forecast, to infer a dynamic field or hidden classes from.
 #pragma once
 
 #include "core/aether/model_parts.h"
@@ -6,10 +6,6 @@
 // For frames of up to `objects` objects, each with up to `neighbours`. The arena may be measuring.
 History history_create(size_t objects, size_t neighbours, Arena *arena);
 
-// Sets the field tape's centre and modulation from the `observe` frames that end at `last`. No gradient passes through
-// the centre: it is a best fit, where the loss is nearly flat.
-void history_find_field(const Model *model, Workspace *workspace, const Tracks *tracks, size_t last, int observe);
-
-// Sets classes [objects in frame `last`] to those that best explain the accelerations seen.
-void history_find_classes(const Model *model, Workspace *workspace, const Tracks *tracks, size_t last, int observe,
-                          uint8_t *classes);
+// Fills the workspace's history from the `observe` frames that end at `last`, the latest first. It takes whole frames,
+// evenly spaced if there are too many; which ones depends on those frames alone, never on the workspace.
+Objects history_gather(const Model *model, Workspace *workspace, const Tracks *tracks, size_t last, int observe);

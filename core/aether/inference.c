@@ -1,19 +1,22 @@
 // What can be asked of a trained model.
+#include <math.h>
 #include <string.h>
 
-#include "core/aether/history.h"
+#include "core/aether/ceiling.h"
+#include "core/aether/class_fit.h"
 #include "core/aether/rollout.h"
+#include "core/aether/scene_field.h"
 #include "core/base/numbers.h"
 
 void model_observe(const Model *model, Workspace *workspace, const Tracks *tracks, size_t origin, int observe) {
     const TrackFrame *frame = &tracks->frames[origin];
     workspace_refresh(model, workspace);
     if (model->classes_hidden)
-        history_find_classes(model, workspace, tracks, origin, observe, workspace->observed_classes);
+        class_fit(model, workspace, tracks, origin, observe, workspace->observed_classes);
     else
         memcpy(workspace->observed_classes, tracks->classes + frame->first_row, frame->row_count);
     if (model->field.dynamic)
-        history_find_field(model, workspace, tracks, origin, observe);
+        scene_field_find(model, workspace, tracks, origin, observe);
 }
 
 int model_observed_class(const Workspace *workspace, size_t index) {
@@ -50,6 +53,7 @@ void model_field(const Model *model, Workspace *workspace, size_t count, const d
                  const double *velocities, int class_index, double *field) {
     const Units *units = &model->units;
     const double unit = model->physical ? units_acceleration(units) : 1;
+    const float ceiling = model->physical ? ceiling_of(model) : INFINITY;
     Quad places[PACK_OBJECTS], speeds[PACK_OBJECTS] = {0}, values[PACK_OBJECTS] = {0};
     uint8_t classes[PACK_OBJECTS];
     memset(classes, class_index, sizeof classes);
@@ -64,7 +68,7 @@ void model_field(const Model *model, Workspace *workspace, size_t count, const d
             field_forward(&model->field, &model->parameters, &workspace->field, &objects, values);
         for (int i = 0; i < objects.count; i++)
             for (int d = 0; d < units->dims; d++)
-                *field++ = values[i][d] * unit;
+                *field++ = ceiling_apply(values[i], ceiling)[d] * unit;
     }
 }
 
@@ -75,7 +79,7 @@ static double pair_acceleration(const Model *model, const Workspace *workspace, 
     Quad acceleration = {0};
     model->force_kernels->pairs_forward(&workspace->pairs.table, &(Objects){1, positions, rest, classes}, &one_edge,
                                         &acceleration);
-    return acceleration[0] * units_acceleration(&model->units);
+    return ceiling_apply(acceleration, workspace->ceiling)[0] * units_acceleration(&model->units);
 }
 
 void model_pair_accelerations(const Model *model, Workspace *workspace, size_t count, const double *distances,

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/aether/ceiling.h"
+
 // Where the forces are evaluated at a substep. Outside training every substep has the same memory.
 typedef struct {
     Quad *positions, *velocities, *forces;
@@ -25,7 +27,8 @@ static void forces_forward(const Model *model, Workspace *workspace, const Stage
 }
 
 static void forces_backward(const Model *model, Workspace *workspace, const Stage *stage, const Edges *edges,
-                            const Quad *d_forces, const ObjectsGradient *d_stage, float *gradient) {
+                            Quad *d_forces, const ObjectsGradient *d_stage, float *gradient) {
+    ceiling_backward(model, workspace->ceiling, stage->objects.count, stage->forces, d_forces, gradient);
     if (model->has_field)
         field_backward(&model->field, &model->parameters, &workspace->field, &stage->objects, d_forces, d_stage,
                        gradient);
@@ -44,7 +47,7 @@ static void catch_up(const Model *model, Workspace *workspace, const FrameTape *
     }
     forces_forward(model, workspace, &stage, &frame->edges);
     for (int i = 0; i < stage.objects.count; i++)
-        velocities[i] += starts[i].lag * starts[i].mobility * stage.forces[i];
+        velocities[i] += starts[i].lag * starts[i].mobility * ceiling_apply(stage.forces[i], workspace->ceiling);
 }
 
 static void catch_up_backward(const Model *model, Workspace *workspace, const FrameTape *frame,
@@ -54,7 +57,7 @@ static void catch_up_backward(const Model *model, Workspace *workspace, const Fr
     Quad *d_velocities = workspace->adjoint.velocities, *d_forces = workspace->scratch[0],
          *d_positions = workspace->scratch[1];
     for (int i = 0; i < stage.objects.count; i++) {
-        const float along = quad_dot(d_velocities[i], stage.forces[i]);
+        const float along = quad_dot(d_velocities[i], ceiling_apply(stage.forces[i], workspace->ceiling));
         starts[i].d_lag = starts[i].mobility * along;
         starts[i].d_mobility += starts[i].lag * along;
         d_forces[i] = starts[i].lag * starts[i].mobility * d_velocities[i];
@@ -68,9 +71,11 @@ static void catch_up_backward(const Model *model, Workspace *workspace, const Fr
     }
 }
 
-// How long a substep's acceleration acts for.
-static float kick_length(const Integration *integration, float h, int substep) {
-    return substep == 0 || substep == integration->substeps ? h / 2 : h;
+// How long a substep's acceleration acts for. Between frames, velocities trail as the tracks' do.
+static float kick_length(const Workspace *workspace, const Integration *integration, float h, int substep) {
+    if (substep == 0)
+        return h / 2 + workspace->trail;
+    return substep == integration->substeps ? h / 2 - workspace->trail : h;
 }
 
 void integrator_forward(const Model *model, Workspace *workspace, FrameTape *frame, const Integration *integration) {
@@ -91,8 +96,8 @@ void integrator_forward(const Model *model, Workspace *workspace, FrameTape *fra
         }
         forces_forward(model, workspace, &stage, &frame->edges);
         for (int i = 0; i < count; i++) {
-            accelerations[i] = workspace->starts[i].mobility * stage.forces[i];
-            velocities[i] += kick_length(integration, h, substep) * accelerations[i];
+            accelerations[i] = workspace->starts[i].mobility * ceiling_apply(stage.forces[i], workspace->ceiling);
+            velocities[i] += kick_length(workspace, integration, h, substep) * accelerations[i];
         }
     }
 }
@@ -121,8 +126,8 @@ void integrator_backward(const Model *model, Workspace *workspace, const FrameTa
         for (int i = 0; i < count; i++) {
             Start *start = &workspace->starts[i];
             const Quad d_acceleration =
-                kick_length(integration, h, substep) * adjoint->velocities[i] + h / 2 * d_forecasts[i];
-            start->d_mobility += quad_dot(d_acceleration, stage.forces[i]);
+                kick_length(workspace, integration, h, substep) * adjoint->velocities[i] + h / 2 * d_forecasts[i];
+            start->d_mobility += quad_dot(d_acceleration, ceiling_apply(stage.forces[i], workspace->ceiling));
             d_forces[i] = start->mobility * d_acceleration;
             d_forecasts[i] = (Quad){0};
         }

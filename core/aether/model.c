@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/aether/ceiling.h"
 #include "core/aether/correction.h"
 #include "core/aether/start.h"
 #include "core/base/numbers.h"
@@ -52,6 +53,8 @@ void model_lay_out(Model *model, const ModelSettings *settings, const Scales *sc
         field_declare(&model->field, settings, scales, &model->units, model->classes, parameters);
     if (physical)
         pair_law_declare(&model->pairs, scales, &model->units, model->classes, parameters, arena);
+    if (physical)
+        ceiling_declare(model);
     start_declare(model);
     model->force_tensors = parameters->count;
     if (model->has_graph) {

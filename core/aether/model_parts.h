@@ -19,6 +19,7 @@ struct Model {
 
     Field field;
     PairLaw pairs;
+    size_t ceiling;         // offset of the learned limit on acceleration
     int memory;             // past velocities that are blended into the one to start from
     size_t blend, standing; // offsets of what is learned about starting, when there are several
     Graph graph;
@@ -62,14 +63,18 @@ typedef struct {
     uint8_t *classes;
     int32_t *owners; // the object's index in the last frame, or NO_ROW
     Edges edges;
-    Quad *fits[1 + TRACKS_MAX_DIMS]; // scratch
+    // Scratch, by observation and then by object:
+    Quad *fits[1 + TRACKS_MAX_DIMS];
     uint8_t *marks;
+    int32_t *partners;
+    float *gains;
 } History;
 
 struct Workspace {
     Pack pack;
     Motion motion, adjoint; // the adjoint is the loss's gradient with respect to the motion
     Start *starts;
+    float trail;  // how long before their positions the tracks' velocities were true
     bool lagging; // whether any start is
     Quad *accelerations, *scratch[2];
     int32_t *target_rows;
@@ -79,10 +84,10 @@ struct Workspace {
 
     FieldTape field;
     PairTape pairs;
+    float ceiling;
     GraphArrays graph;
     History history;
     uint8_t *observed_classes; // [objects]
-    float *class_gains;        // [objects]
     void *neighbour_scratch;
 };
 

@@ -11,9 +11,13 @@
 #define LOSS_FLOOR 0.01f   // errors below this share of a frame's typical effect count as squares
 #define ADJOINT_LIMIT 3.0f // times the adjoint of an object in free flight
 
+// From this width on the weights outgrow the cache, and reusing them for more objects matters most.
+enum { WIDE_GRAPH = 128 };
+
 int rollout_pack_limit(const Rollout *rollout, int frame_objects) {
     const int neighbours = MIN(rollout->model->settings.neighbours, frame_objects - 1);
-    return rollout->corrected && neighbours > 0 ? MIN(PACK_OBJECTS, PACK_GRAPH_EDGES / neighbours) : PACK_OBJECTS;
+    const bool cached = rollout->corrected && rollout->model->settings.hidden < WIDE_GRAPH;
+    return cached && neighbours > 0 ? MIN(PACK_OBJECTS, PACK_GRAPH_EDGES / neighbours) : PACK_OBJECTS;
 }
 
 static void motion_copy(const Motion *to, const Motion *from, int count) {

@@ -11,8 +11,10 @@ enum { MOST_SAMPLES = 30000 }; // for each quantile
 #define LEAST_CHANGE 1e-4 // of the speed in a frame: the typical acceleration of objects that never turn
 // Accelerations are compared over the time in which they change the speed by this share, up to LONGEST_LAG frames.
 #define AGREEMENT_CHANGE 0.15
+#define LAG_SIGNIFICANCE 3.0
 #define LONGEST_LAG 8
-#define CLEAN_AGREEMENT 0.85 // their median cosine
+#define FAINT_SHARE 0.1     // of the typical acceleration; below it, rounding may be all there is
+#define CLEAN_ROUGHNESS 0.1 // of the smoothest tenth: close encounters are rough in any data
 
 // Numbers from the training part, taken from every stride-th frame.
 typedef struct {
@@ -77,7 +79,23 @@ static void measure_acceleration(Scales *scales, Sampler *sampler) {
     // The mean takes over when most objects coast or stand still.
     const double typical = fmax(quantile(sampler->values, sampler->count, 0.5), sum / 2);
     scales->acceleration = fmax(typical, LEAST_CHANGE * scales->speed / scales->dt);
+    scales->strongest = fmax(quantile(sampler->values, sampler->count, 1), scales->acceleration);
     scales->agitation = sqrt(squares) * scales->dt / scales->speed;
+}
+
+// How far an acceleration is from the line through those `lag` frames on either side, as a share of it. The latest is
+// at `row`. False when the track is too young, or the acceleration fainter than `faint`.
+static bool roughness_at(const Tracks *tracks, int32_t row, int lag, double faint, double *roughness) {
+    Observation seen[3];
+    for (int k = 0; k < 3; k++, row = tracks_follow(tracks, row, -lag))
+        if (row == NO_ROW || !observation_at(tracks, row, &seen[k]))
+            return false;
+    double between[TRACKS_MAX_DIMS];
+    for (int d = 0; d < TRACKS_MAX_DIMS; d++)
+        between[d] = (seen[0].acceleration[d] + seen[2].acceleration[d]) / 2;
+    const double size = vector_norm(seen[1].acceleration, tracks->dims);
+    *roughness = vector_distance(between, seen[1].acceleration, tracks->dims) / fmax(size, faint);
+    return size > faint;
 }
 
 // Forces last long enough to bend a track. Noise and whim do not, even when a tracker has smoothed them.
@@ -87,17 +105,47 @@ static void measure_noise(Scales *scales, Sampler *sampler) {
     sampler->count = 0;
     for (size_t f = 0; f < tracks->frame_count; f++)
         for (int32_t i = 0; sampled(sampler, f) && i < tracks->frames[f].row_count; i++) {
-            const int32_t row = tracks->frames[f].first_row + i, past = tracks_follow(tracks, row, -lag);
-            Observation now, before;
-            if (past == NO_ROW || !observation_at(tracks, row, &now) || !observation_at(tracks, past, &before))
-                continue;
-            const double size = vector_norm(now.acceleration, tracks->dims);
-            const double earlier = vector_norm(before.acceleration, tracks->dims);
-            const double product = vector_dot(now.acceleration, before.acceleration, tracks->dims);
-            if (size > scales->acceleration / 2)
-                sampler_add(sampler, earlier > 0 ? product / (size * earlier) : 0);
+            double roughness;
+            if (roughness_at(tracks, tracks->frames[f].first_row + i, lag, FAINT_SHARE * scales->acceleration,
+                             &roughness))
+                sampler_add(sampler, roughness);
         }
-    scales->noisy = sampler->count > 0 && quantile(sampler->values, sampler->count, 0.5) < CLEAN_AGREEMENT;
+    scales->noisy = sampler->count > 0 && quantile(sampler->values, sampler->count, 0.1) > CLEAN_ROUGHNESS;
+}
+
+// By how many frames the velocities in the observation before `row` trail the positions. False if it cannot tell.
+static bool velocity_lag_at(const Tracks *tracks, size_t row, double *lag) {
+    const int dims = tracks->dims;
+    const int32_t to = tracks->previous[row], from = tracks_follow(tracks, (int32_t)row, -2);
+    Observation after, seen, before;
+    if (from == NO_ROW || !observation_at(tracks, from, &before) || !observation_at(tracks, to, &seen) ||
+        !observation_at(tracks, row, &after) || vector_norm(seen.acceleration, dims) == 0)
+        return false;
+    double excess[TRACKS_MAX_DIMS] = {0}; // of the step over the trapezoid rule with its correction for jerk
+    for (int d = 0; d < dims; d++) {
+        const double step = tracks->positions[(size_t)to * dims + d] - tracks->positions[(size_t)from * dims + d];
+        excess[d] =
+            (step / tracks->dt - seen.velocity[d]) / tracks->dt + (after.acceleration[d] - before.acceleration[d]) / 24;
+    }
+    *lag = vector_dot(excess, seen.acceleration, dims) / vector_dot(seen.acceleration, seen.acceleration, dims);
+    return isfinite(*lag);
+}
+
+// Velocities from a filter, from differences or from a staggered integrator were true a moment before their positions.
+static void measure_velocity_lag(Scales *scales, Sampler *sampler) {
+    const Tracks *tracks = sampler->tracks;
+    sampler->count = 0;
+    for (size_t f = 0; f < tracks->frame_count; f++)
+        for (int32_t i = 0; sampled(sampler, f) && i < tracks->frames[f].row_count; i++) {
+            double lag;
+            if (velocity_lag_at(tracks, tracks->frames[f].first_row + i, &lag))
+                sampler_add(sampler, lag);
+        }
+    const double lag = quantile(sampler->values, sampler->count, 0.5);
+    const double spread =
+        quantile(sampler->values, sampler->count, 0.75) - quantile(sampler->values, sampler->count, 0.25);
+    if (fabs(lag) < 1 && fabs(lag) > LAG_SIGNIFICANCE * spread / sqrt((double)sampler->count))
+        scales->velocity_lag = lag;
 }
 
 static void measure_spacing(Scales *scales, Sampler *sampler, NearestOther *nearest) {
@@ -124,6 +172,8 @@ static bool measure_motion(Scales *scales, const Tracks *tracks, size_t rows, Ar
         return false;
     measure_acceleration(scales, &sampler);
     measure_noise(scales, &sampler);
+    if (tracks->velocities_given && !scales->noisy)
+        measure_velocity_lag(scales, &sampler);
     measure_spacing(scales, &sampler, &nearest);
     if (tracks->class_count == 0 && !scales->noisy)
         scales->classes_hidden = hidden_classes_found(tracks, scales, arena);
@@ -163,6 +213,6 @@ bool scales_valid(const Scales *scales) {
         if (!isfinite(numbers[i]))
             return false;
     return (scales->dims == 2 || scales->dims == 3) && scales->dt > 0 && scales->length > 0 && scales->speed > 0 &&
-           scales->acceleration > 0 && scales->spacing > 0 && scales->class_count >= 0 &&
+           scales->acceleration > 0 && scales->strongest > 0 && scales->spacing > 0 && scales->class_count >= 0 &&
            scales->class_count <= TRACKS_MAX_CLASSES;
 }

@@ -11,8 +11,10 @@ typedef struct {
     double centre[TRACKS_MAX_DIMS];          // the mean position
     double length;                           // the spread of positions along an axis
     double speed, acceleration;              // typical of one object
+    double strongest;                        // the largest acceleration seen
     double spacing;                          // the median distance to the nearest neighbour
     double closest;                          // and the distance that one in a hundred is below
+    double velocity_lag;                     // frames by which given velocities trail the positions
     double agitation;                        // how much a frame changes velocities, as a share of them
     double noisy;                            // 1 when one frame's acceleration says little about the next
     double samples;                          // steps of one object in the training part

@@ -122,6 +122,7 @@ static size_t memory_for(AetherSettings settings, const TrainerSize *size, int d
                            .length = 1,
                            .speed = 1,
                            .acceleration = 1,
+                           .strongest = 1,
                            .spacing = 1,
                            .agitation = 1,
                            .noisy = noisy,

@@ -73,6 +73,7 @@ void start_forward(const Model *model, Workspace *workspace, bool velocities_giv
     const Pack *pack = &workspace->pack;
     const Habits habits = habits_of(model);
     const float frame = model->units.frame;
+    workspace->trail = velocities_given ? (float)model->scales.velocity_lag * frame : 0;
     workspace->lagging = model->memory > 1 || !velocities_given;
     for (int i = 0; i < pack->count; i++) {
         const int count = MIN(pack->past_count[i], model->memory);

@@ -9,7 +9,8 @@ enum { VALIDATION_SHARDS = 16, LEAST_ROUGH_SUBSTEPS = 3 };
 // The first part of the force phase runs on fewer substeps, growing from this many times fewer.
 #define ROUGH_SHARE 0.7
 #define ROUGH_DIVISOR 8.0
-#define CLIP_RATIO 2.0 // a gradient is cut to this many times the recent norm
+#define LABELLED_SHARE 0.25 // of the steps go by the first guess at hidden classes; then the model knows better
+#define CLIP_RATIO 2.0      // a gradient is cut to this many times the recent norm
 #define NORM_MEMORY 0.95
 
 // Origins cut into runs that depend on their number alone, whichever member takes them.
@@ -52,7 +53,7 @@ static BatchRun training_run(const Trainer *trainer) {
                       .horizon = {trainer->settings.horizon.observe, trainer->settings.train.rollout},
                       .part = PART_TRAIN,
                       .loss = trainer->settings.train.loss,
-                      .classes = trainer->labels};
+                      .classes = trainer->labels ? trainer->labels : trainer->tracks->classes};
 }
 
 static double validation_loss(const Trainer *trainer, Team *team) {
@@ -62,7 +63,7 @@ static double validation_loss(const Trainer *trainer, Team *team) {
                      MIN(windows->count, VALIDATION_SHARDS)};
     shards.run.horizon = windows->horizon;
     shards.run.part = PART_VALIDATION;
-    shards.run.classes = NULL;
+    shards.run.infers_classes = true;
     const Tally tally = run_shards(&shards, team);
     return shards.run.loss == LOSS_MSE ? tally.square * units->length * units->length / (tally.count * units->dims)
                                        : tally.distance * units->length / tally.count;
@@ -110,6 +111,7 @@ static Tally step_gradient(Trainer *trainer, const Phase *phase, int64_t step, T
     Shards shards = {trainer, training_run(trainer), trainer->dealt, trainer->draws, gradients.count, &gradients};
     Rollout *rollout = &shards.run.rollout;
     shards.run.shares_fields = model->physical && model->field.dynamic;
+    shards.run.infers_classes = (double)step > LABELLED_SHARE * (double)trainer->settings.train.steps;
     shards.run.seed = trainer->settings.train.seed + step;
     rollout->corrected = phase->corrected;
     rollout->forces_frozen = model->physical && phase->corrected;

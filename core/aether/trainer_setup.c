@@ -13,7 +13,8 @@
 #define PHYSICAL_BETA2 0.99
 #define VALIDATION_COST 1.5e9 // the most cycles that training on the validation windows would take
 #define VALIDATION_SHARE 0.25 // and of the whole run; a forward pass takes a third or less
-#define SHARD_COST 2e7        // cycles that repay a shard's own copy of the gradient
+#define SHARD_COST_PER_WEIGHT 200.0
+#define SHARD_COST 2e7 // cycles that repay a shard's own copy of the gradient
 
 static bool shares_fields(const Model *model) {
     return model->physical && model->field.dynamic;
@@ -25,7 +26,8 @@ static int shard_count(const Trainer *trainer) {
     const Model *model = trainer->model;
     const double cost = frame_cost(&model->settings, &model->scales, model->has_graph) * train->batch * train->rollout;
     int shards = 4;
-    while (shards < MAX_SHARDS && cost > 2 * shards * SHARD_COST)
+    while (shards < MAX_SHARDS &&
+           cost > 2 * shards * fmax(SHARD_COST, SHARD_COST_PER_WEIGHT * (double)model->parameters.size))
         shards *= 2;
     return (int)MIN((size_t)shards, trainer->draws);
 }

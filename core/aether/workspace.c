@@ -1,3 +1,4 @@
+#include "core/aether/ceiling.h"
 #include "core/aether/correction.h"
 #include "core/aether/history.h"
 #include "core/aether/neighbours.h"
@@ -29,7 +30,6 @@ static void lay_out_objects(Workspace *workspace, size_t capacity, Arena *arena)
         workspace->scratch[i] = ARENA_NEW(arena, Quad, capacity);
     workspace->target_rows = ARENA_NEW(arena, int32_t, capacity);
     workspace->observed_classes = ARENA_NEW(arena, uint8_t, capacity);
-    workspace->class_gains = ARENA_NEW(arena, float, capacity);
     workspace->neighbour_scratch = arena_alloc(arena, 1, neighbours_scratch_bytes(capacity));
 }
 
@@ -63,6 +63,8 @@ Workspace *model_workspace(const Model *model, size_t objects, Arena *arena) {
 }
 
 void workspace_refresh(const Model *model, Workspace *workspace) {
-    if (model->physical)
-        pair_law_tabulate(&model->pairs, &model->parameters, &workspace->pairs);
+    if (!model->physical)
+        return;
+    pair_law_tabulate(&model->pairs, &model->parameters, &workspace->pairs);
+    workspace->ceiling = ceiling_of(model);
 }

@@ -1,0 +1,28 @@
+#include "core/aether/ceiling.h"
+
+#include <math.h>
+
+#define HEADROOM 2.0      // over the strongest acceleration seen, which is a mean over a frame
+#define CEILING_RATE 3.0f // makes its logarithm learn faster
+
+void ceiling_declare(Model *model) {
+    model->ceiling = parameters_declare(&model->parameters, (Parameter){.rows = 1}, "ceiling.log");
+}
+
+float ceiling_of(const Model *model) {
+    const double start = HEADROOM * model->scales.strongest / units_acceleration(&model->units);
+    return (float)start * expf(CEILING_RATE * model->parameters.values[model->ceiling]);
+}
+
+void ceiling_backward(const Model *model, float ceiling, int count, const Quad *forces, Quad *d_forces,
+                      float *gradient) {
+    for (int i = 0; i < count; i++) {
+        const float excess = ceiling_excess(forces[i], ceiling);
+        if (excess == 0)
+            continue;
+        const float factor = ceiling_factor(excess);
+        const float lost = factor * excess / (1 + excess) * quad_dot(d_forces[i], forces[i]);
+        d_forces[i] = factor * d_forces[i] - lost / quad_dot(forces[i], forces[i]) * forces[i];
+        gradient[model->ceiling] += CEILING_RATE * lost;
+    }
+}
