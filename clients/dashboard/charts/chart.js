@@ -1,6 +1,6 @@
 // A zoomable chart of series against one axis, on dygraphs.
 import { div, fill, h, keepDrawn, refill } from "../base/dom.js";
-import { number } from "../base/format.js";
+import { exponentOf, number } from "../base/format.js";
 import { button } from "../ui/controls.js";
 import { GESTURE_HELP, interactionModel, viewAfterKey } from "./gestures.js";
 import { legendEntry } from "./legend.js";
@@ -13,6 +13,8 @@ import { drawUnderlay, underlayKeys } from "./underlay.js";
 /** @import { Picture } from "./picture.js" */
 /** @import { Range } from "./ticks.js" */
 /** @typedef {{x: Range, y?: Range}} Zoom y fits what is in view unless the user has set it too */
+
+const READOUT_DIGITS = 5;
 
 export class Chart {
   #canvas = div("");
@@ -107,10 +109,12 @@ export class Chart {
   /** @param {number} x */
   #showReadout(x) {
     const { series, xLabel } = this.#picture;
+    const [from, to] = this.#zoom?.x ?? wholeWidth(this.#picture);
+    const digits = READOUT_DIGITS + Math.max(exponentOf(x / (to - from)), 0);
     const entries = series
       .filter(({ style }) => style !== "faint")
-      .map((each) => legendEntry(each, number(valueNear(each, x), 5)));
-    fill(this.#readout, h("span", { class: "entry" }, h("span", {}, xLabel), h("b", {}, number(x, 7))), entries);
+      .map((each) => legendEntry(each, number(valueNear(each, x), READOUT_DIGITS)));
+    fill(this.#readout, h("span", { class: "entry" }, h("span", {}, xLabel), h("b", {}, number(x, digits))), entries);
     this.#readout.classList.toggle("left", (this.#graph?.toPercentXCoord(x) ?? 0) > 0.5);
     this.#readout.hidden = false;
   }

@@ -3,9 +3,12 @@ import { strokeLine } from "./plane.js";
 
 /** @import { Point, Surface } from "./plane.js" */
 /** @typedef {(point: Point) => Point | null} Direction a unit vector, or null where the field is not known */
+/** @typedef {Map<number, Point>} Owners for each cell, the seed of the streamline that crosses it */
 
 const ARROW_SPACING = 21;
-const LINE_SPACING = 12;
+const CELL = 3;
+const CELLS_IN_ROW = 10_000;
+const CLEARANCE = { seed: 4, line: 1 }; // cells
 const STRIDE = 2;
 const SHORTEST_LINE = 12; // strides
 const HEAD = { length: 6, halfWidth: 2.5 };
@@ -47,26 +50,41 @@ export function drawArrows(surface, directionAt, strengthAt) {
 
 /** @param {Point} point */
 function cellOf([x, y]) {
-  return Math.floor(y / LINE_SPACING) * 1e4 + Math.floor(x / LINE_SPACING);
+  return Math.floor(y / CELL) * CELLS_IN_ROW + Math.floor(x / CELL);
 }
 
 /**
- * Follows the field by midpoint steps until it ends, turns back at a sink or enters a cell that a line has crossed.
- * @param {Direction} directionAt
- * @param {Point} point
- * @param {number} stride negative to go upstream
- * @param {Set<number>} crossed
+ * Whether another line passes within `reach` cells.
+ * @param {Owners} owners
+ * @param {number} cell
+ * @param {number} reach
+ * @param {Point} seed
  */
-function follow(directionAt, point, stride, crossed) {
+function isCrowded(owners, cell, reach, seed) {
+  for (let down = -reach; down <= reach; down++)
+    for (let across = -reach; across <= reach; across++)
+      if ((owners.get(cell + down * CELLS_IN_ROW + across) ?? seed) !== seed) return true;
+  return false;
+}
+
+/**
+ * Follows the field by midpoint steps until it ends, turns back at a sink, closes on itself or nears another line.
+ * @param {Direction} directionAt
+ * @param {Point} seed
+ * @param {number} stride negative to go upstream
+ * @param {Owners} owners
+ */
+function follow(directionAt, seed, stride, owners) {
   const line = [];
-  for (let stridesInCell = 0; stridesInCell < 2 * LINE_SPACING; stridesInCell++) {
+  for (let point = seed, stridesInCell = 0; stridesInCell < 2 * CELL; stridesInCell++) {
     const first = directionAt(point);
     const middle = first && directionAt(along(point, first, stride / 2));
     if (!first || !middle || first[0] * middle[0] + first[1] * middle[1] < 0.5) break;
     const next = along(point, middle, stride);
-    if (cellOf(next) !== cellOf(point)) {
-      if (crossed.has(cellOf(next))) break;
-      crossed.add(cellOf(next));
+    const cell = cellOf(next);
+    if (cell !== cellOf(point)) {
+      if (owners.has(cell) || isCrowded(owners, cell, CLEARANCE.line, seed)) break;
+      owners.set(cell, seed);
       stridesInCell = 0;
     }
     line.push((point = next));
@@ -74,19 +92,23 @@ function follow(directionAt, point, stride, crossed) {
   return line;
 }
 
-/** Evenly spaced, by letting only one line cross each cell. @param {Surface} surface @param {Direction} directionAt */
+/**
+ * Evenly spaced, after Jobard and Lefer: a line starts well clear of the others.
+ * @param {Surface} surface
+ * @param {Direction} directionAt
+ */
 export function drawStreamlines(surface, directionAt) {
-  /** @type {Set<number>} */
-  const crossed = new Set();
-  for (const seed of lattice(surface, LINE_SPACING)) {
-    if (crossed.has(cellOf(seed))) continue;
-    crossed.add(cellOf(seed));
-    const upstream = follow(directionAt, seed, -STRIDE, crossed).reverse();
-    const line = [...upstream, seed, ...follow(directionAt, seed, STRIDE, crossed)];
+  /** @type {Owners} */
+  const owners = new Map();
+  for (const seed of lattice(surface, 2 * CELL)) {
+    if (!directionAt(seed) || isCrowded(owners, cellOf(seed), CLEARANCE.seed, seed)) continue;
+    owners.set(cellOf(seed), seed);
+    const upstream = follow(directionAt, seed, -STRIDE, owners).reverse();
+    const line = [...upstream, seed, ...follow(directionAt, seed, STRIDE, owners)];
     const middle = line[line.length >> 1];
     const direction = directionAt(middle);
     if (line.length < SHORTEST_LINE || !direction) {
-      for (const point of line) crossed.delete(cellOf(point));
+      for (const point of line) owners.delete(cellOf(point));
       continue;
     }
     strokeLine(surface.pen, line);

@@ -22,10 +22,11 @@ const BAR = { gap: 12, width: 11, tickSpacing: 55 };
 export function heatScale(magnitudes) {
   const sorted = Float64Array.from(magnitudes.filter(Number.isFinite)).sort();
   const quantile = (/** @type {number} */ share) => sorted[Math.floor(share * sorted.length)];
-  const [low, middle, high] = [0.03, 0.25, 0.985].map(quantile);
-  if (middle > 0 && high > LOG_FROM_RATIO * middle)
+  const [low, lowerQuarter, high] = [0.03, 0.25, 0.985].map(quantile);
+  if (lowerQuarter > 0 && high > LOG_FROM_RATIO * lowerQuarter)
     return { range: [Math.max(low, high / 10 ** MOST_DECADES), high], log: true };
-  return { range: [0, high || 1], log: false };
+  // An even field sits in the middle of the scale, where departures from it show.
+  return { range: [0, Math.max(high, 2 * lowerQuarter) || 1], log: false };
 }
 
 /** From 0 to 1. @param {HeatScale} scale @param {number} value */

@@ -1,13 +1,14 @@
 // What a chart is asked to show, and how that becomes ranges and dygraphs' options.
 import { colour } from "../base/theme.js";
 import { firstFrom } from "./thin.js";
-import { extent, linearTicks, logTicks, padded } from "./ticks.js";
+import { extent, linearTicks, logTicks, padded, ticksAcross } from "./ticks.js";
 
 /** @import { Style } from "./legend.js" */
 /** @import { Points } from "./thin.js" */
 /** @import { Range } from "./ticks.js" */
 /** @import { Underlay } from "./underlay.js" */
 /** @typedef {Points & {label: string, colour: string, style?: Style}} Series */
+/** @typedef {(low: number, high: number, pixels: number) => unknown} Ticker */
 /**
  * @typedef {object} Axes
  * @property {string} xLabel
@@ -19,7 +20,6 @@ import { extent, linearTicks, logTicks, padded } from "./ticks.js";
  * @typedef {{series: Series[]} & Axes & Underlay} Picture
  */
 
-const X_TICK_SPACING = 90;
 const Y_TICK_SPACING = 40;
 const FEW_POINTS = 30;
 const MANY_DOTS = 400;
@@ -63,7 +63,7 @@ export function valueNear(series, x) {
 function seriesOptions({ style, x, colour: name }) {
   const common = { color: colour(name), strokePattern: null, drawPoints: false };
   if (style === "dots")
-    return { ...common, strokeWidth: 0, drawPoints: true, pointSize: x.length > MANY_DOTS ? 1 : 2.6 };
+    return { ...common, strokeWidth: 0, drawPoints: true, pointSize: x.length > MANY_DOTS ? 1.2 : 2.6 };
   if (style === "faint") return { ...common, strokeWidth: 1, color: common.color.replace(")", ", 0.22)") };
   if (style === "dashed") return { ...common, strokeWidth: 1.4, strokePattern: [6, 4] };
   return { ...common, strokeWidth: 1.8, drawPoints: x.length <= FEW_POINTS, pointSize: 2 };
@@ -71,10 +71,9 @@ function seriesOptions({ style, x, colour: name }) {
 
 /** @param {Picture} picture */
 export function graphOptions({ series, log, logX, wholeX }) {
-  /** @typedef {(low: number, high: number, pixels: number) => unknown} Ticker */
   /** @type {Ticker} */
   const across = (low, high, pixels) =>
-    (logX ? logTicks : linearTicks)([low, high], pixels / X_TICK_SPACING, wholeX ? 1 : 0);
+    ticksAcross(pixels, (wanted) => (logX ? logTicks : linearTicks)([low, high], wanted, wholeX ? 1 : 0));
   /** @type {Ticker} */
   const up = (low, high, pixels) => (log ? logTicks : linearTicks)([low, high], pixels / Y_TICK_SPACING);
   const keys = series.map((_, index) => `series ${index}`);

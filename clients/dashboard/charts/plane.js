@@ -1,7 +1,7 @@
 // A canvas with labelled axes at equal scale, for pictures of space.
 import { h, keepDrawn } from "../base/dom.js";
 import { colour } from "../base/theme.js";
-import { linearTicks } from "./ticks.js";
+import { linearTicks, ticksAcross } from "./ticks.js";
 
 /** @import { Range } from "./ticks.js" */
 /** @typedef {[number, number]} Point */
@@ -49,7 +49,7 @@ function drawAxes({ pen, width, height, place }, { xRange, yRange, xLabel, yLabe
   pen.fillStyle = colour("muted");
   pen.strokeRect(-0.5, -0.5, width + 1, height + 1);
   pen.textAlign = "center";
-  for (const { v, label } of linearTicks(xRange, width / TICK_SPACING)) {
+  for (const { v, label } of ticksAcross(width, (wanted) => linearTicks(xRange, wanted))) {
     const x = Math.round(place([v, 0])[0]);
     pen.fillRect(x, height, 1, TICK_LENGTH);
     pen.fillText(label, x, height + 14);

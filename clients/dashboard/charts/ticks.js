@@ -4,6 +4,9 @@ import { exponentOf, number, powerOfTen, withMinus } from "../base/format.js";
 /** @typedef {[number, number]} Range */
 /** @typedef {{v: number, label: string}} Tick named as dygraphs wants */
 
+const SPACING_ACROSS = 80;
+const SPACING_PER_LETTER = 13;
+
 /** Round values, about `wanted` of them. @param {Range} range @param {number} wanted @returns {Tick[]} */
 export function linearTicks([low, high], wanted, smallestStep = 0) {
   const rough = Math.max((high - low) / Math.max(wanted, 2), smallestStep);
@@ -43,6 +46,16 @@ export function logTicks([low, high], wanted) {
             label: first >= -3 && last <= 3 ? number(10 ** exponent) : powerOfTen(exponent),
           }));
   return ticks.filter(({ v }) => v >= low && v <= high);
+}
+
+/**
+ * As many as fit side by side, however long the labels.
+ * @param {number} pixels
+ * @param {(wanted: number) => Tick[]} ticks
+ */
+export function ticksAcross(pixels, ticks) {
+  const longest = Math.max(0, ...ticks(pixels / SPACING_ACROSS).map(({ label }) => label.length));
+  return ticks(pixels / Math.max(SPACING_ACROSS, SPACING_PER_LETTER * longest));
 }
 
 /**

@@ -25,6 +25,7 @@ export function underlayKeys({ band, rug, doubt }) {
 export function drawUnderlay({ band, rug, doubt }, pen, graph) {
   const area = graph.getArea();
   const across = (/** @type {number} */ x) => graph.toDomXCoord(x) ?? 0;
+  pen.lineJoin = "round"; // for the series too, or sharp peaks would overshoot
   pen.save();
   pen.beginPath();
   pen.rect(area.x, area.y, area.w, area.h);

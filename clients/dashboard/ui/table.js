@@ -3,7 +3,7 @@ import { div, h, refill } from "../base/dom.js";
 
 /** @import { Child } from "../base/dom.js" */
 /**
- * `class` may hold "numeric", "wide" (the column that gives way) and "optional" (left out on a phone).
+ * `class` may hold "numeric", "wide" (the column that gives way) and "optional" (left out on narrow screens).
  * @template Row
  * @typedef {{title: Child, cell: (row: Row) => Child, class?: string}} Column
  */

@@ -2,10 +2,11 @@
 import { div, fill, h } from "../base/dom.js";
 import { words } from "../base/format.js";
 import { address, currentQuery, go, remember } from "../base/route.js";
-import { button, iconButton, linkButton, select } from "../ui/controls.js";
+import { button, linkButton, select } from "../ui/controls.js";
 import { listing } from "../ui/listing.js";
 import { emptyState, pageHeading } from "../ui/parts.js";
-import { KIND_NAMES, STATE_TONES, actionsOn, progressOf, stateBadge, verdictBadge } from "./job/status.js";
+import { actionIcons } from "./actions.js";
+import { KIND_NAMES, STATE_TONES, progressOf, stateBadge, verdictBadge } from "./job/status.js";
 import { OWNER_COLUMNS, linkTo, nameCell } from "./owned.js";
 
 /** @import { Job, Page, User } from "../base/types.js" */
@@ -86,9 +87,7 @@ function columns(user, compared, refresh) {
       compared.forget(job.id);
       refresh();
     };
-    return actionsOn("job", job, user, { changed: refresh, deleted }).map(({ icon, label, run }) =>
-      iconButton(icon, label, run),
-    );
+    return actionIcons("job", job, user, { changed: refresh, deleted });
   };
   return [
     { title: "", class: "tick", cell: compared.tickBox },

@@ -47,7 +47,10 @@ class Feed {
   }
 }
 
-/** The series of each chart. One job's losses share a chart; several jobs share one for each metric. @param {Feed[]} feeds */
+/**
+ * The series of each chart. One job's losses share a chart; several jobs share one for each metric.
+ * @param {Feed[]} feeds
+ */
 function chartSeries(feeds) {
   /** @type {Map<string, Series[]>} */
   const charts = new Map();

@@ -1,11 +1,11 @@
 // What jobs, sweeps and datasets have in common: a name, tags, an owner, sharing and deleting.
 import { send } from "../base/api.js";
-import { div, h } from "../base/dom.js";
+import { div, fill, h } from "../base/dom.js";
 import { words } from "../base/format.js";
 import { address } from "../base/route.js";
-import { checkbox, labelled } from "../ui/controls.js";
+import { checkbox, labelled, linkButton } from "../ui/controls.js";
 import { ask } from "../ui/overlays.js";
-import { badge, timeAgo } from "../ui/parts.js";
+import { badge, errorState, loadingState, timeAgo } from "../ui/parts.js";
 
 /** @import { Child } from "../base/dom.js" */
 /** @import { Owned, User } from "../base/types.js" */
@@ -46,6 +46,18 @@ export function nameCell(item, name, about) {
 /** The line under a page's title. @param {Owned} item @param {Child} about */
 export function byline(item, about) {
   return [h("span", {}, `#${item.id} · `, about, ` · ${item.owner} · `, timeAgo(item.created_at)), ...labels(item)];
+}
+
+/**
+ * The page of one job or sweep, which `follow` fills and keeps up to date.
+ * @param {Noun} noun
+ * @param {(element: HTMLElement) => Promise<void>} follow
+ */
+export function followedPage(noun, follow) {
+  const element = div("stack", loadingState());
+  const back = linkButton(`Go to the ${noun}s`, address(`${noun}s`));
+  follow(element).catch((error) => fill(element, errorState(error, back)));
+  return element;
 }
 
 /** @type {Column<Owned>[]} */

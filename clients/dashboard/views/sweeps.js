@@ -2,13 +2,14 @@
 import { download, get } from "../base/api.js";
 import { div, fill, h, refill } from "../base/dom.js";
 import { count, plural } from "../base/format.js";
-import { address, go } from "../base/route.js";
+import { address } from "../base/route.js";
 import { pause } from "../base/time.js";
-import { button, iconButton, linkButton } from "../ui/controls.js";
+import { button, linkButton } from "../ui/controls.js";
 import { listing } from "../ui/listing.js";
-import { card, emptyState, errorState, loadingState, pageHeading } from "../ui/parts.js";
-import { MOST_COMPARED, actionsOn, hasEnded, stateBadge } from "./job/status.js";
-import { OWNER_COLUMNS, askToEdit, byline, linkTo, mayChange, nameCell, titleOf } from "./owned.js";
+import { card, emptyState, pageHeading } from "../ui/parts.js";
+import { actionButtons, actionIcons } from "./actions.js";
+import { MOST_COMPARED, hasEnded, stateBadge } from "./job/status.js";
+import { OWNER_COLUMNS, byline, followedPage, linkTo, nameCell, titleOf } from "./owned.js";
 import { sweepTable } from "./sweep_table.js";
 
 /** @import { Page, State, Sweep, User } from "../base/types.js" */
@@ -35,11 +36,6 @@ function sweepProgress(sweep) {
 export function sweepsPage({ signal, user }) {
   /** @returns {void} */
   const refresh = () => list.refresh();
-  /** @param {Sweep} sweep */
-  const actions = (sweep) =>
-    actionsOn("sweep", sweep, user, { changed: refresh, deleted: refresh }).map(({ icon, label, run }) =>
-      iconButton(icon, label, run),
-    );
   const list = listing(signal, {
     path: "sweeps",
     columns: [
@@ -52,7 +48,11 @@ export function sweepsPage({ signal, user }) {
       { title: "State", cell: (sweep) => stateBadge(sweep.state) },
       { title: "Jobs", class: "job-progress optional", cell: sweepProgress },
       ...OWNER_COLUMNS,
-      { title: "", class: "actions", cell: actions },
+      {
+        title: "",
+        class: "actions",
+        cell: (sweep) => actionIcons("sweep", sweep, user, { changed: refresh, deleted: refresh }),
+      },
     ],
     empty: () =>
       emptyState("list", "No sweeps yet", [
@@ -65,7 +65,6 @@ export function sweepsPage({ signal, user }) {
 
 /** @param {WholeSweep} sweep @param {User} user @param {() => unknown} refresh */
 function heading(sweep, user, refresh) {
-  const actions = actionsOn("sweep", sweep, user, { changed: refresh, deleted: () => go("sweeps") });
   const save = () => download(`sweeps/${sweep.id}`, `sweep-${sweep.id}.csv`, { format: "csv" });
   return pageHeading(
     titleOf("sweep", sweep),
@@ -82,8 +81,7 @@ function heading(sweep, user, refresh) {
       { icon: "chart" },
     ),
     button("CSV", save, { icon: "download" }),
-    mayChange(user, sweep) && button("Edit", () => askToEdit("sweep", sweep, refresh), { icon: "edit" }),
-    actions.map(({ label, icon, run }) => button(label, run, { icon })),
+    actionButtons("sweep", sweep, user, refresh),
   );
 }
 
@@ -109,9 +107,5 @@ async function follow({ id, signal, user }, element) {
 
 /** @param {Page} page */
 export function sweepPage(page) {
-  const element = div("stack", loadingState());
-  follow(page, element).catch((error) =>
-    fill(element, errorState(error, linkButton("Go to the sweeps", address("sweeps")))),
-  );
-  return element;
+  return followedPage("sweep", (element) => follow(page, element));
 }

@@ -2,17 +2,18 @@
 import { download, get } from "../../base/api.js";
 import { div, fill, h, refill } from "../../base/dom.js";
 import { pretty } from "../../base/json.js";
-import { address, go } from "../../base/route.js";
+import { address } from "../../base/route.js";
 import { pause } from "../../base/time.js";
-import { button, linkButton, menu } from "../../ui/controls.js";
+import { button, menu } from "../../ui/controls.js";
 import { showDialog } from "../../ui/overlays.js";
-import { codeBlock, errorState, loadingState, pageHeading } from "../../ui/parts.js";
+import { codeBlock, pageHeading } from "../../ui/parts.js";
+import { actionButtons } from "../actions.js";
 import { metricsPanel } from "../metrics.js";
-import { askToEdit, byline, mayChange, titleOf } from "../owned.js";
+import { byline, followedPage, titleOf } from "../owned.js";
 import { aetherPanel } from "./aether.js";
 import { pinnPanel } from "./pinn.js";
 import { anyModel, modelQuery } from "./snapshots.js";
-import { KIND_NAMES, actionsOn, hasEnded, outcomeNotice, progressOf, stateBadge } from "./status.js";
+import { KIND_NAMES, hasEnded, outcomeNotice, progressOf, stateBadge } from "./status.js";
 
 /** @import { Job, Page, User } from "../../base/types.js" */
 /** @import { Models } from "./snapshots.js" */
@@ -46,14 +47,12 @@ function downloads({ id, kind, spec }, models) {
 /** @param {Job} job @param {Models} models @param {User} user @param {() => unknown} refresh */
 function heading(job, models, user, refresh) {
   const sweep = job.sweep && h("a", { href: address(`sweeps/${job.sweep}`) }, `Sweep ${job.sweep}`);
-  const actions = actionsOn("job", job, user, { changed: refresh, deleted: () => go("jobs") });
   return pageHeading(
     titleOf("job", job),
     [stateBadge(job.state), ...byline(job, KIND_NAMES[job.kind]), sweep],
     button("Spec", () => showDialog("Spec", codeBlock(pretty(job.spec))), { icon: "code" }),
     downloads(job, models),
-    mayChange(user, job) && button("Edit", () => askToEdit("job", job, refresh), { icon: "edit" }),
-    actions.map(({ label, icon, run }) => button(label, run, { icon })),
+    actionButtons("job", job, user, refresh),
   );
 }
 
@@ -103,9 +102,5 @@ async function follow({ id, signal, user }, element) {
 
 /** @param {Page} page */
 export function jobPage(page) {
-  const element = div("stack", loadingState());
-  follow(page, element).catch((error) =>
-    fill(element, errorState(error, linkButton("Go to the jobs", address("jobs")))),
-  );
-  return element;
+  return followedPage("job", (element) => follow(page, element));
 }

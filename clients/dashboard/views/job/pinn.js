@@ -1,7 +1,7 @@
 // A PINN job: its curves, residuals and constants.
 import { get } from "../../base/api.js";
 import { div, fill, h, refill } from "../../base/dom.js";
-import { count, duration, estimate, formula, number } from "../../base/format.js";
+import { count, estimate, formula, number } from "../../base/format.js";
 import { currentQuery, remember } from "../../base/route.js";
 import { Chart } from "../../charts/chart.js";
 import { fittedHeight } from "../../charts/picture.js";
@@ -9,7 +9,7 @@ import { toggle } from "../../ui/controls.js";
 import { badge, card, facts } from "../../ui/parts.js";
 import { curvePicture, misfitPicture, residualPicture } from "./pinn_pictures.js";
 import { modelView, snapshotPlayer } from "./snapshots.js";
-import { hasEnded } from "./status.js";
+import { hasEnded, trainingTime } from "./status.js";
 
 /** @import { Json } from "../../base/json.js" */
 /** @import { Job } from "../../base/types.js" */
@@ -44,7 +44,8 @@ function problemCard({ equations, conditions, constants }) {
 }
 
 /** @param {Json} result @param {Json} spec */
-function fitCard({ data, data_rms, residual_rms, relative_l2, trust_until, steps, train_seconds }, spec) {
+function fitCard(result, spec) {
+  const { data, data_rms, residual_rms, relative_l2, trust_until } = result;
   return card(
     "Fit",
     null,
@@ -56,7 +57,7 @@ function fitCard({ data, data_rms, residual_rms, relative_l2, trust_until, steps
       ["Rows used", data.rows_used > 0 && count(data.rows_used)],
       ["Rows skipped", data.rows_skipped > 0 && count(data.rows_skipped)],
       ["Method", spec.train.method],
-      ["Training", `${count(steps)} steps in ${duration(train_seconds)}`],
+      ["Training", trainingTime(result)],
     ]),
   );
 }

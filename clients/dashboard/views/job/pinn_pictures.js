@@ -24,7 +24,12 @@ function axisLabel({ spec }, name) {
   return typeof column === "string" && column !== name ? `${formula(name)}: ${column}` : formula(name);
 }
 
-/** @param {Job} job @param {Predictions} predictions @param {string} name a state or its derivative @returns {Picture} */
+/**
+ * @param {Job} job
+ * @param {Predictions} predictions
+ * @param {string} name a state or its derivative
+ * @returns {Picture}
+ */
 export function curvePicture(job, predictions, name) {
   const { t, data, reference, band, collocation } = predictions;
   const trustUntil = job.result?.trust_until;

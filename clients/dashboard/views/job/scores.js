@@ -1,14 +1,16 @@
 // How an Aether job's forecasts compare with the baselines.
 import { div, h } from "../../base/dom.js";
-import { count, duration, percent, threeDigits } from "../../base/format.js";
+import { count, percent, threeDigits } from "../../base/format.js";
 import { seriesColour } from "../../base/theme.js";
 import { Chart } from "../../charts/chart.js";
 import { swatch } from "../../charts/legend.js";
 import { select, toggle } from "../../ui/controls.js";
 import { card, facts } from "../../ui/parts.js";
 import { table } from "../../ui/table.js";
+import { trainingTime } from "./status.js";
 
 /** @import { Json } from "../../base/json.js" */
+/** @import { Style } from "../../charts/legend.js" */
 
 const BASELINE_NAMES = { constant_velocity: "Constant velocity", linear: "Linear fit", still: "Standing still" };
 /** @type {Record<string, string>} */
@@ -25,7 +27,7 @@ function contenders({ test, baselines }) {
   return [{ label: "This model", score: test }, ...simple].map((each, index) => ({
     ...each,
     colour: seriesColour(index),
-    style: /** @type {"line" | "dashed"} */ (index === 0 || test.mse.length === 1 ? "line" : "dashed"),
+    style: /** @type {Style} */ (test.mse.length === 1 ? "dots" : index === 0 ? "line" : "dashed"),
   }));
 }
 
@@ -64,7 +66,7 @@ export function scoresCard(result) {
     return { title: h("abbr", { title: help }, title), class: "numeric", cell };
   });
   const name = (/** @type {Row} */ row) => div("entry", swatch(row.colour, row.style), row.label);
-  const { data, field_error, velocity_dependence, steps, train_seconds } = result;
+  const { data, field_error, velocity_dependence } = result;
   return card(
     "Scores on the test part",
     null,
@@ -77,7 +79,7 @@ export function scoresCard(result) {
         [data.train, data.validation, data.test].map((part) => count(part.windows)).join(" · "),
       ],
       ["Rows skipped", data.rows_skipped > 0 && count(data.rows_skipped)],
-      ["Training", `${count(steps)} steps in ${duration(train_seconds)}`],
+      ["Training", trainingTime(result)],
     ]),
   );
 }

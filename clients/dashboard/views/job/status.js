@@ -1,15 +1,11 @@
-// How a job's state, progress and verdict are put into words, and what can be done to it.
-import { send } from "../../base/api.js";
+// How a job's state, progress and verdict are put into words.
 import { div, h } from "../../base/dom.js";
 import { count, duration, plural, sentence, words } from "../../base/format.js";
-import { go } from "../../base/route.js";
 import { badge, notice } from "../../ui/parts.js";
-import { askToDelete, mayChange } from "../owned.js";
 
-/** @import { Job, State, Sweep, User } from "../../base/types.js" */
-/** @import { IconName } from "../../ui/icons.js" */
+/** @import { Json } from "../../base/json.js" */
+/** @import { Job, State } from "../../base/types.js" */
 /** @import { Tone } from "../../ui/parts.js" */
-/** @typedef {{label: string, icon: IconName, run: () => unknown}} Action */
 
 export const KIND_NAMES = { pinn: "PINN", aether: "Aether" };
 export const MOST_COMPARED = 24;
@@ -65,10 +61,15 @@ export function outcomeNotice({ result, error, state }) {
   return notice(result.verdict === "ok" ? "good" : "warn", headline, sentence(result.summary));
 }
 
+/** @param {Json} result */
+export function trainingTime({ steps, train_seconds }) {
+  return `${plural(steps, "step")} in ${duration(train_seconds)}`;
+}
+
 /** @param {Job} job */
 export function progressOf({ state, progress, result }) {
   const { step, steps, seconds_left, queue_position } = progress;
-  if (result) return div("progress", `${plural(result.steps, "step")} in ${duration(result.train_seconds)}`);
+  if (result) return div("progress", trainingTime(result));
   if (state === "queued")
     return div("progress", queue_position ? `Number ${count(queue_position)} in line` : "Waiting");
   if (hasEnded({ state })) return div("progress", step > 0 ? `Stopped at step ${count(step)}` : "Never started");
@@ -76,29 +77,4 @@ export function progressOf({ state, progress, result }) {
   const done = h("span", {}, steps ? `${count(step)} / ${count(steps)}` : `Step ${count(step)}`);
   const left = seconds_left != null && h("span", {}, `${duration(Math.ceil(seconds_left) || 1)} left`);
   return div("progress", bar, div("row spread", done, left));
-}
-
-/**
- * @param {"job" | "sweep"} noun
- * @param {Job | Sweep} item
- * @param {User} user
- * @param {{changed: () => unknown, deleted: () => unknown}} after
- * @returns {Action[]}
- */
-export function actionsOn(noun, item, user, after) {
-  /** @param {string} verb @param {IconName} icon @returns {Action} */
-  const change = (verb, icon) => ({
-    label: words(verb),
-    icon,
-    run: () => send("POST", `${noun}s/${item.id}/${verb}`).finally(after.changed),
-  });
-  /** @type {Action[]} */
-  const copy = noun === "job" ? [{ label: "Copy", icon: "copy", run: () => go("new", { from: item.id }) }] : [];
-  if (!mayChange(user, item)) return copy;
-  const hold = item.state === "paused" ? change("resume", "play") : change("pause", "pause");
-  return [
-    ...(hasEnded(item) ? [] : [hold, change("cancel", "cancel")]),
-    ...copy,
-    { label: "Delete", icon: "delete", run: () => askToDelete(noun, item, after.deleted) },
-  ];
 }

@@ -29,7 +29,10 @@ function optionField(spec, path, schema, onChoice) {
   const usual = schema.default === undefined ? "automatic" : [schema.default].flat().join(", ");
   const type = schema.type ?? schema.anyOf?.[0].type;
   if (schema.enum || type === "boolean") {
-    const choices = [["", `default (${usual})`], ...(schema.enum ?? ["true", "false"])];
+    const choices = [
+      ["", schema.default === undefined ? usual : `default (${usual})`],
+      ...(schema.enum ?? ["true", "false"]),
+    ];
     return choiceField(spec, path, label, choices, {
       help,
       parse: schema.enum ? String : JSON.parse,

@@ -35,7 +35,12 @@ function varies({ column_details }, index) {
   return (type === "number" || type === "time") && min !== max;
 }
 
-/** The first column with such a title that is not yet taken. @param {Dataset} dataset @param {RegExp} title @param {unknown[]} taken */
+/**
+ * The first column with such a title that is not yet taken.
+ * @param {Dataset} dataset
+ * @param {RegExp} title
+ * @param {unknown[]} taken
+ */
 export function findColumn(dataset, title, taken = []) {
   const isLabel = title === TITLES.object || title === TITLES.id;
   const index = dataset.columns.findIndex(

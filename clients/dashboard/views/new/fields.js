@@ -9,7 +9,11 @@ import { button, iconButton, labelled, select } from "../../ui/controls.js";
 /** @import { Json } from "../../base/json.js" */
 /** @import { Choice } from "../../ui/controls.js" */
 
-/** A place where errors about this path, and what lies under it, appear. @param {string} path @param {Child[]} content */
+/**
+ * A place where errors about this path, and what lies under it, appear.
+ * @param {string} path
+ * @param {Child[]} content
+ */
 export function errorSite(path, ...content) {
   const pointer = path && `/${path.replaceAll(".", "/")}`;
   return h(
@@ -26,7 +30,11 @@ export function clearErrors(form) {
   form.querySelectorAll("[aria-invalid]").forEach((input) => input.removeAttribute("aria-invalid"));
 }
 
-/** Repeats the formula with one character marked, and selects it. @param {HTMLInputElement} input @param {number} character */
+/**
+ * Repeats the formula with one character marked, and selects it.
+ * @param {HTMLInputElement} input
+ * @param {number} character
+ */
 function markCharacter(input, character) {
   const letters = [...input.value];
   const [before, marked] = [letters.slice(0, character - 1).join(""), letters[character - 1] ?? " "];

@@ -13,7 +13,11 @@ import { namesIn, symbolTable } from "./symbols.js";
 
 export const FIRST_EQUATION = "x'' + c*x' + k*(x - rest) = 0";
 
-/** A choice of column for the time and for each state, which follows the equations. @param {Json} spec @param {Dataset} dataset */
+/**
+ * A choice of column for the time and for each state, which follows the equations.
+ * @param {Json} spec
+ * @param {Dataset} dataset
+ */
 function columnChoices(spec, dataset) {
   /** Includes those that the user left empty. @type {Map<string, Selector | undefined>} */
   const chosen = new Map(Object.entries(spec.data.columns ?? {}));
