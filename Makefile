@@ -28,7 +28,9 @@ SANITIZE_address = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 SANITIZE_thread = -fsanitize=thread
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(WARNINGS)
 COMPILE = $(CC) $(LANGUAGE) -fno-math-errno -pthread $(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(SANITIZE)) -MMD -MP
-LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) $(SANITIZE_$(SANITIZE)) -Wl,--as-needed
+# Debian prefers a threaded OpenBLAS at run time when one is installed, and that would take cores no job was given.
+SERIAL_BLAS = -Wl,--disable-new-dtags,-rpath,/usr/lib/$(shell $(CC) -print-multiarch)/openblas-serial
+LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) $(SANITIZE_$(SANITIZE)) -Wl,--as-needed $(SERIAL_BLAS)
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lgsl -l:libstdc++.so.6 -lm
 
 # A *.simd.c file is compiled once for each instruction set, with ISA defined as its name.
