@@ -55,6 +55,13 @@ TEST(a_trap_is_found_and_its_forecasts_add_up_to_the_score) {
     arena_free(&law.arena);
 }
 
+TEST(a_short_range_repulsion_is_found) {
+    LawTracks law = law_simulate(&(LawRun){LAW_REPULSION, 2, 40, 4, 22});
+    int id = id_of(run_job(ADMIN, LAW_JOB("", "300"), upload_law(ADMIN, &law)));
+    assert_near(law_pair_error(ADMIN, id, LAW_REPULSION), 0, 0.15);
+    arena_free(&law.arena);
+}
+
 TEST(other_units_and_another_origin_give_the_same_field) {
     const double length = 1e-3, time = 60, origin = 4e4;
     LawTracks law = law_simulate(&TRAP);
@@ -151,6 +158,7 @@ TEST(pausing_changes_no_bit) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_trap_is_found_and_its_forecasts_add_up_to_the_score),
+        cmocka_unit_test(a_short_range_repulsion_is_found),
         cmocka_unit_test(other_units_and_another_origin_give_the_same_field),
         cmocka_unit_test(the_test_part_changes_neither_the_weights_nor_an_earlier_forecast),
         cmocka_unit_test(random_walks_are_not_called_ok),
