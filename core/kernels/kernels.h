@@ -37,10 +37,13 @@ typedef struct {
 
 // The plain product of contiguous matrices. Naming every member spares a slow clearing of the whole struct.
 static inline Product product_of(int rows, int columns, int depth, const float *a, const float *b, float *c) {
-    const size_t a_stride = depth, stride = columns;
-    return (Product){
-        rows, columns, depth, ACTIVATION_NONE, a, a_stride, 1, b, stride, c, stride, NULL, {{NULL, NULL}, {NULL, NULL}},
-        NULL, NULL,    false, {NULL, NULL}};
+    // clang-format off
+    return (Product){.rows = rows, .columns = columns, .depth = depth, .activation = ACTIVATION_NONE,
+                     .a = a, .a_row_stride = (size_t)depth, .a_depth_stride = 1,
+                     .b = b, .b_stride = (size_t)columns, .c = c, .c_stride = (size_t)columns,
+                     .bias = NULL, .addends = {{NULL, NULL}, {NULL, NULL}}, .gate = NULL, .slope = NULL,
+                     .rough = false, .ahead = {NULL, NULL}};
+    // clang-format on
 }
 
 // With g = gradient_scale × gradient, and the moments m and v brought up to date by their betas:
@@ -58,8 +61,7 @@ typedef struct {
     void (*transpose)(int rows, int columns, const float *in, float *out);
     // sums [columns] += each row of x [rows][columns]
     void (*add_rows)(int rows, int columns, const float *x, float *sums);
-    // sums[s] = base[s] + weights[s] × (rows first[s] up to first[s + 1] of x). NULL stands for no base, or weights
-    // of 1.
+    // sums[s] = base[s] + weights[s] × Σ (rows first[s] up to first[s + 1] of x). Base and weights may be NULL.
     void (*sum_segments)(int segments, const int *first, int columns, const float *x, const float *weights,
                          const float *base, float *sums);
     // sums[index[r]] += row r of x [rows][columns]
@@ -67,7 +69,6 @@ typedef struct {
     // y = activation(x), and slope = its derivative unless NULL. ACTIVATION_SIN thus gives sines and cosines.
     void (*activate)(Activation activation, size_t count, const float *x, float *y, float *slope);
     void (*exp)(size_t count, const float *x, float *y);
-    void (*log)(size_t count, const float *x, float *y); // of positive, normal numbers
     // out = x_factor × x + y_factor × y
     void (*combine)(size_t count, float x_factor, const float *x, float y_factor, const float *y, float *out);
     float (*dot)(size_t count, const float *x, const float *y);

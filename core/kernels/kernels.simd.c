@@ -88,14 +88,6 @@ static void exponentials(size_t count, const float *x, float *y) {
     VEC_EACH(count, exp_at, x, y);
 }
 
-VEC_INLINE void log_at(const float *x, float *y, size_t at, int lanes) {
-    vec_store_part(y + at, vec_log(vec_load_part(x + at, lanes)), lanes);
-}
-
-static void logarithms(size_t count, const float *x, float *y) {
-    VEC_EACH(count, log_at, x, y);
-}
-
 VEC_INLINE void combine_at(float x_factor, const float *x, float y_factor, const float *y, float *out, size_t at,
                            int lanes) {
     vec_store_part(out + at, x_factor * vec_load_part(x + at, lanes) + y_factor * vec_load_part(y + at, lanes), lanes);
@@ -132,10 +124,7 @@ static void adamw(const AdamStep *step, size_t count, const float *gradient, flo
 }
 
 #define TABLE(isa, name, product)                                                                                      \
-    {                                                                                                                  \
-        isa, name, product, transpose, add_rows, sum_segments, scatter_rows, activate, exponentials, logarithms,       \
-            combine, dot, adamw                                                                                        \
-    }
+    { isa, name, product, transpose, add_rows, sum_segments, scatter_rows, activate, exponentials, combine, dot, adamw }
 
 #if defined(__AVX512F__)
 const Kernels kernels_bfloat16 = TABLE(ISA_AVX512, "avx512bf16", product_run_bfloat16);

@@ -3,7 +3,7 @@
 #include "core/kernels/product.h"
 
 #include "core/base/numbers.h"
-#include "core/kernels/vector_math.h"
+#include "core/kernels/vector.h"
 
 // AVX-512 has 32 registers and masks that cost nothing, so there any tile may end in a partial vector. Elsewhere the
 // partial vector is a panel of its own.
@@ -62,6 +62,7 @@ VEC_INLINE void tile_start(const Product *p, Tile tile, Sums sums) {
 VEC_INLINE void tile_multiply(const Product *p, Tile tile, bool fetching, Sums sums) {
     const size_t row_stride = p->a_row_stride, depth_stride = p->a_depth_stride, b_stride = p->b_stride;
     const float *a = p->a + tile.row * row_stride, *b = p->b + tile.column;
+    // Over a depth as long as c's rows, this passes over the tile's rows of the arrays ahead.
     const size_t ahead_step = tile.rows * (tile.paired ? 2 : 1);
     size_t ahead = tile.row * p->c_stride;
     for (int k = p->depth; k > 0; k--, a += depth_stride, b += b_stride, ahead += ahead_step) {

@@ -15,10 +15,9 @@ Dense dense_declare(Parameters *parameters, int inputs, int outputs, int flags, 
     float bound = flags & DENSE_ZERO ? 0 : 1 / sqrtf((float)inputs);
     Parameter weight = {
         .rows = outputs, .columns = inputs, .bound = bound, .transposed = true, .muon = flags & DENSE_MUON};
-    Dense layer = {.inputs = inputs, .outputs = outputs, .stride = inputs, .biased = !(flags & DENSE_NO_BIAS)};
+    Dense layer = {.inputs = inputs, .outputs = outputs, .stride = inputs, .biased = true};
     layer.weight = layer.transposed = parameters_declare(parameters, weight, "%s.weight", name);
-    if (layer.biased)
-        layer.bias = parameters_declare(parameters, (Parameter){.rows = outputs, .bound = bound}, "%s.bias", name);
+    layer.bias = parameters_declare(parameters, (Parameter){.rows = outputs, .bound = bound}, "%s.bias", name);
     return layer;
 }
 

@@ -5,15 +5,14 @@
 #include "core/nn/parameters.h"
 
 typedef enum {
-    DENSE_ZERO = 1,    // starts at zero, not uniform in ±1/√inputs
-    DENSE_MUON = 2,    // see Parameter.muon
-    DENSE_NO_BIAS = 4, // has no bias tensor
+    DENSE_ZERO = 1, // starts at zero, not uniform in ±1/√inputs
+    DENSE_MUON = 2, // see Parameter.muon
 } DenseFlag;
 
 typedef struct {
     int inputs, outputs;
-    int stride; // between rows of the weight; more than `inputs` in a slice
-    bool biased;
+    int stride;                      // between rows of the weight; more than `inputs` in a slice
+    bool biased;                     // false in some slices
     bool rough;                      // see Product.rough
     size_t weight, transposed, bias; // offsets
 } Dense;

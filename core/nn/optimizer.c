@@ -11,6 +11,8 @@ enum {
     NEWTON_SCHULZ_STEPS = 5,
 };
 
+static const float MUON_MOMENTUM = 0.95f, ADAM_UPDATE_RMS = 0.2f;
+
 Gradients gradients_create(const Parameters *parameters, int shards, Arena *arena) {
     Gradients gradients = {.kernels = parameters->kernels, .size = parameters->size, .count = shards};
     gradients.shards = ARENA_NEW(arena, float, shards * parameters->size);
@@ -44,8 +46,7 @@ double gradients_sum(const Gradients *gradients, int count, Team *team) {
 }
 
 Optimizer optimizer_create(OptimizerKind kind, const Parameters *parameters, Arena *arena) {
-    Optimizer optimizer = {
-        .kind = kind, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8, .muon_momentum = 0.95, .muon_rate = 1};
+    Optimizer optimizer = {.kind = kind, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8};
     optimizer.first = ARENA_NEW(arena, float, parameters->size);
     optimizer.second = ARENA_NEW(arena, float, parameters->size);
     for (int i = 0; kind == OPTIMIZER_MUON && i < MUON_SCRATCH; i++)
@@ -92,14 +93,14 @@ static void muon_update(const Update *update, const Parameter *tensor) {
     const Optimizer *optimizer = update->optimizer;
     const Kernels *kernels = update->parameters->kernels;
     const size_t at = tensor->offset, size = parameter_size(tensor);
-    const float momentum = (float)optimizer->muon_momentum, *gradient = update->gradient + at;
+    const float *gradient = update->gradient + at;
     float *const *scratch = optimizer->scratch;
     float *velocity = optimizer->first + at, *weights = update->parameters->values + at, *direction = scratch[0] + at;
-    kernels->combine(size, update->adam.gradient_scale, gradient, momentum, velocity, velocity);
-    kernels->combine(size, update->adam.gradient_scale, gradient, momentum, velocity, direction);
+    kernels->combine(size, update->adam.gradient_scale, gradient, MUON_MOMENTUM, velocity, velocity);
+    kernels->combine(size, update->adam.gradient_scale, gradient, MUON_MOMENTUM, velocity, direction);
     direction = orthogonalize(kernels, tensor->rows, tensor->columns, direction, scratch[1] + at, scratch[2] + at,
                               scratch[3] + at);
-    double rate = update->rate * optimizer->muon_rate * 0.2 * sqrt(MAX(tensor->rows, tensor->columns));
+    double rate = update->rate * ADAM_UPDATE_RMS * sqrt(MAX(tensor->rows, tensor->columns));
     kernels->combine(size, update->adam.keep, weights, (float)-rate, direction, weights);
 }
 

@@ -38,8 +38,6 @@ typedef struct {
     OptimizerKind kind;
     double beta1, beta2, epsilon; // 0.9, 0.999, 1e-8
     double weight_decay;          // 0
-    double muon_momentum;         // 0.95
-    double muon_rate;             // 1: scales Muon's updates, whose RMS is otherwise 0.2 × rate, much like AdamW's
     float *first, *second;        // moments, parallel to the weights
     float *scratch[MUON_SCRATCH]; // parallel too, so that tensors can be worked on at once
 } Optimizer;

@@ -1,7 +1,6 @@
 #include "core/nn/parameters.h"
 
 #include <assert.h>
-#include <string.h>
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
@@ -50,18 +49,4 @@ static void refresh_task(void *context, size_t task, int member) {
 
 void parameters_refresh(Parameters *parameters, Team *team) {
     team_run(team, parameters->count, refresh_task, parameters);
-}
-
-const Parameter *parameters_find(const Parameters *parameters, const char *name) {
-    for (int t = 0; t < parameters->count; t++)
-        if (strcmp(parameters->tensors[t].name, name) == 0)
-            return &parameters->tensors[t];
-    return NULL;
-}
-
-size_t parameters_total(const Parameters *parameters) {
-    size_t total = 0;
-    for (int t = 0; t < parameters->count; t++)
-        total += parameter_size(&parameters->tensors[t]);
-    return total;
 }

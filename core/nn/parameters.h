@@ -46,9 +46,3 @@ void parameters_initialize(Parameters *parameters, Random *random);
 // Brings `transposed` up to date with `values`. The team may be NULL.
 void parameters_refresh(Parameters *parameters, Team *team);
 void parameters_refresh_tensor(Parameters *parameters, const Parameter *tensor);
-
-// NULL when there is none of that name.
-const Parameter *parameters_find(const Parameters *parameters, const char *name);
-
-// The number of weights, gaps aside.
-size_t parameters_total(const Parameters *parameters);

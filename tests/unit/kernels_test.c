@@ -126,6 +126,29 @@ TEST(transposes_and_row_sums) {
     }
 }
 
+TEST(segment_sums_and_scatters) {
+    enum { ROWS = 12, COLUMNS = 21, SEGMENTS = 3, SIZE = SEGMENTS * COLUMNS };
+    const int first[] = {0, 3, 3, ROWS}, segment_of[ROWS] = {0, 0, 0, 2, 2, 2, 2, 2, 2, 2, 2, 2};
+    const float weights[] = {0.5f, 7, -2};
+    EACH_ISA(kernels) {
+        Arena arena = {0};
+        Random random = random_seeded(4, 0);
+        const float *x = random_floats(&arena, &random, ROWS * COLUMNS), *base = random_floats(&arena, &random, SIZE);
+        float plain[SIZE] = {0}, weighted[SIZE], sums[SIZE] = {0};
+        for (int i = 0; i < ROWS * COLUMNS; i++)
+            plain[segment_of[i / COLUMNS] * COLUMNS + i % COLUMNS] += x[i];
+        for (int i = 0; i < SIZE; i++)
+            weighted[i] = base[i] + weights[i / COLUMNS] * plain[i];
+        kernels->scatter_rows(ROWS, segment_of, COLUMNS, x, sums);
+        assert_floats_match("scattered", sums, plain, SIZE, 1e-6);
+        kernels->sum_segments(SEGMENTS, first, COLUMNS, x, weights, base, sums);
+        assert_floats_match("weighted", sums, weighted, SIZE, 1e-6);
+        kernels->sum_segments(SEGMENTS, first, COLUMNS, x, NULL, NULL, sums);
+        assert_floats_match("plain", sums, plain, SIZE, 1e-6);
+        arena_free(&arena);
+    }
+}
+
 enum { POINTS = 2001 };
 
 static void spread(float *x, double limit) {
@@ -160,16 +183,14 @@ TEST(activations_stay_finite_and_keep_nan) {
     }
 }
 
-TEST(exponentials_and_logarithms) {
-    float x[POINTS], powers[POINTS], logarithms[POINTS];
+TEST(exponentials) {
+    float x[POINTS], powers[POINTS];
     spread(x, 85);
     EACH_ISA(kernels) {
         kernels->exp(POINTS, x, powers);
-        kernels->log(POINTS, powers, logarithms);
         for (int i = 0; i < POINTS; i++) {
             double tolerance = 2 * FLT_EPSILON * fmax(1, fabsf(x[i]));
             assert_near(powers[i] / exp((double)x[i]), 1, tolerance);
-            assert_near(logarithms[i], log((double)powers[i]), tolerance);
         }
         kernels->exp(3, (float[]){-1000, -INFINITY, 1000}, powers);
         assert_true(powers[0] == 0 && powers[1] == 0 && isinf(powers[2]));
@@ -227,9 +248,10 @@ int main(void) {
         cmocka_unit_test(products_of_any_shape_with_any_fusion),
         cmocka_unit_test(rough_products_lose_nothing_but_their_factors_last_bits),
         cmocka_unit_test(transposes_and_row_sums),
+        cmocka_unit_test(segment_sums_and_scatters),
         cmocka_unit_test(activations_and_their_slopes),
         cmocka_unit_test(activations_stay_finite_and_keep_nan),
-        cmocka_unit_test(exponentials_and_logarithms),
+        cmocka_unit_test(exponentials),
         cmocka_unit_test(combinations_dots_and_adamw),
         cmocka_unit_test(the_environment_picks_the_instruction_set),
         cmocka_unit_test(denormals_can_be_flushed),

@@ -36,12 +36,11 @@ static double loss(void *context) {
 TEST(tensors_have_pytorch_names_and_shapes) {
     Network net;
     network_create(&net, kernels_for(ISA_BASELINE), 8, DENSE_ZERO);
-    const Parameter *weight = parameters_find(&net.parameters, "net.7.2.weight");
-    require(weight, "no such tensor");
-    assert_true(weight->rows == 9 && weight->columns == 8);
+    const Parameter *weight = &net.parameters.tensors[2], *bias = weight + 1;
+    assert_string_equal(weight->name, "net.7.2.weight");
+    assert_string_equal(bias->name, "net.7.2.bias");
+    assert_true(weight->rows == 9 && weight->columns == 8 && bias->rows == 9 && bias->columns == 0);
     assert_true(net.parameters.values[weight->offset] != 0);
-    assert_null(parameters_find(&net.parameters, "net.7.1.weight"));
-    assert_int_equal(parameters_total(&net.parameters), 6 * 8 + 9 * 9 + 10 * 3);
     assert_true(loss(&net) == 0);
     arena_free(&net.arena);
 }
@@ -67,17 +66,19 @@ TEST(gradients_match_finite_differences) {
 TEST(adamw_follows_its_definition) {
     Arena arena = {0};
     Parameters parameters = {.kernels = kernels_for(ISA_BASELINE)};
-    dense_declare(&parameters, 1, 1, DENSE_NO_BIAS | DENSE_MUON, "one");
+    dense_declare(&parameters, 1, 1, DENSE_MUON, "one");
     parameters_allocate(&parameters, &arena);
     Optimizer optimizer = optimizer_create(OPTIMIZER_ADAMW, &parameters, &arena);
     optimizer.weight_decay = 0.1;
+    float *gradient = ARENA_NEW(&arena, float, parameters.size);
     double weight = parameters.values[0] = 1, m = 0, v = 0;
     for (int step = 1; step <= 20; step++) {
         double g = 1e-7 * sin(step); // small enough for epsilon to matter
         m = 0.9 * m + 0.1 * g;
         v = 0.999 * v + 0.001 * g * g;
         weight -= 0.01 * (0.1 * weight + m / (1 - pow(0.9, step)) / (sqrt(v / (1 - pow(0.999, step))) + 1e-8));
-        optimizer_step(&optimizer, &parameters, &(float){(float)(2 * g)}, 0.5, 0.01, step, NULL);
+        gradient[0] = (float)(2 * g);
+        optimizer_step(&optimizer, &parameters, gradient, 0.5, 0.01, step, NULL);
     }
     assert_near(parameters.values[0], weight, 1e-5);
     assert_near(parameters.transposed[0], weight, 1e-5);
@@ -89,14 +90,14 @@ TEST(muon_evens_out_singular_values) {
     for (int tall = 0; tall < 2; tall++) {
         Arena arena = {0};
         Parameters parameters = {.kernels = kernels_for(ISA_BASELINE)};
-        Dense layer = dense_declare(&parameters, tall ? 3 : 25, tall ? 25 : 3, DENSE_NO_BIAS | DENSE_MUON, "matrix");
+        Dense layer = dense_declare(&parameters, tall ? 3 : 25, tall ? 25 : 3, DENSE_MUON, "matrix");
         parameters_allocate(&parameters, &arena);
         Optimizer optimizer = optimizer_create(OPTIMIZER_MUON, &parameters, &arena);
-        float gradient[75] = {0};
+        float *gradient = ARENA_NEW(&arena, float, parameters.size);
         for (int i = 0; i < 3; i++)
             gradient[i * layer.inputs + (i + 1) % 3] = powf(0.1f, (float)i);
         optimizer_step(&optimizer, &parameters, gradient, 1, 1, 1, NULL);
-        for (size_t i = 0; i < COUNT_OF(gradient); i++)
+        for (size_t i = 0; i < parameters.size; i++)
             assert_near(parameters.values[i], gradient[i] != 0 ? -1 : 0, gradient[i] != 0 ? 0.35 : 1e-6);
         arena_free(&arena);
     }
