@@ -3,8 +3,9 @@
 # make lint     formatters, linters and type checkers
 # make bench    speed and memory, beside the peers (ONLY=… picks some)
 # make fuzz     each parser under libFuzzer and the sanitizers (ONLY=table picks one; FUZZ_SECONDS=40)
-# make test-slurm   --launcher against a real Slurm, started on loopback for the test
 # make soak     mixed load for SOAK_MINUTES=20; memory, open files and the write-ahead log must stay flat
+# make install  the daemon, its manual and a systemd unit (PREFIX=/usr/local, DESTDIR); also uninstall, dist and deb
+# make test-slurm, test-arm, test-install: on a real Slurm, on aarch64 under qemu, and on a bare Debian (as root)
 
 SANITIZE ?=
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
@@ -56,7 +57,7 @@ export FIELDWORKD = $(BUILD)/fieldworkd
 export PYTHON
 export PYTHONPATH = $(CURDIR):$(CURDIR)/clients/python/src
 
-.PHONY: all run test test-browser test-slurm soak run-tests bench run-benches lint lint-c lint-python lint-js format clean FORCE
+.PHONY: all run test test-browser test-slurm test-arm test-install soak run-tests bench run-benches lint lint-c lint-python lint-js format clean FORCE
 .SECONDARY:
 
 all: $(DAEMON) $(ARCHIVES)
@@ -83,6 +84,14 @@ test-slurm:
 	@tests/slurm/install.sh
 	@$(MAKE) run-tests TESTS=tests/slurm
 
+test-arm:
+	@.ci/install-packages pkg-config gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user mmdebstrap libjs-dygraphs
+	+@tests/arm.sh build/arm $(filter lib%-dev,$(BUILD_PACKAGES) $(TEST_PACKAGES))
+
+test-install:
+	@.ci/install-packages debootstrap buildah git curl jq iproute2
+	@unshare --mount --pid --fork --kill-child --mount-proc tests/install/check.sh build/install $(ONLY)
+
 soak: $(DAEMON)
 	@$(PYTHON) tests/bench/soak.py $(SOAK_MINUTES)
 
@@ -92,6 +101,42 @@ run-tests: $(DAEMON) $(TESTS)
 run-benches: $(DAEMON) $(BENCHES)
 	@status=0; for bench in $(BENCHES); do echo "== $$bench"; \
 		case $$bench in *.py) $(PYTHON) $$bench;; *) $$bench;; esac || status=1; done; exit $$status
+
+PREFIX ?= /usr/local
+VERSION = $(shell cut -s -d'"' -f2 server/version.h)
+INSTALLED = $(DESTDIR)$(PREFIX)
+INSTALLED_DOCS = $(INSTALLED)/share/doc/fieldwork
+.PHONY: install uninstall dist deb
+
+install:
+	@.ci/install-packages $(BUILD_PACKAGES)
+	@$(MAKE) $(BUILD)/fieldworkd.1 $(BUILD)/fieldwork.service
+	install -D -t '$(INSTALLED)/bin' $(FIELDWORKD)
+	install -D -m 644 -t '$(INSTALLED)/share/man/man1' $(BUILD)/fieldworkd.1
+	install -D -m 644 -t '$(INSTALLED)/lib/systemd/system' $(BUILD)/fieldwork.service
+	@find README.md docs clients/examples -type f ! -name '*.1' -exec install -D -m 644 {} '$(INSTALLED_DOCS)/{}' \;
+
+uninstall:
+	rm -rf '$(INSTALLED)/bin/fieldworkd' '$(INSTALLED)/share/man/man1/fieldworkd.1' \
+		'$(INSTALLED)/lib/systemd/system/fieldwork.service' '$(INSTALLED_DOCS)'
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=fieldwork-$(VERSION)/ --output=$(BUILD)/fieldwork-$(VERSION).tar.gz HEAD
+
+deb:
+	@.ci/install-packages $(BUILD_PACKAGES) dpkg-dev
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) install PREFIX=/usr DESTDIR=$(BUILD)/deb
+	@docker/debian/build.sh $(BUILD)/deb $(VERSION) $(BUILD)
+
+$(BUILD)/fieldworkd.1: docs/fieldworkd.1 $(FIELDWORKD) FORCE
+	@$(FIELDWORKD) --help | sed -nE 's/-/\\-/g; s/^  (\\-\S+) +/.TP\n.B \1\n/p' | \
+		sed -e 's|@VERSION@|$(VERSION)|; s|@PREFIX@|$(PREFIX)|' -e '/^.SH FLAGS/r /dev/stdin' $< >$@
+
+$(BUILD)/fieldwork.service: docker/fieldwork.service FORCE
+	@mkdir -p $(@D)
+	@sed 's|/usr/bin/|$(PREFIX)/bin/|' $< >$@
 
 SANITIZE_fuzzer = $(SANITIZE_address) -fsanitize=fuzzer-no-link
 FUZZ_SECONDS ?= 40

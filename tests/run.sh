@@ -7,7 +7,7 @@ run_one() {
     if [ -d "$1" ]; then
         "${PYTHON:-python3}" -m pytest -v -p no:cacheprovider "$1"
     else
-        "$1"
+        ${EMULATOR:-} "$1"
     fi >"$log" 2>&1
     local status=$? passed failed skipped
     passed=$(grep -cE '^\[       OK \]|::.* PASSED' "$log")
