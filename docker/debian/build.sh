@@ -9,9 +9,10 @@ install -D -m 644 "$here/fieldwork.default" "$root/etc/default/fieldwork"
 install -D -t "$root/DEBIAN" "$here/postinst" "$here/prerm" "$here/postrm"
 echo /etc/default/fieldwork >"$root/DEBIAN/conffiles"
 
-# dpkg-shlibdeps works only beside a debian/control, which may be empty.
+# dpkg-shlibdeps works only beside a debian/control, which may be empty. The control file names the one
+# OpenBLAS that starts no threads.
 install -D /dev/null "$root/debian/control"
-libraries=$(cd "$root" && dpkg-shlibdeps -O usr/bin/fieldworkd)
+libraries=$(cd "$root" && dpkg-shlibdeps -O -xlibopenblas0 "$root/usr/bin/fieldworkd")
 rm -r "$root/debian"
 sed -e "s/@VERSION@/$2/; s/@ARCHITECTURE@/$(dpkg --print-architecture)/; s/@SIZE@/$(du -sk "$root" | cut -f1)/" \
     -e "s/@LIBRARIES@/${libraries#*=}/" "$here/control" >"$root/DEBIAN/control"
