@@ -114,7 +114,7 @@ void channel_flush(Channel *channel) {
     for (size_t sent = 0; sent < output->size;) {
         ssize_t count = TEMP_FAILURE_RETRY(write(channel->output_fd, output->data + sent, output->size - sent));
         if (count < 0)
-            _exit(EXIT_SUCCESS);
+            break; // the daemon is gone, which the reader will find too
         sent += (size_t)count;
     }
     buffer_truncate(output, 0);

@@ -36,7 +36,7 @@ bool channel_open(Channel *channel, int input_fd, int output_fd);
 bool channel_next_task(Channel *channel, Task *task);
 void task_free(Task *task);
 
-// Sends the output. Exits if it is incomplete or the daemon is gone: the daemon treats that as any worker's death.
+// Sends the output. Exits if memory ran out while it was written: the daemon treats that as any worker's death.
 void channel_flush(Channel *channel);
 
 // Sends the output that ends a task.
