@@ -11,15 +11,15 @@ from tests.support.daemon import ROOT, Daemon
 WIDTH, SCALE, MARGIN = 1280, 1.5, 14
 
 
-def save(browser, job, last_part, name):
-    """The job's page, down to the end of one of its parts."""
+def save(browser, page, last_part, name):
+    """A page, down to the end of one of its parts."""
     browser.emulate(WIDTH, 2400, scale=SCALE)
-    browser.open(f"jobs/{job['id']}")
+    browser.open(page)
     browser.find(f"{last_part} canvas")
     browser.settle()
     bottom = browser.script("return arguments[0].getBoundingClientRect().bottom", browser.find(last_part)) + MARGIN
-    page = Image.open(io.BytesIO(browser.driver.get_screenshot_as_png())).convert("RGB")
-    picture = page.crop((0, 0, page.width, round(SCALE * bottom)))
+    shot = Image.open(io.BytesIO(browser.driver.get_screenshot_as_png())).convert("RGB")
+    picture = shot.crop((0, 0, shot.width, round(SCALE * bottom)))
     path = ROOT / "docs/images" / name
     path.parent.mkdir(exist_ok=True)
     picture.quantize(dither=Image.Dither.NONE).save(path, optimize=True)
@@ -45,8 +45,8 @@ def main():
         field = api.run({"preset": "electrostatic-quick", "name": "Charges among hidden sources"})
         with Browser(daemon.url) as browser:
             browser.sign_in(daemon.token)
-            save(browser, fit, ".pair", "pinn.png")
-            save(browser, field, "[aria-label=Field]", "aether.png")
+            save(browser, f"jobs/{fit['id']}", ".pair", "pinn.png")
+            save(browser, f"jobs/{field['id']}?tracks=0", "[aria-label=Field]", "aether.png")
 
 
 if __name__ == "__main__":

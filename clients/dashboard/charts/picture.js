@@ -84,7 +84,7 @@ export function graphOptions({ series, log, logX, wholeX }) {
       x: { ticker: across, logscale: Boolean(logX), axisLabelWidth: 28 },
       y: { ticker: up, logscale: Boolean(log), axisLabelWidth: 56 },
     },
-    rightGap: 12,
+    rightGap: 18,
     connectSeparatedPoints: true,
     gridLineColor: colour("grid"),
     gridLineWidth: 1,

@@ -4,7 +4,7 @@ import { exponentOf, number, powerOfTen, withMinus } from "../base/format.js";
 /** @typedef {[number, number]} Range */
 /** @typedef {{v: number, label: string}} Tick named as dygraphs wants */
 
-const SPACING_ACROSS = 80;
+const SPACING_ACROSS = 70;
 const SPACING_PER_LETTER = 13;
 
 /** Round values, about `wanted` of them. @param {Range} range @param {number} wanted @returns {Tick[]} */
@@ -14,14 +14,16 @@ export function linearTicks([low, high], wanted, smallestStep = 0) {
   if (!(rough > size * 1e-15) || !Number.isFinite(rough)) return [];
   const decade = 10 ** exponentOf(rough);
   const step = decade * ([1, 2, 5].find((factor) => factor * 1.4 * decade >= rough) ?? 10);
-  const digits = exponentOf(size) - exponentOf(step) + 2;
+  const needed = Math.max(exponentOf(size) - exponentOf(step) + 2, 1);
+  // Far from zero, as with clock times, a power of ten would save nothing.
+  const digits = needed > 6 ? Math.max(needed, exponentOf(size) + 1) : needed;
   const decimals = -exponentOf(Number(step.toPrecision(1)));
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => {
     const v = (first + index) * step;
     return {
       v,
-      label: decimals > 0 && decimals <= 4 ? withMinus(v.toFixed(decimals)) : number(v, Math.max(digits, 1)),
+      label: decimals > 0 && decimals <= 4 ? withMinus(v.toFixed(decimals)) : number(v, digits),
     };
   });
 }
