@@ -1,16 +1,12 @@
 #include "api/pinn/queries.h"
 
+#include "api/shapes.h"
 #include "api/spec/json.h"
 
-enum { MAX_POINTS = 100000 };
-
-static const Option NUMBER = {.type = OPTION_NUMBER}, TEXT = {.type = OPTION_STRING};
-static const Option READING = {.type = OPTION_NUMBER, .nullable = true};
 static const Option SERIES = {NULL, OPTION_LIST, "A state or its derivative, such as x or x', at each t.",
-                              .item = &READING};
+                              .item = &NUMBER_OR_NULL};
 
 // clang-format off
-#define FORMAT_OPTION {"format", OPTION_STRING, "csv has a row for each t.", .choices = FORMATS}
 #define RANGE_OPTIONS \
     {"from", OPTION_NUMBER, "The first time; by default the domain's."}, \
     {"to", OPTION_NUMBER, "The last time; by default the domain's."}
@@ -22,19 +18,17 @@ static const Option SERIES = {NULL, OPTION_LIST, "A state or its derivative, suc
      .item = &INTERVAL}
 // clang-format on
 
-static const char *const FORMATS[] = {"json", "csv", NULL};
-
 static const Option INTERVAL = {.type = OPTION_OBJECT,
                                 .members = (const Option[]){
-                                    {"lower", OPTION_LIST, "At each t.", .required = true, .item = &READING},
-                                    {"upper", OPTION_LIST, "At each t.", .required = true, .item = &READING},
+                                    {"lower", OPTION_LIST, "At each t.", .required = true, .item = &NUMBER_OR_NULL},
+                                    {"upper", OPTION_LIST, "At each t.", .required = true, .item = &NUMBER_OR_NULL},
                                     {0},
                                 }};
 
 static const Option RESIDUALS_MEMBERS[] = {
     {"data", OPTION_OBJECT, "Each measured series minus the curve, at each data.t.", .required = true, .item = &SERIES},
     {"equations", OPTION_LIST, "Each equation's left side minus its right, at each t.", .required = true,
-     .item = &(const Option){.type = OPTION_LIST, .item = &READING}},
+     .item = &(const Option){.type = OPTION_LIST, .item = &NUMBER_OR_NULL}},
     {0},
 };
 
@@ -53,12 +47,12 @@ static const Option PREDICTIONS_PARAMETERS[] = {
     FORMAT_OPTION,
     RANGE_OPTIONS,
     {"points", OPTION_INTEGER, "How many even times; by default enough to draw the curve.", .min = 2,
-     .max = MAX_POINTS},
+     .max = QUERY_MAX_POINTS},
     {0},
 };
 
 static const Option PREDICT_BODY[] = {
-    {"t", OPTION_LIST, "Times within the domain, in any order.", .required = true, .min = 1, .max = MAX_POINTS,
+    {"t", OPTION_LIST, "Times within the domain, in any order.", .required = true, .min = 1, .max = QUERY_MAX_POINTS,
      .item = &NUMBER},
     {0},
 };

@@ -6,14 +6,13 @@
 #include "api/formats/dataset.h"
 #include "api/pinn/data.h"
 #include "api/pinn/method.h"
+#include "api/shapes.h"
 #include "api/spec/json.h"
 #include "core/base/numbers.h"
 #include "core/pinn/adam_network.h"
 
 enum { MAX_CONSTANTS = 256 };
 
-static const Option NUMBER = {.type = OPTION_NUMBER}, TEXT = {.type = OPTION_STRING};
-static const Option READING = {.type = OPTION_NUMBER, .nullable = true};
 static const Option NOISE = {.type = OPTION_NUMBER, .positive = true};
 static const Option WIDTH = {.type = OPTION_INTEGER, .min = 1, .max = PERCEPTRON_MAX_WIDTH};
 
@@ -42,14 +41,14 @@ static const Option DATA_MEMBERS[] = {
     {"dataset", OPTION_INTEGER, "An uploaded table or .npz.", .min = 1, .max = 0x1p53, .excludes = "t"},
     {"columns", OPTION_OBJECT, "The dataset's column for t and for each series, such as x or x'; by default, by name.",
      .max = PINN_MAX_SERIES + 1, .item = &COLUMN_SELECTOR},
-    {"t", OPTION_LIST, "The times of inline data.", .excludes = "dataset", .item = &READING},
+    {"t", OPTION_LIST, "The times of inline data.", .excludes = "dataset", .item = &NUMBER_OR_NULL},
     {"sigma", OPTION_EITHER, "The noise's standard deviation: one for all series, or one by name for each.",
      .members = SIGMA_FORMS},
     {0},
 };
 
 static const Option SERIES = {NULL, OPTION_LIST, "A state, or a derivative such as x', at each t; null is a gap.",
-                              .item = &READING};
+                              .item = &NUMBER_OR_NULL};
 
 // The defaults of each method's own options are in its PinnMethod.
 static const Option TRAIN_MEMBERS[] = {

@@ -83,6 +83,11 @@ TEST(every_reference_case_is_right) {
     run_cases(ADMIN, read_shared_file("cases/pinn.json"));
 }
 
+// Awkward problems in the same form, answered by formulas or by SciPy's integrator.
+TEST(every_awkward_case_is_right) {
+    run_cases(ADMIN, read_file("tests/api/pinn_cases.json"));
+}
+
 TEST(adam_trains_on_a_phone_recording) {
     Response job = run_job(ADMIN,
                            "{\"kind\":\"pinn\",\"equations\":[\"x'' + c*x' + k*x = 0\"],\"unknowns\":[\"c\",\"k\"],"
@@ -148,6 +153,7 @@ TEST(intervals_cover_the_truth_in_any_units) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_reference_case_is_right),
+        cmocka_unit_test(every_awkward_case_is_right),
         cmocka_unit_test(adam_trains_on_a_phone_recording),
         cmocka_unit_test(intervals_cover_the_truth_in_any_units),
     };

@@ -11,8 +11,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from tests.support import report
+from tests.support.client import Client
 from tests.support.daemon import SHARED, Daemon
-from tests.support.pinn_client import Client, switch_to_scipy
+from tests.support.peers import switch_to_scipy
 
 # For shooting, by each case's first equation: the rates of (states, then their derivatives) given the unknowns.
 RATES = {

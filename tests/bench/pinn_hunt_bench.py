@@ -12,8 +12,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from tests.support import report
+from tests.support.client import Client
 from tests.support.daemon import Daemon
-from tests.support.pinn_client import Client, switch_to_scipy
+from tests.support.peers import switch_to_scipy
 
 CURVE_TOLERANCE = 1e-5
 ERRORS_APART = 6  # standard errors; far more than chance explains
@@ -38,7 +39,7 @@ def unknowns_fault(result, case):
 
 
 def judge(client, job, case):
-    """One of right, wrong (called ok) and failed, and why."""
+    """One of right, wrong (called ok), ambiguous and failed, and why."""
     result = job["result"]
     if result["verdict"] != "ok":
         expected = result["verdict"] == case.verdict or (case.sensitive and result["verdict"] == "chaotic")
@@ -46,6 +47,8 @@ def judge(client, job, case):
     if case.verdict != "ok":
         return "wrong", f"it should be {case.verdict}"
     fault = unknowns_fault(result, case)
+    if fault and result["data_rms"] < 1.05 * case.noise_rms:
+        return "ambiguous", fault
     if not (fault or case.noise_rms or case.sensitive):
         fault = curve_fault(client, job, case)
     return ("wrong" if fault else "right"), fault
@@ -63,6 +66,9 @@ def hunt(cases):
             if outcome != "right" or job["result"]["train_seconds"] > 2:
                 print(f"  {outcome} {seed} {case.name} [{job['result']['train_seconds']:.2f} s]: {reason}", flush=True)
     report.at_most(f"random PINN jobs, of {outcomes.total()}: wrong but called ok", outcomes["wrong"], "jobs", must=0)
+    report.at_most(
+        "  ok, but at other unknowns that fit as well as the true ones", outcomes["ambiguous"], "jobs", aim=0
+    )
     report.at_most("  given some other wrong verdict", outcomes["failed"], "jobs", aim=0)
     report.figure("  the slowest", slowest, "s")
 
