@@ -20,10 +20,6 @@ double listed_at(Response response, const char *path, size_t index) {
     return json_number_value(item);
 }
 
-size_t length_at(Response response, const char *path) {
-    return json_array_size(json_at(response.json, path));
-}
-
 Buffer latest_checkpoint(Client *client, int job) {
     Response file = assert_status(http_get(client, "/jobs/%d/checkpoints/latest", job), 200);
     Buffer copy = {0};

@@ -11,7 +11,6 @@ Response expect_verdict(Response job, const char *verdict);
 
 // One number of the list at a dotted path; it must be there.
 double listed_at(Response response, const char *path, size_t index);
-size_t length_at(Response response, const char *path);
 
 // A copy of the job's latest checkpoint.
 Buffer latest_checkpoint(Client *client, int job);
