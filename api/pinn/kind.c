@@ -116,13 +116,11 @@ static json_t *finish(void *job, Team *team, Error *error) {
     (void)team;
     PinnJob *self = job;
     PinnSolution solution;
-    if (!self->method->finish(self->trainer, &solution, error))
+    PinnJudgement judgement;
+    if (!self->method->finish(self->trainer, &solution, &judgement, error))
         return NULL;
-    double unknowns[PINN_MAX_UNKNOWNS];
-    self->method->unknowns(self->trainer, unknowns);
-    solution.unknowns = unknowns;
     self->band = &solution.uncertainty->band;
-    return pinn_result(self->problem, &solution, self->rows, error);
+    return pinn_result(self->problem, &solution, &judgement, self->rows, error);
 }
 
 const JobKind PINN_KIND = {

@@ -23,8 +23,8 @@ typedef struct PinnMethod {
     // Reports its losses; the job adds the unknowns. It may set report->logging.
     bool (*step)(void *trainer, Team *team, StepReport *report, Error *error);
     void (*unknowns)(const void *trainer, double *values);
-    // `solution` borrows from the trainer; the job fills in its unknowns.
-    bool (*finish)(void *trainer, PinnSolution *solution, Error *error);
+    // Judges the model. `solution` borrows from the trainer.
+    bool (*finish)(void *trainer, PinnSolution *solution, PinnJudgement *judgement, Error *error);
 
     void (*write_network)(const void *trainer, TensorWriter *writer);
     void (*write_state)(const void *trainer, TensorWriter *writer);

@@ -7,7 +7,7 @@
 #include "api/weights.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/pinn/adam.h"
+#include "core/pinn/adam_judge.h"
 #include "core/pinn/solver.h"
 
 // A few seconds of one core. Pausing, cancelling and sharing cores all wait for a step to end.
@@ -15,7 +15,7 @@ static const double MAX_STEP_FLOPS = 5e11;
 
 typedef struct {
     AdamTrainer *adam;
-    PinnUncertainty uncertainty;
+    AdamEstimate estimate;
 } Trainer;
 
 static Activation activation_named(const char *name) {
@@ -51,7 +51,7 @@ static bool size(const PinnProblem *problem, const json_t *spec, size_t measurem
 
 static void destroy(void *trainer) {
     Trainer *self = trainer;
-    pinn_uncertainty_free(&self->uncertainty);
+    pinn_uncertainty_free(&self->estimate.uncertainty);
     adam_destroy(self->adam);
 }
 
@@ -96,13 +96,9 @@ static void unknowns(const void *trainer, double *values) {
         values[i] = adam_unknown(adam, i);
 }
 
-static bool finish(void *trainer, PinnSolution *solution, Error *error) {
+static bool finish(void *trainer, PinnSolution *solution, PinnJudgement *judgement, Error *error) {
     Trainer *self = trainer;
-    double values[PINN_MAX_UNKNOWNS];
-    unknowns(self, values);
-    *solution = (PinnSolution){perceptron_curve(&self->adam->network), .uncertainty = &self->uncertainty,
-                               .tolerance = PINN_TOLERANCE_ADAM};
-    return pinn_uncertainty_of_curve(self->adam->problem, &solution->curve, values, &self->uncertainty, error);
+    return adam_judge(self->adam, &self->estimate, solution, judgement, error);
 }
 
 static void write_network(const void *trainer, TensorWriter *writer) {

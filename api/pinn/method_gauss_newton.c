@@ -8,7 +8,7 @@
 
 typedef struct {
     PinnSolver *solver;
-    int unknown_count;
+    PinnProblem *problem;
     int64_t steps;
 } Trainer;
 
@@ -26,7 +26,7 @@ static void *create(PinnProblem *problem, const json_t *spec, const PinnModel *i
         (void)FAIL_NO_MEMORY(error);
         return NULL;
     }
-    *self = (Trainer){pinn_solver_create(problem, &options, error), problem->unknown_count};
+    *self = (Trainer){pinn_solver_create(problem, &options, error), problem};
     if (self->solver)
         return self;
     free(self);
@@ -56,12 +56,13 @@ static bool step(void *trainer, Team *team, StepReport *report, Error *error) {
 
 static void unknowns(const void *trainer, double *values) {
     const Trainer *self = trainer;
-    for (int i = 0; i < self->unknown_count; i++)
+    for (int i = 0; i < self->problem->unknown_count; i++)
         values[i] = pinn_solver_unknowns(self->solver)[i];
 }
 
-static bool finish(void *trainer, PinnSolution *solution, Error *error) {
-    return pinn_solver_finish(((Trainer *)trainer)->solver, solution, error);
+static bool finish(void *trainer, PinnSolution *solution, PinnJudgement *judgement, Error *error) {
+    Trainer *self = trainer;
+    return pinn_solver_finish(self->solver, solution, error) && pinn_judge(self->problem, solution, judgement, error);
 }
 
 static TensorShape weight_shape(const PinnNetwork *network) {

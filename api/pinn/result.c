@@ -49,20 +49,18 @@ static json_t *estimates(const PinnProblem *problem, const PinnSolution *solutio
     return all;
 }
 
-json_t *pinn_result(PinnProblem *problem, const PinnSolution *solution, PinnRows rows, Error *error) {
-    PinnJudgement judgement;
-    if (!pinn_judge(problem, solution, &judgement, error))
-        return NULL;
+json_t *pinn_result(const PinnProblem *problem, const PinnSolution *solution, const PinnJudgement *judgement,
+                    PinnRows rows, Error *error) {
     // json_real is NULL for a number that is not finite, and "o*" then leaves the member out.
     // clang-format off
     json_t *result = json_pack("{ss ss so so so so* so* s{sI sI sI}}",
-        "verdict", pinn_verdict_name(judgement.verdict),
-        "summary", judgement.summary,
+        "verdict", pinn_verdict_name(judgement->verdict),
+        "summary", judgement->summary,
         "unknowns", estimates(problem, solution),
-        "data_rms", json_finite(judgement.data_rms),
-        "residual_rms", json_finite(judgement.residual_rms),
-        "relative_l2", json_real(judgement.relative_l2),
-        "trust_until", json_real(judgement.trust_until),
+        "data_rms", json_finite(judgement->data_rms),
+        "residual_rms", json_finite(judgement->residual_rms),
+        "relative_l2", json_real(judgement->relative_l2),
+        "trust_until", json_real(judgement->trust_until),
         "data", "rows_used", (json_int_t)rows.used,
                 "rows_skipped", (json_int_t)(rows.total - rows.used),
                 "rows_outside_domain", (json_int_t)rows.outside_domain);

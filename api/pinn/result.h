@@ -6,5 +6,6 @@
 
 extern const Option PINN_RESULT;
 
-// Judges the solution, and returns a new result.
-json_t *pinn_result(PinnProblem *problem, const PinnSolution *solution, PinnRows rows, Error *error);
+// A new object of that shape.
+json_t *pinn_result(const PinnProblem *problem, const PinnSolution *solution, const PinnJudgement *judgement,
+                    PinnRows rows, Error *error);

@@ -47,7 +47,7 @@ static void compare_curve(Client *client, int job, const json_t *expect, Buffer 
             size = fmax(size, fabs(truth));
             error = fmax(error, fabs(listed_at(curve, name, i) - truth));
         }
-        compare(faults, "the curve's error", error / size, 0, json_number_at(expect, "tolerance", 0));
+        compare(faults, "the curve's error", error, 0, size * json_number_at(expect, "tolerance", 0));
     }
 }
 

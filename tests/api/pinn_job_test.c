@@ -46,6 +46,17 @@ TEST(the_presets_and_examples_are_ok) {
     buffer_free(&adam);
 }
 
+// The damping barely shows in the loss, so the curve looks right long before it has settled.
+TEST(adam_is_not_ok_while_an_unknown_is_far_off) {
+    Response job = run_job(
+        ADMIN,
+        "{\"kind\":\"pinn\",\"equations\":[\"x'' + c/1000*x' + x = 0\"],\"unknowns\":[\"c\"],"
+        "\"data\":{\"t\":[0,0.5,1,1.5,2,2.5,3],\"x\":[1,0.873206,0.534926,0.069684,-0.407907,-0.781363,-0.960734]},"
+        "\"train\":{\"method\":\"adam\",\"steps\":3000}}");
+    assert_contains(text_at(expect_verdict(job, "not_converged"), "result.summary"), "not settled: c is");
+    assert_near(number_at(job, "result.unknowns.c.value"), 20, 2 * number_at(job, "result.unknowns.c.stderr"));
+}
+
 static double last_metric(Response metrics, const char *name) {
     char path[64];
     text_format(path, sizeof path, "series.%s.value", name);
@@ -158,6 +169,7 @@ int main(void) {
         cmocka_unit_test(the_tutorial_converges_for_most_seeds),
         cmocka_unit_test(without_physics_it_fits_the_points_and_is_never_ok),
         cmocka_unit_test(the_presets_and_examples_are_ok),
+        cmocka_unit_test(adam_is_not_ok_while_an_unknown_is_far_off),
         cmocka_unit_test(both_methods_report_metrics_and_store_their_model),
         cmocka_unit_test(init_starts_from_another_job),
         cmocka_unit_test(a_loss_that_overflows_fails_with_a_hint),
