@@ -32,8 +32,10 @@ static double group_limit(const char *name) {
     for (char *end = strchr(group, '\n'); end; end = strrchr(group, '/')) {
         *end = '\0';
         snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", group, name);
+        if (!read_line(path, "", text, sizeof text))
+            continue;
         char *rest;
-        double amount = read_line(path, "", text, sizeof text) ? strtod(text, &rest) : 0;
+        double amount = strtod(text, &rest);
         if (amount > 0)
             lowest = fmin(lowest, amount / fmax(strtod(rest, NULL), 1));
     }

@@ -7,43 +7,62 @@
 
 enum { UPLOAD_PATIENCE = 10 }; // times that for a query
 
+typedef struct {
+    Request *request;
+    Import import;
+    Error import_error;
+} Upload;
+
 static bool send_upload(void *context, Process *process, Error *error) {
     (void)error;
-    const Request *request = context;
+    const Request *request = ((Upload *)context)->request;
     return process_send_file(process, BLOB_DATASET, request->spool_fd, request->received_bytes) &&
            process_send(process, FRAME_SUMMARIZE,
                         json_pack("{ss* sI}", "encoding", text_parameter(request, "encoding"), "max_bytes",
                                   (json_int_t)request->service->config->max_upload_bytes));
 }
 
-static bool summarize(Request *request, Buffer *summary) {
-    if (request->received_bytes == 0)
-        return FAIL(&request->error, ERROR_INVALID,
-                    "the file is empty; send it as the body, as in curl --data-binary @FILE");
-    Errand errand = {request->user.id, UPLOAD_PATIENCE * request->service->config->query_seconds, send_upload, request,
-                     summary};
-    return pool_run_errand(request->service->pool, &errand, &request->error);
+// False once all is stored, or that has failed.
+static bool import_more(void *context) {
+    Upload *upload = context;
+    return !upload->import_error.code && upload->import.position < upload->import.blob.size &&
+           blobs_import_more(store_of(upload->request), &upload->import, &upload->import_error);
 }
 
-static bool store_upload(Request *request, const char *summary) {
-    Store *store = store_of(request);
-    NewDataset dataset = {request->user.id, text_parameter(request, "name"), text_parameter(request, "encoding"),
-                          summary};
-    if (!blobs_import(store, request->spool_fd, request->received_bytes, &dataset.file, &request->error))
+// A large file is stored while a worker reads it, since each takes about as long.
+static bool summarize_and_import(Upload *upload, Buffer *summary) {
+    Request *request = upload->request;
+    Errand errand = {request->user.id, UPLOAD_PATIENCE * request->service->config->query_seconds,
+                     send_upload,      upload,
+                     summary,          request->received_bytes > BLOB_PART_BYTES ? import_more : NULL};
+    if (!pool_run_errand(request->service->pool, &errand, &request->error))
         return false;
-    body_free(request);
-    Db *db = store_write(store);
+    while (import_more(upload))
+        ;
+    request->error = upload->import_error;
+    return !request->error.code;
+}
+
+static bool add_dataset(Request *request, const char *summary, Blob file) {
+    NewDataset dataset = {request->user.id, text_parameter(request, "name"), text_parameter(request, "encoding"),
+                          summary, file};
+    Db *db = store_write(store_of(request));
     note_created(request, datasets_add(db, &dataset));
-    if (store_end(db, users_check_storage(db, dataset.owner, 0, &request->error), &request->error))
-        return true;
-    blobs_discard(store, dataset.file.id);
-    return false;
+    return store_end(db, users_check_storage(db, dataset.owner, 0, &request->error), &request->error);
 }
 
 static bool create_dataset(Request *request) {
+    if (request->received_bytes == 0)
+        return FAIL(&request->error, ERROR_INVALID,
+                    "the file is empty; send it as the body, as in curl --data-binary @FILE");
+    Upload upload = {request, {request->spool_fd, {.size = request->received_bytes}}};
     Buffer summary = {0};
-    bool created = summarize(request, &summary) && store_upload(request, summary.data);
+    bool created = summarize_and_import(&upload, &summary) && add_dataset(request, summary.data, upload.import.blob);
     buffer_free(&summary);
+    if (!created && upload.import.blob.id) {
+        body_free(request); // the disk may be full
+        blobs_discard(store_of(request), upload.import.blob.id);
+    }
     return created && handle_show(request);
 }
 

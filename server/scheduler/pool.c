@@ -185,6 +185,14 @@ static bool give_up(Pool *pool, Process *process, const Errand *errand, Error *e
     return FAIL(error, ERROR_UNAVAILABLE, "the worker for this request %s; try again", fate);
 }
 
+static bool await_reply(Process *process, const Errand *errand, Frame *frame) {
+    for (bool busy = errand->meanwhile;; busy = busy && errand->meanwhile(errand->context)) {
+        Receipt receipt = process_receive(process, NO_EVENT, busy ? 0 : INFINITY, frame, NULL);
+        if (receipt != RECEIVED_NOTHING)
+            return receipt == RECEIVED_FRAME;
+    }
+}
+
 static bool run_in_slot(Pool *pool, Errand *errand, Error *error) {
     Process *process = pool_take(pool, error);
     if (!process)
@@ -192,7 +200,7 @@ static bool run_in_slot(Pool *pool, Errand *errand, Error *error) {
     process->patience = (Patience){clock_seconds() + errand->seconds, &pool->cutoff};
     Frame frame;
     if (!process_greet(process, error) || !errand->send(errand->context, process, error) ||
-        process_receive(process, NO_EVENT, INFINITY, &frame, NULL) != RECEIVED_FRAME)
+        !await_reply(process, errand, &frame))
         return give_up(pool, process, errand, error);
     bool answered = read_reply(&frame, errand, error);
     json_decref(frame.header);

@@ -27,6 +27,8 @@ typedef struct {
     bool (*send)(void *context, Process *process, Error *error);
     void *context;
     Buffer *reply;
+    // Or NULL. Called again and again while the worker is busy, until it returns false.
+    bool (*meanwhile)(void *context);
     char content_type[64]; // out
 } Errand;
 

@@ -14,7 +14,7 @@ enum { MAX_DEATHS = 3, MAX_JOURNAL_BYTES = 8 << 20 };
 
 static const double FIRST_STORE_SECONDS = 0.02; // a shorter job goes from queued to done in one write
 static const double STORE_SECONDS = 0.002;      // frames that a worker sends together are stored together
-static const double RETRY_SECONDS = 1;
+static const double FIRST_RETRY_SECONDS = 0.005, RETRY_SECONDS = 1;
 
 typedef enum {
     ENDING_NONE,
@@ -188,12 +188,13 @@ static void store_ending(Session *session) {
     Run *run = session->run;
     if (session->ending == ENDING_BLOCKED)
         log_line("job %" PRId64 " pauses: %s", run->job.id, session->error.message);
-    for (Error error;;) {
+    for (double delay = FIRST_RETRY_SECONDS;; delay = fmin(2 * delay, RETRY_SECONDS)) {
+        Error error;
         Db *db = store_write(session->setting->store);
         write_ending(session, db);
         if (store_end(db, true, &error) || run->stop)
             return;
-        event_wait(run->steered, NO_DESCRIPTOR, clock_seconds() + RETRY_SECONDS);
+        event_wait(run->steered, NO_DESCRIPTOR, clock_seconds() + delay);
     }
 }
 

@@ -1,7 +1,8 @@
 #include "server/store/blobs.h"
 
-#include <stdlib.h>
-#include <unistd.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
 
 #include "core/base/numbers.h"
 #include "server/store/db.h"
@@ -50,32 +51,28 @@ Bytes blobs_part(Db *db, int64_t blob, int64_t position) {
     return row ? row_bytes(row, 0) : (Bytes){0};
 }
 
-static bool import_piece(Store *store, Blob *blob, int64_t position, Bytes piece, Error *error) {
+static bool import_piece(Store *store, Import *import, Bytes piece, Error *error) {
     Db *db = store_grow(store);
-    int64_t id = blob->id ? blob->id
-                          : db_insert(db, "INSERT INTO blobs (role, size) VALUES ('dataset', ?)",
-                                      DB_VALUES(DB_INTEGER(blob->size)));
-    add_parts(db, id, position, piece);
+    int64_t id = import->blob.id;
+    if (!id)
+        id = db_insert(db, "INSERT INTO blobs (role, size) VALUES ('dataset', ?)",
+                       DB_VALUES(DB_INTEGER(import->blob.size)));
+    add_parts(db, id, import->position, piece);
     if (!store_end(db, true, error))
         return false;
-    blob->id = id;
+    import->blob.id = id;
+    import->position += (int64_t)piece.size;
     return true;
 }
 
-bool blobs_import(Store *store, int fd, int64_t size, Blob *blob, Error *error) {
-    *blob = (Blob){.size = size};
-    char *piece = malloc(IMPORT_BYTES);
-    bool ok = piece || FAIL_NO_MEMORY(error);
-    for (int64_t position = 0; ok && position < size; position += IMPORT_BYTES) {
-        size_t length = (size_t)MIN(size - position, IMPORT_BYTES);
-        ok = (pread(fd, piece, length, position) == (ssize_t)length ||
-              FAIL(error, ERROR_INTERNAL, "the upload could not be read back")) &&
-             import_piece(store, blob, position, (Bytes){piece, length}, error);
-    }
-    free(piece);
-    if (!ok && blob->id)
-        blobs_discard(store, blob->id);
-    return ok;
+bool blobs_import_more(Store *store, Import *import, Error *error) {
+    size_t length = (size_t)MIN(import->blob.size - import->position, IMPORT_BYTES);
+    char *piece = mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, import->fd, import->position);
+    if (piece == MAP_FAILED)
+        return FAIL(error, ERROR_INTERNAL, "the upload could not be read back: %s", strerror(errno));
+    bool stored = import_piece(store, import, (Bytes){piece, length}, error);
+    munmap(piece, length);
+    return stored;
 }
 
 static void abandon(Db *writer, int64_t blob) {

@@ -21,9 +21,18 @@ Blob blobs_find(Db *db, int64_t job, BlobRole role, int64_t step);
 // The part that starts at `position`, until the next call or the transaction's end. Empty past the blob's end.
 Bytes blobs_part(Db *db, int64_t blob, int64_t position);
 
-// These make transactions of their own, a few parts in each, so that a large file does not hold up other writers.
-// Stores the start of a file for a dataset to refer to. Leaves nothing when it fails.
-bool blobs_import(Store *store, int fd, int64_t size, Blob *blob, Error *error);
+// The rest make transactions of their own, a few parts in each, so that a large file does not hold up other writers.
+
+// A file on its way into a blob for a dataset. Start one as {fd, {.size = size}}, and discard it unless it gets used.
+typedef struct {
+    int fd;
+    Blob blob;
+    int64_t position;
+} Import;
+
+// Stores some more. It is all there once `position` is the size.
+bool blobs_import_more(Store *store, Import *import, Error *error);
+
 // A blob that cannot be discarded now, as on a failing disk, is abandoned.
 void blobs_discard(Store *store, int64_t blob);
 // Abandons what a stopped daemon had imported for no dataset. Call it before any import begins.

@@ -19,6 +19,7 @@
 struct Db {
     Store *store;
     Quotas default_quotas;
+    bool writes;
     sqlite3 *handle;
     Buffer statements;      // of sqlite3_stmt *
     Error error;            // ERROR_NONE until something fails

@@ -50,7 +50,7 @@ struct Store {
 static const Db NO_READER = {.error = {ERROR_NO_MEMORY, "out of memory"}};
 
 static void open_connection(Store *store, Db *db, int flags) {
-    *db = (Db){store, store->default_quotas};
+    *db = (Db){store, store->default_quotas, .writes = flags & SQLITE_OPEN_READWRITE};
     db_open(db, store->path, flags);
     if (!db->error.code)
         queue_register(db);
@@ -229,7 +229,7 @@ static bool end_write(Store *store, bool ok, Error *error) {
 }
 
 bool store_end(Db *db, bool ok, Error *error) {
-    return db->store && db == &db->store->writer ? end_write(db->store, ok, error) : end_read(db, error) && ok;
+    return db->writes ? end_write(db->store, ok, error) : end_read(db, error) && ok;
 }
 
 bool store_has_room(Store *store, int64_t bytes) {

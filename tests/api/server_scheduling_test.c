@@ -9,8 +9,9 @@
 
 // One that can use several cores, given its steps and threads.
 #define WIDE_JOB                                                                                                       \
-    "{\"kind\": \"aether\", \"data\": {\"simulate\": {\"system\": \"lorentz\", \"scenes\": 20}},"                      \
-    " \"train\": {\"steps\": %d, \"threads\": %d}}"
+    "{\"kind\": \"aether\", \"data\": {\"simulate\": {\"system\": \"electrostatic\", \"scenes\": 10, \"objects\": 3}," \
+    " \"frames\": [0, 1, 2, 3, 4, 5]}, \"model\": {\"architecture\": \"paper\", \"hidden\": 16},"                      \
+    " \"train\": {\"steps\": %d, \"threads\": %d, \"batch\": 256}}"
 
 static void cancel(Client *client, int job) {
     assert_status(http_post(client, NULL, "/jobs/%d/cancel", job), 200);
