@@ -65,7 +65,7 @@ static double sources_loss(void *context) {
 static Quad plain_pair(const Scene *scene, int i, int j) {
     const Quad d = scene->positions[j] - scene->positions[i], u = scene->velocities[j] - scene->velocities[i];
     int octave;
-    double mantissa = frexp(quad_dot(d, d) * scene->table.inverse_square_spacing / PAIR_LOWEST + 1, &octave);
+    double mantissa = frexpf(quad_dot(d, d) * scene->table.inverse_square_spacing / PAIR_LOWEST + 1, &octave);
     double place = (octave - 2 + 2 * mantissa) * (1 << PAIR_STEP_BITS);
     const Quad *below = &scene->entries[((int)place * CLASSES + scene->classes[i]) * CLASSES + scene->classes[j]];
     const Quad t = *below + (float)(place - floor(place)) * (below[CLASSES * CLASSES] - *below);
