@@ -8,6 +8,8 @@ libraries=$root/usr/lib/aarch64-linux-gnu
 if [ ! -e "$root/complete" ]; then
     rm -rf "$root" && mkdir -p "$root"
     mmdebstrap --quiet --variant=extract --architectures=arm64 --include="$*" bookworm "$root"
+    # Absolute links, such as libm.so, would lead out to this machine's files.
+    find "$root/usr/lib" -lname '/*' | while read -r link; do ln -sfn "$root$(readlink "$link")" "$link"; done
     touch "$root/complete"
 fi
 
