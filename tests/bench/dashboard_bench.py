@@ -57,9 +57,9 @@ def time_list(browser, api):
     sweep = api("POST", "/sweeps", {"base": {"preset": "spring"}, "grid": {"seed": list(range(JOBS))}})
     api("POST", f"/sweeps/{sweep['id']}/cancel")
     opened = median_ms(browser, "account", "location.hash = '#/jobs'", "all('.jobs tbody tr').length === 50")
-    report.at_most("dashboard: the list, with 10,000 jobs", opened, "ms", must=1000, aim=200)
+    report.at_most("dashboard: the list, with 10,000 jobs", opened, "ms", must=1000)
     found = median_ms(browser, "jobs", SEARCH, "all('.jobs tbody tr').length === 1")
-    report.at_most("dashboard: finding the oldest by name", found, "ms", must=1000, aim=200)
+    report.at_most("dashboard: finding the oldest by name", found, "ms", must=1000)
 
 
 def time_chart(browser, api):

@@ -73,6 +73,16 @@ def test_the_json_and_the_curl_command_are_the_job_in_the_form(browser, api):
     assert (job["name"], job["spec"]["constants"]) == ("it's $HOME", {"mu": 4})
 
 
+def test_a_copy_starts_from_its_json_with_the_same_spec(browser, api):
+    original = api.run({"preset": "spring-fit", "unknowns": {"mu": {"min": 0}, "k": {"guess": 20}, "rest": {}}})
+    browser.open(f"new?from={original['id']}")
+    browser.click("JSON")
+    browser.click("Start job", "dialog")
+    browser.see("spring-fit (copy)", "h1")
+    copy = api("GET", "/jobs")["items"][0]
+    assert {**copy["spec"], "name": None, "preset": None} == {**original["spec"], "name": None, "preset": None}
+
+
 def test_snapshots_play_and_their_links_reload(browser, api):
     job = api.run({"preset": "spring-no-physics", "train": {"steps": 300, "snapshot_every": 100}})
     browser.open(f"jobs/{job['id']}")
@@ -106,3 +116,9 @@ def test_downloads_carry_the_token(browser, api, tmp_path):
         saved = tmp_path / f"job-{job['id']}-{name}"
         expected = api.http.get(f"/jobs/{job['id']}/{path}").content
         browser.wait(lambda saved=saved, expected=expected: saved.exists() and saved.read_bytes() == expected, name)
+
+
+def test_names_are_found_in_an_equation_pasted_from_a_paper(browser):
+    browser.open("new?preset=spring")
+    browser.type(EQUATION, 'θ" + 2e-3·γ·θ’ + ω₀²·sin(θ) = F_1*cos(2*pi*t)')
+    assert browser.texts(".symbol var") == ["γ", "ω₀", "F_1"]

@@ -43,7 +43,8 @@ export function pretty(value, indent = "") {
   if (Array.isArray(value)) return `[${value.map((item) => pretty(item, indent)).join(", ")}]`;
   if (!isObject(value)) return JSON.stringify(value);
   const inner = `${indent}  `;
-  const members = Object.entries(value).map(([key, member]) => `${JSON.stringify(key)}: ${pretty(member, inner)}`);
+  const given = Object.entries(value).filter(([, member]) => member !== undefined);
+  const members = given.map(([key, member]) => `${JSON.stringify(key)}: ${pretty(member, inner)}`);
   const line = `{${members.join(", ")}}`;
   return indent && line.length <= LINE_WIDTH ? line : `{\n${inner}${members.join(`,\n${inner}`)}\n${indent}}`;
 }

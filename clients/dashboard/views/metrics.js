@@ -11,6 +11,9 @@ import { titleOf } from "./owned.js";
 /** @import { Job } from "../base/types.js" */
 /** @import { Series } from "../charts/picture.js" */
 
+// Points in each series. Jobs on one chart share the finer allowance.
+const COARSE = 2000;
+const FINE = 1_000_000;
 const ZOOM_HINT = "Drag across a chart to zoom, and double-click to go back.";
 
 /** @param {Job} job */
@@ -18,11 +21,11 @@ export function jobLabel(job) {
   return `#${job.id} ${titleOf("job", job)}`;
 }
 
-/** One job's series. They start as the server thins them, and are fetched whole to zoom in or to smooth. */
+/** One job's series. They start thinned, and are fetched again in detail to zoom in or to smooth. */
 class Feed {
   /** @type {Map<string, {x: number[], y: (number | null)[]}>} */
   series = new Map();
-  whole = false;
+  #detail = COARSE;
   /** @type {number | undefined} */
   #cursor;
 
@@ -31,13 +34,13 @@ class Feed {
     this.job = job;
   }
 
-  /** Returns whether there were new points. @param {AbortSignal} signal @param {boolean} whole */
-  async fetch(signal, whole) {
-    const afresh = whole !== this.whole;
-    const query = { after: afresh ? null : this.#cursor, max_points: whole ? 0 : null };
+  /** Returns whether there were new points. @param {AbortSignal} signal @param {number} detail */
+  async fetch(signal, detail) {
+    const afresh = detail !== this.#detail;
+    const query = { after: afresh ? null : this.#cursor, max_points: detail };
     /** @type {{cursor: number, series: Record<string, {step: number[], value: (number | null)[]}>}} */
     const reply = await get(`jobs/${this.job.id}/metrics`, signal, query);
-    [this.whole, this.#cursor] = [whole, reply.cursor];
+    [this.#detail, this.#cursor] = [detail, reply.cursor];
     const arrived = Object.entries(reply.series).filter(([, { step }]) => step.length > 0);
     for (const [name, { step, value }] of arrived) {
       const known = afresh ? undefined : this.series.get(name);
@@ -70,15 +73,15 @@ function chartSeries(feeds) {
   return charts;
 }
 
-/** @param {string} title @param {AbortSignal} signal @param {() => unknown} needWhole */
-function metricChart(title, signal, needWhole) {
-  const chart = new Chart(signal, { class: "metric", onZoom: needWhole });
+/** @param {string} title @param {AbortSignal} signal @param {() => unknown} needDetail */
+function metricChart(title, signal, needDetail) {
+  const chart = new Chart(signal, { class: "metric", onZoom: needDetail });
   const isError = /(^|_)(loss|error)$/.test(title);
   const shown = { series: /** @type {Series[]} */ ([]), log: isError, smooth: false };
   /** @param {Partial<typeof shown>} changes */
   function show(changes) {
     const { series, log, smooth } = Object.assign(shown, changes);
-    if (smooth) needWhole();
+    if (smooth) needDetail();
     chart.show({ series: smooth ? smoothed(series) : series, log, xLabel: "step", wholeX: true });
   }
   const tools = [
@@ -96,15 +99,15 @@ export function metricsPanel(jobs, signal) {
   const element = h("section", { class: "stack", "aria-label": "Metrics", hidden: true }, heading, grid);
   /** @type {Map<string, ReturnType<metricChart>>} */
   const charts = new Map();
-  let whole = false;
+  let detail = COARSE;
   let queue = Promise.resolve();
 
   async function fetchAndDraw() {
-    const news = await Promise.all(feeds.map((feed) => feed.fetch(signal, whole)));
+    const news = await Promise.all(feeds.map((feed) => feed.fetch(signal, detail)));
     if (!news.includes(true)) return;
     element.hidden = false;
     for (const [title, series] of chartSeries(feeds)) {
-      const chart = charts.get(title) ?? metricChart(title, signal, needWhole);
+      const chart = charts.get(title) ?? metricChart(title, signal, needDetail);
       if (!charts.has(title)) grid.append(chart.element);
       charts.set(title, chart);
       chart.show({ series });
@@ -114,9 +117,9 @@ export function metricsPanel(jobs, signal) {
   // One at a time, since each goes on from the cursor of the one before.
   const update = () => (queue = queue.then(fetchAndDraw, fetchAndDraw));
 
-  function needWhole() {
-    if (whole) return;
-    whole = true;
+  function needDetail() {
+    if (detail !== COARSE) return;
+    detail = Math.floor(FINE / jobs.length);
     update();
   }
 

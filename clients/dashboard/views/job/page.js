@@ -15,6 +15,7 @@ import { pinnPanel } from "./pinn.js";
 import { anyModel, modelQuery } from "./snapshots.js";
 import { KIND_NAMES, hasEnded, outcomeNotice, progressOf, stateBadge } from "./status.js";
 
+/** @import { Query } from "../../base/route.js" */
 /** @import { Job, Page, User } from "../../base/types.js" */
 /** @import { Models } from "./snapshots.js" */
 
@@ -23,9 +24,9 @@ const PANELS = { pinn: pinnPanel, aether: aetherPanel };
 
 /** The picture and the field are downloaded as the page shows them. @param {Job} job @param {Models} models */
 function downloads({ id, kind, spec }, models) {
-  /** @param {string} label @param {string} path @param {string} name @param {() => object} query */
-  const item = (label, path, name, query) =>
-    button(label, () => download(`jobs/${id}${path}`, `job-${id}-${name}`, { ...query() }), { look: "quiet" });
+  /** @param {string} label @param {string} path @param {string} name @param {() => Query} query */
+  const item = (label, path, name, query = () => ({})) =>
+    button(label, () => download(`jobs/${id}${path}`, `job-${id}-${name}`, query()), { look: "quiet" });
   const hasField = kind === "aether" && spec.model.field !== "none";
   const hasModel = anyModel(models);
   const items = [
@@ -34,8 +35,8 @@ function downloads({ id, kind, spec }, models) {
       item("Predictions (CSV)", "/predictions", "predictions.csv", () => ({ ...modelQuery(), format: "csv" })),
     hasModel && hasField && item("Field (CSV)", "/field", "field.csv", () => ({ ...modelQuery(true), format: "csv" })),
     item("Metrics (CSV)", "/metrics", "metrics.csv", () => ({ format: "csv", max_points: 0 })),
-    hasModel && item("Checkpoint (safetensors)", "/checkpoints/best", "best.safetensors", () => ({})),
-    item("Spec and result (JSON)", "", "summary.json", () => ({})),
+    hasModel && item("Checkpoint (safetensors)", "/checkpoints/best", "best.safetensors"),
+    item("Spec and result (JSON)", "", "summary.json"),
   ];
   return menu(
     "Download",

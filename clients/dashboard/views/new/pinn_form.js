@@ -61,7 +61,7 @@ export function pinnForm(spec, dataset) {
   const columns = dataset && columnChoices(spec, withColumns(dataset));
   // A reference solves the problem as it was.
   const dropReference = () => delete spec.reference;
-  symbols.element.addEventListener("input", dropReference);
+  symbols.element.addEventListener("input", dropReference, { capture: true });
   const onChange = () => {
     dropReference();
     symbols.update();

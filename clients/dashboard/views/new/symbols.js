@@ -6,14 +6,16 @@ import { errorSite, parseNumber } from "./fields.js";
 /** @import { Json } from "../../base/json.js" */
 
 // A number, or a name with its primes and any bracket that follows. The server's parser has the last word.
-const TOKEN = /[\d.]+(?:e[-+]?\d+)?|([\p{L}_][\p{L}\p{N}_]*)\s*(['′″’]*)\s*(\(?)/giu;
+const TOKEN = /[\d.]+(?:e[-+]?\d+)?|([\p{L}_][\p{L}\p{M}\d₀-₉_]*)(['′’‘"″”]*)\s*(\(?)/giu;
 const GIVEN_NAMES = ["t", "pi", "π"];
 
 /** @param {Json} spec */
-export function namesIn({ equations = [], conditions = [] }) {
+export function namesIn({ equations = [], conditions = [], reference = {} }) {
   const tokens = (/** @type {string[]} */ texts) => [...texts.join(";").matchAll(TOKEN)].filter(([, name]) => name);
   const states = [...new Set(tokens(equations).flatMap(([, name, primes]) => (primes ? [name] : [])))];
-  const others = tokens([...equations, ...conditions]).flatMap(([, name, , bracket]) => (bracket ? [] : [name]));
+  const others = tokens([...equations, ...conditions, ...Object.values(reference)]).flatMap(([, name, , bracket]) =>
+    bracket ? [] : [name],
+  );
   return { states, symbols: [...new Set(others)].filter((name) => ![...states, ...GIVEN_NAMES].includes(name)) };
 }
 
