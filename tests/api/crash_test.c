@@ -210,8 +210,8 @@ TEST(deaths_with_checkpoints_between_them_do_not_fail_a_job) {
 int main(void) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(kills_at_random_moments_lose_and_change_nothing),
         cmocka_unit_test(a_daemons_deaths_end_its_workers_and_do_not_count_against_their_jobs),
+        cmocka_unit_test(kills_at_random_moments_lose_and_change_nothing),
         cmocka_unit_test(a_job_that_keeps_losing_its_worker_fails_with_the_reason_and_harms_no_other),
         cmocka_unit_test(deaths_with_checkpoints_between_them_do_not_fail_a_job),
     };
