@@ -17,6 +17,12 @@ enum { REFERENCE_POINTS = 1000, NAMED_UNKNOWNS = 6 };
 #define NOTABLE_STRUCTURE 0.02
 #define EXACT_MISFIT 1e-6
 
+// A search through many frequencies explains this many measurements' worth of pure noise.
+#define CHANCE_EXPLAINS 25
+#define DOUBTFUL_MISFIT 0.7
+
+#define ROUGHLY_OBEYS 1e-4
+#define POOR_OVER_SIGMA 10
 #define NOTABLY_OVER_SIGMA 1.5
 
 // All that a verdict rests on.
@@ -99,12 +105,19 @@ static bool report_disobedience(const Findings *findings) {
 
 static bool report_poor_fit(const Findings *findings) {
     const Misfit *misfit = &findings->misfit;
-    if (misfit->structure <= POOR_STRUCTURE && misfit->unexplained <= POOR_MISFIT)
+    bool patterned = misfit->structure > POOR_STRUCTURE ||
+                     (misfit->over_sigma > POOR_OVER_SIGMA && misfit->score > MISFIT_WHITE_SCORE);
+    double explained =
+        (1 - misfit->unexplained * misfit->unexplained) * (double)pinn_problem_measurements(findings->problem);
+    bool by_chance = misfit->unexplained > DOUBTFUL_MISFIT && explained < CHANCE_EXPLAINS;
+    if (!patterned && !by_chance && misfit->unexplained <= POOR_MISFIT)
         return false;
     const PinnSeries *series = &findings->problem->series[misfit->worst_series];
-    say(findings, "The curve obeys the equation but not the data on %s%.*s: it misses by %.0f%% of their spread",
+    say(findings, "The curve obeys the equation but not the data on %s%.*s: it misses by %.3g%% of their spread",
         findings->problem->states[series->state].name, series->order, "''", fmin(100 * misfit->share, 1e6));
-    say(findings, misfit->structure > POOR_STRUCTURE ? ", in a pattern that noise would not leave." : ".");
+    if (misfit->over_sigma > NOTABLY_OVER_SIGMA)
+        say(findings, ", or %.2g times the stated sigma", misfit->over_sigma);
+    say(findings, patterned ? ", in a pattern that noise would not leave." : ".");
     say(findings,
         " The law is probably wrong for this data, so do not rely on %s. Look in the residuals for what is "
         "missing, such as an offset, a nonlinear term, a drive or a second mode, and check the columns and units.",
@@ -199,7 +212,14 @@ static void report_success(const Findings *findings) {
 }
 
 static PinnVerdict decide(const Findings *findings) {
-    if (report_obstacle(findings) || report_disobedience(findings))
+    if (report_obstacle(findings))
+        return PINN_NOT_CONVERGED;
+    // A fit that is far from its data settles slowly, and its last digits would not change that.
+    const Obedience *obedience = &findings->obedience;
+    if (!isnan(obedience->local.time) && obedience->local.share < ROUGHLY_OBEYS && obedience->missed_condition < 0 &&
+        report_poor_fit(findings))
+        return PINN_POOR_FIT;
+    if (report_disobedience(findings))
         return PINN_NOT_CONVERGED;
     // Data cannot count against a law at times when it predicts nothing.
     double first, last, lost = findings->obedience.distant.time;

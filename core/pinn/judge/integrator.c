@@ -83,10 +83,16 @@ static bool find_highest(Integrator *integrator, double time) {
     return true;
 }
 
+// Stays just inside the interval, whose ends may lie on a jump.
+static double time_at(const Integrator *integrator, double share) {
+    double time = integrator->from + share * integrator->span;
+    return share > 0 && share < 1 ? time : nextafter(time, integrator->from + integrator->span / 2);
+}
+
 static int rates(double share, const double y[], double slopes[], void *context) {
     Integrator *integrator = context;
     int states = integrator->problem->state_count;
-    double time = integrator->from + share * integrator->span, sum = 0;
+    double time = time_at(integrator, share), sum = 0;
     for (int i = 0; i < integrator->size; i++)
         integrator->values[integrator->slots[i]] = y[i] * integrator->sizes[i];
     for (int state = 0; state < states; state++)
@@ -108,7 +114,7 @@ static int jacobian(double share, const double y[], double *by_y, double by_time
     Integrator *integrator = context;
     int size = integrator->size, states = integrator->problem->state_count, status = rates(share, y, by_time, context);
     double columns[MAX_SIZE + 1][PINN_MAX_STATES];
-    load(integrator, integrator->law.program, integrator->from + share * integrator->span);
+    load(integrator, integrator->law.program, time_at(integrator, share));
     for (int i = 0; i < states; i++) {
         for (int j = 0; j < size; j++)
             columns[j][i] =

@@ -45,9 +45,8 @@ static bool choose_times(Samples *samples, PinnProblem *problem, const PinnSolut
     Buffer list = {0};
     list_add(&list, first);
     list_add(&list, last);
-    for (size_t cell = 0; cell < cells; cell++)
-        if (knots[cell + 1] > knots[cell])
-            list_add(&list, knots[cell] + INTO_CELL * (knots[cell + 1] - knots[cell]));
+    for (size_t cell = 0; cell < cells; cell++) // the empty cell of a break gives a stop right at the jump
+        list_add(&list, knots[cell] + INTO_CELL * (knots[cell + 1] - knots[cell]));
     pinn_problem_anchors(problem, &anchors[0], &anchors[1]);
     for (int i = 0; i < 2; i++)
         list_add(&list, anchors[i] = CLAMP(anchors[i], first, last));
@@ -110,6 +109,17 @@ static void find_sizes(Samples *samples) {
     }
 }
 
+// A curve that has all but given up on its data is held to their scale, not to its own.
+static void raise_sizes_to_data(Samples *samples, const PinnProblem *problem) {
+    for (const PinnSeries *series = problem->series; series < problem->series + problem->series_count; series++)
+        for (size_t index = 0; index < samples->count; index++) {
+            double *sizes = samples->sizes + index * samples->row_size + series->state * PINN_ORDERS;
+            double factor = fmax(1, series->spread / sizes[series->order]);
+            for (int order = 0; order < PINN_ORDERS && series->values[0] != series->values[series->count - 1]; order++)
+                sizes[order] *= factor;
+        }
+}
+
 bool samples_take(Samples *samples, PinnProblem *problem, const PinnSolution *solution) {
     *samples = (Samples){.row_size = problem->state_count * PINN_ORDERS};
     if (!choose_times(samples, problem, solution))
@@ -120,6 +130,7 @@ bool samples_take(Samples *samples, PinnProblem *problem, const PinnSolution *so
         return false;
     solution->curve.evaluate(solution->curve.model, samples->times, samples->count, samples->values);
     find_sizes(samples);
+    raise_sizes_to_data(samples, problem);
     return true;
 }
 

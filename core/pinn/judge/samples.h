@@ -1,4 +1,4 @@
-// A curve at the times where it is checked, none of them trained on, with the size of each state there.
+// A curve at the times where it is checked, none of them a collocation point, with the size of each state there.
 #pragma once
 
 #include "core/pinn/verdict.h"

@@ -46,7 +46,8 @@ static void choose_scales(Assembly *assembly) {
         Extent extent = collocation_extent(fit->law, state, CELL_POINTS);
         double scale = fmin(fit->scales[state], fmax(extent.peak, fit->least_scales[state]));
         collocation_sizes(fit->problem->states[state].order, fmax(scale, fmax(extent.range, LEAST_RANGE * extent.peak)),
-                          extent.peak_slope, width, fit->base_width, assembly->sizes.of[state]);
+                          extent.peak_slope, width, fmax(fit->base_width, fit->time_scales[state]),
+                          assembly->sizes.of[state]);
         limit_measured_sizes(fit->problem, state, assembly->sizes.of[state]);
         memcpy(scales[state].sizes, assembly->sizes.of[state], sizeof scales[state].sizes);
     }
@@ -177,8 +178,7 @@ void fit_assemble(Fit *fit, bool linearising) {
         banded_begin(&fit->mesh.banded);
     for (; assembly.cell < cells; assembly.cell++)
         add_cell(&assembly, condition_cells);
-    double states = problem->state_count;
-    fit->work += (double)cells * states * (linearising ? 8 + states + states * states : 2);
+    fit->work += fit_iteration_work(fit) / (linearising ? 1 : 5);
     if (!linearising)
         return;
     banded_advance(&fit->mesh.banded);

@@ -55,11 +55,6 @@ const double *banded_corner(const Banded *banded) {
     return banded->triangle + 2 * banded->block * (banded->width + 1);
 }
 
-double banded_least_cost(const Banded *banded) {
-    double norm = banded->triangle[banded->width * banded->width - 1];
-    return norm * norm;
-}
-
 void banded_solve(const Banded *banded, const double *dense, double *weights) {
     int block = banded->block;
     for (size_t window = banded->windows; window-- > 0;) {

@@ -32,9 +32,6 @@ void banded_advance(Banded *banded);
 // After the last window: R's corner for the dense columns and the right-hand side, with columns `width` apart.
 const double *banded_corner(const Banded *banded);
 
-// The sum of squares that the solution leaves.
-double banded_least_cost(const Banded *banded);
-
 // Solves for all windows' weights, [windows][block], given the dense part of the solution.
 void banded_solve(const Banded *banded, const double *dense, double *weights);
 

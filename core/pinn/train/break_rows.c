@@ -66,6 +66,7 @@ static void add_continuity(Assembly *assembly, const Break *join, int state, int
                               pinn_network_weights(fit->network, assembly->cell + 1, state), 1);
     double residual = weight * (after - law_input(switches, state, order)[0]) + slip * join->delay;
     fit->cost.physics += rows_finish(assembly, &residual, 1);
+    fit->cost.misplaced = fmax(fit->cost.misplaced, fabs(slip * join->delay) / firmness);
     fit->cost.worst = fmax(fit->cost.worst, fabs(residual) / firmness);
 }
 

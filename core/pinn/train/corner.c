@@ -35,16 +35,37 @@ void corner_decompose(const Fit *fit, const double *held, Corner *corner) {
         corner->pulls[corner->rank] = cblas_ddot(count, matrix[corner->rank], 1, residual, 1);
 }
 
+// Levenberg and Marquardt's step along each direction: the least damping that keeps it within the radius.
+static void damped_step(const Corner *corner, double radius, double *along) {
+    double damping = 0;
+    while (true) {
+        for (int i = 0; i < corner->rank; i++)
+            along[i] = corner->pulls[i] * corner->values[i] / (corner->values[i] * corner->values[i] + damping);
+        if (!(cblas_dnrm2(corner->rank, along, 1) > radius))
+            return;
+        damping = fmax(2 * damping, corner->values[corner->rank - 1] * corner->values[corner->rank - 1] / 4);
+    }
+}
+
 static void free_step(const Fit *fit, const double *held, double *step) {
     Corner corner;
+    double along[PINN_MAX_UNKNOWNS];
     corner_decompose(fit, held, &corner);
-    for (int unknown = 0; unknown < corner.count; unknown++) {
-        double sum = 0;
-        for (int i = 0; i < corner.rank; i++)
-            sum += corner.directions[unknown][i] * corner.pulls[i] * corner.values[i] /
-                   (corner.values[i] * corner.values[i] + fit->damping * fit->damping);
-        step[unknown] = isnan(held[unknown]) ? sum * fit->units[unknown] : held[unknown];
+    damped_step(&corner, fit->trust.radius, along);
+    for (int i = 0; i < corner.count; i++)
+        step[i] = isnan(held[i]) ? fit->units[i] * cblas_ddot(corner.rank, corner.directions[i], 1, along, 1) : held[i];
+}
+
+double corner_cost(const Fit *fit, const double *step) {
+    int count = fit->problem->unknown_count, stride = fit->mesh.banded.width;
+    const double *triangle = banded_corner(&fit->mesh.banded);
+    double cost = 0;
+    for (int row = 0; row <= count; row++) {
+        double left = triangle[count * stride + row] -
+                      cblas_ddot(count - row, triangle + row * (stride + 1), stride, step + row, 1);
+        cost += left * left;
     }
+    return cost;
 }
 
 // Holds the unknown whose step meets a bound soonest at that bound. False when all stay within theirs.

@@ -14,5 +14,9 @@ typedef struct {
 // held: for each unknown, the amount to subtract from it, or NAN to leave it free. NULL leaves all free.
 void corner_decompose(const Fit *fit, const double *held, Corner *corner);
 
-// The Gauss-Newton step to subtract from the unknowns: damped, within their bounds, and zero where nothing fixes it.
+// The Gauss-Newton step to subtract from the unknowns: within the trust radius and their bounds, and zero where nothing
+// fixes it.
 void corner_step(const Fit *fit, double *step);
+
+// The linearised cost after such a step, once the windows have followed it.
+double corner_cost(const Fit *fit, const double *step);

@@ -5,10 +5,11 @@
 #include "core/base/numbers.h"
 #include "core/pinn/train/mesh.h"
 
-enum { STAGE_ITERATIONS = 20, MOST_REPAIRS = 4, MOST_IDLE_REFINEMENTS = 12 };
+enum { STAGE_ITERATIONS = 20, MOST_REPAIRS = 4, MOST_WILD_STEPS = 5, MANY_WINDOWS = 200, MOST_IDLE_REFINEMENTS = 12 };
 
 #define SETTLED_MOVE 0.03
 #define QUIET_MOVE 5e-3
+#define WILD_MOVE 4 // unknowns that keep moving so far are running off to infinity
 #define TINY_MOVE 1e-3
 #define SLACK_SHARE 0.03 // of the noise's variance
 #define FINAL_MOVE 1e-7
@@ -50,8 +51,9 @@ static double harmless_roughness(const Descent *descent, const Fit *fit, double 
 // The pull of each measurement leaves a roughness that no halving removes, and most when it is on a highest derivative.
 static double roughness_from_data(const Fit *fit) {
     const PinnProblem *problem = fit->problem;
-    if (problem->series_count == 0) // conditions that contradict the equations pull in the same way
-        return PULL_OF_CONDITIONS * fit->cost.worst;
+    // Conditions that contradict the equations pull too, but on few cells that cannot be told from a thin layer.
+    if (problem->series_count == 0)
+        return fit->network->windows > MANY_WINDOWS ? PULL_OF_CONDITIONS * fit->cost.worst : 0;
     double factor = PULL_ON_STATE;
     for (int i = 0; i < problem->series_count; i++)
         if (problem->series[i].order >= problem->states[problem->series[i].state].order)
@@ -81,6 +83,10 @@ static double next_weight(const Descent *descent, const Fit *fit, FitMove move) 
     return leap ? far : fmin(far, 10 * fit->weight);
 }
 
+static bool equations_hold(const Fit *fit) {
+    return fmax(fit->cost.worst, fit->cost.misplaced) <= HOLDS;
+}
+
 bool descent_succeeded(const Fit *fit) {
     double weight = fit->weight * fit->density;
     return fit->cost.worst <= NEARLY_HOLDS &&
@@ -103,22 +109,22 @@ static bool refine(Descent *descent, Fit *fit, double weight, bool *refined) {
 static bool end_stage(Descent *descent, Fit *fit, FitMove move, bool exhausted) {
     double weight = next_weight(descent, fit, move);
     bool refined, too_rough = fit->cost.rough > fit_total(fit->cost) / 10;
-    descent->settled = !too_rough && !descent->pinned && !is_curving(fit, move);
-    descent->cost = fit_total(fit->cost) - fit->cost.rough;
-    if (descent->cautious)
-        fit_rescale(fit);
+    descent->settled = !too_rough && !descent->pinned;
+    descent->cost = fmin(fit_total(fit->cost), move.predicted_cost) - fit->cost.rough;
+    fit_rescale(fit);
     if (!refine(descent, fit, weight, &refined))
         return false;
     if (!refined && weight == fit->weight) {
-        bool holds = fit->cost.worst <= HOLDS, stalled = move.stuck || exhausted;
+        bool holds = equations_hold(fit), stalled = move.stuck || exhausted;
         bool still = move.curve <= fmax(FINAL_MOVE, 0.1 * precision_of(fit));
-        descent->done = (stalled && holds) || (still && (holds || move.curve <= FINAL_MOVE));
-        descent->repairing = stalled;
+        descent->done =
+            (stalled && holds) || (still && holds) || (move.curve <= FINAL_MOVE && fit->cost.misplaced <= HOLDS);
+        descent->repairing |= stalled;
         return true;
     }
     descent->stage_iterations = exhausted ? STAGE_ITERATIONS * 3 / 4 : 0;
     if (weight > fit->weight && !(refined && too_rough)) {
-        fit->weight = weight;
+        fit_reweigh(fit, weight);
         descent->last_rough = 0;
     }
     return true;
@@ -137,7 +143,7 @@ static void repair(Descent *descent, Fit *fit) {
         fit->ridges[state] = 1;
     fit->held = ALL_UNKNOWNS;
     FitMove move = fit_iterate(fit);
-    descent->done = ++descent->repairs == MOST_REPAIRS || move.stuck || fit->cost.worst <= HOLDS;
+    descent->done = ++descent->repairs == MOST_REPAIRS || move.stuck || equations_hold(fit);
 }
 
 bool descent_step(Descent *descent, Fit *fit) {
@@ -152,7 +158,9 @@ bool descent_step(Descent *descent, Fit *fit) {
     }
     fit->held = descent->iterations <= descent->held_iterations ? ALL_UNKNOWNS : descent->pinned;
     FitMove move = fit_iterate(fit);
-    fit->damping = descent->cautious ? sqrt(fmax(fit->cost.physics - fit->cost.rough, 0)) / 4 : 0;
+
+    descent->wild_steps += move.unknowns > WILD_MOVE;
+    descent->repairing = descent->wild_steps >= MOST_WILD_STEPS;
     bool exhausted = ++descent->stage_iterations >= STAGE_ITERATIONS;
     if (fit->held == ALL_UNKNOWNS || fit->problem->series_count == 0)
         fit_rescale(fit);

@@ -15,7 +15,7 @@ typedef struct {
     int repairs;         // iterations spent only on making the equations hold, after progress has stalled
     int held_iterations; // for which all unknowns stay put, while the curve finds its shape
     UnknownSet pinned;   // these stay put until the physics is fairly firm
-    bool cautious;       // damp the unknowns, as when a state is never seen
+    int wild_steps;      // in which the unknowns moved by many natural units
     bool settled;        // the last iteration ended a stage, so its cost bounds the final one from below
     double cost;         // then, without the rough part
     bool done;

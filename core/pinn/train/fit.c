@@ -1,5 +1,6 @@
 #include "core/pinn/train/fit.h"
 
+#include <cblas.h>
 #include <gsl/gsl_sf_legendre.h>
 #include <math.h>
 #include <string.h>
@@ -9,9 +10,9 @@
 
 enum { HALVINGS = 12, SAMPLES_PER_CELL = 2, BASE_BUDGET = 128 << 20, BUDGET_PER_MEASUREMENT = 128 };
 
-// A step this small is taken even if the cost rises: under a large weight, the second-order error of a good step costs
-// more than the step gains, and the next one removes it.
-#define TRUSTED_MOVE 0.02
+#define SMALL_RESIDUAL 5e-3
+#define TRUST_GROWTH 3
+#define NEGLIGIBLE_GAIN 1e-7 // of the cost
 #define WORK_PER_MEASUREMENT 0.2
 #define FLAT 1e-9 // a state with a range below this share of its peak has yet to show its scale
 
@@ -29,7 +30,7 @@ static void weigh_series(Fit *fit) {
 }
 
 bool fit_init(Fit *fit, PinnProblem *problem) {
-    *fit = (Fit){.problem = problem, .law = &fit->equations, .weight = 1, .density = 1};
+    *fit = (Fit){.problem = problem, .law = &fit->equations, .weight = 1, .density = 1, .trust = {INFINITY}};
     gauss_rule(CELL_POINTS, fit->points, fit->root_weights);
     for (int p = 0; p < CELL_POINTS; p++) {
         fit->root_weights[p] = sqrt(fit->root_weights[p]);
@@ -74,6 +75,7 @@ static bool lay_out_mesh(Fit *fit) {
     int block = problem->state_count * WINDOW_UNITS;
     int most_rows =
         problem->state_count * CELL_POINTS + problem->condition_count + problem->series_count * OBSERVATION_COLUMNS;
+    fit_reweigh(fit, fit->weight);
     arena_free(&mesh->arena);
     banded_init(&mesh->banded, windows, block, problem->unknown_count, most_rows, &mesh->arena);
     mesh->scales = ARENA_NEW(&mesh->arena, CellScale, windows * problem->state_count);
@@ -112,23 +114,45 @@ static void sample_cell(const PinnNetwork *network, size_t cell, double *values)
     pinn_network_curve(network).evaluate(network, times, SAMPLES_PER_CELL, values);
 }
 
+// The least range that a state is taken to have: a fit that gives up on its data must not make its physics firmer.
+static double measured_spread(const PinnProblem *problem, int state) {
+    for (int i = 0; i < problem->series_count; i++)
+        if (problem->series[i].state == state && problem->series[i].order == 0)
+            return problem->series[i].spread;
+    return 0;
+}
+
 void fit_rescale(Fit *fit) {
     int states = fit->problem->state_count;
     double values[SAMPLES_PER_CELL * PINN_MAX_SERIES], lows[PINN_MAX_STATES] = {0}, highs[PINN_MAX_STATES] = {0};
+    double slopes[PINN_MAX_STATES] = {0};
     for (size_t cell = 0; cell + 1 < fit->network->windows; cell++) {
         sample_cell(fit->network, cell, values);
         for (int i = 0; i < SAMPLES_PER_CELL * states; i++) {
+            int state = i % states;
             bool first = cell == 0 && i < states;
-            double value = values[i * PINN_ORDERS];
-            lows[i % states] = first ? value : MIN(lows[i % states], value);
-            highs[i % states] = first ? value : MAX(highs[i % states], value);
+            lows[state] = first ? values[i * PINN_ORDERS] : MIN(lows[state], values[i * PINN_ORDERS]);
+            highs[state] = first ? values[i * PINN_ORDERS] : MAX(highs[state], values[i * PINN_ORDERS]);
+            slopes[state] = MAX(slopes[state], fabs(values[i * PINN_ORDERS + 1]));
         }
     }
     for (int state = 0; state < states; state++) {
         double peak = fmax(highs[state], -lows[state]), range = highs[state] - lows[state];
         if (peak > 0)
-            fit->scales[state] = range > FLAT * peak ? fmax(range, LEAST_RANGE * peak) : peak;
+            fit->scales[state] = fmax(range > FLAT * peak ? fmax(range, LEAST_RANGE * peak) : peak,
+                                      measured_spread(fit->problem, state));
+        fit->time_scales[state] = range > FLAT * peak ? range / slopes[state] / 2 : 0;
     }
+}
+
+double fit_iteration_work(const Fit *fit) {
+    double states = fit->problem->state_count;
+    return (double)fit->network->windows * states * (10 + states + states * states);
+}
+
+void fit_reweigh(Fit *fit, double weight) {
+    fit->weight = weight;
+    fit->trust = (Trust){TRUST_GROWTH * fit->trust.radius};
 }
 
 double fit_least_ridge(const Fit *fit) {
@@ -162,7 +186,7 @@ static FitMove measure_step(const Fit *fit, const double *unknown_step) {
     }
     for (int i = 0; i < fit->problem->unknown_count; i++)
         if (fit->units[i] > 0)
-            move.unknowns = fmax(move.unknowns, fabs(unknown_step[i]) / fit->units[i]);
+            move.unknowns = hypot(move.unknowns, unknown_step[i] / fit->units[i]);
     return move;
 }
 
@@ -176,28 +200,53 @@ static void take_step(Fit *fit, const double *unknowns_before, const double *unk
     fit_assemble(fit, false);
 }
 
-FitMove fit_iterate(Fit *fit) {
-    double unknown_step[PINN_MAX_UNKNOWNS], unknowns_before[PINN_MAX_UNKNOWNS];
-    fit_assemble(fit, true);
-    corner_step(fit, unknown_step);
-    banded_solve(&fit->mesh.banded, unknown_step, fit->mesh.step);
-    FitMove move = measure_step(fit, unknown_step);
-    move.predicted_cost = banded_least_cost(&fit->mesh.banded);
-    move.stuck = !isfinite(move.curve + move.unknowns);
-    if (move.stuck)
-        return move;
+static void review_trust(Fit *fit) {
+    static const double NO_STEP[PINN_MAX_UNKNOWNS] = {0};
+    Trust *trust = &fit->trust;
+    double cost = corner_cost(fit, NO_STEP), gain = trust->cost_before - cost,
+           promised = trust->cost_before - trust->promised;
+    if (promised > NEGLIGIBLE_GAIN * cost && gain < promised / 4)
+        trust->radius = trust->last_length / TRUST_GROWTH;
+    else if (gain > promised / 2)
+        trust->radius = fmax(trust->radius, TRUST_GROWTH * trust->last_length);
+    trust->cost_before = cost;
+}
+
+// Under a large weight, the second-order error of a good step costs more than the step gains. The next step removes
+// it, so a step that leaves only small residuals is taken even if the cost rises.
+static bool is_acceptable(FitCost after, FitCost before) {
+    return fit_total(after) < fit_total(before) || (after.worst <= SMALL_RESIDUAL && isfinite(fit_total(after)));
+}
+
+// Returns the fraction of the step that it took, or 0.
+static double search_line(Fit *fit, const double *unknown_step) {
     FitCost before = fit->cost;
+    double unknowns_before[PINN_MAX_UNKNOWNS];
     memcpy(unknowns_before, fit->unknowns, sizeof unknowns_before);
     memcpy(fit->mesh.before, fit->network->weights, fit->network->windows * fit->mesh.banded.block * sizeof(double));
     for (int halvings = 0; halvings <= HALVINGS; halvings++) {
-        double fraction = ldexp(1, -halvings);
-        take_step(fit, unknowns_before, unknown_step, fraction);
-        bool trusted = fraction * fmax(move.curve, move.unknowns) <= TRUSTED_MOVE && halvings == 0 &&
-                       fit->cost.worst <= fmax(before.worst, TRUSTED_MOVE * TRUSTED_MOVE * 10);
-        if (fit_total(fit->cost) < fit_total(before) || (trusted && isfinite(fit_total(fit->cost))))
-            return move;
+        take_step(fit, unknowns_before, unknown_step, ldexp(1, -halvings));
+        if (is_acceptable(fit->cost, before))
+            return ldexp(1, -halvings);
     }
     take_step(fit, unknowns_before, unknown_step, 0);
-    move.stuck = true;
+    return 0;
+}
+
+FitMove fit_iterate(Fit *fit) {
+    double unknown_step[PINN_MAX_UNKNOWNS] = {0};
+    fit_assemble(fit, true);
+    review_trust(fit);
+    corner_step(fit, unknown_step);
+    banded_solve(&fit->mesh.banded, unknown_step, fit->mesh.step);
+    FitMove move = measure_step(fit, unknown_step);
+    move.predicted_cost = corner_cost(fit, unknown_step);
+    double fraction = isfinite(move.curve + move.unknowns) ? search_line(fit, unknown_step) : 0;
+    move.stuck = fraction == 0;
+    cblas_dscal(fit->problem->unknown_count, fraction, unknown_step, 1);
+    fit->trust.promised = corner_cost(fit, unknown_step);
+    fit->trust.last_length = fraction * move.unknowns;
+    if (fraction < 1 && move.unknowns > 0 && isfinite(move.unknowns))
+        fit->trust.radius = fmax(2 * fraction, 1.0 / (TRUST_GROWTH * TRUST_GROWTH)) * move.unknowns;
     return move;
 }

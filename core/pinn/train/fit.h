@@ -17,12 +17,20 @@ typedef struct {
     double data, physics; // conditions count as physics
     double rough;         // the part of `physics` that only narrower cells can lower
     double worst;         // the largest scaled residual of a cell or a condition, without its rough part
+    double misplaced;     // the largest scaled error from a break not being quite at its jump
 } FitCost;
 
 // What the rows of one state's equation were divided by in a cell. They stay fixed during a line search.
 typedef struct {
     double sizes[PINN_ORDERS], term_size;
 } CellScale;
+
+// How far the unknowns may step. A step is judged at the next iteration, by the cost with the windows refitted: the
+// cost straight after it is mostly second-order error times the weight.
+typedef struct {
+    double radius, last_length;   // in natural units
+    double cost_before, promised; // around the last step; both 0 once the weight or the cells have changed
+} Trust;
 
 // Everything that is laid out afresh when the knots change.
 typedef struct {
@@ -49,12 +57,13 @@ typedef struct {
     PinnNetwork *network;
     double unknowns[PINN_MAX_UNKNOWNS];
     double scales[PINN_MAX_STATES];       // each state's range
+    double time_scales[PINN_MAX_STATES];  // the time it takes to cross half of that at its fastest
     double least_scales[PINN_MAX_STATES]; // the size down to which it must be followed, or INFINITY
     double weight, density, base_width;   // density: the root of the measurements in a cell of `base_width`
     double ridges[PINN_MAX_STATES];       // damping of each state's steps, beyond the least
-    double damping;                       // of the unknowns' steps, in their natural units
-    UnknownSet held;                      // take no steps
-    bool follows_breaks;                  // there is a break wherever the equations switch
+    Trust trust;
+    UnknownSet held;     // take no steps
+    bool follows_breaks; // there is a break wherever the equations switch
 
     FitMesh mesh;
     double condition_sizes[PINN_MAX_CONDITIONS];
@@ -67,7 +76,7 @@ typedef struct {
 typedef struct {
     bool stuck;            // nothing along the step was any better
     double curve;          // the largest change the full step makes to a state, over its scale
-    double unknowns;       // and to an unknown, in its natural unit
+    double unknowns;       // the length of the unknowns' step, in their natural units
     double predicted_cost; // after the full step, were the problem linear
 } FitMove;
 
@@ -85,7 +94,7 @@ bool fit_adopt(Fit *fit, PinnNetwork *network);
 // Sets `density` and `base_width` for this many even cells across the network.
 void fit_set_resolution(Fit *fit, size_t cells);
 
-// Sets the scale of each state to its range in the network.
+// Sets `scales` and `time_scales` from the network.
 void fit_rescale(Fit *fit);
 
 // Sets `cost` for the current weights and unknowns. With `linearising`, chooses the scales and factors the Jacobian
@@ -96,6 +105,12 @@ void fit_assemble(Fit *fit, bool linearising);
 void fit_tabulate(Fit *fit, size_t cell);
 
 FitMove fit_iterate(Fit *fit);
+
+// What linearising adds to `work`.
+double fit_iteration_work(const Fit *fit);
+
+// Changes the physics weight.
+void fit_reweigh(Fit *fit, double weight);
 
 // The least damping of a state's steps, on a change of its whole scale everywhere.
 double fit_least_ridge(const Fit *fit);

@@ -223,6 +223,23 @@ static double strongest_effect(Matching *matching, int index, const Guess *guess
     return effect;
 }
 
+void guess_wake(const Roles *roles, Matching *matching, Guess *guess) {
+    Guess awake = *guess;
+    for (UnknownSet asleep = roles->linear, before = 0; asleep;) {
+        if (asleep == before)
+            set_within_bounds(matching->problem, __builtin_ctz(asleep), 1, guess);
+        UnknownSet forced = asleep == before ? asleep & -asleep : 0;
+        before = asleep;
+        for (UnknownSet rest = asleep; rest; rest &= rest - 1) {
+            int index = __builtin_ctz(rest);
+            if ((forced & unknown_bit(index)) || strongest_effect(matching, index, &awake) > 0) {
+                awake.of[index] = 1;
+                asleep &= ~unknown_bit(index);
+            }
+        }
+    }
+}
+
 static void size_nonlinear(Matching *matching, int index, Guess *guess) {
     double best = INFINITY;
     Guess trial = *guess;
@@ -253,7 +270,7 @@ void guess_at_random(const Roles *roles, const PinnProblem *problem, UnknownSet 
                      Guess *guess) {
     for (; free; free &= free - 1) {
         int index = __builtin_ctz(free);
-        double value = guess->of[index] * pow(10, decades * random_uniform(random, -1, 0.5));
+        double value = guess->of[index] * pow(10, random_uniform(random, -decades, 1));
         if (roles->frequencies & unknown_bit(index))
             value = value_for_rate(roles, problem, index, guess,
                                    roles->spectrum.peaks[random_below(random, SPECTRUM_PEAKS)]);

@@ -27,6 +27,9 @@ double value_for_rate(const Roles *roles, const PinnProblem *problem, int index,
 // Where a search begins: 0 for linear unknowns, a peak for frequencies and 1 for the rest.
 void guess_plainly(const Roles *roles, const PinnProblem *problem, Guess *guess);
 
+// Sets to 1 enough linear unknowns that none is stuck at zero, as both are in a*b*x.
+void guess_wake(const Roles *roles, Matching *matching, Guess *guess);
+
 // Searches the `free` unknowns for the best matches, from `guess`. Returns how many distinct ones it wrote, best first.
 int guess_by_matching(const Roles *roles, Matching *matching, UnknownSet free, Guess guess,
                       Guess matches[MOST_MATCHES]);
@@ -34,6 +37,6 @@ int guess_by_matching(const Roles *roles, Matching *matching, UnknownSet free, G
 // Gives each `free` unknown the size at which its term rivals the leading ones.
 void guess_by_size(const Roles *roles, Matching *matching, UnknownSet free, Guess *guess);
 
-// Scatters the `free` unknowns around their values, up to `decades` either way.
+// Scatters the `free` unknowns around their values, up to a decade above and `decades` below.
 void guess_at_random(const Roles *roles, const PinnProblem *problem, UnknownSet free, double decades, Random *random,
                      Guess *guess);

@@ -209,6 +209,17 @@ static bool sliver_will_do(const March *march, const Front *front, StrideError e
     return error.trained <= march->tolerance && error.untrained <= (from_nothing ? DBL_MAX : SLIVER_TOLERANCE);
 }
 
+// Chatter is no part of the solution.
+static void drop_chatter(const March *march, Front *front) {
+    size_t kept = front->pieces.size / sizeof(Piece) - front->chatter;
+    if (front->chatter < MOST_CHATTER || front->bounds.failed || front->pieces.failed || front->weights.failed)
+        return;
+    front->time = front->direction * list_items(&front->bounds)[kept];
+    buffer_truncate(&front->pieces, kept * sizeof(Piece));
+    buffer_truncate(&front->weights, kept * march->problem->state_count * sizeof march->stride.weights[0]);
+    buffer_truncate(&front->bounds, (kept + 1) * sizeof(double));
+}
+
 static void try_stride(March *march, Front *front) {
     Mark stop = next_stop(march, front);
     Piece piece = plan_piece(front, stop);
@@ -233,6 +244,7 @@ static void try_stride(March *march, Front *front) {
     }
     double widest = (march->problem->end - march->problem->start) / FEWEST_STRIDES;
     front->width = fmax(fmin(front->width, widest), narrowest(march, front->time));
+    drop_chatter(march, front);
     if (front->slivers >= MOST_SLIVERS_IN_A_ROW || front->chatter >= MOST_CHATTER)
         front->obstacle = (PinnObstacle){explain_standstill(march, front, error), front->time};
 }

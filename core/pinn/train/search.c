@@ -11,14 +11,20 @@ enum {
     THOROUGH_STARTS = 60,
     BRIEF_STARTS = 6,
     MOST_REPEATS = 12,
-    MOST_REFINEMENT = 64
+    MOST_REFINEMENT = 16,
+    SPARE_WINDOWS = 1000
 };
 
-// In the units of Fit.work: for further starts, beyond a multiple of the first; and for any one descent.
+// In the units of Fit.work. Further starts get a fixed amount or, on a large problem, a multiple of what the first
+// took, up to so many iterations on its first cells.
 #define THOROUGH_WORK 7e5
 #define BRIEF_WORK 5e4
+#define HIDDEN_STATE_WORK 1e5
 #define SEARCH_MULTIPLE 2
-#define DESCENT_WORK 1e7
+#define FURTHER_SWEEPS 30
+#define DESCENT_SWEEPS 60
+#define BOUNDARY_VALUE_WORK 2e6
+#define LONGEST_WORK 3e7
 
 // Shares of the data's spread.
 #define EXACT 1e-7
@@ -30,7 +36,7 @@ enum {
 
 // Differences in chi-square. A fit as good as the best is its mirror image, and neither replaces nor rivals it.
 #define CLEARLY_BETTER 0.02
-#define RIVAL_GAP 4
+#define RIVAL_GAP 6
 #define RIVAL_DISTANCE 5 // standard errors
 
 bool search_init(Search *search, PinnProblem *problem, double tolerance, const PinnCurve *earlier_curve,
@@ -59,8 +65,9 @@ static double standing_cost(const Outcome *outcome) {
                                  : fit_total(outcome->cost);
 }
 
-static double cost_to_beat(const Outcome *best) {
-    return standing_cost(best) - CLEARLY_BETTER * best->noise * best->noise;
+// The unit of chi-square.
+static double variance_of(const Outcome *outcome) {
+    return outcome->noise * outcome->noise + EXACT * EXACT;
 }
 
 // Whether some measured state turns round more often than it was measured.
@@ -82,6 +89,26 @@ static bool outruns_data(const Fit *fit) {
     return false;
 }
 
+static int negatives(const Search *search, const double *unknowns) {
+    int count = 0;
+    for (int i = 0; i < search->fit.problem->unknown_count; i++)
+        count += unknowns[i] < 0 && !(search->starts.roles.angles & unknown_bit(i));
+    return count;
+}
+
+// Of two mirror images, the one with positive constants is the one that was meant.
+static bool is_tidier(const Search *search) {
+    return negatives(search, search->fit.unknowns) < negatives(search, search->best.unknowns.of);
+}
+
+static bool is_better(const Search *search, const Outcome *outcome) {
+    const Outcome *best = &search->best;
+    if (!outcome->succeeded || !best->succeeded)
+        return !best->network || outcome->succeeded || (!best->succeeded && outcome->cost.worst < best->cost.worst);
+    double margin = CLEARLY_BETTER * variance_of(best);
+    return standing_cost(outcome) < standing_cost(best) + (is_tidier(search) ? margin : -margin);
+}
+
 static bool keep_if_best(Search *search) {
     const Fit *fit = &search->fit;
     Outcome *best = &search->best;
@@ -93,14 +120,13 @@ static bool keep_if_best(Search *search) {
                        .outruns_data = outruns_data(fit),
                        .cost = fit->cost,
                        .noise = fit_noise(fit)};
-    bool better = outcome.succeeded ? !best->succeeded || standing_cost(&outcome) < cost_to_beat(best)
-                                    : !best->succeeded && fit->cost.worst < best->cost.worst;
+
     if (outcome.succeeded && !outcome.outruns_data) {
         int slot = search->minimum_count++ % MOST_MINIMA;
         memcpy(search->minima[slot].unknowns.of, fit->unknowns, sizeof fit->unknowns);
         search->minima[slot].cost = fit_total(fit->cost);
     }
-    if (best->network && !better)
+    if (!is_better(search, &outcome))
         return true;
     PinnCurve curve = pinn_network_curve(fit->network);
     outcome.misfit = misfit_of(fit->problem, &curve);
@@ -133,16 +159,27 @@ static bool restore_best(Search *search) {
     return true;
 }
 
+// White residuals do not rule out a better minimum where the data say little, so some other starts are tried first.
+static bool has_looked_around(const Search *search) {
+    const Starts *starts = &search->starts;
+    if (starts->has_hidden_state)
+        return search->descents >= DOUBTFUL_DESCENTS && search->fit.work >= HIDDEN_STATE_WORK;
+    if (starts->roles.frequencies)
+        return search->descents >= DOUBTFUL_DESCENTS && starts_tried_likeliest(starts);
+    return search->descents >= DOUBTFUL_DESCENTS || search->repeats > 0;
+}
+
 // Whether nothing is left in the residuals for a better minimum to explain.
 static bool is_convincing(const Search *search) {
     const Misfit *misfit = &search->best.misfit;
     if (!search->best.succeeded || search->best.outruns_data)
         return false;
+    if (search->starts.has_hidden_state && negatives(search, search->best.unknowns.of) > 0 &&
+        !has_looked_around(search))
+        return false;
     bool white = misfit->score <= MISFIT_WHITE_SCORE;
     if (starts_are_doubtful(&search->starts))
-        return misfit->share <= EXACT ||
-               (white && misfit->share <= DECENT_MISFIT && search->descents >= DOUBTFUL_DESCENTS &&
-                starts_tried_likeliest(&search->starts));
+        return misfit->share <= EXACT || (white && misfit->share <= DECENT_MISFIT && has_looked_around(search));
     return misfit->share <= EXACT || white || (misfit->structure <= SLIGHT_STRUCTURE && misfit->share <= DECENT_MISFIT);
 }
 
@@ -153,8 +190,19 @@ static bool deserves_effort(const Search *search) {
 
 static bool is_spent(const Search *search) {
     double allowed = deserves_effort(search) ? THOROUGH_WORK : BRIEF_WORK;
-    return search->steps >= MOST_STEPS || search->repeats >= MOST_REPEATS ||
-           search->fit.work > allowed + (1 + SEARCH_MULTIPLE) * fmin(search->first_work, DESCENT_WORK / 2);
+    return search->steps >= MOST_STEPS || (search->repeats >= MOST_REPEATS && has_looked_around(search)) ||
+           search->fit.work > search->first_work + fmax(allowed, fmin(SEARCH_MULTIPLE * search->first_work,
+                                                                      FURTHER_SWEEPS * search->first_sweep));
+}
+
+// Data set the size of a fit; one that grows far beyond that has gone astray.
+static void limit_descent(const Fit *fit, Descent *descent) {
+    double work = BOUNDARY_VALUE_WORK;
+    if (fit->problem->series_count > 0) {
+        descent->max_windows = MIN(descent->max_windows, MOST_REFINEMENT * fit->network->windows + SPARE_WINDOWS);
+        work = fmin(THOROUGH_WORK + DESCENT_SWEEPS * fit_iteration_work(fit), LONGEST_WORK);
+    }
+    descent->max_work = fit->work + work;
 }
 
 // Begins the next descent, or ends the search.
@@ -165,21 +213,24 @@ static bool move_on(Search *search) {
     bool decent = best->succeeded && best->misfit.structure <= DECENT_STRUCTURE && best->misfit.share <= DECENT_MISFIT;
     int most_random = deserves_effort(search) ? THOROUGH_STARTS : decent ? 0 : BRIEF_STARTS;
     Descent *descent = &search->descent;
-    *descent = (Descent){search->tolerance, search->starts.max_windows, search->fit.work + DESCENT_WORK};
+    *descent = (Descent){
+        search->tolerance,
+        search->starts.max_windows,
+    };
     if (!starts_next(&search->starts, most_random, descent, &search->descending))
         return false;
     if (!search->descending)
         return restore_best(search);
-    if (search->fit.problem->series_count > 0)
-        descent->max_windows =
-            MIN(descent->max_windows, MOST_REFINEMENT * (search->fit.network->windows + MOST_REFINEMENT));
-    search->descents++;
+    limit_descent(&search->fit, descent);
+    if (search->descents++ == 0)
+        search->first_sweep = fit_iteration_work(&search->fit);
     return true;
 }
 
 static bool nears_best_again(const Search *search) {
     const Fit *fit = &search->fit;
-    bool same = search->best.succeeded && search->descent.settled && fit->weight >= DESCENT_FIRM_WEIGHT / 100 &&
+    bool same = search->best.succeeded && !is_tidier(search) && search->descent.settled &&
+                fit->weight >= DESCENT_FIRM_WEIGHT / 100 &&
                 fabs(search->descent.cost - fit_total(search->best.cost)) <= 0.1 * search->descent.cost;
     for (int i = 0; i < fit->problem->unknown_count; i++)
         same &= fabs(fabs(fit->unknowns[i]) - fabs(search->best.unknowns.of[i])) <=
@@ -195,7 +246,7 @@ static bool is_pointless(Search *search) {
     search->repeats += repeat;
     return repeat || is_spent(search) ||
            (search->best.succeeded && search->descent.settled &&
-            search->descent.cost >= standing_cost(&search->best) + RIVAL_GAP * search->best.noise * search->best.noise);
+            search->descent.cost >= standing_cost(&search->best) + RIVAL_GAP * variance_of(&search->best));
 }
 
 bool search_step(Search *search) {
@@ -217,7 +268,7 @@ bool search_step(Search *search) {
 void search_note_rivals(const Search *search, PinnUncertainty *uncertainty) {
     const Outcome *best = &search->best;
     for (int minimum = 0; search->done && minimum < MIN(search->minimum_count, MOST_MINIMA); minimum++) {
-        double gap = (search->minima[minimum].cost - fit_total(best->cost)) / (best->noise * best->noise);
+        double gap = (search->minima[minimum].cost - fit_total(best->cost)) / variance_of(best);
         if (best->misfit.share <= EXACT || !(gap > CLEARLY_BETTER && gap < RIVAL_GAP))
             continue;
         for (int i = 0; i < search->fit.problem->unknown_count; i++) {

@@ -28,8 +28,9 @@ typedef struct {
         double cost;
     } minima[MOST_MINIMA]; // the latest that were reached
     int minimum_count;
-    double tolerance, first_work; // first_work: what the first descent took
-    int steps, descents, repeats; // repeats: descents that led to the best minimum again
+    double tolerance;
+    double first_work, first_sweep; // what the first descent took, and its first iteration
+    int steps, descents, repeats;   // repeats: descents that led to the best minimum again
     bool descending, done;
 } Search;
 

@@ -67,6 +67,7 @@ bool sketch_draw(Fit *fit, const SketchPlan *plan, const double *levels) {
                                                   : 1;
         fit->ridges[state] = series && series->order > 0 ? WANDER_RIDGE : 0;
         fit->least_scales[state] = INFINITY;
+        fit->time_scales[state] = 0;
         penalties[state] = penalty(problem, state, series ? plan->frequency : 0, flat.levels[state]);
     }
     Arena arena = {0};
@@ -77,7 +78,7 @@ bool sketch_draw(Fit *fit, const SketchPlan *plan, const double *levels) {
         fit_set_resolution(fit, plan->cells);
         fit->law = &smoothing;
         fit->weight = plan->stiffness;
-        fit->damping = 0;
+        fit->trust = (Trust){INFINITY};
         fit->held = 0;
         fit_iterate(fit);
         fit->law = &fit->equations;

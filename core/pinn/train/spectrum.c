@@ -5,10 +5,10 @@
 
 #include "core/base/numbers.h"
 
-enum { MOST_BINS = 1 << 18, MEDIAN_SAMPLE = 1024, PADDING = 2, UNEVEN_OVERSAMPLING = 4 };
+enum { MOST_BINS = 1 << 18, MEDIAN_SAMPLE = 1024, PADDING = 2, FAINT_SIGNAL_BINS = 200, UNEVEN_OVERSAMPLING = 4 };
 
 #define SHARE_OF_PEAK 0.01
-#define TIMES_MEDIAN 25
+#define TIMES_MEDIAN 45
 
 // The width of the bins to sum the data in: their usual spacing if they keep to it. Uneven times can show frequencies
 // beyond that spacing's reach.
@@ -69,7 +69,9 @@ static void read_power(const double *power, size_t count, double step, Spectrum 
             offer_peak(spectrum, heights, step * ((double)k + (power[k + 1] - power[k - 1]) / (2 * bend)),
                        power[k] / total);
     }
-    spectrum->highest = fmax(spectrum->highest, step * (double)MAX(highest, strongest));
+    // Where nothing stands out, the strongest may be a signal in a short record; in a long one it is chance.
+    spectrum->highest =
+        fmax(spectrum->highest, step * (double)(highest > 0 ? highest : MIN(strongest, FAINT_SIGNAL_BINS)));
 }
 
 static bool add_series(const PinnSeries *series, Spectrum *spectrum, double *heights) {

@@ -12,6 +12,7 @@
 enum {
     CELLS_PER_PERIOD = 4,
     FEWEST_CELLS = 4,
+    CELLS_PER_MEASUREMENT = 2,
     POINTS_PER_CELL = 4,
     FEWEST_POINTS = 128,
     MOST_POINTS = 1024,
@@ -22,8 +23,10 @@ enum {
     FEWEST_DENSE_POINTS = 30,
 };
 
-#define SAME_START 0.1   // of the leading terms
-#define EARLIER_FITS 0.3 // an earlier curve that misses by less than this share of the spread is worth keeping
+#define CAUTIOUS_RADIUS 0.3 // for the first steps while a state is hidden
+#define HIDDEN_WEIGHT 4     // any lower, and a hidden state is free to follow the noise
+#define SAME_START 0.1      // of the leading terms
+#define EARLIER_FITS 0.3    // an earlier curve that misses by less than this share of the spread is worth keeping
 
 // Ways to sketch the data.
 static const struct {
@@ -192,6 +195,8 @@ static bool sketch_view(Starts *starts, int index, Guess *plain) {
     const Roles *roles = &starts->roles;
     double peak = roles->spectrum.peaks[0], frequency = VIEWS[index].around_peak ? peak : roles->spectrum.highest;
     size_t cells = cells_for(VIEWS[index].cell_factor * frequency, roles->end - roles->start, starts->max_windows);
+    if (fit->problem->series_count > 0)
+        cells = MIN(cells, FEWEST_CELLS + CELLS_PER_MEASUREMENT * pinn_problem_measurements(fit->problem));
     SketchPlan plan = {roles->start, roles->end, cells, VIEWS[index].stiffness, VIEWS[index].around_peak ? peak : 0,
                        peak};
     guess_plainly(roles, fit->problem, plain);
@@ -207,6 +212,7 @@ static bool sketch_view(Starts *starts, int index, Guess *plain) {
     if (!matching_init(&starts->matching, &fit->equations, &imagined, points, &starts->view_arena))
         return false;
     matching_weigh(&starts->matching, plain);
+    guess_wake(roles, &starts->matching, plain);
     return true;
 }
 
@@ -250,7 +256,7 @@ static bool begin(Starts *starts, PinnNetwork *network, const Guess *guess, doub
     fit_set_resolution(fit, network->windows - 1);
     fit_rescale(fit);
     fit->weight = fit->problem->series_count > 0 ? weight : DESCENT_FIRM_WEIGHT;
-    fit->damping = 0;
+    fit->trust = (Trust){starts->has_hidden_state && fit->problem->series_count > 0 ? CAUTIOUS_RADIUS : INFINITY};
     fit->follows_breaks = false;
     for (int state = 0; state < fit->problem->state_count; state++) {
         double stated = fabs(stated_value(fit, state));
@@ -315,7 +321,7 @@ static bool begin_at_random(Starts *starts, Descent *descent) {
         shake(starts, network, &random);
     descent->held_iterations = HELD_ITERATIONS;
     descent->pinned = 0;
-    return begin(starts, network, &guess, round % 3 == 2 ? 10 * DESCENT_FIRST_WEIGHT : DESCENT_FIRST_WEIGHT);
+    return begin(starts, network, &guess, DESCENT_FIRST_WEIGHT * pow(HIDDEN_WEIGHT, round % 3));
 }
 
 bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found) {
@@ -325,8 +331,9 @@ bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found)
         return false;
     if (*found)
         return true;
-    descent->cautious = starts->has_hidden_state && has_data;
-    while (starts->taken < starts->queued || starts->view < (has_data ? (int)COUNT_OF(VIEWS) : 1)) {
+
+    while (starts->taken < starts->queued ||
+           starts->view < (has_data && !starts->has_hidden_state ? (int)COUNT_OF(VIEWS) : 1)) {
         if (starts->taken == starts->queued && !draw_view(starts, starts->view))
             return false;
         descent->pinned = starts->queue[starts->taken].pinned;
@@ -336,8 +343,9 @@ bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found)
         if (starts->remembered_count < MOST_QUEUED)
             starts->remembered[starts->remembered_count++] = *guess;
         *found = true;
-        descent->held_iterations = descent->cautious ? HELD_ITERATIONS : 0;
-        return begin(starts, pinn_network_copy(starts->sketch), guess, DESCENT_FIRST_WEIGHT);
+        bool hidden = starts->has_hidden_state && has_data;
+        descent->held_iterations = hidden ? HELD_ITERATIONS : 0;
+        return begin(starts, pinn_network_copy(starts->sketch), guess, hidden ? HIDDEN_WEIGHT : DESCENT_FIRST_WEIGHT);
     }
     *found = starts->random_count < most_random;
     return !*found || begin_at_random(starts, descent);
