@@ -67,6 +67,7 @@ static void tidy_after_last_run(Store *store) {
 static void keep_house(Service *service) {
     pool_shrink(service->pool);
     blobs_discard_abandoned(service->store);
+    store_reclaim_all(service->store);
     queue_resume_with_room(service->store);
     scheduler_wake(service->scheduler);
     malloc_trim(0);

@@ -18,7 +18,7 @@ void note_created(Request *request, int64_t id) {
 
 bool wait_until(Request *request, bool (*is_ready)(Db *db, const Request *request)) {
     Waiters *waiters = &request->service->waiters;
-    double seconds = json_number_at(request->parameters, "wait", 0), until = clock_seconds() + seconds;
+    double seconds = wait_seconds(request), until = clock_seconds() + seconds;
     if (seconds == 0)
         return true;
     waiters_watch(waiters, &request->waiter, object_of(request));

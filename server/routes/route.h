@@ -60,6 +60,10 @@ static inline int64_t integer_parameter(const Request *request, const char *name
     return value ? json_integer_value(value) : when_absent;
 }
 
+static inline double wait_seconds(const Request *request) {
+    return json_number_at(request->parameters, "wait", 0);
+}
+
 static inline bool wants_csv(const Request *request) {
     return json_equals_at(request->parameters, "format", "csv");
 }

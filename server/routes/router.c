@@ -97,7 +97,7 @@ static bool join_waiters(Request *request) {
 static bool is_heavy(const Request *request) {
     const Route *route = request->route;
     return route->operation.takes_file || route->checks_own_input || request->declared_bytes > HEAVY_BYTES ||
-           request_header(request, "Transfer-Encoding") || json_number_at(request->parameters, "wait", 0) > 0;
+           request_header(request, "Transfer-Encoding") || wait_seconds(request) > 0;
 }
 
 static bool admit(Request *request) {

@@ -141,8 +141,10 @@ static bool add_jobs(Db *db, const Submission *submission, Object *made) {
 }
 
 static bool store_jobs(const Submission *submission, const IdempotencyKey *key, Object *made) {
-    Error *error = &submission->request->error;
-    Db *db = store_grow(store_of(submission->request));
+    Request *request = submission->request;
+    Error *error = &request->error;
+    // When the reply waits for a short job, the sync of its result serves for its submission too.
+    Db *db = wait_seconds(request) > 0 ? store_grow_unsynced(store_of(request)) : store_grow(store_of(request));
     bool stored = !key->key || objects_recall(db, key, made, error);
     if (stored && !made->id) {
         stored = add_jobs(db, submission, made);
@@ -186,9 +188,11 @@ bool submission_handle(Request *request, bool (*prepare)(Submission *submission)
         if (!store_end(db, objects_recall(db, &key, &made, &request->error), &request->error))
             return false;
     }
-    if (!made.id && !create(request, prepare, &key, &made))
+    bool repeated = made.id;
+    if (!repeated && !create(request, prepare, &key, &made))
         return false;
     body_free(request); // the wait may be long
     note_created(request, made.id);
-    return handle_show(request);
+    bool is_synced = !repeated && wait_seconds(request) == 0;
+    return handle_show(request) && (is_synced || store_sync(store_of(request), &request->error));
 }

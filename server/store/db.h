@@ -17,9 +17,9 @@
 #define SQL_UNFINISHED "state IN ('queued', 'running', 'paused')"
 
 struct Db {
-    Store *store;
+    Store *writer_of;          // or NULL
+    struct Readers *reader_of; // or NULL
     Quotas default_quotas;
-    bool writes;
     sqlite3 *handle;
     Buffer statements;      // of sqlite3_stmt *
     Error error;            // ERROR_NONE until something fails

@@ -11,12 +11,13 @@
 #include <unistd.h>
 
 #include "server/store/migrate.h"
-#include "server/store/queue.h"
+#include "server/store/readers.h"
 #include "server/store/reserve.h"
 
 enum {
-    MAX_IDLE_READERS = 16,
     MAX_BATCH = 64,
+    PROMPTLY_RECLAIMED_PAGES = 256,
+    AMPLE_BYTES = 64 << 20,
     CHECKPOINT_PAGES = 1000,
     FORCED_CHECKPOINT_PAGES = 8000, // readers that always overlap would otherwise keep the log from starting over
     CHECKPOINT_WAIT_MILLISECONDS = 50,
@@ -31,11 +32,7 @@ typedef struct Member {
 
 struct Store {
     char path[PATH_MAX];
-    Quotas default_quotas;
-
-    pthread_mutex_t readers_lock;
-    Db *idle_readers;
-    int idle_count;
+    Readers readers;
 
     atomic_int arriving; // writers waiting for the lock
     pthread_mutex_t write_lock;
@@ -44,20 +41,14 @@ struct Store {
     Reserve reserve;
     Member *batch;
     int batch_size;
+    bool defers_sync; // how the connection is set
+    bool owes_sync;   // a commit has not been synced
 };
 
-// Lent when there is no memory for a connection. It has failed from the start, so nothing ever writes to it.
-static const Db NO_READER = {.error = {ERROR_NO_MEMORY, "out of memory"}};
-
-static void open_connection(Store *store, Db *db, int flags) {
-    *db = (Db){store, store->default_quotas, .writes = flags & SQLITE_OPEN_READWRITE};
-    db_open(db, store->path, flags);
-    if (!db->error.code)
-        queue_register(db);
-}
-
-static int checkpoint_when_due(void *unused, sqlite3 *handle, const char *name, int pages) {
-    (void)unused;
+// Called by SQLite after each commit that wrote something. A synced one takes all before it to the disk too.
+static int after_commit(void *context, sqlite3 *handle, const char *name, int pages) {
+    Store *store = context;
+    store->owes_sync = store->defers_sync;
     if (pages >= CHECKPOINT_PAGES)
         sqlite3_wal_checkpoint_v2(
             handle, name, pages >= FORCED_CHECKPOINT_PAGES ? SQLITE_CHECKPOINT_RESTART : SQLITE_CHECKPOINT_PASSIVE,
@@ -78,14 +69,14 @@ Store *store_open(const char *folder, Quotas default_quotas, Error *error) {
     if (!store)
         return (void)FAIL_NO_MEMORY(error), NULL;
     snprintf(store->path, sizeof store->path, "%s/" STORE_FILE, folder);
-    store->default_quotas = default_quotas;
-    pthread_mutex_init(&store->readers_lock, NULL);
+    store->readers = (Readers){store->path, default_quotas, PTHREAD_MUTEX_INITIALIZER};
+    store->writer = (Db){store, .default_quotas = default_quotas};
     pthread_mutex_init(&store->write_lock, NULL);
     pthread_cond_init(&store->batch_settled, NULL);
 
     if (reserve_open(&store->reserve, folder)) {
         reserve_tend(&store->reserve);
-        open_connection(store, &store->writer, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+        db_open(&store->writer, store->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
         migrate(&store->writer);
     } else {
         error_set(&store->writer.error, ERROR_INTERNAL, "cannot open %s: %s", folder, strerror(errno));
@@ -95,67 +86,23 @@ Store *store_open(const char *folder, Quotas default_quotas, Error *error) {
         return NULL;
     }
     sqlite3_busy_timeout(store->writer.handle, CHECKPOINT_WAIT_MILLISECONDS);
-    sqlite3_wal_hook(store->writer.handle, checkpoint_when_due, NULL);
+    sqlite3_wal_hook(store->writer.handle, after_commit, store);
     return store;
-}
-
-static void close_reader(Db *db) {
-    db_close(db);
-    free(db);
 }
 
 void store_close(Store *store) {
     if (!store)
         return;
-    for (Db *db = store->idle_readers, *next; db; db = next) {
-        next = db->next_idle;
-        close_reader(db);
-    }
+    readers_close(&store->readers);
     db_close(&store->writer);
     reserve_close(&store->reserve);
     pthread_cond_destroy(&store->batch_settled);
     pthread_mutex_destroy(&store->write_lock);
-    pthread_mutex_destroy(&store->readers_lock);
     free(store);
 }
 
 Db *store_read(Store *store) {
-    pthread_mutex_lock(&store->readers_lock);
-    Db *db = store->idle_readers;
-    if (db) {
-        store->idle_readers = db->next_idle;
-        store->idle_count--;
-    }
-    pthread_mutex_unlock(&store->readers_lock);
-    if (!db) {
-        db = malloc(sizeof *db);
-        if (!db)
-            return (Db *)&NO_READER;
-        open_connection(store, db, SQLITE_OPEN_READONLY);
-        db_script(db, "PRAGMA cache_size = -512; PRAGMA temp_store = MEMORY");
-    }
-    db_run(db, "BEGIN", NULL);
-    return db;
-}
-
-static bool end_read(Db *db, Error *error) {
-    if (db == &NO_READER)
-        return FAIL_NO_MEMORY(error);
-    Store *store = db->store;
-    bool sound = db_settle(db, error);
-    if (sound)
-        db_run(db, "COMMIT", NULL);
-    pthread_mutex_lock(&store->readers_lock);
-    bool kept = sound && !db->error.code && store->idle_count < MAX_IDLE_READERS;
-    if (kept) {
-        db->next_idle = store->idle_readers;
-        store->idle_readers = db;
-        store->idle_count++;
-    }
-    pthread_mutex_unlock(&store->readers_lock);
-    if (!kept)
-        close_reader(db);
-    return sound;
+    return readers_begin(&store->readers);
 }
 
 static bool in_transaction(const Db *db) {
@@ -165,27 +112,6 @@ static bool in_transaction(const Db *db) {
 // Empties the log into the file. After a failed write, that may be what makes room for the next.
 static void empty_log(Db *db, int mode) {
     sqlite3_wal_checkpoint_v2(db->handle, NULL, mode, NULL, NULL);
-}
-
-Db *store_write(Store *store) {
-    store->arriving++;
-    pthread_mutex_lock(&store->write_lock);
-    store->arriving--;
-    Db *db = &store->writer;
-    if (!in_transaction(db)) {
-        reserve_tend(&store->reserve);
-        db_run(db, "BEGIN IMMEDIATE", NULL);
-    }
-    db_run(db, "SAVEPOINT member", NULL);
-    return db;
-}
-
-Db *store_grow(Store *store) {
-    Db *db = store_write(store);
-    if (!store->reserve.held)
-        error_set(&db->error, ERROR_DISK_FULL,
-                  "the server's disk is full; delete jobs or datasets, or ask an admin for room");
-    return db;
 }
 
 // Commits unless the connection has failed, and tells every member which it was.
@@ -209,6 +135,56 @@ static void settle_batch(Store *store) {
     pthread_cond_broadcast(&store->batch_settled);
 }
 
+static Db *begin_write(Store *store, bool defer_sync) {
+    store->arriving++;
+    pthread_mutex_lock(&store->write_lock);
+    store->arriving--;
+    Db *db = &store->writer;
+    if (store->batch && store->defers_sync && !defer_sync)
+        settle_batch(store);
+    if (!in_transaction(db)) {
+        if (defer_sync != store->defers_sync)
+            db_script(db, defer_sync ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
+        if (!db->error.code)
+            store->defers_sync = defer_sync;
+        reserve_tend(&store->reserve);
+        db_run(db, "BEGIN IMMEDIATE", NULL);
+    }
+    db_run(db, "SAVEPOINT member", NULL);
+    return db;
+}
+
+static Db *refuse_when_full(Store *store, Db *db) {
+    if (!store->reserve.held)
+        error_set(&db->error, ERROR_DISK_FULL,
+                  "the server's disk is full; delete jobs or datasets, or ask an admin for room");
+    return db;
+}
+
+Db *store_write(Store *store) {
+    return begin_write(store, false);
+}
+
+Db *store_grow(Store *store) {
+    return refuse_when_full(store, begin_write(store, false));
+}
+
+Db *store_grow_unsynced(Store *store) {
+    return refuse_when_full(store, begin_write(store, true));
+}
+
+bool store_sync(Store *store, Error *error) {
+    pthread_mutex_lock(&store->write_lock);
+    sqlite3_file *log = NULL;
+    if (store->owes_sync &&
+        sqlite3_file_control(store->writer.handle, NULL, SQLITE_FCNTL_JOURNAL_POINTER, &log) == SQLITE_OK)
+        store->owes_sync = log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK;
+    bool synced = !store->owes_sync;
+    pthread_mutex_unlock(&store->write_lock);
+    return synced || FAIL(error, ERROR_INTERNAL,
+                          "the server's disk is failing: this was accepted, but may be lost; tell an admin");
+}
+
 static bool end_write(Store *store, bool ok, Error *error) {
     Db *db = &store->writer;
     ok = db_settle(db, error) && ok;
@@ -229,7 +205,7 @@ static bool end_write(Store *store, bool ok, Error *error) {
 }
 
 bool store_end(Db *db, bool ok, Error *error) {
-    return db->writes ? end_write(db->store, ok, error) : end_read(db, error) && ok;
+    return db->writer_of ? end_write(db->writer_of, ok, error) : readers_end(db, error) && ok;
 }
 
 bool store_has_room(Store *store, int64_t bytes) {
@@ -241,12 +217,19 @@ int64_t store_file_bytes(Store *store) {
     return stat(store->path, &file) == 0 ? file.st_size : 0;
 }
 
-void store_reclaim(Store *store) {
-    Error ignored; // what is left is reused, or reclaimed after the next deletion
+static int64_t count_free_pages(Db *db) {
+    return db_integer(db, "PRAGMA auto_vacuum", NULL) ? db_integer(db, "PRAGMA freelist_count", NULL) : 0;
+}
+
+static void reclaim(Store *store, int64_t least_pages) {
+    Error ignored; // what is left is reused, or reclaimed by the next call
+    Db *db = store_read(store);
+    if (!store_end(db, count_free_pages(db) >= least_pages, &ignored))
+        return;
     for (bool more = true; more;) {
-        Db *db = store_write(store);
+        db = begin_write(store, true); // losing this to a power cut loses nothing
         db_script(db, "PRAGMA incremental_vacuum(256)");
-        more = db_integer(db, "PRAGMA freelist_count", NULL) > 0 && db_integer(db, "PRAGMA auto_vacuum", NULL) > 0;
+        more = count_free_pages(db) > 0;
         more = store_end(db, true, &ignored) && more;
     }
     pthread_mutex_lock(&store->write_lock);
@@ -254,4 +237,12 @@ void store_reclaim(Store *store) {
         settle_batch(store);
     empty_log(&store->writer, SQLITE_CHECKPOINT_TRUNCATE);
     pthread_mutex_unlock(&store->write_lock);
+}
+
+void store_reclaim(Store *store) {
+    reclaim(store, store_has_room(store, AMPLE_BYTES) ? PROMPTLY_RECLAIMED_PAGES : 1);
+}
+
+void store_reclaim_all(Store *store) {
+    reclaim(store, 1);
 }

@@ -30,6 +30,10 @@ Db *store_read(Store *store);
 Db *store_write(Store *store);
 // A write that adds data. It fails while the disk is nearly full, leaving the rest for pausing and deleting.
 Db *store_grow(Store *store);
+// The same, but it ends without waiting for the disk. Call store_sync before saying that it is stored; that costs
+// nothing if another write has come in between.
+Db *store_grow_unsynced(Store *store);
+bool store_sync(Store *store, Error *error);
 
 // Keeps the changes if `ok`, and returns once they are on disk. False if not `ok`, or if the database failed, in which
 // case that replaces `error`.
@@ -39,8 +43,10 @@ bool store_end(Db *db, bool ok, Error *error);
 bool store_has_room(Store *store, int64_t bytes);
 int64_t store_file_bytes(Store *store);
 
-// Gives the space of deleted rows back to the file system, a little at a time.
+// Gives the space of deleted rows back to the file system, a little at a time. That takes several syncs, so the first
+// leaves less than a megabyte for a later call of the second, unless the disk is nearly full.
 void store_reclaim(Store *store);
+void store_reclaim_all(Store *store);
 
 // Copies the database in `folder` to a new file. A daemon may be using it.
 bool store_backup(const char *folder, const char *destination, Error *error);
