@@ -6,9 +6,10 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/numbers.h"
 #include "server/http/reply.h"
 
-enum { THREAD_STACK_BYTES = 4 << 20, CONNECTION_MEMORY_BYTES = 64 << 10 };
+enum { DESCRIPTORS_PER_CONNECTION = 4, THREAD_STACK_BYTES = 4 << 20, CONNECTION_MEMORY_BYTES = 64 << 10 };
 
 static const double STOPPING_SECONDS = 1;
 // After a refusal, how long the rest of a body is read and dropped: in all, and at a pause.
@@ -103,6 +104,11 @@ static size_t unescape(void *context, struct MHD_Connection *connection, char *t
     return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
 }
 
+// Clients must not use up the descriptors that workers and the database need.
+static unsigned connection_limit(const Config *config) {
+    return (unsigned)MIN(config->max_connections, MAX(sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_CONNECTION, 1));
+}
+
 bool http_start(HttpServer *server, const Listener *listener, const Config *config, Error *error) {
     bool secure = listener->certificate.size > 0;
     struct MHD_OptionItem tls[] = {
@@ -118,7 +124,7 @@ bool http_start(HttpServer *server, const Listener *listener, const Config *conf
         MHD_OPTION_LISTEN_SOCKET, listener->socket,
         MHD_OPTION_NOTIFY_COMPLETED, on_completion, server,
         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)config->max_connections,
+        MHD_OPTION_CONNECTION_LIMIT, connection_limit(config),
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)config->idle_seconds,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY_BYTES,
         MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES,

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { STREAMED_BYTES = 32 << 20 };
+
 static bool refuse_untrained(Db *db, Request *request) {
     JobStatus status;
     return jobs_status(db, request->id, &status, &request->error) &&
@@ -37,15 +39,27 @@ static bool find_named_model(Db *db, Request *request, Blob *model) {
                 : find_model_at(db, request, step, model);
 }
 
+// A running job replaces its checkpoints, which would cut off a stream. So all but a huge one are read at once.
+static void attach(Db *db, Blob model, Reply *reply) {
+    if (model.size > STREAMED_BYTES) {
+        reply->blob = model;
+        return;
+    }
+    for (Bytes part; !reply->body.failed && (part = blobs_part(db, model.id, (int64_t)reply->body.size)).size > 0;)
+        buffer_append(&reply->body, part.data, part.size);
+}
+
 static bool get_checkpoint(Request *request) {
-    Blob *model = &request->reply.blob;
+    Blob model;
     Db *db = store_read(store_of(request));
-    if (!store_end(db, find_named_model(db, request, model), &request->error))
-        return false;
-    char name[80];
-    snprintf(name, sizeof name, "job-%" PRId64 "-step-%" PRId64 ".safetensors", request->id, model->step);
-    reply_as_file(&request->reply, request->route->operation.media_type, name);
-    return true;
+    bool found = find_named_model(db, request, &model);
+    if (found) {
+        char name[80];
+        snprintf(name, sizeof name, "job-%" PRId64 "-step-%" PRId64 ".safetensors", request->id, model.step);
+        reply_as_file(&request->reply, request->route->operation.media_type, name);
+        attach(db, model, &request->reply);
+    }
+    return store_end(db, found, &request->error);
 }
 
 static bool list_checkpoints(Request *request) {

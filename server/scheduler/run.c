@@ -14,6 +14,8 @@ enum { MAX_DEATHS = 3, MAX_JOURNAL_BYTES = 8 << 20 };
 
 static const double FIRST_STORE_SECONDS = 0.02; // a shorter job goes from queued to done in one write
 static const double STORE_SECONDS = 0.002;      // frames that a worker sends together are stored together
+// A worker that has not reported yet may be loading data, which is not worth waiting for, or may have just begun.
+static const double LOADING_GRACE_SECONDS = 0.08;
 static const double FIRST_RETRY_SECONDS = 0.005, RETRY_SECONDS = 1;
 
 typedef enum {
@@ -78,8 +80,10 @@ static void begin(Session *session) {
     session->process = setting->config->launcher
                            ? pool_launch(setting->pool, run->cores, run->job.size.memory_bytes, &session->error)
                            : pool_take(setting->pool, &session->error);
-    if (!session->process) {
-        session->ending = ENDING_DIED;
+    if (!session->process) { // the machine's fault, so it does not count against the job
+        log_line("job %" PRId64 " waits: %s", run->job.id, session->error.message);
+        event_wait(run->steered, NO_DESCRIPTOR, clock_seconds() + RETRY_SECONDS);
+        session->ending = ENDING_STOPPED;
         return;
     }
     session->process->patience = (Patience){INFINITY, &run->cutoff};
@@ -149,11 +153,13 @@ static void note_death(Session *session, const char *fate, bool greeted) {
 
 static void release_worker(Session *session) {
     Process *process = session->process;
-    bool greeted = process && process->greeted;
+    if (!process)
+        return;
+    bool greeted = process->greeted;
     char fate[96] = "";
-    if (process && process->is_done && !session->setting->config->launcher) {
+    if (process->is_done && !session->setting->config->launcher) {
         pool_give_back(session->setting->pool, process);
-    } else if (process) {
+    } else {
         if (process->is_done)
             store_journal(session); // first, since a launcher may be slow to exit
         process_end(process, fate, sizeof fate);
@@ -239,7 +245,7 @@ void run_stop(Run *run, StopReason reason, double grace_seconds) {
     if (!run->stop)
         run->stop_asked = now;
     run->stop = MAX(run->stop, reason);
-    run->cutoff = fmin(run->cutoff, now + (run->phase == RUN_LOADING ? 0 : grace_seconds));
+    run->cutoff = fmin(run->cutoff, now + (run->phase == RUN_LOADING ? LOADING_GRACE_SECONDS : grace_seconds));
     event_signal(run->steered);
 }
 

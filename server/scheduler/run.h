@@ -42,7 +42,7 @@ typedef struct Run {
 // The job may later have up to `job->size.max_threads` cores. NULL when the system has no thread to give.
 Run *run_start(const RunSetting *setting, const QueuedJob *job, int cores);
 void run_set_cores(Run *run, int cores);
-// Asks for a checkpoint, unless it has yet to take a step. Killing the worker instead loses only time, since the job
+// Asks for a checkpoint. Killing the worker instead loses only time, since the job
 // resumes to the same bits.
 void run_stop(Run *run, StopReason reason, double grace_seconds);
 // Once it is over.
