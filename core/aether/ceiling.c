@@ -1,7 +1,5 @@
 #include "core/aether/ceiling.h"
 
-#include <math.h>
-
 #define HEADROOM 2.0      // over the strongest acceleration seen, which is a mean over a frame
 #define CEILING_RATE 3.0f // makes its logarithm learn faster
 
@@ -17,12 +15,11 @@ float ceiling_of(const Model *model) {
 void ceiling_backward(const Model *model, float ceiling, int count, const Quad *forces, Quad *d_forces,
                       float *gradient) {
     for (int i = 0; i < count; i++) {
-        const float excess = ceiling_excess(forces[i], ceiling);
-        if (excess == 0)
+        const Clipping clipping = ceiling_clipping(forces[i], ceiling);
+        if (clipping.grip == 0)
             continue;
-        const float factor = ceiling_factor(excess);
-        const float lost = factor * excess / (1 + excess) * quad_dot(d_forces[i], forces[i]);
-        d_forces[i] = factor * d_forces[i] - lost / quad_dot(forces[i], forces[i]) * forces[i];
+        const float lost = clipping.factor * clipping.grip * quad_dot(d_forces[i], forces[i]);
+        d_forces[i] = clipping.factor * d_forces[i] - lost / quad_dot(forces[i], forces[i]) * forces[i];
         gradient[model->ceiling] += CEILING_RATE * lost;
     }
 }

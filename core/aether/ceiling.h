@@ -2,30 +2,33 @@
 // one, and it keeps a forecast that leaves the data from blowing up.
 #pragma once
 
+#include <math.h>
+
 #include "core/aether/model_parts.h"
 
 void ceiling_declare(Model *model);
 
 float ceiling_of(const Model *model);
 
-// (|force| / ceiling)¹⁶, so the corner is sharp; 0 where that is too small to matter.
-static inline float ceiling_excess(Quad force, float ceiling) {
-    float power = quad_dot(force, force) / (ceiling * ceiling);
-    if (!(power > 0.125f))
-        return 0;
-    power = power < 1e4f ? power : 1e4f;
-    power *= power;
-    power *= power;
-    return power * power;
-}
+// What the ceiling does to a force: it multiplies it by (1 + x¹⁶)^(-1/16), with x = |force| / ceiling.
+typedef struct {
+    float factor;
+    float grip; // from 0 far below the ceiling to 1 far above: the factor's elasticity to it
+} Clipping;
 
-static inline float ceiling_factor(float excess) {
-    return 1 / __builtin_sqrtf(__builtin_sqrtf(__builtin_sqrtf(__builtin_sqrtf(1 + excess))));
+static inline Clipping ceiling_clipping(Quad force, float ceiling) {
+    const float square = quad_dot(force, force) / (ceiling * ceiling);
+    // Beyond these bounds the formula and its limits agree in float32.
+    if (square < 0.125f)
+        return (Clipping){1, 0};
+    if (square > 8)
+        return (Clipping){1 / sqrtf(square), 1};
+    const float fourth = square * square, eighth = fourth * fourth, power = eighth * eighth;
+    return (Clipping){1 / sqrtf(sqrtf(sqrtf(sqrtf(1 + power)))), power / (1 + power)};
 }
 
 static inline Quad ceiling_apply(Quad force, float ceiling) {
-    const float excess = ceiling_excess(force, ceiling);
-    return excess > 0 ? force * ceiling_factor(excess) : force;
+    return force * ceiling_clipping(force, ceiling).factor;
 }
 
 // Turns `d_forces` from the gradient after ceiling_apply into that before it, and adds to `gradient`.

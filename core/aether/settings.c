@@ -20,11 +20,11 @@ enum { SMALL_SCENE = 64, PAPER_SMALL_SCENE = 128, CROWD_NEIGHBOURS = 16 };
 #define SUBSTEPS_PER_AGITATION 200.0 // squared
 #define OBJECT_SUBSTEPS 1e5          // the most in a frame, so that a step stays short in a large scene
 #define ROLLOUT_CHANGE 0.2           // clean rollouts last until velocities have typically changed by this share
-#define CLEAN_BATCH_OBJECTS 160.0
-#define NOISY_BATCH_OBJECTS 160.0
-#define CLEAN_RATE 1e-2
-#define NOISY_RATE 1e-2
-#define PHYSICAL_WEIGHT_DECAY 0.0
+#define BATCH_OBJECTS 160.0
+#define STATIC_RATE 1e-2
+// A dynamic field learns from scenes, not frames: a step needs several, and a gentler rate.
+#define DYNAMIC_BATCH_FACTOR 3.0
+#define DYNAMIC_RATE 4e-3
 #define STEPS_PER_ROOT_SAMPLE 10.0
 #define LEAST_STEPS 600.0
 #define RUN_COST 1.5e11 // processor cycles that a default run keeps within: under a minute of one core
@@ -74,16 +74,19 @@ static void fill_paper_training(TrainSettings *train, const Scales *scales) {
 }
 
 // Noise averages out over long rollouts, and so does rounding when frames are close together.
-static void fill_physical_training(TrainSettings *train, const Scales *scales, Horizon horizon) {
-    const double rollout = scales->noisy ? CLAMP(horizon.predict, 4, DEFAULT_PREDICT)
+static void fill_physical_training(AetherSettings *settings, const Scales *scales) {
+    TrainSettings *train = &settings->train;
+    const bool dynamic = settings->model.field == FIELD_DYNAMIC;
+    const double batch = CLAMP(BATCH_OBJECTS / scales->crowd, 2, 128) * (dynamic ? DYNAMIC_BATCH_FACTOR : 1);
+    const double rollout = scales->noisy ? CLAMP(settings->horizon.predict, 4, DEFAULT_PREDICT)
                                          : CLAMP(round(ROLLOUT_CHANGE / scales->agitation), 1, 8);
-    FILL(train->batch, (int)CLAMP((scales->noisy ? NOISY_BATCH_OBJECTS : CLEAN_BATCH_OBJECTS) / scales->crowd, 2, 256));
+    FILL(train->batch, (int)(dynamic ? round_up((size_t)batch, 2 * FRAMES_PER_SCENE_FIELD) : batch));
     FILL(train->rollout, (int)rollout);
     FILL(train->optimizer, OPTIMIZER_MUON);
     FILL(train->loss, LOSS_ROBUST);
     FILL(train->schedule, SCHEDULE_COSINE);
-    FILL(train->learning_rate, scales->noisy ? NOISY_RATE : CLEAN_RATE);
-    FILL(train->weight_decay, PHYSICAL_WEIGHT_DECAY);
+    FILL(train->learning_rate, dynamic ? DYNAMIC_RATE : STATIC_RATE);
+    FILL(train->weight_decay, 0);
 }
 
 static void fill_training(AetherSettings *settings, const Scales *scales) {
@@ -91,7 +94,7 @@ static void fill_training(AetherSettings *settings, const Scales *scales) {
     if (settings->model.architecture == ARCHITECTURE_PAPER)
         fill_paper_training(train, scales);
     else
-        fill_physical_training(train, scales, settings->horizon);
+        fill_physical_training(settings, scales);
     FILL(train->decay_epochs, PAPER_DECAY_EPOCHS);
     FILL(train->decay_factor, PAPER_DECAY_FACTOR);
 }
