@@ -6,6 +6,8 @@
 // typical frame's. The last two are there when velocities are noisy.
 enum { VECTOR_KICK, VECTOR_DRIFT, VECTOR_LATEST, VECTOR_USUAL, VECTOR_COUNT };
 
+enum { ECHO_FRAMES = 12 };
+
 #define VECTOR_LIMIT 3.0f // close encounters give kicks a hundred times the typical one
 #define FRAME_SOFTNESS 0.2f
 
@@ -16,17 +18,21 @@ static int code_count(const Model *model) {
     return named ? model->classes : model->classes > 1;
 }
 
-GraphConfig correction_config(const Model *model) {
+void correction_declare(Model *model) {
     const int physical_vectors = model->memory > 1 ? VECTOR_COUNT : VECTOR_LATEST;
-    return (GraphConfig){.style = model->physical ? GRAPH_SMOOTH : GRAPH_PAPER,
-                         .dims = model->units.dims,
-                         .hidden = model->settings.hidden,
-                         .layers = model->settings.layers,
-                         .vectors = model->physical ? physical_vectors : model->has_field,
-                         .codes = code_count(model),
-                         .outputs = model->physical || model->settings.target == TARGET_STATE ? 2 : 1,
-                         .zero_output = model->physical,
-                         .softness = FRAME_SOFTNESS};
+    const GraphConfig config = {.style = model->physical ? GRAPH_SMOOTH : GRAPH_PAPER,
+                                .dims = model->units.dims,
+                                .hidden = model->settings.hidden,
+                                .layers = model->settings.layers,
+                                .vectors = model->physical ? physical_vectors : model->has_field,
+                                .codes = code_count(model),
+                                .outputs = model->physical || model->settings.target == TARGET_STATE ? 2 : 1,
+                                .zero_output = model->physical,
+                                .softness = FRAME_SOFTNESS};
+    graph_declare(&model->graph, &config, &model->parameters);
+    if (model->memory > 1)
+        model->echo = parameters_declare(&model->parameters, (Parameter){.rows = ECHO_FRAMES, .columns = model->memory},
+                                         "echo.weight");
 }
 
 GraphArrays correction_arrays(const Model *model, size_t objects, size_t edges, bool training, Arena *arena) {
@@ -62,16 +68,38 @@ static float graph_kick(const Model *model) {
     return model->physical ? model->units.acceleration * model->units.frame : 1;
 }
 
+static Quad usual_velocity(const Pack *pack, int i) {
+    Quad usual = {0};
+    for (int age = 0; age < pack->past_count[i]; age++)
+        usual += pack->past[i * PACK_MEMORY + age] / (float)pack->past_count[i];
+    return usual;
+}
+
+// Jitter at the origin wears off, and a swaying head swings back. So the first frames of a noisy forecast also move by
+// a learned mix of how the latest velocities differed from their mean. Adds that to the motion or, given a `gradient`,
+// the mix's gradient to it.
+static void echo(const Model *model, Workspace *workspace, const FrameTape *frame, float *gradient) {
+    const Pack *pack = &workspace->pack;
+    const size_t mix = model->echo + (size_t)frame->number * model->memory;
+    for (int i = 0; model->memory > 1 && frame->number < ECHO_FRAMES && i < pack->count; i++) {
+        const Quad usual = usual_velocity(pack, i);
+        for (int age = 0; age < pack->past_count[i]; age++) {
+            const Quad step = model->units.frame * (pack->past[i * PACK_MEMORY + age] - usual);
+            if (gradient)
+                gradient[mix + age] += quad_dot(workspace->adjoint.shifts[i], step);
+            else
+                workspace->motion.shifts[i] += model->parameters.values[mix + age] * step;
+        }
+    }
+}
+
 // Before they are squashed.
 static void physical_vectors(const Model *model, const Pack *pack, const FrameTape *frame, int i, Quad *vectors) {
     const Quad velocity = frame->start.velocities[i], *past = pack->past + i * PACK_MEMORY;
-    Quad usual = {0};
-    for (int age = 0; age < pack->past_count[i]; age++)
-        usual += past[age] / (float)pack->past_count[i];
     vectors[VECTOR_KICK] = frame->integrated.velocities[i];
     vectors[VECTOR_DRIFT] = (frame->integrated.shifts[i] - frame->start.shifts[i]) / model->units.frame;
     vectors[VECTOR_LATEST] = past[0];
-    vectors[VECTOR_USUAL] = usual;
+    vectors[VECTOR_USUAL] = usual_velocity(pack, i);
     for (int k = 0; k < VECTOR_COUNT; k++)
         vectors[k] = (vectors[k] - velocity) / graph_kick(model);
 }
@@ -121,6 +149,7 @@ void correction_forward(const Model *model, Workspace *workspace, FrameTape *fra
                                               ? shift / model->units.frame
                                               : frame->integrated.velocities[i] + kick * quad_load(output + dims, dims);
     }
+    echo(model, workspace, frame, NULL);
 }
 
 // Leaves the gradient of the graph's output in its place.
@@ -164,6 +193,7 @@ void correction_backward(const Model *model, Workspace *workspace, const FrameTa
     memset(d_input->positions, 0, bytes);
     memset(d_input->velocities, 0, bytes);
     memset(d_input->vectors, 0, bytes * model->graph.config.vectors);
+    echo(model, workspace, frame, gradient);
     output_backward(model, workspace);
     const GraphInput input = graph_input(model, workspace, frame);
     graph_backward(&model->graph, &model->parameters, &input, workspace->graph.tape, workspace->graph.output, d_input,

@@ -3,7 +3,7 @@
 
 #include "core/aether/model_parts.h"
 
-GraphConfig correction_config(const Model *model);
+void correction_declare(Model *model);
 
 // The arena may be measuring.
 GraphArrays correction_arrays(const Model *model, size_t objects, size_t edges, bool training, Arena *arena);

@@ -83,7 +83,7 @@ void integrator_forward(const Model *model, Workspace *workspace, FrameTape *fra
     const float h = model->units.frame / (float)integration->substeps;
     Quad *shifts = workspace->motion.shifts, *velocities = workspace->motion.velocities;
     Quad *accelerations = workspace->accelerations;
-    if (integration->first_frame && workspace->lagging)
+    if (frame->number == 0 && workspace->lagging)
         catch_up(model, workspace, frame, integration);
     for (int substep = 0; substep <= integration->substeps; substep++) {
         const Stage stage = stage_at(workspace, frame, substep);
@@ -136,6 +136,6 @@ void integrator_backward(const Model *model, Workspace *workspace, const FrameTa
             adjoint->velocities[i] += d_forecasts[i] + (substep ? h : 0) * adjoint->shifts[i];
         limit_adjoint(adjoint, count, integration->adjoint_limit);
     }
-    if (integration->first_frame && workspace->lagging)
+    if (frame->number == 0 && workspace->lagging)
         catch_up_backward(model, workspace, frame, integration);
 }

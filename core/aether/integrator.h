@@ -5,7 +5,6 @@
 
 typedef struct {
     int substeps;
-    bool first_frame; // whose starting velocities lag
     // Backward only:
     float adjoint_limit; // the most that an object's velocity may matter, which chaos would otherwise blow up
     float *gradient;

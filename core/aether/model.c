@@ -57,10 +57,8 @@ void model_lay_out(Model *model, const ModelSettings *settings, const Scales *sc
         ceiling_declare(model);
     start_declare(model);
     model->force_tensors = parameters->count;
-    if (model->has_graph) {
-        const GraphConfig config = correction_config(model);
-        graph_declare(&model->graph, &config, parameters);
-    }
+    if (model->has_graph)
+        correction_declare(model);
     parameters_allocate(parameters, arena);
 }
 

@@ -23,6 +23,7 @@ struct Model {
     int memory;             // past velocities that are blended into the one to start from
     size_t blend, standing; // offsets of what is learned about starting, when there are several
     Graph graph;
+    size_t echo; // offset of [ECHO_FRAMES][memory], when there is a graph and a memory
 
     Parameters parameters;
     int force_tensors; // they come first, and the graph's follow
@@ -43,6 +44,7 @@ typedef struct {
 
 // What the backward pass needs of one frame of a rollout.
 typedef struct {
+    int number;               // from 0 at the origin
     Motion start, integrated; // `integrated` is before the correction
     Edges edges;
     Quad *positions, *velocities, *forces; // [substeps + 2][objects], the last for catching up

@@ -45,6 +45,7 @@ void rollout_advance(const Rollout *rollout, int frame) {
     Workspace *workspace = rollout->workspace;
     const Pack *pack = &workspace->pack;
     FrameTape *tape = frame_tape(workspace, frame);
+    tape->number = frame;
     motion_copy(&tape->start, &workspace->motion, pack->count);
     for (int i = 0; i < pack->count; i++)
         tape->positions[i] = pack->positions[i] + tape->start.shifts[i];
@@ -52,7 +53,7 @@ void rollout_advance(const Rollout *rollout, int frame) {
         edges_link(&tape->edges, tape->positions, pack->first[f], pack->first[f + 1], model->units.dims,
                    model->settings.neighbours, workspace->neighbour_scratch);
     if (model->physical)
-        integrator_forward(model, workspace, tape, &(Integration){rollout->substeps, frame == 0});
+        integrator_forward(model, workspace, tape, &(Integration){rollout->substeps});
     if (rollout->corrected) {
         motion_copy(&tape->integrated, &workspace->motion, pack->count);
         correction_forward(model, workspace, tape);
@@ -136,7 +137,7 @@ static void rollout_backward(const Rollout *rollout, const LossScale *scale, int
         if (frame == 0 && rollout->forces_frozen)
             return;
         if (model->physical)
-            integrator_backward(model, workspace, tape, &(Integration){rollout->substeps, frame == 0, limit, gradient});
+            integrator_backward(model, workspace, tape, &(Integration){rollout->substeps, limit, gradient});
         if (rollout->corrected)
             motion_add(&workspace->adjoint, bypass, count);
     }

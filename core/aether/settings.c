@@ -13,7 +13,7 @@ enum { PAPER_HIDDEN = 64, PAPER_LAYERS = 4, PAPER_BATCH = 128, PAPER_DECAY_EPOCH
 // Frames of up to this many objects are fully connected, unless noise would drown the distant ones.
 enum { SMALL_SCENE = 64, PAPER_SMALL_SCENE = 128, CROWD_NEIGHBOURS = 16 };
 
-#define NOISY_NEIGHBOURS 6
+#define NOISY_NEIGHBOURS 10
 #define PHYSICAL_HIDDEN 32
 #define PHYSICAL_LAYERS 2
 #define NOISY_SUBSTEPS 2
@@ -26,8 +26,10 @@ enum { SMALL_SCENE = 64, PAPER_SMALL_SCENE = 128, CROWD_NEIGHBOURS = 16 };
 #define DYNAMIC_BATCH_FACTOR 3.0
 #define DYNAMIC_RATE 4e-3
 #define STEPS_PER_ROOT_SAMPLE 10.0
-#define LEAST_STEPS 600.0
-#define RUN_COST 1.5e11 // processor cycles that a default run keeps within: under a minute of one core
+#define NOISY_WEIGHT_DECAY 0.1
+#define LEAST_STEPS 1000.0
+#define LEAST_CLEAN_STEPS 2500.0 // as far as the cost allows
+#define RUN_COST 1.2e11          // processor cycles that a default run keeps within: under a minute of one core
 
 AetherSettings aether_settings(void) {
     return (AetherSettings){
@@ -86,7 +88,7 @@ static void fill_physical_training(AetherSettings *settings, const Scales *scale
     FILL(train->loss, LOSS_ROBUST);
     FILL(train->schedule, SCHEDULE_COSINE);
     FILL(train->learning_rate, dynamic ? DYNAMIC_RATE : STATIC_RATE);
-    FILL(train->weight_decay, 0);
+    FILL(train->weight_decay, scales->noisy ? NOISY_WEIGHT_DECAY : 0);
 }
 
 static void fill_training(AetherSettings *settings, const Scales *scales) {
@@ -104,7 +106,9 @@ static int64_t default_steps(const AetherSettings *settings, const Scales *scale
     if (train->epochs != AUTO)
         return (int64_t)fmax(ceil(train->epochs * steps_per_epoch), 1);
     const bool paper = settings->model.architecture == ARCHITECTURE_PAPER;
-    const double wanted = paper ? PAPER_EPOCHS * steps_per_epoch : STEPS_PER_ROOT_SAMPLE * sqrt(scales->samples);
+    const double wanted =
+        paper ? PAPER_EPOCHS * steps_per_epoch
+              : fmax(STEPS_PER_ROOT_SAMPLE * sqrt(scales->samples), scales->noisy ? 0 : LEAST_CLEAN_STEPS);
     const double step_cost =
         frame_cost(&settings->model, scales, paper || scales->noisy) * train->batch * train->rollout;
     return (int64_t)fmax(LEAST_STEPS, fmin(wanted, RUN_COST / step_cost));
