@@ -1,5 +1,6 @@
 #include "core/pinn/verdict.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include "core/pinn/judge/misfit.h"
 #include "core/pinn/judge/obedience.h"
 
-enum { REFERENCE_POINTS = 1000, NAMED_UNKNOWNS = 6 };
+enum { REFERENCE_POINTS = 1000, NAMED_UNKNOWNS = 6, MOST_DECIMALS = 7 };
 
 // Shares of the data's spread. Good fits of real data have scored up to 0.07 in structure, and wrong laws from 0.20.
 #define POOR_STRUCTURE 0.15
@@ -53,15 +54,54 @@ static void say_time(const Findings *findings, const char *before, double time, 
     say(findings, "%st = %.*g%s", before, 5 + (int)log10(fmax(1, fabs(time) / span)), time, after);
 }
 
+// Lists the flagged unknowns or states. Returns how many.
+static int say_names(const Findings *findings, const bool *flags, bool of_states) {
+    int total = of_states ? findings->problem->state_count : findings->problem->unknown_count, count = 0, said = 0;
+    for (int i = 0; i < total; i++)
+        count += flags[i];
+    for (int i = 0; i < total; i++)
+        if (flags[i]) {
+            said++;
+            say(findings, "%s%s",
+                said == 1       ? ""
+                : said == count ? " and "
+                                : ", ",
+                of_states ? findings->problem->states[i].name : findings->problem->unknowns[i].name);
+        }
+    return count;
+}
+
+static bool any(const bool *flags, int count) {
+    return memchr(flags, true, count) != NULL;
+}
+
+static void say_bounds(const Findings *findings) {
+    const bool *at_bound = findings->solution->uncertainty->at_bound;
+    if (!any(at_bound, findings->problem->unknown_count))
+        return;
+    say(findings, " The bounds hold ");
+    say_names(findings, at_bound, false);
+    say(findings, ": the data would go beyond them.");
+}
+
 static bool is_approximate(const Findings *findings) {
     return findings->solution->curve.knots == NULL;
+}
+
+static bool can_stick(const PinnProblem *problem) {
+    for (const ExpressionNode *node = problem->pool.nodes; node < problem->pool.nodes + problem->pool.count; node++)
+        if (node->operation == OP_SIGN && (node->uses & pinn_state_variables(problem)))
+            return true;
+    return false;
 }
 
 static void advise_on_training(const Findings *findings) {
     if (is_approximate(findings))
         say(findings, " Try the default method, gauss-newton, or more steps, collocation points and physics_weight.");
     else if (findings->problem->series_count > 0)
-        say(findings, " Check that the equation can describe this data, or give guesses for the unknowns.");
+        say(findings, " Check that the equation can describe this data, or give guesses for the unknowns.%s",
+            can_stick(findings->problem) ? " If dry friction brings the motion to rest, end the domain before then."
+                                         : "");
     else
         say(findings, " Check that a solution exists: the conditions may contradict each other or the equation.");
 }
@@ -122,28 +162,8 @@ static bool report_poor_fit(const Findings *findings) {
         " The law is probably wrong for this data, so do not rely on %s. Look in the residuals for what is "
         "missing, such as an offset, a nonlinear term, a drive or a second mode, and check the columns and units.",
         findings->problem->unknown_count > 0 ? "the constants" : "the curve");
+    say_bounds(findings);
     return true;
-}
-
-// Lists the flagged unknowns or states. Returns how many.
-static int say_names(const Findings *findings, const bool *flags, bool of_states) {
-    int total = of_states ? findings->problem->state_count : findings->problem->unknown_count, count = 0, said = 0;
-    for (int i = 0; i < total; i++)
-        count += flags[i];
-    for (int i = 0; i < total; i++)
-        if (flags[i]) {
-            said++;
-            say(findings, "%s%s",
-                said == 1       ? ""
-                : said == count ? " and "
-                                : ", ",
-                of_states ? findings->problem->states[i].name : findings->problem->unknowns[i].name);
-        }
-    return count;
-}
-
-static bool any(const bool *flags, int count) {
-    return memchr(flags, true, count) != NULL;
 }
 
 static bool report_unidentifiable(const Findings *findings) {
@@ -176,20 +196,25 @@ static bool report_chaos(const Findings *findings) {
     return true;
 }
 
+// The error to two digits, and the value to the same place.
+static void say_estimate(const Findings *findings, double value, double error) {
+    int place = (int)floor(log10(error)) - 1, digits = (int)floor(log10(fmax(fabs(value), error))) - place;
+    if (place <= 0 && place >= -MOST_DECIMALS)
+        say(findings, "%.*f ± %.*f", -place, value, -place, error);
+    else
+        say(findings, "%.*e ± %.1e", MIN(digits, DBL_DIG), value, error);
+}
+
 static void say_unknowns(const Findings *findings) {
     const PinnProblem *problem = findings->problem;
     const PinnUncertainty *uncertainty = findings->solution->uncertainty;
     for (int i = 0; i < problem->unknown_count && problem->unknown_count <= NAMED_UNKNOWNS; i++) {
-        say(findings, "%s %s = %.6g", i ? "," : " It gives", problem->unknowns[i].name,
-            findings->solution->unknowns[i]);
-        if (isfinite(uncertainty->stderrs[i]) && uncertainty->band.count > 0)
-            say(findings, " ± %.2g", uncertainty->stderrs[i]);
+        say(findings, "%s %s = ", i ? "," : " It gives", problem->unknowns[i].name);
+        if (isnormal(uncertainty->stderrs[i]) && uncertainty->band.count > 0)
+            say_estimate(findings, findings->solution->unknowns[i], uncertainty->stderrs[i]);
+        else
+            say(findings, "%.6g", findings->solution->unknowns[i]);
         say(findings, "%s", i + 1 == problem->unknown_count ? "." : "");
-    }
-    if (any(uncertainty->at_bound, problem->unknown_count)) {
-        say(findings, " The bounds hold ");
-        say_names(findings, uncertainty->at_bound, false);
-        say(findings, ": the data would go beyond them.");
     }
 }
 
@@ -203,6 +228,7 @@ static void report_success(const Findings *findings) {
         say(findings, ", and misses the data by %.2g%% of their spread", 100 * misfit->share);
     say(findings, ".");
     say_unknowns(findings);
+    say_bounds(findings);
     if (misfit->structure > NOTABLE_STRUCTURE && misfit->score > MISFIT_WHITE_SCORE)
         say(findings,
             " The residuals show a small pattern, so the true errors may be larger than the standard errors.");

@@ -10,6 +10,7 @@ enum { MIDDLE_POINT = CELL_POINTS / 2 };
 
 #define LEAST_CONDITION_WEIGHT 30 // or a weakly held state could shrink away to make its equation cheap
 #define MEASURED_SIZE 10          // spreads
+#define MOST_STRICTNESS 100
 #define SAME_WIDTH 1e-11
 #define UNDEFINED_RESIDUAL 1.0 // stands in where an equation gives no number, so that a step can still leave that place
 
@@ -45,15 +46,21 @@ static void choose_scales(Assembly *assembly) {
     for (int state = 0; state < fit->problem->state_count; state++) {
         Extent extent = collocation_extent(fit->law, state, CELL_POINTS);
         double scale = fmin(fit->scales[state], fmax(extent.peak, fit->least_scales[state]));
-        collocation_sizes(fit->problem->states[state].order, fmax(scale, fmax(extent.range, LEAST_RANGE * extent.peak)),
-                          extent.peak_slope, width, fmax(fit->base_width, fit->time_scales[state]),
-                          assembly->sizes.of[state]);
+        collocation_sizes(fit->problem->states[state].order,
+                          fmax(scale, fmax(extent.range, LEAST_FITTED_RANGE * extent.peak)), extent.peak_slope, width,
+                          fmax(fit->base_width, fit->time_scales[state]), assembly->sizes.of[state]);
         limit_measured_sizes(fit->problem, state, assembly->sizes.of[state]);
         memcpy(scales[state].sizes, assembly->sizes.of[state], sizeof scales[state].sizes);
     }
     for (int i = 0; i < fit->law->count; i++) {
         double size = collocation_term_size(fit->law, i, &assembly->sizes, CELL_POINTS);
         scales[i].term_size = size > 0 && isfinite(size) ? size : 1;
+        Sizes own = assembly->sizes;
+        for (int state = 0; state < fit->problem->state_count; state++)
+            if (!law_partial(fit->law, i, pinn_state_variable(state, fit->problem->states[state].order)))
+                memset(own.of[state], 0, sizeof own.of[state]);
+        scales[i].strictness =
+            fmin(fmax(size / collocation_term_size(fit->law, i, &own, CELL_POINTS), 1), MOST_STRICTNESS);
     }
 }
 
@@ -82,15 +89,17 @@ static void add_equations(Assembly *assembly) {
             scaling = weight / rows_scales(assembly)[i].term_size;
         for (int p = 0; p < CELL_POINTS; p++) {
             bool defined = isfinite(values[p]);
+            fit->cost.undefined += !defined;
             row_weights[p] = defined ? scaling * fit->root_weights[p] : 0;
             residuals[p] = defined ? row_weights[p] * values[p] : weight * fit->root_weights[p] * UNDEFINED_RESIDUAL;
         }
         if (assembly->linearising)
             rows_write_derivatives(assembly, fit->law, i, fit->mesh.tables, row_weights, CELL_POINTS);
         fit->cost.physics += rows_finish(assembly, residuals, CELL_POINTS);
-        fit->cost.worst = fmax(fit->cost.worst, sqrt(smooth_squares(fit, residuals, &rough)) / weight);
+        double to_error = rows_scales(assembly)[i].strictness / weight;
+        fit->cost.worst = fmax(fit->cost.worst, sqrt(smooth_squares(fit, residuals, &rough)) * to_error);
         fit->cost.rough += rough;
-        *roughness = fmax(*roughness, sqrt(rough) / weight);
+        *roughness = fmax(*roughness, sqrt(rough) * to_error);
     }
 }
 

@@ -5,18 +5,27 @@
 #include "core/base/numbers.h"
 #include "core/pinn/train/mesh.h"
 
-enum { STAGE_ITERATIONS = 20, MOST_REPAIRS = 4, MOST_WILD_STEPS = 5, MANY_WINDOWS = 200, MOST_IDLE_REFINEMENTS = 12 };
+enum {
+    STAGE_ITERATIONS = 20,
+    MOST_REPAIRS = 4,
+    MOST_RETREATS = 6,
+    MOST_WILD_STEPS = 5,
+    MANY_WINDOWS = 200,
+    MOST_IDLE_REFINEMENTS = 12
+};
 
 #define SETTLED_MOVE 0.03
 #define QUIET_MOVE 5e-3
 #define WILD_MOVE 4 // unknowns that keep moving so far are running off to infinity
+#define RETREAT 0.7
 #define TINY_MOVE 1e-3
 #define SLACK_SHARE 0.03 // of the noise's variance
 #define FINAL_MOVE 1e-7
 #define REFINING_WEIGHT 10 // below this the noise makes the residuals rough
 #define RELEASE_WEIGHT 100
 #define LARGEST_WEIGHT 1e8
-#define HOLDS 2e-8 // a scaled residual well inside what the verdict allows
+#define HOLDS 2e-8    // a scaled residual well inside what the verdict allows
+#define HOPELESS 0.05 // once the physics is firm
 #define NEARLY_HOLDS 1e-6
 #define LEAST_NOISE 1e-9
 #define PULL_OF_CONDITIONS 0.02
@@ -107,6 +116,10 @@ static bool refine(Descent *descent, Fit *fit, double weight, bool *refined) {
 }
 
 static bool end_stage(Descent *descent, Fit *fit, FitMove move, bool exhausted) {
+    if (fit->problem->series_count > 0 && fit->weight > RELEASE_WEIGHT && fit->cost.worst > HOPELESS) {
+        descent->repairing = true;
+        return true;
+    }
     double weight = next_weight(descent, fit, move);
     bool refined, too_rough = fit->cost.rough > fit_total(fit->cost) / 10;
     descent->settled = !too_rough && !descent->pinned;
@@ -146,6 +159,22 @@ static void repair(Descent *descent, Fit *fit) {
     descent->done = ++descent->repairs == MOST_REPAIRS || move.stuck || equations_hold(fit);
 }
 
+// Noise can take a curve where the equations mean nothing, such as below zero for log(x), and nothing there pulls it
+// back.
+static void draw_toward_mean(PinnNetwork *network) {
+    PinnCurve curve = pinn_network_curve(network);
+    double means[PINN_MAX_STATES] = {0}, values[PINN_MAX_SERIES];
+    for (size_t window = 0; window < network->windows; window++) {
+        curve.evaluate(network, &network->knots[window], 1, values);
+        for (int state = 0; state < network->states; state++)
+            means[state] += values[state * PINN_ORDERS] / (double)network->windows;
+    }
+    for (size_t i = 0; i < network->windows * network->states * WINDOW_UNITS; i++) {
+        double mean = i % WINDOW_UNITS == 0 ? means[i / WINDOW_UNITS % network->states] : 0;
+        network->weights[i] = mean + RETREAT * (network->weights[i] - mean);
+    }
+}
+
 bool descent_step(Descent *descent, Fit *fit) {
     descent->settled = false;
     descent->repairing |= descent->iterations >= DESCENT_MAX_ITERATIONS - MOST_REPAIRS || fit->work > descent->max_work;
@@ -159,6 +188,10 @@ bool descent_step(Descent *descent, Fit *fit) {
     fit->held = descent->iterations <= descent->held_iterations ? ALL_UNKNOWNS : descent->pinned;
     FitMove move = fit_iterate(fit);
 
+    if (fit->cost.undefined > 0 && descent->iterations <= MOST_RETREATS) {
+        draw_toward_mean(fit->network);
+        return true;
+    }
     descent->wild_steps += move.unknowns > WILD_MOVE;
     descent->repairing = descent->wild_steps >= MOST_WILD_STEPS;
     bool exhausted = ++descent->stage_iterations >= STAGE_ITERATIONS;

@@ -12,6 +12,7 @@ enum { HALVINGS = 12, SAMPLES_PER_CELL = 2, BASE_BUDGET = 128 << 20, BUDGET_PER_
 
 #define SMALL_RESIDUAL 5e-3
 #define TRUST_GROWTH 3
+#define FRESH_RADIUS 3e-3    // the least after a setback that may not be the unknowns' fault
 #define NEGLIGIBLE_GAIN 1e-7 // of the cost
 #define WORK_PER_MEASUREMENT 0.2
 #define FLAT 1e-9 // a state with a range below this share of its peak has yet to show its scale
@@ -139,7 +140,7 @@ void fit_rescale(Fit *fit) {
     for (int state = 0; state < states; state++) {
         double peak = fmax(highs[state], -lows[state]), range = highs[state] - lows[state];
         if (peak > 0)
-            fit->scales[state] = fmax(range > FLAT * peak ? fmax(range, LEAST_RANGE * peak) : peak,
+            fit->scales[state] = fmax(range > FLAT * peak ? fmax(range, LEAST_FITTED_RANGE * peak) : peak,
                                       measured_spread(fit->problem, state));
         fit->time_scales[state] = range > FLAT * peak ? range / slopes[state] / 2 : 0;
     }
@@ -152,7 +153,7 @@ double fit_iteration_work(const Fit *fit) {
 
 void fit_reweigh(Fit *fit, double weight) {
     fit->weight = weight;
-    fit->trust = (Trust){TRUST_GROWTH * fit->trust.radius};
+    fit->trust = (Trust){fmax(TRUST_GROWTH * fit->trust.radius, FRESH_RADIUS)};
 }
 
 double fit_least_ridge(const Fit *fit) {
@@ -215,7 +216,8 @@ static void review_trust(Fit *fit) {
 // Under a large weight, the second-order error of a good step costs more than the step gains. The next step removes
 // it, so a step that leaves only small residuals is taken even if the cost rises.
 static bool is_acceptable(FitCost after, FitCost before) {
-    return fit_total(after) < fit_total(before) || (after.worst <= SMALL_RESIDUAL && isfinite(fit_total(after)));
+    return after.undefined <= before.undefined &&
+           (fit_total(after) < fit_total(before) || (after.worst <= SMALL_RESIDUAL && isfinite(fit_total(after))));
 }
 
 // Returns the fraction of the step that it took, or 0.
@@ -247,6 +249,6 @@ FitMove fit_iterate(Fit *fit) {
     fit->trust.promised = corner_cost(fit, unknown_step);
     fit->trust.last_length = fraction * move.unknowns;
     if (fraction < 1 && move.unknowns > 0 && isfinite(move.unknowns))
-        fit->trust.radius = fmax(2 * fraction, 1.0 / (TRUST_GROWTH * TRUST_GROWTH)) * move.unknowns;
+        fit->trust.radius = fmax(fmax(2 * fraction, 1.0 / (TRUST_GROWTH * TRUST_GROWTH)) * move.unknowns, FRESH_RADIUS);
     return move;
 }

@@ -12,17 +12,22 @@
 // Residuals that a polynomial of this many terms cannot follow across a cell come from the cell being too wide.
 enum { SMOOTH_TERMS = 6 };
 
+// A fitted state's range is never taken to be smaller than this share of its peak.
+#define LEAST_FITTED_RANGE 2e-5
+
 // Sums of squared rows.
 typedef struct {
     double data, physics; // conditions count as physics
     double rough;         // the part of `physics` that only narrower cells can lower
     double worst;         // the largest scaled residual of a cell or a condition, without its rough part
     double misplaced;     // the largest scaled error from a break not being quite at its jump
+    size_t undefined;     // points at which an equation gives no number
 } FitCost;
 
 // What the rows of one state's equation were divided by in a cell. They stay fixed during a line search.
 typedef struct {
     double sizes[PINN_ORDERS], term_size;
+    double strictness; // how much smaller than `term_size` a residual must be to leave the equation's own states right
 } CellScale;
 
 // How far the unknowns may step. A step is judged at the next iteration, by the cost with the windows refitted: the

@@ -128,17 +128,18 @@ double matching_step(Matching *matching, UnknownSet free, Guess *guess) {
     return isnan(cost) ? INFINITY : cost;
 }
 
-// Moves only the unknown that gains most by itself.
+// Moves only the unknown that leaves the least by itself. That is summed afresh, as the gains can agree to all digits.
 static void step_best_single(Matching *matching, UnknownSet free, Guess *guess) {
     int rows, best = -1;
-    const double *column = matching->matrix, *residuals = fill_matrix(matching, free, guess, matching->matrix, &rows);
-    double best_gain = 0, best_change = 0;
+    double *column = matching->matrix, *residuals = fill_matrix(matching, free, guess, matching->matrix, &rows);
+    double least = INFINITY, best_change = 0;
     for (; free; free &= free - 1, column += rows) {
-        double along = cblas_ddot(rows, column, 1, residuals, 1),
-               change = -along / cblas_ddot(rows, column, 1, column, 1);
-        if (-change * along > best_gain) {
+        double change = -cblas_ddot(rows, column, 1, residuals, 1) / cblas_ddot(rows, column, 1, column, 1);
+        cblas_daxpby(rows, 1, residuals, 1, change, column, 1);
+        double left = cblas_ddot(rows, column, 1, column, 1);
+        if (isfinite(change) && left < least) {
             best = __builtin_ctz(free);
-            best_gain = -change * along;
+            least = left;
             best_change = change;
         }
     }

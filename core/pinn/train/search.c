@@ -33,6 +33,7 @@ enum {
 #define DECENT_MISFIT 0.3
 
 #define OUTRUNNING_PENALTY 4
+#define SLIP_WEIGHT 100
 
 // Differences in chi-square. A fit as good as the best is its mirror image, and neither replaces nor rivals it.
 #define CLEARLY_BETTER 0.02
@@ -136,6 +137,9 @@ static bool keep_if_best(Search *search) {
     pinn_network_free(best->network);
     *best = outcome;
     search->repeats = 0;
+    search->starts.best_cost = best->succeeded ? best->cost.data : 0;
+
+    search->slips = search->starts.has_gap && best->succeeded && best->misfit.share > EXACT ? 2 : 0;
     return best->network != NULL;
 }
 
@@ -172,7 +176,7 @@ static bool has_looked_around(const Search *search) {
 // Whether nothing is left in the residuals for a better minimum to explain.
 static bool is_convincing(const Search *search) {
     const Misfit *misfit = &search->best.misfit;
-    if (!search->best.succeeded || search->best.outruns_data)
+    if (!search->best.succeeded || search->best.outruns_data || search->slips > 0)
         return false;
     if (search->starts.has_hidden_state && negatives(search, search->best.unknowns.of) > 0 &&
         !has_looked_around(search))
@@ -185,7 +189,8 @@ static bool is_convincing(const Search *search) {
 
 // Dense data on every state seldom mislead, so a misfit there is most likely the law's, and more starts would not help.
 static bool deserves_effort(const Search *search) {
-    return starts_are_doubtful(&search->starts) || !search->best.succeeded || search->best.outruns_data;
+    return starts_are_doubtful(&search->starts) || !search->best.succeeded || search->best.outruns_data ||
+           search->slips > 0 || search->slipping;
 }
 
 static bool is_spent(const Search *search) {
@@ -205,23 +210,29 @@ static void limit_descent(const Fit *fit, Descent *descent) {
     descent->max_work = fit->work + work;
 }
 
-// Begins the next descent, or ends the search.
-static bool move_on(Search *search) {
+// Sets the fit to the next start, and `descending` to whether there is one.
+static bool find_start(Search *search) {
     const Outcome *best = &search->best;
-    if (best->network && (is_convincing(search) || is_spent(search)))
-        return restore_best(search);
+    search->slipping = search->descending = search->slips > 0;
+    if (search->slipping)
+        return starts_begin(&search->starts,
+                            gap_slip(best->network, &search->starts.gap, search->slips-- == 2 ? 1 : -1),
+                            &best->unknowns, SLIP_WEIGHT);
     bool decent = best->succeeded && best->misfit.structure <= DECENT_STRUCTURE && best->misfit.share <= DECENT_MISFIT;
     int most_random = deserves_effort(search) ? THOROUGH_STARTS : decent ? 0 : BRIEF_STARTS;
-    Descent *descent = &search->descent;
-    *descent = (Descent){
-        search->tolerance,
-        search->starts.max_windows,
-    };
-    if (!starts_next(&search->starts, most_random, descent, &search->descending))
+    return starts_next(&search->starts, most_random, &search->descent, &search->descending);
+}
+
+// Begins the next descent, or ends the search.
+static bool move_on(Search *search) {
+    if (search->best.network && (is_convincing(search) || is_spent(search)))
+        return restore_best(search);
+    search->descent = (Descent){search->tolerance, search->starts.max_windows};
+    if (!find_start(search))
         return false;
     if (!search->descending)
         return restore_best(search);
-    limit_descent(&search->fit, descent);
+    limit_descent(&search->fit, &search->descent);
     if (search->descents++ == 0)
         search->first_sweep = fit_iteration_work(&search->fit);
     return true;
@@ -229,7 +240,7 @@ static bool move_on(Search *search) {
 
 static bool nears_best_again(const Search *search) {
     const Fit *fit = &search->fit;
-    bool same = search->best.succeeded && !is_tidier(search) && search->descent.settled &&
+    bool same = search->best.succeeded && !search->slipping && !is_tidier(search) && search->descent.settled &&
                 fit->weight >= DESCENT_FIRM_WEIGHT / 100 &&
                 fabs(search->descent.cost - fit_total(search->best.cost)) <= 0.1 * search->descent.cost;
     for (int i = 0; i < fit->problem->unknown_count; i++)

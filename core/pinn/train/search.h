@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pinn/judge/misfit.h"
+
 #include "core/pinn/train/starts.h"
 #include "core/pinn/uncertainty.h"
 
@@ -31,7 +32,9 @@ typedef struct {
     double tolerance;
     double first_work, first_sweep; // what the first descent took, and its first iteration
     int steps, descents, repeats;   // repeats: descents that led to the best minimum again
-    bool descending, done;
+
+    int slips; // still to try from the best: one cycle more in the gap, and one fewer
+    bool slipping, descending, done;
 } Search;
 
 // A Search must not move after this. These are false without memory; free it either way.

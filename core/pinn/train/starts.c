@@ -25,8 +25,9 @@ enum {
 
 #define CAUTIOUS_RADIUS 0.3 // for the first steps while a state is hidden
 #define HIDDEN_WEIGHT 4     // any lower, and a hidden state is free to follow the noise
-#define SAME_START 0.1      // of the leading terms
-#define EARLIER_FITS 0.3    // an earlier curve that misses by less than this share of the spread is worth keeping
+#define FAITHFUL_SKETCH 0.03
+#define SAME_START 0.1   // of the leading terms
+#define EARLIER_FITS 0.3 // an earlier curve that misses by less than this share of the spread is worth keeping
 
 // Ways to sketch the data.
 static const struct {
@@ -89,7 +90,10 @@ bool starts_init(Starts *starts, Fit *fit, double start, double end, const PinnC
             unknowns && isfinite(unknowns[i]) ? CLAMP(unknowns[i], unknown->min, unknown->max) : unknown->guess;
     }
     choose_levels(starts);
-    return spectrum_of_data(problem, end - start, &starts->roles.spectrum) && keep_earlier(starts, curve, start, end);
+    if (!spectrum_of_data(problem, end - start, &starts->roles.spectrum))
+        return false;
+    starts->has_gap = gap_find(problem, starts->roles.spectrum.peaks[0], &starts->gap);
+    return keep_earlier(starts, curve, start, end);
 }
 
 void starts_free(Starts *starts) {
@@ -203,7 +207,10 @@ static bool sketch_view(Starts *starts, int index, Guess *plain) {
     memcpy(fit->unknowns, plain->of, sizeof plain->of);
     pinn_network_free(starts->sketch);
     arena_free(&starts->view_arena);
-    starts->sketch = sketch_draw(fit, &plan, starts->levels) ? pinn_network_copy(fit->network) : NULL;
+    starts->sketch = NULL;
+    if (sketch_draw(fit, &plan, starts->levels))
+        starts->sketch = starts->has_gap ? gap_bridge(fit->network, &starts->gap, &fit->problem->series[0])
+                                         : pinn_network_copy(fit->network);
     if (!starts->sketch)
         return false;
     memcpy(plain->of, fit->unknowns, sizeof plain->of);
@@ -240,6 +247,8 @@ static bool draw_view(Starts *starts, int index) {
     if (!sketch_view(starts, index, &plain) ||
         (starts->view == 0 && infer_levels(starts, &plain) && !sketch_view(starts, index, &plain)))
         return false;
+    if (starts->view == 0)
+        starts->sketch_cost = starts->fit->cost.data;
     starts->sized = plain;
     starts->view++;
     queue_guesses(starts, plain);
@@ -247,8 +256,7 @@ static bool draw_view(Starts *starts, int index) {
     return true;
 }
 
-// Readies the fit for a descent from a network, which it takes over.
-static bool begin(Starts *starts, PinnNetwork *network, const Guess *guess, double weight) {
+bool starts_begin(Starts *starts, PinnNetwork *network, const Guess *guess, double weight) {
     Fit *fit = starts->fit;
     if (!fit_adopt(fit, network))
         return false;
@@ -278,7 +286,7 @@ static bool begin_from_earlier(Starts *starts, bool *found) {
     for (int i = 0; i < starts->fit->problem->unknown_count; i++)
         *found &= !isnan(starts->given.of[i]);
     if (*found)
-        return begin(starts, earlier, &starts->given, DESCENT_FIRM_WEIGHT);
+        return starts_begin(starts, earlier, &starts->given, DESCENT_FIRM_WEIGHT);
     pinn_network_free(earlier);
     return true;
 }
@@ -321,7 +329,14 @@ static bool begin_at_random(Starts *starts, Descent *descent) {
         shake(starts, network, &random);
     descent->held_iterations = HELD_ITERATIONS;
     descent->pinned = 0;
-    return begin(starts, network, &guess, DESCENT_FIRST_WEIGHT * pow(HIDDEN_WEIGHT, round % 3));
+    return starts_begin(starts, network, &guess, DESCENT_FIRST_WEIGHT * pow(HIDDEN_WEIGHT, round % 3));
+}
+
+// The last, finer view can only help if the first has smoothed away part of what the best fit misses.
+static int view_count(const Starts *starts) {
+    if (starts->has_hidden_state)
+        return 1;
+    return (int)COUNT_OF(VIEWS) - (starts->sketch_cost < FAITHFUL_SKETCH * starts->best_cost);
 }
 
 bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found) {
@@ -332,8 +347,7 @@ bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found)
     if (*found)
         return true;
 
-    while (starts->taken < starts->queued ||
-           starts->view < (has_data && !starts->has_hidden_state ? (int)COUNT_OF(VIEWS) : 1)) {
+    while (starts->taken < starts->queued || starts->view < view_count(starts)) {
         if (starts->taken == starts->queued && !draw_view(starts, starts->view))
             return false;
         descent->pinned = starts->queue[starts->taken].pinned;
@@ -345,7 +359,8 @@ bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found)
         *found = true;
         bool hidden = starts->has_hidden_state && has_data;
         descent->held_iterations = hidden ? HELD_ITERATIONS : 0;
-        return begin(starts, pinn_network_copy(starts->sketch), guess, hidden ? HIDDEN_WEIGHT : DESCENT_FIRST_WEIGHT);
+        return starts_begin(starts, pinn_network_copy(starts->sketch), guess,
+                            hidden || starts->has_gap ? HIDDEN_WEIGHT : DESCENT_FIRST_WEIGHT);
     }
     *found = starts->random_count < most_random;
     return !*found || begin_at_random(starts, descent);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/pinn/train/descent.h"
+#include "core/pinn/train/gap.h"
 #include "core/pinn/train/guesses.h"
 
 enum { MOST_QUEUED = 32 };
@@ -17,12 +18,15 @@ typedef struct {
     Fit *fit;
     Roles roles;
     size_t max_windows;
-    bool has_hidden_state;
+    bool has_hidden_state, has_gap;
+    Gap gap;
     double levels[PINN_MAX_STATES]; // of the states without data
     PinnNetwork *earlier;           // an earlier fit's curve, until it has been tried
     Guess given;                    // NAN where neither the user nor an earlier fit gave a value
 
-    int view; // how many sketches have been drawn
+    double sketch_cost,
+        best_cost; // of the data, under the first sketch and the best fit so far; the search sets the latter
+    int view;      // how many sketches have been drawn
     Arena view_arena;
     PinnNetwork *sketch;
     Matching matching;
@@ -42,6 +46,9 @@ void starts_free(Starts *starts);
 // Sets the fit, and the descent's options, to the next start, if one is `found`. Without random starts,
 // also skips values like those already tried. False without memory.
 bool starts_next(Starts *starts, int most_random, Descent *descent, bool *found);
+
+// Readies the fit for a descent from a network, which it takes over. False without memory, which NULL stands for.
+bool starts_begin(Starts *starts, PinnNetwork *network, const Guess *guess, double weight);
 
 // Whether every start from the first sketch has been handed out.
 bool starts_tried_likeliest(const Starts *starts);
