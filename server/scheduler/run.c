@@ -210,6 +210,7 @@ static void *run_thread(void *argument) {
     begin(&session);
     follow(&session);
     release_worker(&session);
+    run->leaves_queue = session.ending != ENDING_STOPPED && session.ending != ENDING_DIED;
     set_phase(run, RUN_CLOSING);
     store_journal(&session);
     if (session.ending != ENDING_FINISHED && (session.ending != ENDING_STOPPED || run->stop != STOP_FOR_CHANGE)) {

@@ -32,6 +32,7 @@ typedef struct Run {
     pthread_t thread;
     Event steered;
     _Atomic RunPhase phase;
+    atomic_bool leaves_queue; // set before it closes, if the job has ended or is pausing
     atomic_int cores;
     _Atomic StopReason stop;
     _Atomic double cutoff; // when a worker that was told to stop is killed instead

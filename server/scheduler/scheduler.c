@@ -41,12 +41,17 @@ static bool covers(const Hold *hold, const QueuedJob *job) {
     return hold->jobs.id == (hold->jobs.type == OBJECT_JOB ? job->id : job->sweep);
 }
 
+static bool is_going(const Run *run) {
+    return run && !run->stop && run->phase < RUN_CLOSING;
+}
+
+// A job on its way back to the queue keeps its place there, though it cannot start until its last run is over.
 static bool is_available(const Scheduler *scheduler, const QueuedJob *job) {
     for (const Hold *hold = scheduler->holds; hold; hold = hold->next)
         if (covers(hold, job))
             return false;
     const Run *run = run_of(scheduler, job->id);
-    return !run || (!run->stop && run->phase < RUN_CLOSING);
+    return !run || (run->stop != STOP_FOR_CHANGE && !run->leaves_queue);
 }
 
 static void reap(Scheduler *scheduler) {
@@ -93,10 +98,10 @@ static int capacity(const Config *config) {
 static Claim claim_for(const Scheduler *scheduler, QueuedJob *job) {
     const Config *config = scheduler->setting.config;
     const Run *run = run_of(scheduler, job->id);
-    double tenure = !run ? 0 : run->phase == RUN_LOADING ? LOADING_TENURE : TRAINING_TENURE;
+    double tenure = !is_going(run) ? 0 : run->phase == RUN_LOADING ? LOADING_TENURE : TRAINING_TENURE;
     job->size.max_threads = MIN(job->size.max_threads, config->cores);
     if (config->launcher) {
-        job->size.max_threads = run ? run->cores : MIN(job->size.max_threads, job->owner_max_cores);
+        job->size.max_threads = tenure > 0 ? run->cores : MIN(job->size.max_threads, job->owner_max_cores);
         return (Claim){1, job->size.max_threads, 0, tenure};
     }
     // A job admitted when the server had more memory runs alone, rather than never.
@@ -127,7 +132,7 @@ static bool make_plan(const Scheduler *scheduler, Buffer *front, Arena *arena, P
 
 static void steer_runs(Scheduler *scheduler, const Plan *plan) {
     for (Run *run = scheduler->runs; run; run = run->next) {
-        if (run->stop || run->phase >= RUN_CLOSING)
+        if (!is_going(run))
             continue;
         size_t i = 0;
         while (i < plan->count && plan->jobs[i].id != run->job.id)
@@ -158,7 +163,7 @@ static void start_runs(Scheduler *scheduler, const Plan *plan) {
     const Config *config = scheduler->setting.config;
     for (size_t i = 0; i < plan->count; i++) {
         const Claim *claim = &plan->claims[i];
-        if (claim->dealt == 0 || claim->tenure > 0)
+        if (claim->dealt == 0 || run_of(scheduler, plan->jobs[i].id))
             continue;
         SchedulerLoad load = current_load(scheduler, config->launcher);
         if (load.cores >= capacity(config) || load.memory_bytes + (int64_t)claim->memory_bytes > config->memory_bytes)

@@ -1,4 +1,5 @@
 // Fair shares, admission, and jobs that stop and go on.
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -81,12 +82,19 @@ TEST(a_full_queue_is_refused) {
     assert_string_equal(text_at(await_job(marie, waiting), "state"), "succeeded");
 }
 
-TEST(one_core_is_taken_from_a_long_job_and_given_back) {
+TEST(a_job_that_loses_its_core_or_its_worker_keeps_its_place) {
     Daemon *daemon = daemon_start("--cores 1");
-    int job = submit(daemon->admin, ENDLESS_JOB);
+    int job = submit(daemon->admin, ENDLESS_JOB), younger = submit(daemon->admin, ENDLESS_JOB);
     double step = number_at(await_state(daemon->admin, job, "running", 1), "progress.step");
     run_job(daemon_add_user(daemon, "ada"), QUICK_JOB);
     await_state(daemon->admin, job, "running", step + 1);
+
+    pid_t workers[8];
+    for (size_t count = daemon_workers(daemon, workers, COUNT_OF(workers)); count > 0; count--)
+        kill(workers[count - 1], SIGKILL);
+    step = number_at(http_get(daemon->admin, "/jobs/%d?wait=0.05", job), "progress.step");
+    await_state(daemon->admin, job, "running", step + 1);
+    assert_true(json_is_null(json_at(http_get(daemon->admin, "/jobs/%d", younger).json, "started_at")));
     daemon_destroy(daemon);
 }
 
@@ -194,7 +202,7 @@ int main(void) {
         cmocka_unit_test(a_second_user_gets_half_and_the_queue_takes_turns),
         cmocka_unit_test(a_wide_job_shrinks_and_grows_without_stopping),
         cmocka_unit_test(a_full_queue_is_refused),
-        cmocka_unit_test(one_core_is_taken_from_a_long_job_and_given_back),
+        cmocka_unit_test(a_job_that_loses_its_core_or_its_worker_keeps_its_place),
         cmocka_unit_test(memory_is_admitted_like_cores),
         cmocka_unit_test(pausing_and_restarting_change_no_bit),
         cmocka_unit_test(one_core_or_two_change_no_bit),
