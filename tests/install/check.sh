@@ -113,4 +113,5 @@ for stage in ${*:-source package image}; do
     echo "== $stage"
     "check_$stage"
 done
+rm -rf --one-file-system "$work/images"
 echo "Every way of installing works."
