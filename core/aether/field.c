@@ -258,5 +258,8 @@ void field_backward(const Field *field, const Parameters *parameters, FieldTape 
         ISA_PICK(force_kernels, parameters->kernels->isa)
             ->sources_backward(&sources, objects, output_gradient, input_gradient->positions,
                                gradient + field->sources);
+        // A dynamic field's sources stay at its centre, or they and the centres found would wander off together.
+        if (field->dynamic)
+            memset(gradient + field->sources, 0, sizeof(float) * SOURCE_LOG_CORE * field->source_count);
     }
 }

@@ -5,7 +5,7 @@
 
 #include "core/aether/history.h"
 
-#define CENTRE_ROUNDS 4
+#define CENTRE_ROUNDS 5
 #define CENTRE_NUDGE 2e-3f   // for finite differences
 #define CENTRE_MAX_STEP 0.3f // of one Gauss-Newton round
 #define LEAST_MISS 1e-3f     // times the typical acceleration

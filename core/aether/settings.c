@@ -27,9 +27,11 @@ enum { SMALL_SCENE = 64, PAPER_SMALL_SCENE = 128, CROWD_NEIGHBOURS = 16 };
 #define DYNAMIC_RATE 4e-3
 #define STEPS_PER_ROOT_SAMPLE 10.0
 #define NOISY_WEIGHT_DECAY 0.1
-#define LEAST_STEPS 1000.0
-#define LEAST_CLEAN_STEPS 2500.0 // as far as the cost allows
-#define RUN_COST 1.2e11          // processor cycles that a default run keeps within: under a minute of one core
+#define FEW_SAMPLES 6000.0 // with more, weight decay fades
+#define LEAST_NOISY_STEPS 1000.0
+#define LEAST_CLEAN_STEPS 2500.0
+#define LEAST_STEPS 400.0 // whatever they cost
+#define RUN_COST 1.2e11   // processor cycles that a default run keeps within: under a minute of one core
 
 AetherSettings aether_settings(void) {
     return (AetherSettings){
@@ -88,7 +90,7 @@ static void fill_physical_training(AetherSettings *settings, const Scales *scale
     FILL(train->loss, LOSS_ROBUST);
     FILL(train->schedule, SCHEDULE_COSINE);
     FILL(train->learning_rate, dynamic ? DYNAMIC_RATE : STATIC_RATE);
-    FILL(train->weight_decay, scales->noisy ? NOISY_WEIGHT_DECAY : 0);
+    FILL(train->weight_decay, scales->noisy ? NOISY_WEIGHT_DECAY * fmin(1, FEW_SAMPLES / scales->samples) : 0);
 }
 
 static void fill_training(AetherSettings *settings, const Scales *scales) {
@@ -106,9 +108,9 @@ static int64_t default_steps(const AetherSettings *settings, const Scales *scale
     if (train->epochs != AUTO)
         return (int64_t)fmax(ceil(train->epochs * steps_per_epoch), 1);
     const bool paper = settings->model.architecture == ARCHITECTURE_PAPER;
-    const double wanted =
-        paper ? PAPER_EPOCHS * steps_per_epoch
-              : fmax(STEPS_PER_ROOT_SAMPLE * sqrt(scales->samples), scales->noisy ? 0 : LEAST_CLEAN_STEPS);
+    const double wanted = paper ? PAPER_EPOCHS * steps_per_epoch
+                                : fmax(STEPS_PER_ROOT_SAMPLE * sqrt(scales->samples),
+                                       scales->noisy ? LEAST_NOISY_STEPS : LEAST_CLEAN_STEPS);
     const double step_cost =
         frame_cost(&settings->model, scales, paper || scales->noisy) * train->batch * train->rollout;
     return (int64_t)fmax(LEAST_STEPS, fmin(wanted, RUN_COST / step_cost));
@@ -131,7 +133,7 @@ static size_t memory_for(AetherSettings settings, const TrainerSize *size, int d
                            .acceleration = 1,
                            .strongest = 1,
                            .spacing = 1,
-                           .agitation = 1,
+                           .agitation = 2,
                            .noisy = noisy,
                            .samples = (double)size->rows,
                            .crowd = largest,

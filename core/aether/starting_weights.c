@@ -8,9 +8,9 @@
 
 enum { WEIGHTS_STREAM = 0 };
 
-#define PEAK_RADIUS 0.1f        // peaks closer than this are one
-#define SCENE_SOURCE_SPREAD 0.3 // of a dynamic field's sources about the centre, where the first one is
-#define SCENE_SOURCE_WIDENING 1.5f
+#define PEAK_RADIUS 0.1f           // peaks closer than this are one
+#define NARROWEST_LOG_CORE (-1.0f) // of the sources that share a dynamic field's centre
+#define WIDEST_LOG_CORE 2.0f
 
 // The places of the strongest accelerations that no neighbour explains, at most one to a neighbourhood.
 typedef struct {
@@ -60,21 +60,26 @@ static bool place_sources(Model *model, const Tracks *tracks, size_t largest_fra
     const Field *field = &model->field;
     float *table = model->parameters.values + field->sources;
     Peaks peaks = {.count = field->source_count};
-    for (int k = 0; k < peaks.count; k++) {
+    for (int k = 0; k < peaks.count; k++)
         for (int d = 0; d < field->dims; d++)
-            peaks.places[k][d] = (float)(random_normal(random) * (field->dynamic ? SCENE_SOURCE_SPREAD * (k > 0) : 1));
-        table[SOURCE_LOG_CORE * peaks.count + k] = field->dynamic && k > 0 ? SCENE_SOURCE_WIDENING : 0;
-    }
+            peaks.places[k][d] = (float)random_normal(random);
     Arena arena = {0};
     const NearestOther nearest = nearest_other_create(largest_frame, &arena);
     const bool allocated = !arena.failed;
-    if (allocated && !field->dynamic)
+    if (allocated)
         find_peaks(&peaks, model, tracks, &nearest);
     arena_free(&arena);
     for (int k = 0; k < peaks.count; k++)
         for (int d = 0; d < field->dims; d++)
             table[(SOURCE_X + d) * peaks.count + k] = peaks.places[k][d];
     return allocated;
+}
+
+static void nest_sources(Model *model) {
+    const int count = model->field.source_count;
+    float *log_cores = model->parameters.values + model->field.sources + SOURCE_LOG_CORE * count;
+    for (int k = 0; k < count; k++)
+        log_cores[k] = NARROWEST_LOG_CORE + (WIDEST_LOG_CORE - NARROWEST_LOG_CORE) * (float)k / (float)count;
 }
 
 bool starting_weights_draw(Model *model, const Tracks *tracks, size_t largest_frame, uint64_t seed) {
@@ -84,5 +89,8 @@ bool starting_weights_draw(Model *model, const Tracks *tracks, size_t largest_fr
     field_initialize(&model->field, &model->scales, model->class_numbers, parameters, &random);
     start_initialize(model);
     parameters_refresh(parameters, NULL);
-    return model->field.source_count == 0 || place_sources(model, tracks, largest_frame, &random);
+    if (model->field.dynamic)
+        nest_sources(model);
+    return model->field.dynamic || model->field.source_count == 0 ||
+           place_sources(model, tracks, largest_frame, &random);
 }

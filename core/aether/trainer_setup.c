@@ -13,6 +13,7 @@
 #define PHYSICAL_BETA2 0.99
 #define VALIDATION_COST 1.5e9 // the most cycles that training on the validation windows would take
 #define VALIDATION_SHARE 0.25 // and of the whole run; a forward pass takes a third or less
+#define LEAST_VALIDATION_OBJECTS 500.0
 #define SHARD_COST_PER_WEIGHT 200.0
 #define SHARD_COST 2e7 // cycles that repay a shard's own copy of the gradient
 
@@ -101,7 +102,7 @@ static bool plan_validation(Trainer *trainer) {
     const double run = (double)train->steps * train->batch * train->rollout, each = MAX(horizon.predict, 1);
     const double affordable =
         fmin(VALIDATION_SHARE * run / 8, (model->physical ? 1 : 4) * VALIDATION_COST / frame) / each;
-    windows_thin(&trainer->validation, (size_t)fmax(affordable, 16));
+    windows_thin(&trainer->validation, (size_t)ceil(fmax(affordable, LEAST_VALIDATION_OBJECTS / model->scales.crowd)));
     const double times = VALIDATION_SHARE * run / (each * (double)MAX(trainer->validation.count, 1));
     trainer->validate_every = (int64_t)ceil((double)train->steps / CLAMP(times, 4, model->physical ? 30 : 600));
     return true;
