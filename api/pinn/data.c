@@ -11,9 +11,8 @@
 #include "core/base/text.h"
 
 enum {
-    TEXT_BYTES_PER_CELL = 48,  // generous, for the file and its decoded copy
-    OUTLINE_ROWS = 128,        // more than any problem needs to be determined
-    INLINE_BYTES_PER_CELL = 64 // as JSON values
+    OUTLINE_ROWS = 128,  // more than any problem needs to be determined
+    BYTES_PER_CELL = 48, // generous, for a cell's text or JSON value and its number
 };
 
 // The times, then each series. All have `rows` values, NaN where one is missing.
@@ -185,7 +184,7 @@ bool pinn_data_check(PinnProblem *problem, json_t *spec, const json_t *summary, 
         complete(problem, spec, &columns, error);
     size_t file_columns = json_array_size(json_object_get(summary, "columns"));
     size->measurements = rows * (columns.count - 1);
-    size->reading_bytes = rows * (columns.count * INLINE_BYTES_PER_CELL + file_columns * TEXT_BYTES_PER_CELL);
+    size->reading_bytes = rows * MAX(columns.count, file_columns) * BYTES_PER_CELL;
     arena_free(&columns.arena);
     return checked;
 }

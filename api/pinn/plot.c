@@ -15,7 +15,7 @@ enum {
     MANY_SAMPLES = 8000, // a curve that needs more is drawn thin
     MOST_TICKS = 120,    // more collocation points would be one bar
     MOST_DIGITS = 7,
-    UNKNOWNS_IN_SUBTITLE = 8,
+    SUBTITLE_BYTES = 110, // about what fits the figure's width
 };
 
 typedef struct {
@@ -145,11 +145,17 @@ static void write_subtitle(const PinnView *view, Buffer *out) {
     buffer_printf(out, "%s, step %lld", view->model.method->name, (long long)view->input->step);
     if (result)
         buffer_printf(out, ": %s", json_string_value(json_object_get(result, "verdict")));
-    for (int i = 0; i < MIN(view->problem->unknown_count, UNKNOWNS_IN_SUBTITLE); i++) {
+    for (int i = 0; i < view->problem->unknown_count; i++) {
         const char *name = view->problem->unknowns[i].name;
+        size_t before = out->size;
         buffer_puts(out, i == 0 ? " · " : ", ");
         write_estimate(out, name, view->model.unknowns[i],
                        json_number_at(json_object_get(json_object_get(result, "unknowns"), name), "stderr", NAN));
+        if (out->size > SUBTITLE_BYTES) {
+            buffer_truncate(out, before);
+            buffer_puts(out, ", …");
+            return;
+        }
     }
 }
 
