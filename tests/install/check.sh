@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Usage: check.sh FOLDER [STAGE...]. Installs the last commit on a bare Debian in each way that the manual gives, and
 # runs both kinds of job. `make test-install` gives it namespaces of its own, so its mounts and processes end with it.
+# $SUITE picks another Debian release.
 set -euo pipefail
 [ $$ -eq 1 ] || { echo "Run this through make test-install." >&2; exit 2; }
 repository=$PWD work=$(realpath -m "$1")
-base=$work/base
+suite=${SUITE:-bookworm}
+base=$work/$suite
 shift
 
 inside() {
@@ -86,32 +88,36 @@ check_image() {
     rm -rf "$work/images"
     export BUILDAH_ISOLATION=chroot BUILDAH_FORMAT=docker
     local buildah=(buildah --root "$work/images" --runroot "$work/images/run" --storage-driver vfs)
-    local bare container settings network command
+    local bare container settings network command token
     bare=$("${buildah[@]}" from scratch)
     "${buildah[@]}" add --quiet "$bare" "$base" / >/dev/null
     "${buildah[@]}" commit --quiet --rm "$bare" localhost/bare >/dev/null
     "${buildah[@]}" build --quiet --pull-never --build-arg BASE=localhost/bare -f docker/Dockerfile -t fieldwork .
     container=$("${buildah[@]}" from --pull-never fieldwork)
     settings=$("${buildah[@]}" inspect --type image fieldwork | jq .Docker.config)
-    jq -e '.Volumes | has("/data")' <<<"$settings"
+    jq -e '.Volumes | has("/data")' <<<"$settings" >/dev/null
     test "$("${buildah[@]}" run "$container" id -u)" -ne 0
 
     unshare --net sleep infinity &
     network=(nsenter --net="/proc/$!/ns/net")
     until [ "$(readlink "/proc/$!/ns/net")" != "$(readlink /proc/1/ns/net)" ]; do sleep 0.1; done
     "${network[@]}" ip link set lo up
-    install -d -o 10001 -g 10001 "$work/images/volume"
     mapfile -t command < <(jq -r '.Entrypoint + .Cmd | .[]' <<<"$settings")
-    serve "${network[@]}" "${buildah[@]}" run --volume "$work/images/volume:/data" "$container" "${command[@]}"
+    serve "${network[@]}" "${buildah[@]}" run "$container" "${command[@]}"
     "${network[@]}" "${buildah[@]}" run "$container" sh -c "$(jq -r '.Healthcheck.Test[1]' <<<"$settings")" | jq -c .
-    url=http://127.0.0.1:8080 run_both_kinds "$(cat "$work/images/volume/admin.token")" "${network[@]}"
+    token=$("${buildah[@]}" run "$container" cat /data/admin.token)
+    url=http://127.0.0.1:8080 run_both_kinds "$token" "${network[@]}"
     stop
 }
 
-[ -e "$base" ] || { debootstrap --variant=minbase bookworm "$base.new" >/dev/null && mv "$base.new" "$base"; }
-for stage in ${*:-source package image}; do
+if [ ! -e "$base" ]; then
+    rm -rf --one-file-system "$base.new" && mkdir -p "$base.new"
+    debootstrap --variant=minbase "$suite" "$base.new" >/dev/null
+    mv "$base.new" "$base"
+fi
+[ $# -gt 0 ] || set -- source package image
+for stage; do
     echo "== $stage"
     "check_$stage"
 done
-rm -rf --one-file-system "$work/images"
-echo "Every way of installing works."
+echo "Passed on Debian $suite: $*"
