@@ -12,7 +12,8 @@
 #define SQL_NOW "strftime('%Y-%m-%dT%H:%M:%fZ')"
 #define SQL_BOOLEAN(column) "json(iif(" column ", 'true', 'false'))"
 // Sets a column from the member of that name, if the JSON object bound as ?2 has one.
-#define SQL_SET_IF_GIVEN(name) name " = iif(json_type(?2, '$." name "') IS NULL, " name ", ?2 ->> '" name "')"
+#define SQL_SET_IF_GIVEN(name)                                                                                         \
+    name " = iif(json_type(?2, '$." name "') IS NULL, " name ", json_extract(?2, '$." name "'))"
 #define SQL_ACTIVE "state IN ('queued', 'running')" // spelled as in the index jobs_active
 #define SQL_UNFINISHED "state IN ('queued', 'running', 'paused')"
 

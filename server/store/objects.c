@@ -111,7 +111,7 @@ void objects_edit(Db *db, Object object, const char *changes) {
              TABLES[object.type].table);
     db_run(db, sql, values);
     if (object.type == OBJECT_SWEEP)
-        db_run(db, "UPDATE jobs SET shared = ?2 ->> 'shared' WHERE sweep = ?1 AND ?2 ->> 'shared' NOT NULL", values);
+        db_run(db, "UPDATE jobs SET " SQL_SET_IF_GIVEN("shared") " WHERE sweep = ?1", values);
 }
 
 void objects_remove(Db *db, Object object) {

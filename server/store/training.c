@@ -36,7 +36,7 @@ void training_start(Db *db, int64_t job, const char *spec, int64_t steps, Bytes 
     db_run(db, "UPDATE job_documents SET spec = ?2, spec_size = length(?2) WHERE job = ?1 AND spec != ?2",
            DB_VALUES(DB_INTEGER(job), DB_TEXT(spec)));
     int64_t step = db_integer(db,
-                              "UPDATE jobs SET steps = ?2, max_seconds = ?3 ->> '$.train.max_seconds',"
+                              "UPDATE jobs SET steps = ?2, max_seconds = json_extract(?3, '$.train.max_seconds'),"
                               " step = ifnull(checkpoint_step, 0) WHERE id = ?1 RETURNING step",
                               DB_VALUES(DB_INTEGER(job), DB_INTEGER(steps), DB_TEXT(spec)));
     db_run(db, "DELETE FROM blobs WHERE job = ? AND role = 'model' AND step > ?",
