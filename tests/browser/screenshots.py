@@ -1,4 +1,7 @@
-"""Takes the README's pictures: `make && PYTHONPATH=. python3 tests/browser/screenshots.py`. Needs python3-pil."""
+"""Takes the README's pictures: `make && PYTHONPATH=. python3 tests/browser/screenshots.py`.
+
+Needs python3-pil, and fonts-inter for the same look.
+"""
 
 import io
 
@@ -22,7 +25,7 @@ def save(browser, page, last_part, name):
     picture = shot.crop((0, 0, shot.width, round(SCALE * bottom)))
     path = ROOT / "docs/images" / name
     path.parent.mkdir(exist_ok=True)
-    picture.quantize(dither=Image.Dither.NONE).save(path, optimize=True)
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1000, dither=Image.Dither.NONE).save(path, optimize=True)
     print(f"{path}: {path.stat().st_size // 1000} KB")
 
 
