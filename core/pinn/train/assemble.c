@@ -11,6 +11,7 @@ enum { MIDDLE_POINT = CELL_POINTS / 2 };
 #define LEAST_CONDITION_WEIGHT 30 // or a weakly held state could shrink away to make its equation cheap
 #define MEASURED_SIZE 10          // spreads
 #define MOST_STRICTNESS 100
+#define TIE_WEIGHT 0.03
 #define SAME_WIDTH 1e-11
 #define UNDEFINED_RESIDUAL 1.0 // stands in where an equation gives no number, so that a step can still leave that place
 
@@ -103,6 +104,30 @@ static void add_equations(Assembly *assembly) {
     }
 }
 
+// At the end of a stretch there are more weights than collocation points, enough to wiggle between the points and so
+// cheat the equations. Lightly tying the cell's two windows to each other takes that freedom away.
+static void add_ties(Assembly *assembly) {
+    Fit *fit = assembly->fit;
+    const UnitTable *tables = fit->mesh.tables;
+    for (int state = 0; state < fit->problem->state_count; state++) {
+        double residuals[CELL_POINTS] = {0}, weight = TIE_WEIGHT * fit->density / rows_scales(assembly)[state].sizes[0];
+        for (int side = 0; side < 2; side++) {
+            const double *weights = pinn_network_weights(fit->network, assembly->cell + side, state);
+            const double *other_share = tables[1 - side].at[0][0]; // its first unit is 1
+            for (int unit = 0; unit < WINDOW_UNITS; unit++)
+                for (int p = 0; p < CELL_POINTS; p++) {
+                    double slope = (side ? weight : -weight) * other_share[p] * tables[side].at[0][unit][p];
+                    residuals[p] += slope * weights[unit];
+                    if (assembly->linearising)
+                        rows_entry(assembly, window_column(fit, side, state) + unit)[p] = slope;
+                }
+        }
+        double squares = rows_finish(assembly, residuals, CELL_POINTS);
+        fit->cost.physics += squares;
+        fit->cost.rough += squares;
+    }
+}
+
 static void add_condition(Assembly *assembly, int index) {
     Fit *fit = assembly->fit;
     double since = fit->problem->conditions[index].time - fit->network->knots[assembly->cell];
@@ -160,10 +185,13 @@ static void add_cell(Assembly *assembly, const size_t *condition_cells) {
     Fit *fit = assembly->fit;
     assembly->rows = 0;
     fit->mesh.roughness[assembly->cell] = 0;
-    if (pinn_network_width(fit->network, assembly->cell) > 0)
+    if (pinn_network_width(fit->network, assembly->cell) > 0) {
         add_equations(assembly);
-    else
+        if (fit->mesh.widths[0] == 0 || fit->mesh.widths[2] == 0)
+            add_ties(assembly);
+    } else {
         rows_add_break(assembly);
+    }
     for (int i = 0; i < fit->problem->condition_count; i++)
         if (condition_cells[i] == assembly->cell)
             add_condition(assembly, i);

@@ -85,8 +85,11 @@ void rows_add_break(Assembly *assembly) {
     if (join.jump >= 0)
         find_leaps(fit, cell, &join);
     for (int state = 0; state < states; state++) {
-        if (assembly->linearising)
-            rows_scales(assembly)[state] = rows_scales(assembly)[state - states];
+        CellScale *scale = &rows_scales(assembly)[state];
+        if (assembly->linearising) { // as in the cell before, unless that is a sliver
+            *scale = scale[-states];
+            scale->sizes[1] = fmin(scale->sizes[1], scale->sizes[0] / pinn_network_width(fit->network, cell + 1));
+        }
         for (int order = 0; order < fit->problem->states[state].order; order++)
             add_continuity(assembly, &join, state, order);
     }

@@ -6,7 +6,7 @@
 #include "core/base/numbers.h"
 
 // Past this ratio of time scale to width, rounding error would swamp the residual.
-#define NARROWEST_CELL 100
+#define NARROWEST_CELL 1e4
 
 Extent collocation_extent(const Law *law, int state, int count) {
     const double *values = law_input(law, state, 0), *slopes = law_input(law, state, 1);

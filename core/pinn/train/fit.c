@@ -75,7 +75,7 @@ static bool lay_out_mesh(Fit *fit) {
     size_t windows = fit->network->windows;
     int block = problem->state_count * WINDOW_UNITS;
     int most_rows =
-        problem->state_count * CELL_POINTS + problem->condition_count + problem->series_count * OBSERVATION_COLUMNS;
+        2 * problem->state_count * CELL_POINTS + problem->condition_count + problem->series_count * OBSERVATION_COLUMNS;
     fit_reweigh(fit, fit->weight);
     arena_free(&mesh->arena);
     banded_init(&mesh->banded, windows, block, problem->unknown_count, most_rows, &mesh->arena);

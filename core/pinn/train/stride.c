@@ -14,6 +14,7 @@ enum { NEWTON_ITERATIONS = 10, MAX_SIZE = PINN_MAX_STATES * WINDOW_UNITS };
 #define END_INSET 1e-9        // the ends themselves may be singular, as in x'/t
 #define BRANCH_INSET 1e-4     // far enough in to be clear of the break that the stride starts on
 #define PROBE_OVERSHOOT 1.002 // a break just past the end belongs to this stride, not to a sliver of the next
+#define LONGEST_TIME_SCALE 50 // in widths; a stride is scaled by its own range, so its rounding error is larger
 #define SOLVED 2e-15
 #define ONE_STEP_FROM_SOLVED 1e-9
 #define ROUNDING_MARGIN 16
@@ -75,8 +76,8 @@ static void evaluate(Stride *stride, double width, Sizes *sizes, double *term_si
         }
         Extent extent = collocation_extent(law, state, CHECKED_POINTS);
         double scale = fmax(fmax(extent.range, LEAST_RANGE * extent.peak), stride->floors[state]);
-        collocation_sizes(stride->problem->states[state].order, scale, extent.peak_slope, fabs(width) / 2, INFINITY,
-                          sizes->of[state]);
+        collocation_sizes(stride->problem->states[state].order, scale, extent.peak_slope, fabs(width) / 2,
+                          LONGEST_TIME_SCALE * fabs(width), sizes->of[state]);
     }
     law_run(law, BRANCH_POINT + 1, stride->has_breaks ? BRANCH_POINT : LAW_NO_BRANCH);
     for (int i = 0; i < law->count; i++)

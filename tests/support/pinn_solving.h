@@ -1,0 +1,56 @@
+// Poses, solves and judges PINN problems on the core alone.
+#pragma once
+
+#include "core/pinn/solver.h"
+#include "tests/support/test.h"
+
+enum { POSED_MOST = 6 };
+
+// Lists end at their first empty entry.
+typedef struct {
+    const char *equations[POSED_MOST], *conditions[POSED_MOST];
+    double domain[2];
+    const char *unknowns[POSED_MOST];
+    PinnConstant constants[POSED_MOST];
+    PinnReference reference;
+} Posed;
+
+// Measurements of a solution that the checking integrator supplies.
+typedef struct {
+    double truth[POSED_MOST];       // of the unknowns
+    double start[POSED_MOST][2];    // each state and its slope where the domain starts
+    const char *series[POSED_MOST]; // "x" if empty
+    size_t count;                   // of even times across the domain
+    double noise;                   // in the series' units
+    double gap[2];                  // no measurements between these times
+    bool states_sigma;
+    uint64_t seed;
+} Experiment;
+
+typedef struct {
+    PinnProblem *problem;
+    PinnSolver *solver;
+    PinnSolution solution;
+    PinnJudgement judgement;
+    int steps;
+} Solved;
+
+// NULL, with the error, when the text is refused.
+PinnProblem *try_pose(const Posed *posed, Error *error);
+
+// Not yet complete, so data can be added.
+PinnProblem *pose(const Posed *posed);
+void add_measurements(PinnProblem *problem, const Posed *posed, const Experiment *experiment);
+
+// Completes the problem and takes it over. Checks on the way that every step's model and losses are finite.
+Solved solve_problem(PinnProblem *problem, const double *domain, const PinnSolverOptions *options);
+
+// `experiment` may be NULL.
+Solved solve(const Posed *posed, const Experiment *experiment);
+void solved_free(Solved *solved);
+
+double solved_at(const Solved *solved, double time, int state, int order);
+void assert_verdict(const Solved *solved, PinnVerdict verdict);
+
+// Each unknown is within four standard errors, or a millionth, of the truth.
+void assert_recovers(const Solved *solved, const double *truth);
