@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "api/pinn/spec.h"
+#include "api/shapes.h"
 #include "api/spec/json.h"
 #include "core/base/numbers.h"
 
-enum { FEWEST_POINTS = 500, POINTS_PER_WINDOW = 16 };
+enum { FEWEST_POINTS = 500, POINTS_PER_WINDOW = 16, FEWEST_PER_WINDOW = 4 };
 
 bool pinn_view_open(const QueryInput *input, PinnView *view, Error *error) {
     *view = (PinnView){input, pinn_spec_problem(input->spec, error)};
@@ -72,6 +73,12 @@ bool pinn_view_sample(PinnView *view, const double *times, size_t count, Error *
     return !problem->arena.failed || FAIL_NO_MEMORY(error);
 }
 
+// A long curve is sampled more sparsely, but not so sparsely that its cycles would alias.
+static size_t points_to_draw(size_t windows) {
+    size_t smooth = CLAMP(windows * POINTS_PER_WINDOW, FEWEST_POINTS, PINN_MOST_SHOWN);
+    return CLAMP(windows * FEWEST_PER_WINDOW, smooth, QUERY_MAX_POINTS);
+}
+
 bool pinn_view_sample_evenly(PinnView *view, Error *error) {
     const json_t *parameters = view->input->parameters;
     double start = view->problem->start, end = view->problem->end;
@@ -79,8 +86,7 @@ bool pinn_view_sample_evenly(PinnView *view, Error *error) {
     if (from < start || to > end || from >= to)
         return FAIL(error, ERROR_INVALID, "from and to must be in order and within the domain, [%.15g, %.15g]", start,
                     end);
-    size_t enough = CLAMP(view->model.curve.knot_count * POINTS_PER_WINDOW, FEWEST_POINTS, PINN_MOST_SHOWN);
-    size_t count = (size_t)json_number_at(parameters, "points", (double)enough);
+    size_t count = (size_t)json_number_at(parameters, "points", (double)points_to_draw(view->model.curve.knot_count));
     double *times = new_numbers(view, count);
     if (!times)
         return FAIL_NO_MEMORY(error);

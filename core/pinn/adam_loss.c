@@ -7,7 +7,8 @@
 // How one variable, a state's derivative or an unknown, enters one expression.
 typedef struct {
     int expression;
-    int state, order; // the state is -1 for an unknown, whose number is then `order`
+    int state, order; // if it is a state's
+    int unknown;      // or negative
     double *input;
     const double *partial;
 } Link;
@@ -42,10 +43,12 @@ static bool compile_penalty(PinnProblem *problem, const Expression *expressions,
             if (!expression_uses(&problem->pool, expressions[i], variable_bit(variable)))
                 continue;
             int index = variable - pinn_state_variable(0, 0);
-            bool is_state = variable < first_unknown;
-            links[penalty->link_count++] = (Link){
-                i, is_state ? index / PINN_ORDERS : -1, is_state ? index % PINN_ORDERS : variable - first_unknown,
-                program_input(program, variable), program_output(program, pinn_partial_output(problem, i, variable))};
+            links[penalty->link_count++] = (Link){i,
+                                                  index / PINN_ORDERS,
+                                                  index % PINN_ORDERS,
+                                                  variable - first_unknown,
+                                                  program_input(program, variable),
+                                                  program_output(program, pinn_partial_output(problem, i, variable))};
         }
     }
     return true;
@@ -77,12 +80,12 @@ static double add_penalty(BatchLoss *loss, const Penalty *penalty, const JetBatc
     const JetKernels *jet = network->jet;
     const Link *end = penalty->links + penalty->link_count;
     for (const Link *link = penalty->links; link < end; link++)
-        if (link->state >= 0)
+        if (link->unknown < 0)
             jet->widen(count, loss->tape.output.values + output_index(batch, link->state, first, link->order),
                        link->input);
         else
             for (int i = 0; i < count; i++)
-                link->input[i] = network->parameters.values[network->unknowns + link->order];
+                link->input[i] = network->parameters.values[network->unknowns + link->unknown];
     program_run(penalty->program, count);
 
     double sum = 0;
@@ -90,11 +93,11 @@ static double add_penalty(BatchLoss *loss, const Penalty *penalty, const JetBatc
         sum += jet->dot(count, penalty->values[i], penalty->values[i]);
     for (const Link *link = penalty->links; link < end && weight > 0; link++) {
         const double *values = penalty->values[link->expression];
-        if (link->state >= 0)
+        if (link->unknown < 0)
             jet->add_products(count, 2 * weight, values, link->partial,
                               loss->tape.output.seeds + output_index(batch, link->state, first, link->order));
         else
-            gradient[network->unknowns + link->order] += (float)(2 * weight * jet->dot(count, values, link->partial));
+            gradient[network->unknowns + link->unknown] += (float)(2 * weight * jet->dot(count, values, link->partial));
     }
     return sum;
 }
