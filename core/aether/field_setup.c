@@ -1,4 +1,4 @@
-// The field network's shape and starting weights.
+// The field network's shape and starting weights. Stored models rely on the shapes and scales chosen here.
 #include <math.h>
 
 #include "core/aether/field.h"

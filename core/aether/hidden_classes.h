@@ -1,8 +1,8 @@
 // Sorts the training tracks into two kinds that a field pushes opposite ways, without a model.
 //
 // Learning the kinds and the field together lets the field's sign settle differently in different regions. Here a map
-// of directions grows outwards from one track instead, and a track joins only once it clearly agrees or disagrees with
-// what is mapped, so one sign holds everywhere.
+// of directions grows from one faint seed instead. Signs stay small, and so add up linearly, until the evidence of all
+// tracks has carried the seed's sign everywhere.
 #pragma once
 
 #include "core/aether/scales.h"

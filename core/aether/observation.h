@@ -35,7 +35,7 @@ static inline bool observation_at(const Tracks *tracks, size_t row, Observation 
 typedef struct {
     double *distances; // [objects]; infinite for one that is alone
     float *positions;
-    int32_t *indices;
+    int32_t *indices; // [objects] of the nearest, within the frame
     void *scratch;
 } NearestOther;
 
@@ -44,3 +44,9 @@ NearestOther nearest_other_create(size_t objects, Arena *arena);
 
 // Sets the distance from each object in a frame to the nearest other. Of the scales, reads the centre and the length.
 void nearest_other_measure(const NearestOther *nearest, const Tracks *tracks, size_t frame, const Scales *scales);
+
+// From 0 to 1: how much of the acceleration of object i, just measured, can be put down to a field and not a neighbour.
+static inline double nearest_other_room(const NearestOther *nearest, size_t i, const Scales *scales) {
+    const double room = fmin(1, nearest->distances[i] / scales->spacing);
+    return room * room;
+}

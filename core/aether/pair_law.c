@@ -5,13 +5,13 @@
 
 #include "core/base/numbers.h"
 
-enum { MAX_GROUPS = 8, BUMPS = 1 + 7 + 17 + 33 };
+enum { MAX_GROUPS = 8, BUMPS = 1 + 7 + 17 + 33 + 65 };
 
 // Bumps come at several widths, so that distances seldom seen follow the trend of those often seen.
 static const struct {
     int count;
     double height, noisy_height;
-} LEVELS[] = {{1, 1, 0.5}, {7, 1, 0.5}, {17, 0.5, 0.25}, {33, 0.25, 0}};
+} LEVELS[] = {{1, 1, 0.5}, {7, 1, 0.5}, {17, 0.5, 0.25}, {33, 0.25, 0}, {65, 0.25, 0}};
 
 #define LOG_SPAN 16.0       // the bumps cover this many octaves of r², from the core outwards
 #define CORE_SHARE 0.6      // the core radius, as a share of the closest approaches seen
@@ -31,7 +31,10 @@ static void fill_entry(PairLaw *law, const Scales *scales, const Units *units, i
         }
     if (entry >= PAIR_ENTRIES - 2)
         return; // whatever lies beyond the table reads its end
-    const double radial = units->acceleration / (soft * sqrt(soft) * units->spacing);
+    // Where objects mostly coast, the typical acceleration says little about how hard they collide.
+    const double rms = scales->agitation * scales->speed / scales->dt;
+    const double strength = units->acceleration * (scales->noisy ? 1 : sqrt(fmax(1, rms / scales->acceleration)));
+    const double radial = strength / (soft * sqrt(soft) * units->spacing);
     const double sliding = VELOCITY_WEIGHT * units->acceleration / (1 + x);
     const double closing = sliding / (soft * units->spacing * units->spacing);
     law->envelopes[entry] = (Quad){(float)radial, (float)closing, (float)closing, (float)sliding};

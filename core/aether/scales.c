@@ -14,6 +14,8 @@ enum { MOST_SAMPLES = 30000 }; // for each quantile
 #define LAG_SIGNIFICANCE 3.0
 #define LONGEST_LAG 8
 #define FAINT_SHARE 0.1     // of the typical acceleration; below it, rounding may be all there is
+#define CLEAN_IMBALANCE 0.2 // of the best tenth of kicks; chance gives 0.6, and 0.3 in single file
+#define LEAST_COLLISIONS 20
 #define CLEAN_ROUGHNESS 0.1 // of the smoothest tenth: close encounters are rough in any data
 
 // Numbers from the training part, taken from every stride-th frame.
@@ -99,7 +101,7 @@ static bool roughness_at(const Tracks *tracks, int32_t row, int lag, double fain
 }
 
 // Forces last long enough to bend a track. Noise and whim do not, even when a tracker has smoothed them.
-static void measure_noise(Scales *scales, Sampler *sampler) {
+static bool forces_are_smooth(const Scales *scales, Sampler *sampler) {
     const Tracks *tracks = sampler->tracks;
     const int lag = (int)CLAMP(AGREEMENT_CHANGE * scales->speed / (scales->acceleration * scales->dt), 1, LONGEST_LAG);
     sampler->count = 0;
@@ -110,7 +112,7 @@ static void measure_noise(Scales *scales, Sampler *sampler) {
                              &roughness))
                 sampler_add(sampler, roughness);
         }
-    scales->noisy = sampler->count > 0 && quantile(sampler->values, sampler->count, 0.1) > CLEAN_ROUGHNESS;
+    return sampler->count == 0 || quantile(sampler->values, sampler->count, 0.1) < CLEAN_ROUGHNESS;
 }
 
 // By how many frames the velocities in the observation before `row` trail the positions. False if it cannot tell.
@@ -148,6 +150,32 @@ static void measure_velocity_lag(Scales *scales, Sampler *sampler) {
         scales->velocity_lag = lag;
 }
 
+// Collisions are too brief to be smooth, but show their law all the same: nearest neighbours get equal and opposite
+// kicks.
+static bool collisions_are_clean(const Scales *scales, Sampler *sampler, NearestOther *nearest) {
+    const Tracks *tracks = sampler->tracks;
+    const int dims = tracks->dims;
+    sampler->count = 0;
+    for (size_t f = 0; f < tracks->frame_count; f++) {
+        const TrackFrame *frame = &tracks->frames[f];
+        if (!sampled(sampler, f) || frame->row_count < 2)
+            continue;
+        nearest_other_measure(nearest, tracks, f, scales);
+        for (int32_t i = 0; i < frame->row_count; i++) {
+            Observation seen, other;
+            if (!observation_at(tracks, frame->first_row + i, &seen) ||
+                !observation_at(tracks, frame->first_row + nearest->indices[i], &other))
+                continue;
+            const double size = vector_norm(seen.acceleration, dims);
+            for (int d = 0; d < dims; d++)
+                other.acceleration[d] += seen.acceleration[d];
+            if (size > scales->acceleration)
+                sampler_add(sampler, vector_norm(other.acceleration, dims) / size);
+        }
+    }
+    return sampler->count >= LEAST_COLLISIONS && quantile(sampler->values, sampler->count, 0.1) < CLEAN_IMBALANCE;
+}
+
 static void measure_spacing(Scales *scales, Sampler *sampler, NearestOther *nearest) {
     const Tracks *tracks = sampler->tracks;
     sampler->count = 0;
@@ -171,7 +199,7 @@ static bool measure_motion(Scales *scales, const Tracks *tracks, size_t rows, Ar
     if (arena->failed)
         return false;
     measure_acceleration(scales, &sampler);
-    measure_noise(scales, &sampler);
+    scales->noisy = !forces_are_smooth(scales, &sampler) && !collisions_are_clean(scales, &sampler, &nearest);
     if (tracks->velocities_given && !scales->noisy)
         measure_velocity_lag(scales, &sampler);
     measure_spacing(scales, &sampler, &nearest);

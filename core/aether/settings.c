@@ -18,8 +18,10 @@ enum { SMALL_SCENE = 64, PAPER_SMALL_SCENE = 128, CROWD_NEIGHBOURS = 16 };
 #define PHYSICAL_LAYERS 2
 #define NOISY_SUBSTEPS 2
 #define SUBSTEPS_PER_AGITATION 200.0 // squared
-#define OBJECT_SUBSTEPS 1e5          // the most in a frame, so that a step stays short in a large scene
-#define ROLLOUT_CHANGE 0.2           // clean rollouts last until velocities have typically changed by this share
+#define SUBSTEPS_PER_KICK 8.0
+#define LEAST_SUBSTEPS 3
+#define OBJECT_SUBSTEPS 1e5 // the most in a frame, so that a step stays short in a large scene
+#define ROLLOUT_CHANGE 0.2  // clean rollouts last until velocities have typically changed by this share
 #define BATCH_OBJECTS 160.0
 #define STATIC_RATE 1e-2
 // A dynamic field learns from scenes, not frames: a step needs several, and a gentler rate.
@@ -53,7 +55,9 @@ double frame_cost(const ModelSettings *settings, const Scales *scales, bool corr
 
 // Close encounters decide the mean error of a forecast, and dominate the agitation.
 static int default_substeps(const Scales *scales) {
-    const double wanted = 3 + SUBSTEPS_PER_AGITATION * scales->agitation * scales->agitation;
+    const double hardest_kick = scales->strongest * scales->dt / scales->speed;
+    const double wanted = LEAST_SUBSTEPS + fmax(SUBSTEPS_PER_AGITATION * scales->agitation * scales->agitation,
+                                                SUBSTEPS_PER_KICK * hardest_kick);
     return scales->noisy ? NOISY_SUBSTEPS : (int)fmin(wanted, CLAMP(OBJECT_SUBSTEPS / scales->crowd, 8, MAX_SUBSTEPS));
 }
 
@@ -159,7 +163,7 @@ static size_t memory_for(AetherSettings settings, const TrainerSize *size, int d
 }
 
 size_t settings_memory(const AetherSettings *settings, int dims, size_t rows, size_t largest_frame, int threads) {
-    enum { LABELLING_BYTES_PER_ROW = 32, CLASS_TABLE_BYTES = 2 << 20 };
+    enum { LABELLING_BYTES_PER_ROW = 48, CLASS_TABLE_BYTES = 2 << 20 };
     const TrainerSize size = {rows, rows / MAX(largest_frame / 4, 1), largest_frame, threads};
     const size_t clean = memory_for(*settings, &size, dims, false), noisy = memory_for(*settings, &size, dims, true);
     return MAX(clean, noisy) + rows * LABELLING_BYTES_PER_ROW + (size_t)threads * CLASS_TABLE_BYTES;

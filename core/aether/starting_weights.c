@@ -50,8 +50,8 @@ static void find_peaks(Peaks *peaks, const Model *model, const Tracks *tracks, c
             if (!measured)
                 nearest_other_measure(nearest, tracks, f, &model->scales);
             measured = true;
-            const double room = fmin(1, nearest->distances[i] / model->scales.spacing);
-            peaks_offer(peaks, units_position(&model->units, seen.position), size * room * room);
+            peaks_offer(peaks, units_position(&model->units, seen.position),
+                        size * nearest_other_room(nearest, i, &model->scales));
         }
     }
 }

@@ -5,7 +5,7 @@
 
 enum { SUBSTEPS = 20 };
 
-const char *const LAW_NAMES[LAW_COUNT] = {"vortex", "trap", "drag", "repulsion", "random-walk"};
+const char *const LAW_NAMES[LAW_COUNT] = {"vortex", "trap", "drag", "repulsion", "random-walk", "collisions"};
 
 static double squared_norm(const double *vector, int dims) {
     double sum = 0;
@@ -29,6 +29,8 @@ void law_field(ForceLaw law, int dims, const double *position, const double *vel
 }
 
 double law_pair(ForceLaw law, double distance) {
+    if (law == LAW_COLLISIONS)
+        return -60 * fmax(0.5 - distance, 0);
     return law == LAW_REPULSION ? -8 * exp(-distance / 0.3) : 0;
 }
 
@@ -36,7 +38,7 @@ static void accelerate(const LawRun *run, const double *positions, const double 
     size_t dims = (size_t)run->dims;
     for (size_t i = 0; i < run->objects; i++) {
         law_field(run->law, run->dims, positions + i * dims, velocities + i * dims, accelerations + i * dims);
-        for (size_t j = 0; run->law == LAW_REPULSION && j < run->objects; j++) {
+        for (size_t j = 0; law_pair(run->law, 0) != 0 && j < run->objects; j++) {
             double offset[TRACKS_MAX_DIMS];
             for (size_t axis = 0; axis < dims; axis++)
                 offset[axis] = positions[j * dims + axis] - positions[i * dims + axis];

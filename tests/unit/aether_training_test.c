@@ -148,6 +148,20 @@ TEST(fields_and_pair_laws_are_recovered_from_positions_alone) {
     }
 }
 
+TEST(brief_collisions_are_not_taken_for_noise) {
+    LawTracks law = simulate(LAW_COLLISIONS, 200, 0);
+    AetherRun run = run_on(&law, 600);
+    aether_run_train(&run);
+    assert_false(run.scales.noisy || run.scales.classes_hidden);
+    const double distances[] = {0.25, 0.35, 0.8};
+    double found[COUNT_OF(distances)];
+    model_pair_accelerations(run.model, run.workspace, COUNT_OF(distances), distances, found);
+    for (size_t i = 0; i < COUNT_OF(distances); i++)
+        assert_near(found[i], law_pair(LAW_COLLISIONS, distances[i]), 1.2);
+    aether_run_free(&run);
+    arena_free(&law.arena);
+}
+
 TEST(a_field_is_recovered_through_noise) {
     LawTracks law = simulate(LAW_TRAP, 100, 0.01);
     AetherRun run = run_on(&law, 400);
@@ -230,6 +244,7 @@ int main(void) {
         cmocka_unit_test(the_test_part_never_reaches_the_weights),
         cmocka_unit_test(other_units_and_origins_give_the_same_field),
         cmocka_unit_test(fields_and_pair_laws_are_recovered_from_positions_alone),
+        cmocka_unit_test(brief_collisions_are_not_taken_for_noise),
         cmocka_unit_test(a_field_is_recovered_through_noise),
         cmocka_unit_test(a_dynamic_field_is_found_in_unseen_scenes),
         cmocka_unit_test(hidden_charges_and_their_field_are_found),
