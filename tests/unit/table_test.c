@@ -95,6 +95,16 @@ TEST(rows_above_the_data) {
     CHECK(",0,1\n0,0.0,1.5\n1,0.5,-2\n2,1.0,300\n", "[2, 3]", "tn", CLEAN);
 }
 
+TEST(row_names_do_not_shift_the_header) {
+    CHECK_T_X("\"t\" \"x\"\n\"1\" 0 1.5\n\"2\" 0.5 -2\n\"3\" 1 300\n", CLEAN);
+    CHECK_T_X("\"t\"\t\"x\"\t\"n\"\n\"7\"\t0\t1.5\t\"a\"\n\"9\"\t0.5\t-2\t\"b\"\n\"12\"\t1\t300\t\"c\"\n", CLEAN);
+    CHECK_T_X("t\tx\tn\n1\t0\t1.5\ta\n2\t0.5\t-2\tb\n3\t1\t300\tc\n", "!by its position");
+    CHECK_T_X("t,x,n\nr1,0,1.5,a\nr2,0.5,-2,b\nr3,1,300,c\n", "!by its position");
+    CHECK_T_X("t,x\n0,1.5,a\n0.5,-2,b\n1,300,c\n", CLEAN);
+    CHECK("0,1,2\n1.0,0.0,1.5\n2.0,0.5,-2.0\n3.0,1.0,300.0\n", "[2, 3]", "tn", CLEAN);
+    CHECK_1_2("0,1,2\n0.5,-2,2.5\n", "0 1|0.5 -2");
+}
+
 TEST(a_damaged_first_row_is_not_taken_for_a_heading) {
     CHECK_T_X("t,x\nabc,1.5\n0.5,-2\n1,300\n", "!line 2: \"abc\" is not a number");
     CHECK_1_2("~0.0,1.5\n0.5,-2\n1,300\n", "!line 1: \"~0.0\" is not a number");
@@ -210,6 +220,7 @@ TEST(encodings_and_other_files) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(delimiters_line_ends_and_quotes),
                                        cmocka_unit_test(rows_above_the_data),
+                                       cmocka_unit_test(row_names_do_not_shift_the_header),
                                        cmocka_unit_test(a_damaged_first_row_is_not_taken_for_a_heading),
                                        cmocka_unit_test(missing_values_are_counted),
                                        cmocka_unit_test(faults_matter_only_in_the_columns_used),

@@ -8,6 +8,9 @@
 // In order of preference.
 #define TABLE_DELIMITERS "\t;|, "
 
+// R starts each row with its name or number, and leaves that column out of the header.
+typedef enum { ROW_NAMES_NONE, ROW_NAMES_POSSIBLE, ROW_NAMES_QUOTED } RowNames;
+
 typedef struct {
     char delimiter;
     size_t width;                         // columns
@@ -19,7 +22,8 @@ typedef struct {
     Bytes data;                // from the first data row on
     size_t first_line;         // that row's
     size_t narrow_header_line; // a header just above the data with too few names but at least half, or 0
-    json_t *names;             // for each column, a list of its name and then its names in other header rows
+    RowNames row_names;
+    json_t *names; // for each column, a list of its name and then its names in other header rows
 } Layout;
 
 // What a row has in the columns that hold values. A time among numbers, or the reverse, counts as text.

@@ -32,6 +32,12 @@ static void join_cells(RowReader *row, JoinRule *belongs) {
     row->count = last + 1;
 }
 
+// Puts an empty cell before cell `column`.
+static void leave_unnamed(RowReader *row, size_t column) {
+    memmove(row->cells + column + 1, row->cells + column, (row->count++ - column) * sizeof *row->cells);
+    row->cells[column].size = 0;
+}
+
 // False unless it has one name for each column.
 static bool split_exactly(const Layout *layout, Bytes text, char delimiter, JoinRule *join, RowReader *row) {
     rows_start(row, text, delimiter, 1);
@@ -41,12 +47,12 @@ static bool split_exactly(const Layout *layout, Bytes text, char delimiter, Join
         join_cells(row, join);
     while (row->count > layout->width && row->cells[row->count - 1].size == 0)
         row->count--;
+    // A date and its time, which a space has parted, have one name. It goes to the time's column, which has both.
     size_t clock = layout->clock_column;
-    if (layout->delimiter == DELIMITER_SPACES && clock > 0 && row->count + 1 == layout->width) {
-        // One name for a date and its time, which the space has parted. The time's column has both.
-        memmove(row->cells + clock, row->cells + clock - 1, (row->count++ - clock + 1) * sizeof *row->cells);
-        row->cells[clock - 1].size = 0;
-    }
+    if (layout->delimiter == DELIMITER_SPACES && clock > 0 && row->count + 1 == layout->width)
+        leave_unnamed(row, clock - 1);
+    else if (layout->row_names == ROW_NAMES_QUOTED && row->count + 1 == layout->width && text.data[0] == '"')
+        leave_unnamed(row, 0);
     return row->count == layout->width;
 }
 
@@ -56,7 +62,9 @@ static bool split_heading(const Layout *layout, Bytes text, bool any_way, RowRea
     if (split_exactly(layout, text, layout->delimiter, NULL, row))
         return true;
     bool spaced = layout->delimiter == DELIMITER_SPACES;
-    if (!spaced && !row->is_comment && row->error.code == ERROR_NONE && row->count >= layout->value_end)
+    bool may_be_shifted = layout->row_names != ROW_NAMES_NONE && row->count + 1 == layout->width;
+    if (!spaced && !may_be_shifted && !row->is_comment && row->error.code == ERROR_NONE &&
+        row->count >= layout->value_end)
         return true;
     for (const char *delimiter = TABLE_DELIMITERS; any_way && *delimiter; delimiter++)
         if (split_exactly(layout, text, *delimiter, NULL, row))
@@ -129,7 +137,23 @@ static void note_narrow_header(Layout *layout, const Headings *headings, RowRead
         layout->narrow_header_line = row->line;
 }
 
+// Judged by the first data row. R quotes row names and text, but no numbers.
+static RowNames find_row_names(const Layout *layout, RowReader *row) {
+    rows_start(row, layout->data, layout->delimiter, layout->first_line);
+    if (!rows_next(row) || row->count != layout->width || row->cells[row->count - 1].size == 0)
+        return ROW_NAMES_NONE;
+    size_t quotes = 0;
+    for (size_t i = 0; i < row->text.size; i++)
+        quotes += row->text.data[i] == '"';
+    Bytes first = row->cells[0];
+    CellForm form = cell_form(first);
+    if (row->text.data[0] == '"' && quotes < 2 * row->count && (form == FORM_TEXT || form == FORM_WHOLE))
+        return ROW_NAMES_QUOTED;
+    return form == FORM_TEXT || (first.size == 1 && first.data[0] == '1') ? ROW_NAMES_POSSIBLE : ROW_NAMES_NONE;
+}
+
 bool layout_find_names(Layout *layout, const Headings *headings, RowReader *rows, Error *error) {
+    layout->row_names = find_row_names(layout, rows);
     if (!choose_header(layout, headings, rows)) {
         note_narrow_header(layout, headings, rows);
         rows->count = 0;

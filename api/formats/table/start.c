@@ -77,9 +77,14 @@ static bool is_numbered_header(const RowReader *row) {
         if (row->cells[column].size != length || memcmp(row->cells[column].data, name, length) != 0)
             return false;
     }
-    // Without the index, only a second row at time 0.0 shows that "0,1" is no measurement.
-    bool repeats_zero = row->end - row->at > 3 && memcmp(row->at, "0.0", 3) == 0 && row->at[3] == row->delimiter;
-    return row->count > 1 && (first == 1 || repeats_zero);
+    // Without the index, "0,1" may be a measurement, unless the next row is at time 0.0 too. A longer count is none
+    // where the next row starts with a whole number written as a decimal, as this one's would then be.
+    const char *digits_end = row->at;
+    while (digits_end < row->end && is_digit(*digits_end))
+        digits_end++;
+    bool whole_decimal =
+        row->end - digits_end > 2 && memcmp(digits_end, ".0", 2) == 0 && digits_end[2] == row->delimiter;
+    return row->count > 1 && (first == 1 || (whole_decimal && (row->count > 2 || *row->at == '0')));
 }
 
 static void add_heading(Search *search, const Layout *layout, const RowReader *row, RowContent content) {
