@@ -41,8 +41,9 @@ extern const Option SPEC_TAG, SPEC_INIT_MEMBERS[];
 
 // What a job will need, known at submission.
 typedef struct {
-    size_t memory_bytes; // an upper estimate of the worker's peak, data included
-    int max_threads;     // more cores than this would not help
+    size_t memory_bytes;   // an upper estimate of the worker's peak, data included
+    int max_threads;       // more cores than this would not help
+    bool quick_to_inspect; // the dataset is small enough for the submission to wait for `inspect`
 } JobSize;
 
 // Borrowed for the length of `create`.
@@ -113,6 +114,10 @@ typedef struct {
     // Runs in the daemon, on any thread, and must be quick. Checks what the declarations cannot, against the dataset's
     // summary (NULL without one), and fills in the defaults that depend on other options.
     bool (*check)(json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error);
+
+    // Optional. Runs in a query worker, without `init_model`: refuses at submission what `create` would find wrong
+    // with the dataset.
+    bool (*inspect)(const JobInput *input, Error *error);
 
     // Returns the job, and the most steps it will take.
     void *(*create)(const JobInput *input, Team *team, int64_t *steps, Error *error);

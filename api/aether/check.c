@@ -11,6 +11,7 @@ static const double FRACTION_SLACK = 1e-3;
 static const size_t FIXED_BYTES = (size_t)96 << 20; // the stored excerpt, its copies, and scoring's samples
 static const size_t THREAD_BYTES = (size_t)1 << 30; // what further threads may take
 static const size_t SCORING_BYTES_PER_ROW = 96;
+static const size_t QUICK_LOADING_BYTES = (size_t)64 << 20; // about 250,000 rows of four columns
 
 static bool check_frames(const Thinning *thinning, Error *error) {
     for (size_t i = 1; i < thinning->frame_count; i++)
@@ -131,7 +132,8 @@ static JobSize size_job(AetherSettings settings, const SourceOutline *outline, i
     while (threads > 2 && working_bytes(&settings, outline, threads) > alone + THREAD_BYTES)
         threads = (threads + 1) / 2;
     size_t held = FIXED_BYTES + tracks_bytes(outline->rows, outline->frames, outline->dims);
-    return (JobSize){held + outline->loading_bytes + working_bytes(&settings, outline, threads), threads};
+    return (JobSize){held + outline->loading_bytes + working_bytes(&settings, outline, threads), threads,
+                     .quick_to_inspect = outline->loading_bytes > 0 && outline->loading_bytes <= QUICK_LOADING_BYTES};
 }
 
 bool aether_check(json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error) {

@@ -49,6 +49,13 @@ static bool create_context(AetherJob *job, Error *error) {
            context_build(&job->context, &job->source, &job->kept, job->settings.model.neighbours, error);
 }
 
+bool aether_inspect(const JobInput *input, Error *error) {
+    AetherJob job = {.spec = input->spec};
+    bool usable = source_load(&job.source, input, NULL, error) && choose_settings(&job, NULL, error);
+    source_free(&job.source);
+    return usable;
+}
+
 void *aether_create(const JobInput *input, Team *team, int64_t *steps, Error *error) {
     AetherJob *job = calloc(1, sizeof *job);
     if (!job) {

@@ -21,6 +21,7 @@ typedef struct {
     FieldProbe probe; // on the validation part
 } AetherJob;
 
+bool aether_inspect(const JobInput *input, Error *error);
 void *aether_create(const JobInput *input, Team *team, int64_t *steps, Error *error);
 void aether_destroy(void *job);
 bool aether_step(void *job, Team *team, StepReport *report, Error *error);

@@ -22,6 +22,7 @@ const JobKind AETHER_KIND = {
     .result = &AETHER_RESULT,
     .queries = QUERIES,
     .check = aether_check,
+    .inspect = aether_inspect,
     .create = aether_create,
     .destroy = aether_destroy,
     .step = aether_step,

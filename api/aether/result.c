@@ -56,7 +56,7 @@ static const Option DATA[] = {
     {"dt", OPTION_NUMBER, "Seconds between kept frames.", .required = true},
     {"split_by", OPTION_STRING, "How the parts were cut.", .required = true,
      .choices = (const char *const[]){"scene", "time", NULL}},
-    {"classes", OPTION_LIST, "The classes given, or 0 and 1 where two were inferred.", .required = true,
+    {"classes", OPTION_LIST, "Those in the training part, or 0 and 1 where two were inferred.", .required = true,
      .item = &LABEL},
     {"train", OPTION_OBJECT, "The part that was learned from.", .required = true, .members = PART},
     {"validation", OPTION_OBJECT, "The part that chose the best checkpoint.", .required = true, .members = PART},
@@ -169,6 +169,9 @@ static json_t *summary_json(const AetherJob *job, const Findings *findings) {
         buffer_printf(&text, " The field's median error is %.3g%%.", 100 * findings->field_error);
     if (physical && scores_model_wins(&findings->scores) && findings->velocity_dependence > HIGH_VELOCITY_DEPENDENCE)
         buffer_puts(&text, " It depends on velocity, so read its map at the dominant velocities, not only at rest.");
+    if (job->source.rows_reclassed > 0)
+        buffer_printf(&text, " %zu row(s) of a class that the training part lacks were given the most similar class.",
+                      job->source.rows_reclassed);
     json_t *summary = text.failed ? NULL : json_string(text.data);
     buffer_free(&text);
     return summary;

@@ -102,15 +102,43 @@ static bool read_tracks(Source *source, const JobInput *input, Team *team, Arena
            check_crowding(&source->tracks, error) && check_velocity_units(&source->tracks, error);
 }
 
+// Named classes go by their rank among those that are left, or by their values if these are all numbers.
+static bool rename_classes(Source *source) {
+    Tracks *tracks = &source->tracks;
+    const json_t *names = json_object_get(source->labels, "classes");
+    json_t *kept = json_array();
+    bool ok = kept;
+    tracks->classes_numeric = true;
+    for (int index = 0; ok && index < tracks->class_count; index++) {
+        json_t *name = json_array_get(names, (size_t)tracks->class_values[index]);
+        ok = json_array_append(kept, name) == 0;
+        tracks->classes_numeric &= json_is_number(name);
+    }
+    for (int index = 0; index < tracks->class_count; index++)
+        tracks->class_values[index] =
+            tracks->classes_numeric ? json_number_value(json_array_get(kept, (size_t)index)) : index;
+    ok = ok && (tracks->classes_numeric ? json_object_del(source->labels, "classes")
+                                        : json_object_set(source->labels, "classes", kept)) == 0;
+    json_decref(kept);
+    return ok;
+}
+
+static bool split_tracks(Source *source, const JobInput *input, Error *error) {
+    double split[PART_COUNT];
+    spec_split(input->spec, split);
+    if (!tracks_split(&source->tracks, split, &source->split_by_scene, error))
+        return FAIL_AT(error, "/data/split");
+    if (input->dataset.size > 0) // a simulator's classes are known beforehand
+        source->rows_reclassed = tracks_keep_trained_classes(&source->tracks);
+    return !json_object_get(source->labels, "classes") || rename_classes(source) || FAIL_NO_MEMORY(error);
+}
+
 bool source_load(Source *source, const JobInput *input, Team *team, Error *error) {
     *source = (Source){.labels = json_object()};
     Arena arena = {0};
     bool read = read_tracks(source, input, team, &arena, error);
     arena_free(&arena);
-    double split[PART_COUNT];
-    spec_split(input->spec, split);
-    return read && echo_dt(input->spec, source->tracks.dt, error) &&
-           (tracks_split(&source->tracks, split, &source->split_by_scene, error) || FAIL_AT(error, "/data/split"));
+    return read && echo_dt(input->spec, source->tracks.dt, error) && split_tracks(source, input, error);
 }
 
 void source_free(Source *source) {

@@ -8,7 +8,7 @@ typedef struct {
     int dims;
     size_t rows, frames, largest_frame;
     size_t scenes, scene_frames; // exact, or 0 where unknown
-    size_t loading_bytes;        // needed for a while, beside the tracks
+    size_t loading_bytes;        // needed for a while to read a dataset, beside the tracks
 } SourceOutline;
 
 typedef struct {
@@ -17,10 +17,12 @@ typedef struct {
     // means that the indices, or the class values, are the names.
     json_t *labels;
     size_t rows_read, rows_skipped; // before thinning; for lack of a value
+    size_t rows_reclassed;          // of a class that the training part lacks
     bool split_by_scene;
 } Source;
 
 // Loads the tracks, refuses ones that cannot be used, and splits them. Free the source after a failure too.
+// Only a simulation needs the team.
 bool source_load(Source *source, const JobInput *input, Team *team, Error *error);
 void source_free(Source *source);
 

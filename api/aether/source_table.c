@@ -1,5 +1,7 @@
 // Tracks from a table with a row for each object at each time.
 #include <math.h>
+#include <string.h>
+#include <strings.h>
 
 #include "api/aether/labels.h"
 #include "api/aether/source.h"
@@ -213,6 +215,29 @@ static bool refuse_repeat(const Reading *reading, const RepeatedRows *repeated, 
         object, objects->name, first, second, one, other, times->name);
 }
 
+static bool differ_only_in_typing(const char *one, const char *other) {
+    size_t shared = MIN(strlen(one), strlen(other));
+    return strncasecmp(one, other, shared) == 0 && one[shared + strspn(one + shared, ". ")] == '\0' &&
+           other[shared + strspn(other + shared, ". ")] == '\0';
+}
+
+// An object may change its class, but a change from "car" to "Car" or "car." is more likely a slip.
+static bool check_class_names(const Tracks *tracks, const Reading *reading, Error *error) {
+    const TableColumn *classes = role_column(reading, CLASS);
+    for (size_t row = 0; classes && !tracks->classes_numeric && row < tracks->row_count; row++) {
+        if (tracks->next[row] == NO_ROW)
+            continue;
+        const char *now = classes->labels[(size_t)tracks->class_values[tracks->classes[row]]];
+        const char *then = classes->labels[(size_t)tracks->class_values[tracks->classes[tracks->next[row]]]];
+        if (now != then && differ_only_in_typing(now, then))
+            return FAIL_FIELD(error, "/data/columns/class",
+                              "object %.60s changes from \"%.60s\" to \"%.60s\" in column \"%.60s\"; spell one class "
+                              "the same way throughout, or give two classes names that differ more",
+                              role_column(reading, OBJECT)->labels[tracks->objects[row]], now, then, classes->name);
+    }
+    return true;
+}
+
 static bool build_tracks(Source *source, Reading *reading, const json_t *spec, const Thinning *thinning, Error *error) {
     source->rows_read = reading->table.rows;
     source->rows_skipped = reading->table.rows_skipped;
@@ -233,7 +258,7 @@ static bool build_tracks(Source *source, Reading *reading, const json_t *spec, c
         return FAIL_NO_MEMORY(error);
     RepeatedRows repeated;
     if (tracks_from_rows(&source->tracks, &rows, thinning, &repeated, error))
-        return true;
+        return check_class_names(&source->tracks, reading, error);
     return repeated.found ? refuse_repeat(reading, &repeated, error) : FAIL_AT(error, "/data/columns");
 }
 

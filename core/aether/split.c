@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/numbers.h"
 
@@ -47,6 +48,23 @@ static Part part_at(const size_t ends[PART_COUNT], size_t index) {
     return part;
 }
 
+// Fractions are of the time from a scene's first frame to its last, so moves `ends` there from fractions of its frames.
+// Where a long pause would then take half of some part's frames, they stay.
+static void follow_clock(const TrackFrame *frames, size_t count, const double sizes[PART_COUNT],
+                         size_t ends[PART_COUNT]) {
+    size_t ticks[PART_COUNT], moved[PART_COUNT], frame = 0;
+    find_ends(sizes, (size_t)(frames[count - 1].number - frames[0].number) + 1, ticks);
+    for (int part = 0; part < PART_COUNT; part++) {
+        size_t first = frame;
+        while (frame < count && (size_t)(frames[frame].number - frames[0].number) < ticks[part])
+            frame++;
+        if (2 * (frame - first) < ends[part] - (part ? ends[part - 1] : 0))
+            return;
+        moved[part] = frame;
+    }
+    memcpy(ends, moved, sizeof moved);
+}
+
 bool tracks_split(Tracks *tracks, const double sizes[PART_COUNT], bool *by_scene, Error *error) {
     *by_scene = (double)tracks->scene_count >= (split_is_counts(sizes) ? split_total(sizes) : MIN_SCENES_TO_SPLIT);
     size_t ends[PART_COUNT];
@@ -57,10 +75,48 @@ bool tracks_split(Tracks *tracks, const double sizes[PART_COUNT], bool *by_scene
             return false;
         if (!*by_scene)
             find_ends(sizes, (size_t)scene->frame_count, ends);
+        if (!*by_scene && !split_is_counts(sizes))
+            follow_clock(tracks->frames + scene->first_frame, (size_t)scene->frame_count, sizes, ends);
         for (int32_t frame = 0; frame < scene->frame_count; frame++)
             tracks->frames[scene->first_frame + frame].part = part_at(ends, *by_scene ? index : (size_t)frame);
     }
     return true;
+}
+
+// The trained class nearest in value to this one or, where classes are names, the commonest.
+static int stand_in_for(const Tracks *tracks, const size_t *trained_rows, int unseen) {
+    int best = 0;
+    double best_cost = INFINITY;
+    for (int index = 0; index < tracks->class_count; index++) {
+        double cost = tracks->classes_numeric ? fabs(tracks->class_values[index] - tracks->class_values[unseen])
+                                              : -(double)trained_rows[index];
+        if (trained_rows[index] > 0 && (cost < best_cost || !trained_rows[best])) {
+            best = index;
+            best_cost = cost;
+        }
+    }
+    return best;
+}
+
+size_t tracks_keep_trained_classes(Tracks *tracks) {
+    size_t trained_rows[TRACKS_MAX_CLASSES] = {0}, moved_rows = 0;
+    for (const TrackFrame *frame = tracks->frames; frame < tracks->frames + tracks->frame_count; frame++)
+        for (int32_t i = 0; frame->part == PART_TRAIN && i < frame->row_count; i++)
+            trained_rows[tracks->classes[frame->first_row + i]]++;
+    double becomes[TRACKS_MAX_CLASSES] = {0};
+    for (int index = 0; index < tracks->class_count; index++)
+        becomes[index] = tracks->class_values[trained_rows[index] ? index : stand_in_for(tracks, trained_rows, index)];
+    int given = tracks->class_count;
+    tracks->class_count = 0;
+    for (int index = 0; index < given; index++)
+        if (trained_rows[index] > 0)
+            tracks->class_values[tracks->class_count++] = tracks->class_values[index];
+    for (size_t row = 0; tracks->class_count < given && row < tracks->row_count; row++) {
+        moved_rows += !trained_rows[tracks->classes[row]];
+        int index = tracks_class_of(tracks, becomes[tracks->classes[row]]);
+        tracks->classes[row] = (uint8_t)MAX(index, 0);
+    }
+    return moved_rows;
 }
 
 static bool is_observed(const Tracks *tracks, int observe, int32_t row) {

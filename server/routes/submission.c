@@ -12,7 +12,7 @@
 
 #define KEY_HEADER "Idempotency-Key"
 
-enum { MAX_KEY_LENGTH = 255, MAX_SUBMISSION_BYTES = 128 << 20 };
+enum { MAX_KEY_LENGTH = 255, MAX_SUBMISSION_BYTES = 128 << 20, INSPECTION_SECONDS = 5 };
 
 // A spec's references to what is stored. What the user may not see is refused just as what does not exist.
 static bool check_references(Db *db, const User *user, const NewJob *job, Error *error) {
@@ -46,6 +46,39 @@ static bool check_memory(const Config *config, const JobSize *size, Error *error
                 "this job needs about %.0f MB of memory, and the server has %.0f MB for training; make the model, the "
                 "batch or the data smaller",
                 1e-6 * (double)size->memory_bytes, 1e-6 * (double)config->memory_bytes);
+}
+
+typedef struct {
+    Request *request;
+    int64_t dataset;
+    json_t *spec;
+} Inspection;
+
+static bool send_inspection(void *context, Process *process, Error *error) {
+    const Inspection *inspection = context;
+    Db *db = store_read(store_of(inspection->request));
+    bool sent = process_send_blob(process, BLOB_DATASET, db, datasets_file(db, inspection->dataset, NULL)) &&
+                process_send(process, FRAME_INSPECT,
+                             json_pack("{sO ss*}", "spec", inspection->spec, "encoding",
+                                       datasets_encoding(db, inspection->dataset)));
+    return store_end(db, sent, error);
+}
+
+// Only a finding refuses the job: when no worker can look in time, the job makes the same checks at its start. So do
+// a sweep's jobs after the first.
+static bool inspect_dataset(Submission *submission, const NewJob *job, json_t *spec) {
+    if (!job->size.quick_to_inspect || submission->jobs.size > 0)
+        return true;
+    Request *request = submission->request;
+    Inspection inspection = {request, job->dataset, spec};
+    Buffer reply = {0};
+    Errand errand = {request->user.id, INSPECTION_SECONDS, send_inspection, &inspection, &reply};
+    Error finding;
+    bool refused = !pool_run_errand(request->service->pool, &errand, &finding) && finding.code == ERROR_INVALID;
+    buffer_free(&reply);
+    if (refused)
+        request->error = finding;
+    return !refused;
 }
 
 // A new text, or NULL.
@@ -96,7 +129,7 @@ bool submission_add(Submission *submission, json_t *body, const json_t *setting)
     const json_t *summary = NULL;
     bool added = find_summary(submission, &job, &summary) && spec_check(job.kind, spec, summary, &job.size, error) &&
                  check_memory(submission->request->service->config, &job.size, error) &&
-                 keep_job(submission, job, spec, setting);
+                 inspect_dataset(submission, &job, spec) && keep_job(submission, job, spec, setting);
     json_decref(spec);
     return added;
 }

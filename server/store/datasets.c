@@ -21,6 +21,11 @@ Blob datasets_file(Db *db, int64_t dataset, const char **name) {
     return row ? (Blob){row_integer(row, 0), row_integer(row, 1)} : (Blob){0};
 }
 
+const char *datasets_encoding(Db *db, int64_t dataset) {
+    Row *row = db_row(db, "SELECT encoding FROM datasets WHERE id = ?", DB_VALUES(DB_INTEGER(dataset)));
+    return row ? row_text(row, 0) : NULL;
+}
+
 int64_t datasets_count_needing(Db *db, int64_t dataset) {
     return db_integer(db, "SELECT count(*) FROM jobs WHERE dataset = ? AND " SQL_UNFINISHED,
                       DB_VALUES(DB_INTEGER(dataset)));

@@ -1,4 +1,4 @@
-// The tasks that end in one reply: queries on a job, and summaries of uploads.
+// The tasks that end in one reply: queries on a job, summaries of uploads, and checks of a spec against its dataset.
 #include "api/formats/dataset.h"
 #include "api/kind.h"
 #include "api/spec/json.h"
@@ -52,6 +52,14 @@ bool task_query(Channel *channel, Task *task, Error *error) {
     bool answered = body && option_check(query->body, body, error) && run_query(channel, task, query, body, error);
     json_decref(body);
     return answered;
+}
+
+bool task_inspect(Channel *channel, Task *task, Error *error) {
+    JobInput input = {json_object_get(task->header, "spec"), task_blob(task, BLOB_DATASET),
+                      text_member(task->header, "encoding")};
+    const JobKind *kind = job_kind_named(text_member(input.spec, "kind"));
+    return (!kind || !kind->inspect || kind->inspect(&input, error)) &&
+           send_reply(channel, "text/plain", &(Buffer){0}, error);
 }
 
 bool task_summarize(Channel *channel, Task *task, Error *error) {

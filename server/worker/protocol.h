@@ -22,6 +22,7 @@ typedef enum {
     FRAME_CORES,     // {cores}; ignored unless training
     FRAME_STOP,      // {}: checkpoint and end with STOPPED; ignored unless training, so FINISHED may come instead
     FRAME_SUMMARIZE, // {encoding?, max_bytes} [dataset]; the REPLY is the summary as JSON
+    FRAME_INSPECT,   // {spec, encoding?} [dataset]; the REPLY is empty
     FRAME_QUERY,     // {spec, result?, method, name, parameters, step, is_best} [context, model, body?]; the worker
                      // parses and checks the body, and the daemon has checked the parameters
 

@@ -6,6 +6,7 @@
 
 bool task_train(Channel *channel, Task *task, Error *error);
 bool task_query(Channel *channel, Task *task, Error *error);
+bool task_inspect(Channel *channel, Task *task, Error *error);
 bool task_summarize(Channel *channel, Task *task, Error *error);
 
 static inline Bytes task_blob(const Task *task, BlobName name) {

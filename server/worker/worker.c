@@ -23,6 +23,8 @@ static bool do_task(Channel *channel, Task *task, Error *error) {
         return task_query(channel, task, error);
     case FRAME_SUMMARIZE:
         return task_summarize(channel, task, error);
+    case FRAME_INSPECT:
+        return task_inspect(channel, task, error);
     default:
         return FAIL(error, ERROR_INTERNAL, "a worker was sent a frame that is not a task");
     }

@@ -13,11 +13,14 @@ static Response post_job(Client *client, const char *data, int dataset, const ch
     return http_post(client, spec, "/jobs");
 }
 
-// For what only the whole file shows.
-static void assert_fails(Client *client, Response submitted, const char *part) {
-    Response job = await_job(client, id_of(assert_status(submitted, 201)));
-    assert_string_equal(text_at(job, "state"), "failed");
-    assert_contains(job.text, part);
+typedef struct {
+    int dataset;
+    const char *data, *pointer, *detail;
+} Refusal;
+
+static void assert_all_refused(Client *client, const Refusal *cases, size_t count) {
+    for (const Refusal *each = cases; each < cases + count; each++)
+        assert_problem(post_job(client, each->data, each->dataset, BRIEFLY), 422, each->pointer, each->detail);
 }
 
 // Two named objects circling far from the origin at epoch times, and a third that stands still and then leaves.
@@ -74,10 +77,7 @@ TEST(thinning_and_short_tracks_shorten_the_horizon) {
 
 TEST(bad_table_specs_are_refused_on_submission) {
     int good = upload_tracker_file(ADMIN), flat = upload_text(ADMIN, "t,id,x,y,z\n1,1,0,0,7\n2,1,1,1,7\n3,1,2,2,7\n");
-    const struct {
-        int dataset;
-        const char *data, *pointer, *detail;
-    } cases[] = {
+    const Refusal cases[] = {
         {good, "", "/data/columns", "need data.columns"},
         {good, "\"columns\": {\"time\": 1, \"object\": 2, \"position\": [\"x\", \"why\"]}", "/data/columns/position/1",
          "why"},
@@ -94,26 +94,35 @@ TEST(bad_table_specs_are_refused_on_submission) {
          "\"z\" is constant"},
         {flat, "\"columns\": {\"time\": 5, \"object\": 2, \"position\": [3, 4]}", "/data/columns/time", "one row"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_problem(post_job(ADMIN, cases[i].data, cases[i].dataset, BRIEFLY), 422, cases[i].pointer,
-                       cases[i].detail);
+    assert_all_refused(ADMIN, cases, COUNT_OF(cases));
 }
 
 TEST(unusable_tracks_name_the_column_or_the_object) {
     int twice = upload_text(ADMIN, "t,id,x,y\n1,a,0,0\n2,a,1,1\n1,b,2,5\n3,a,2,2\n2,a,9,9\n");
-    assert_fails(ADMIN, post_job(ADMIN, TXY "}", twice, BRIEFLY),
-                 "object a of column \\\"id\\\" is repeated at time 2, on lines 3 and 6");
-    int single = upload_text(ADMIN, "t,id,x,y\n1,1,0,0\n2,2,1,1\n3,3,2,5\n");
-    assert_fails(ADMIN, post_job(ADMIN, TXY "}", single, BRIEFLY),
-                 "every track has one row: no value of column \\\"id\\\"");
-    int good = upload_tracker_file(ADMIN);
-    assert_fails(ADMIN, post_job(ADMIN, TXY "}", good, "\"evaluate\": {\"observe\": 8, \"predict\": 30}"),
-                 "fits is observe 8, predict 12");
-    assert_fails(ADMIN, post_job(ADMIN, TXY ", \"velocity\": [5, 6]}, \"time_scale\": 0.04", good, BRIEFLY),
-                 "velocities are 0.039");
-    assert_fails(ADMIN, post_job(ADMIN, TXY "}, \"every\": 100", good, BRIEFLY), "keep more frames");
-    assert_fails(ADMIN, post_job(ADMIN, TXY "}, \"dt\": 0.1", good, BRIEFLY), "0.5 seconds apart");
-    assert_fails(ADMIN, post_job(ADMIN, TXY "}, \"split\": [50, 10, 10]", good, BRIEFLY), "60 frames");
+    int single = upload_text(ADMIN, "t,id,x,y\n1,1,0,0\n2,2,1,1\n3,3,2,5\n"), good = upload_tracker_file(ADMIN);
+    int mistyped = upload_text(ADMIN, "t,id,x,y,kind\n1,a,0,0,car\n2,a,1,1,Car.\n3,a,2,2,car\n");
+    const Refusal cases[] = {
+        {mistyped, TXY ", \"class\": 5}", "/data/columns/class", "object a changes from \"car\" to \"Car.\""},
+        {twice, TXY "}", "/data/columns/object", "object a of column \"id\" is repeated at time 2, on lines 3 and 6"},
+        {single, TXY "}", "/data/columns/object", "every track has one row: no value of column \"id\""},
+        {good, TXY ", \"velocity\": [5, 6]}, \"time_scale\": 0.04", "/data", "velocities are 0.039"},
+        {good, TXY "}, \"every\": 100", "/data/every", "keep more frames"},
+        {good, TXY "}, \"dt\": 0.1", "/data/dt", "0.5 seconds apart"},
+        {good, TXY "}, \"split\": [50, 10, 10]", "/data/split", "60 frames"},
+    };
+    assert_all_refused(ADMIN, cases, COUNT_OF(cases));
+    assert_problem(post_job(ADMIN, TXY "}", good, "\"evaluate\": {\"observe\": 8, \"predict\": 30}"), 422, "/evaluate",
+                   "fits is observe 8, predict 12");
+}
+
+TEST(a_file_too_large_to_inspect_fails_the_job_instead) {
+    Buffer table = {0};
+    buffer_puts(&table, "t,id,x,y\n");
+    for (int row = 0; row < 270000; row++)
+        buffer_printf(&table, "%d,%d,%d,%d\n", row / 10, row % 10 ? row % 10 : 1, row % 7, row % 3);
+    int id = id_of(assert_status(post_job(ADMIN, TXY "}", upload_text(ADMIN, table.data), BRIEFLY), 201));
+    buffer_free(&table);
+    assert_contains(text_at(await_job(ADMIN, id), "error.detail"), "repeated at time 0, on lines 2 and 3");
 }
 
 // Takes the first `arrays` of positions, dt, classes and velocities.
@@ -152,8 +161,8 @@ TEST(an_npz_is_read_with_its_absences_or_refused) {
     assert_problem(post_job(ADMIN, "", upload_npz(ADMIN, &law, 3, "(3, 10)"), BRIEFLY), 422, "/data/dataset",
                    "[10, 3]");
     law.velocities[4] = NAN;
-    assert_fails(ADMIN, post_job(ADMIN, "", upload_npz(ADMIN, &law, 4, "(10, 3)"), BRIEFLY),
-                 "object 1 in frame 0 of scene 0");
+    assert_problem(post_job(ADMIN, "", upload_npz(ADMIN, &law, 4, "(10, 3)"), BRIEFLY), 422, "/data/dataset",
+                   "object 1 in frame 0 of scene 0");
     arena_free(&law.arena);
 }
 
@@ -197,6 +206,7 @@ int main(void) {
         cmocka_unit_test(thinning_and_short_tracks_shorten_the_horizon),
         cmocka_unit_test(bad_table_specs_are_refused_on_submission),
         cmocka_unit_test(unusable_tracks_name_the_column_or_the_object),
+        cmocka_unit_test(a_file_too_large_to_inspect_fails_the_job_instead),
         cmocka_unit_test(an_npz_is_read_with_its_absences_or_refused),
         cmocka_unit_test(bad_simulations_are_refused),
         cmocka_unit_test(real_pedestrians_train_and_are_forecast),

@@ -102,6 +102,34 @@ TEST(the_test_part_changes_neither_the_weights_nor_an_earlier_forecast) {
     json_decref(before);
 }
 
+// Two classes circle for 100 frames. A newcomer, if there is one, joins them in the test part.
+static int run_with_newcomer(Client *client, const char *const classes[2], const char *newcomer) {
+    Buffer table = {0};
+    buffer_puts(&table, "scene,t,id,x,y,kind\n");
+    for (int frame = 0; frame < 100; frame++)
+        for (int object = newcomer && frame >= 80 ? 0 : 1; object < 3; object++)
+            buffer_printf(&table, "1,%d,%d,%.6f,%.6f,%s\n", frame, object, (object + 1) * cos(0.2 * frame),
+                          (object + 1) * sin(0.2 * frame), object ? classes[object - 1] : newcomer);
+    Response job = run_job(client,
+                           "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, \"columns\": {\"time\": 2, "
+                           "\"object\": 3, \"position\": [4, 5], \"class\": 6}}, " SMALL "5}}",
+                           upload_text(client, table.data));
+    buffer_free(&table);
+    assert_int_equal(json_array_size(json_at(job.json, "result.data.classes")), 2);
+    if (newcomer)
+        assert_contains(text_at(job, "result.summary"), "20 row(s) of a class that the training part lacks");
+    return id_of(job);
+}
+
+TEST(a_class_seen_only_in_the_test_part_changes_no_weight) {
+    const char *const cases[][3] = {{"bus", "car", "ant"}, {"-1", "1", "-5"}, {"-1", "1", "unknown"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        int plain = run_with_newcomer(ADMIN, cases[i], NULL), joined = run_with_newcomer(ADMIN, cases[i], cases[i][2]);
+        assert_true(same_reply(ADMIN, plain, joined, "checkpoints/best"));
+        assert_true(same_reply(ADMIN, plain, joined, "interaction"));
+    }
+}
+
 TEST(random_walks_are_not_called_ok) {
     for (uint64_t seed = 0; seed < 3; seed++) {
         LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, 1, 8, 120, seed});
@@ -161,6 +189,7 @@ int main(void) {
         cmocka_unit_test(a_short_range_repulsion_is_found),
         cmocka_unit_test(other_units_and_another_origin_give_the_same_field),
         cmocka_unit_test(the_test_part_changes_neither_the_weights_nor_an_earlier_forecast),
+        cmocka_unit_test(a_class_seen_only_in_the_test_part_changes_no_weight),
         cmocka_unit_test(random_walks_are_not_called_ok),
         cmocka_unit_test(the_filled_spec_gives_the_same_job_on_one_core_or_two),
         cmocka_unit_test(pausing_changes_no_bit),

@@ -157,6 +157,29 @@ TEST(splits_go_by_scene_or_else_by_time) {
     }
 }
 
+TEST(fractions_are_of_the_clock_unless_a_pause_would_empty_a_part) {
+    enum { FRAMES = 80 };
+    const struct {
+        double pause; // after the tenth frame
+        size_t frames[PART_COUNT];
+    } cases[] = {{20, {50, 10, 20}}, {1000, {56, 8, 16}}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        double times[FRAMES], positions[FRAMES][2] = {0};
+        for (int frame = 0; frame < FRAMES; frame++)
+            times[frame] = frame + (frame >= 10) * cases[i].pause;
+        TrackRows lone = {FRAMES, 2, times, 1, (const int32_t[FRAMES]){0}, .vectors = {positions[0]}};
+        Tracks tracks;
+        Error error = {0};
+        assert_succeeds(tracks_from_rows(&tracks, &lone, &(Thinning){0}, &(RepeatedRows){0}, &error), error);
+        assert_succeeds(tracks_split(&tracks, (double[]){0.7, 0.1, 0.2}, &(bool){0}, &error), error);
+        size_t frames[PART_COUNT] = {0};
+        for (int frame = 0; frame < FRAMES; frame++)
+            frames[tracks.frames[frame].part]++;
+        assert_memory_equal(frames, cases[i].frames, sizeof frames);
+        tracks_free(&tracks);
+    }
+}
+
 TEST(a_window_has_its_targets_in_one_part) {
     bool by_scene;
     Tracks tracks = split_law(1, 50, (double[]){0.7, 0.1, 0.2}, &by_scene);
@@ -218,6 +241,7 @@ int main(void) {
         cmocka_unit_test(objects_with_clocks_of_their_own_keep_whole_tracks),
         cmocka_unit_test(a_repeated_row_is_reported),
         cmocka_unit_test(splits_go_by_scene_or_else_by_time),
+        cmocka_unit_test(fractions_are_of_the_clock_unless_a_pause_would_empty_a_part),
         cmocka_unit_test(a_window_has_its_targets_in_one_part),
         cmocka_unit_test(neighbours_match_a_full_search_even_among_coincident_points),
     };
