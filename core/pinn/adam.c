@@ -10,6 +10,8 @@ enum { MAX_SHARDS = 16 };
 static const size_t SHARD_WORK = 16384;
 // For a shard's programs, which are not measured.
 static const size_t SHARD_SLACK_BYTES = 1 << 20;
+// Gradients shrink by decades as the curve spreads from the data, and with the usual 0.999 Adam's steps lag behind.
+static const double SECOND_MOMENT_DECAY = 0.99;
 
 // A shard is a run of batches with a gradient of its own.
 typedef struct AdamWork {
@@ -29,6 +31,7 @@ static void lay_out(AdamTrainer *trainer, const PinnProblem *problem, size_t mea
     size_t shards = MIN(work->batch_count, work->batch_count * parameters->size / SHARD_WORK);
     trainer->gradients = gradients_create(parameters, (int)CLAMP(shards, 1, MAX_SHARDS), arena);
     trainer->optimizer = optimizer_create(OPTIMIZER_ADAMW, parameters, arena);
+    trainer->optimizer.beta2 = SECOND_MOMENT_DECAY;
 }
 
 AdamSize adam_size(const PinnProblem *problem, const AdamOptions *options, size_t measurements) {
