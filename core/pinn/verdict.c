@@ -23,6 +23,9 @@ enum { REFERENCE_POINTS = 1000, NAMED_UNKNOWNS = 6, MOST_DECIMALS = 7 };
 #define DOUBTFUL_MISFIT 0.7
 
 #define ROUGHLY_OBEYS 1e-4
+#define UNBALANCED_SHARE 1e-2
+#define OUTLIER_SHARE 0.15
+#define OUTLIER_DEVIATIONS 6
 #define POOR_OVER_SIGMA 10
 #define NOTABLY_OVER_SIGMA 1.5
 
@@ -143,12 +146,37 @@ static bool report_disobedience(const Findings *findings) {
     return true;
 }
 
+// At resonance a huge free swing hides the forcing that it fails to balance.
+static bool report_resonance(const Findings *findings) {
+    const Obedience *obedience = &findings->obedience;
+    if (!any(findings->solution->uncertainty->loose_states, findings->problem->state_count) ||
+        !(obedience->forcing_rms > 0 && obedience->residual_rms > UNBALANCED_SHARE * obedience->forcing_rms))
+        return false;
+    say(findings,
+        "No solution meets these conditions: they allow a free swing of any size, and the forcing resonates with it. "
+        "Change a condition, a constant or the domain.");
+    return true;
+}
+
+// Returns whether there is one.
+static bool say_outlier(const Findings *findings) {
+    const Outlier *outlier = &findings->misfit.outlier;
+    if (outlier->share < OUTLIER_SHARE || outlier->deviations < OUTLIER_DEVIATIONS ||
+        findings->misfit.share <= EXACT_MISFIT)
+        return false;
+    say_time(findings, " The measurement at ", outlier->time, "");
+    say(findings, " (%g) alone makes up %.0f%% of the squared misfit: check it, and fit again without it.",
+        outlier->value, 100 * outlier->share);
+    return true;
+}
+
 static bool report_poor_fit(const Findings *findings) {
     const Misfit *misfit = &findings->misfit;
-    bool patterned = misfit->structure > POOR_STRUCTURE ||
-                     (misfit->over_sigma > POOR_OVER_SIGMA && misfit->score > MISFIT_WHITE_SCORE);
-    double explained =
-        (1 - misfit->unexplained * misfit->unexplained) * (double)pinn_problem_measurements(findings->problem);
+    double measurements = (double)pinn_problem_measurements(findings->problem);
+    bool patterned =
+        misfit->structure > POOR_STRUCTURE ||
+        (misfit->over_sigma > POOR_OVER_SIGMA && misfit->score > fmin(MISFIT_WHITE_SCORE, sqrt(measurements) / 3));
+    double explained = (1 - misfit->unexplained * misfit->unexplained) * measurements;
     bool by_chance = misfit->unexplained > DOUBTFUL_MISFIT && explained < CHANCE_EXPLAINS;
     if (!patterned && !by_chance && misfit->unexplained <= POOR_MISFIT)
         return false;
@@ -158,10 +186,11 @@ static bool report_poor_fit(const Findings *findings) {
     if (misfit->over_sigma > NOTABLY_OVER_SIGMA)
         say(findings, ", or %.2g times the stated sigma", misfit->over_sigma);
     say(findings, patterned ? ", in a pattern that noise would not leave." : ".");
-    say(findings,
-        " The law is probably wrong for this data, so do not rely on %s. Look in the residuals for what is "
-        "missing, such as an offset, a nonlinear term, a drive or a second mode, and check the columns and units.",
-        findings->problem->unknown_count > 0 ? "the constants" : "the curve");
+    if (!say_outlier(findings) || patterned)
+        say(findings,
+            " The law is probably wrong for this data, so do not rely on %s. Look in the residuals for what is "
+            "missing, such as an offset, a nonlinear term, a drive or a second mode, and check the columns and units.",
+            findings->problem->unknown_count > 0 ? "the constants" : "the curve");
     say_bounds(findings);
     return true;
 }
@@ -228,6 +257,7 @@ static void report_success(const Findings *findings) {
         say(findings, ", and misses the data by %.2g%% of their spread", 100 * misfit->share);
     say(findings, ".");
     say_unknowns(findings);
+    say_outlier(findings);
     say_bounds(findings);
     if (misfit->structure > NOTABLE_STRUCTURE && misfit->score > MISFIT_WHITE_SCORE)
         say(findings,
@@ -238,7 +268,7 @@ static void report_success(const Findings *findings) {
 }
 
 static PinnVerdict decide(const Findings *findings) {
-    if (report_obstacle(findings))
+    if (report_obstacle(findings) || report_resonance(findings))
         return PINN_NOT_CONVERGED;
     // A fit that is far from its data settles slowly, and its last digits would not change that.
     const Obedience *obedience = &findings->obedience;

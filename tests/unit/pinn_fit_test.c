@@ -36,11 +36,8 @@ TEST(unknowns_are_found_without_guesses) {
         {{{"x' = v", "v' = -c*v - k*x"}, .domain = {0, 3e4}, {"c", "k"}}, {{6e-6, 4.5e-6}, {{1}, {0}}, .count = 90}},
         {{{"x' = a*x - b*x*y", "y' = d*x*y - c*y"}, {"y(0) = 2"}, {0, 30}, {"a", "b", "c", "d"}},
          {{1.1, 0.4, 0.4, 0.1}, {{10}, {2}}, .count = 200}},
-        {{{"x'' = -c*x' - k*x + g*(y - x)", "y'' = -c*y' - h*y + g*(x - y)"},
-          {"y(0) = 1.1", "y'(0) = 0"},
-          {0, 40},
-          {"c", "k", "g", "h"}},
-         {{0.01, 1.5, 0.9, 3.6}, {{2}, {1.1}}, .count = 200}},
+        {{{"x'' = -c*x' - k*x + g*(y - x)", "y'' = -c*y' - k*y + g*(x - y)"}, .domain = {0, 40}, {"c", "k", "g"}},
+         {{0.01, 1.5, 0.9}, {{2}, {1.1}}, .count = 200, 0.01}},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         Solved solved = solve(&CASES[i].posed, &CASES[i].experiment);
@@ -140,6 +137,33 @@ TEST(a_law_that_cannot_be_told_or_is_wrong_is_not_ok) {
     }
 }
 
+// k = 1.72284, g = 0.404798 and h = 4.36756 give the very same x.
+TEST(two_systems_behind_one_measured_state_are_not_ok) {
+    Posed posed = {{"x'' = -c*x' - k*x + g*(y - x)", "y'' = -c*y' - h*y + g*(x - y)"},
+                   {"y(0) = 1.1", "y'(0) = 0"},
+                   {0, 20},
+                   {"c", "k", "g", "h"}};
+    Solved solved = solve(&posed, &(Experiment){{0.01, 1.5, 0.9, 3.6}, {{2}, {1.1}}, .count = 100});
+    assert_verdict(&solved, PINN_UNIDENTIFIABLE);
+    assert_contains(solved.judgement.summary, "k, g and h");
+    solved_free(&solved);
+}
+
+TEST(a_wild_measurement_is_named) {
+    double times[100], values[100];
+    for (int i = 0; i < 100; i++) {
+        times[i] = i / 10.0;
+        values[i] = i == 37 ? 50 : spring_truth(times[i]);
+    }
+    PinnProblem *problem = pose(&(Posed){{"x'' + 0.2*x' + 9.01*x = 0"}});
+    Error error = {0};
+    assert_succeeds(pinn_problem_add_series(problem, "x", times, values, 100, 0, &error), error);
+    Solved solved = solve_problem(problem, NULL, &(PinnSolverOptions){0});
+    assert_verdict(&solved, PINN_POOR_FIT);
+    assert_contains(solved.judgement.summary, "at t = 3.7 (50)");
+    solved_free(&solved);
+}
+
 TEST(a_chaotic_fit_is_trusted_while_there_are_data) {
     Posed duffing = {{"x'' + c*x' - x + x^3 = F*cos(1.2*t)"}, .domain = {0, 80}, {"c", "F"}};
     Experiment experiment = {{0.3, 0.5}, {{1}}, .count = 600, 0.02};
@@ -177,6 +201,8 @@ int main(void) {
         cmocka_unit_test(a_stated_sigma_gives_the_textbook_error),
         cmocka_unit_test(a_bound_holds_and_a_bad_guess_does_no_harm),
         cmocka_unit_test(a_law_that_cannot_be_told_or_is_wrong_is_not_ok),
+        cmocka_unit_test(two_systems_behind_one_measured_state_are_not_ok),
+        cmocka_unit_test(a_wild_measurement_is_named),
         cmocka_unit_test(a_chaotic_fit_is_trusted_while_there_are_data),
         cmocka_unit_test(a_fit_repeats_to_the_bit_and_speeds_up_the_next),
     };

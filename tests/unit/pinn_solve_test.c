@@ -134,6 +134,7 @@ TEST(what_cannot_be_solved_says_where_and_why) {
         {{{"x' = -1/x"}, {"x(0) = 1"}, {0, 3}}, "past t = 0.5: the equation is singular"},
         {{{"x'' + x + 0.1*sign(x') = 0"}, {"x(0) = 1.05", "x'(0) = 0"}, {0, 50}},
          "past t = 15.708: the solution sticks"},
+        {{{"x'' + pi^2*x = 1"}, {"x(0) = 0", "x(1) = 0"}, {0, 1}}, "No solution meets"},
         {{{"x'' + x = 0"}, {"x(0) = 0", "x(0) = 1"}, {0, 1}}, "misses the condition"},
         {{{"x'' + pi^2*x = 0"}, {"x(0) = 0", "x(1) = 1"}, {0, 1}}, "misses the condition"},
     };

@@ -215,7 +215,7 @@ static void prepare(Integrator *integrator, double from, double span, const doub
 bool integrator_advance(Integrator *integrator, double from, double to, const double *sizes, double *values) {
     for (int attempt = 0; attempt < 2 && integrator->evaluations <= MOST_EVALUATIONS; attempt++) {
         gsl_odeiv2_driver *driver = integrator->drivers[integrator->stiff];
-        double y[MAX_SIZE], share = 0;
+        double y[MAX_SIZE] = {0}, share = 0;
         prepare(integrator, from, to - from, sizes, values, y);
         gsl_odeiv2_driver_reset_hstart(driver, fmin(1, 2 * driver->h));
         if (gsl_odeiv2_driver_apply(driver, &share, 1, y) == GSL_SUCCESS) {
@@ -231,7 +231,8 @@ bool integrator_advance(Integrator *integrator, double from, double to, const do
 }
 
 double integrator_growth_rate(Integrator *integrator, double time, const double *values) {
-    double y[MAX_SIZE], matrix[MAX_SIZE * MAX_SIZE], real[MAX_SIZE], imaginary[MAX_SIZE], work[8 * MAX_SIZE], rate = 0;
+    double y[MAX_SIZE] = {0}, matrix[MAX_SIZE * MAX_SIZE], real[MAX_SIZE], imaginary[MAX_SIZE], work[8 * MAX_SIZE],
+           rate = 0;
     int size = integrator->size;
     prepare(integrator, time, 1, NULL, values, y);
     if (jacobian(0, y, matrix, real, integrator) != GSL_SUCCESS ||

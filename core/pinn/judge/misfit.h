@@ -4,6 +4,13 @@
 #include "core/pinn/curve.h"
 #include "core/pinn/problem.h"
 
+// The measurement that is furthest from the curve, compared with the rest of its series.
+typedef struct {
+    double time, value;
+    double share;      // of its series' squared misfit
+    double deviations; // its residual over the root mean square of the others
+} Outlier;
+
 // Shares are of a series' spread, and each is the largest over the series. All zero without data.
 typedef struct {
     double rms;         // over all measurements, in their own units
@@ -14,6 +21,7 @@ typedef struct {
     double score;       // their largest autocorrelation, in standard errors
     double over_sigma;  // the root mean square in units of the stated noise, or 0
     int worst_series;   // the one with most structure
+    Outlier outlier;
 } Misfit;
 
 // Residuals that score less than this look like independent noise.

@@ -61,7 +61,7 @@ static void local_sizes(const Samples *samples, size_t first, size_t last, doubl
 
 static Departure follow_stretch(const Check *check, size_t first, size_t last) {
     const Samples *samples = check->samples;
-    double values[PINN_MAX_SERIES], sizes[PINN_MAX_SERIES], shortest = INFINITY;
+    double values[PINN_MAX_SERIES], sizes[PINN_MAX_SERIES] = {0}, shortest = INFINITY;
     Departure worst = {samples->times[first]};
     memcpy(values, samples_values(samples, first), samples->row_size * sizeof *values);
     local_sizes(samples, first, last, sizes);
@@ -82,7 +82,7 @@ static Departure follow_stretch(const Check *check, size_t first, size_t last) {
 static Departure probe_stretch(const Check *check, size_t first, size_t last, Departure found) {
     const Samples *samples = check->samples;
     const PinnCurve *curve = &check->solution->curve;
-    double values[PINN_MAX_SERIES], target[PINN_MAX_SERIES], sizes[PINN_MAX_SERIES], growth = 0;
+    double values[PINN_MAX_SERIES], target[PINN_MAX_SERIES], sizes[PINN_MAX_SERIES] = {0}, growth = 0;
     Departure worst = {found.time};
     local_sizes(samples, first, last, sizes);
     for (size_t i = first; i < last; i++) {
@@ -145,7 +145,7 @@ static double uncertainty_at(const Check *check, size_t index) {
 // Integrates from a nudged copy of the curve at sample `origin` to one end, without restarts.
 static Departure follow_outward(const Check *check, size_t origin, int direction) {
     const Samples *samples = check->samples;
-    double values[PINN_MAX_SERIES], sizes[PINN_MAX_SERIES], floors[PINN_MAX_SERIES];
+    double values[PINN_MAX_SERIES], sizes[PINN_MAX_SERIES] = {0}, floors[PINN_MAX_SERIES] = {0};
     double uncertainty = uncertainty_at(check, origin), lost = fmax(LOST, check->solution->tolerance);
     for (int i = 0; i < samples->row_size; i++) {
         values[i] = samples_values(samples, origin)[i] * (1 + NUDGE * sin(1.0 + i * i));
@@ -204,11 +204,13 @@ static void check_conditions(const Check *check, const Law *conditions, Obedienc
     }
 }
 
-static double residual_rms(const Samples *samples, const Law *equations) {
+// Of the curve or, without it, of zero: then it is the size of what drives the equations.
+static double residual_rms(const Samples *samples, const Law *equations, bool with_curve) {
+    static const double ZEROS[PROGRAM_BATCH * PINN_MAX_SERIES] = {0};
     double norm = 0, count = 0;
     for (size_t first = 0; first < samples->count; first += PROGRAM_BATCH) {
         int batch = (int)MIN(samples->count - first, PROGRAM_BATCH);
-        law_set_points(equations, samples->times + first, samples_values(samples, first), batch);
+        law_set_points(equations, samples->times + first, with_curve ? samples_values(samples, first) : ZEROS, batch);
         law_run(equations, batch, LAW_NO_BRANCH);
         for (int i = 0; i < equations->count; i++)
             for (int p = 0; p < batch; p++)
@@ -234,7 +236,8 @@ bool obedience_check(PinnProblem *problem, const PinnSolution *solution, Obedien
     if (ready) {
         law_set_unknowns(&equations, solution->unknowns);
         law_set_unknowns(&conditions, solution->unknowns);
-        obedience->residual_rms = residual_rms(&samples, &equations);
+        obedience->residual_rms = residual_rms(&samples, &equations, true);
+        obedience->forcing_rms = problem->series_count == 0 ? residual_rms(&samples, &equations, false) : NAN;
         check_conditions(&local, &conditions, obedience);
         (solution->curve.knots ? check_cells : check_stretches)(&local, obedience);
         check_distantly(&distant, &conditions, obedience);

@@ -17,6 +17,7 @@ typedef struct {
     int missed_condition;              // or -1
     double condition_miss;             // its left side minus its right
     double residual_rms;
+    double forcing_rms; // the residual of a curve at zero, when there are no data
 } Obedience;
 
 // False without memory.

@@ -18,11 +18,12 @@ enum {
 #define QUIET_MOVE 5e-3
 #define WILD_MOVE 4 // unknowns that keep moving so far are running off to infinity
 #define RETREAT 0.7
+#define UNFINISHED_SHARE 0.1 // of the last step, that may still be to come
 #define TINY_MOVE 1e-3
 #define SLACK_SHARE 0.03 // of the noise's variance
 #define FINAL_MOVE 1e-7
 #define REFINING_WEIGHT 10 // below this the noise makes the residuals rough
-#define RELEASE_WEIGHT 100
+
 #define LARGEST_WEIGHT 1e8
 #define HOLDS 2e-8    // a scaled residual well inside what the verdict allows
 #define HOPELESS 0.05 // once the physics is firm
@@ -116,14 +117,16 @@ static bool refine(Descent *descent, Fit *fit, double weight, bool *refined) {
 }
 
 static bool end_stage(Descent *descent, Fit *fit, FitMove move, bool exhausted) {
-    if (fit->problem->series_count > 0 && fit->weight > RELEASE_WEIGHT && fit->cost.worst > HOPELESS) {
+    if (fit->problem->series_count > 0 && fit->weight > DESCENT_MIDDLE_WEIGHT && fit->cost.worst > HOPELESS) {
         descent->repairing = true;
         return true;
     }
     double weight = next_weight(descent, fit, move);
     bool refined, too_rough = fit->cost.rough > fit_total(fit->cost) / 10;
     descent->settled = !too_rough && !descent->pinned;
-    descent->cost = fmin(fit_total(fit->cost), move.predicted_cost) - fit->cost.rough;
+    double unfinished = UNFINISHED_SHARE * fmax(move.curve, move.unknowns);
+    descent->least_cost = fmin(fit_total(fit->cost), move.predicted_cost) - 2 * fit->cost.rough -
+                          unfinished * unfinished * (double)pinn_problem_measurements(fit->problem);
     fit_rescale(fit);
     if (!refine(descent, fit, weight, &refined))
         return false;
@@ -199,7 +202,7 @@ bool descent_step(Descent *descent, Fit *fit) {
         fit_rescale(fit);
     if (fit->held == ALL_UNKNOWNS || !(has_settled(fit, move) || exhausted))
         return true;
-    if (descent->pinned && fit->weight >= RELEASE_WEIGHT) {
+    if (descent->pinned && fit->weight >= DESCENT_MIDDLE_WEIGHT) {
         descent->pinned = 0;
         return true;
     }

@@ -16,15 +16,17 @@ typedef struct {
     int held_iterations; // for which all unknowns stay put, while the curve finds its shape
     UnknownSet pinned;   // these stay put until the physics is fairly firm
     int wild_steps;      // in which the unknowns moved by many natural units
-    bool settled;        // the last iteration ended a stage, so its cost bounds the final one from below
-    double cost;         // then, without the rough part
+    bool settled;        // the last iteration ended a stage
+    double least_cost;   // then, a lower bound on the final cost, since a larger weight only adds to it
     bool done;
 } Descent;
 
 enum { DESCENT_MAX_ITERATIONS = 200 };
 
-// The weight to start from, and the one for a curve that already solves the equations or has no data to follow.
+// The weight to start from, one by which a descent has chosen its minimum, and the one for a curve that already solves
+// the equations or has no data to follow.
 #define DESCENT_FIRST_WEIGHT 1.0
+#define DESCENT_MIDDLE_WEIGHT 1e2
 #define DESCENT_FIRM_WEIGHT 1e4
 
 // One Gauss-Newton iteration, and whatever change of weight or knots follows from it. False without memory.

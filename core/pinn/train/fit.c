@@ -8,7 +8,14 @@
 #include "core/base/numbers.h"
 #include "core/pinn/train/corner.h"
 
-enum { HALVINGS = 12, SAMPLES_PER_CELL = 2, BASE_BUDGET = 128 << 20, BUDGET_PER_MEASUREMENT = 128 };
+enum {
+    HALVINGS = 12,
+    SAMPLES_PER_CELL = 2,
+    BASE_BUDGET = 128 << 20,
+    BUDGET_PER_MEASUREMENT = 128,
+    LARGEST_BUDGET = 384 << 20,
+    NETWORK_COPIES = 8
+};
 
 #define SMALL_RESIDUAL 5e-3
 #define TRUST_GROWTH 3
@@ -55,18 +62,20 @@ void fit_free(Fit *fit) {
     arena_free(&fit->arena);
 }
 
-size_t fit_max_windows(const PinnProblem *problem, size_t measurements) {
-    enum { NETWORK_COPIES = 8 };
+static size_t window_bytes(const PinnProblem *problem) {
     size_t block = problem->state_count * WINDOW_UNITS;
-    size_t window_bytes = block * (2 * block + problem->unknown_count + 1 + NETWORK_COPIES) * sizeof(double);
-    return (BASE_BUDGET + BUDGET_PER_MEASUREMENT * measurements) / window_bytes;
+    return block * (2 * block + problem->unknown_count + 1 + NETWORK_COPIES) * sizeof(double);
 }
 
+size_t fit_max_windows(const PinnProblem *problem, size_t measurements) {
+    return MIN(BASE_BUDGET + BUDGET_PER_MEASUREMENT * measurements, LARGEST_BUDGET) / window_bytes(problem);
+}
+
+// Series are not counted yet at submission, so this allows one for each state.
 size_t fit_memory(const PinnProblem *problem, size_t measurements) {
-    size_t most_rows =
-        fit_max_windows(problem, measurements) * OBSERVATION_COLUMNS * problem->state_count * PINN_ORDERS;
-    return BASE_BUDGET + BUDGET_PER_MEASUREMENT * measurements +
-           MIN(measurements, most_rows) * OBSERVATION_COLUMNS * sizeof(double);
+    size_t windows = fit_max_windows(problem, measurements);
+    size_t data_rows = MIN(measurements, windows * OBSERVATION_COLUMNS * problem->state_count);
+    return windows * window_bytes(problem) + data_rows * OBSERVATION_COLUMNS * sizeof(double);
 }
 
 static bool lay_out_mesh(Fit *fit) {

@@ -72,8 +72,8 @@ typedef struct {
 
     FitMesh mesh;
     double condition_sizes[PINN_MAX_CONDITIONS];
-    double
-        units[PINN_MAX_UNKNOWNS]; // a change that alters an equation by as much as its terms; 0 for one without effect
+    // Each unknown's natural unit: the change that alters an equation by as much as its terms, or 0 if none does.
+    double units[PINN_MAX_UNKNOWNS];
     FitCost cost;
     double work; // so far, in about microseconds, but the same on any machine
 } Fit;
@@ -102,8 +102,7 @@ void fit_set_resolution(Fit *fit, size_t cells);
 // Sets `scales` and `time_scales` from the network.
 void fit_rescale(Fit *fit);
 
-// Sets `cost` for the current weights and unknowns. With `linearising`, chooses the scales and factors the Jacobian
-// too.
+// Sets `cost` for the current weights and unknowns. `linearising` also chooses the scales and factors the Jacobian.
 void fit_assemble(Fit *fit, bool linearising);
 
 // Makes `mesh.tables` those of a cell.

@@ -266,17 +266,17 @@ void guess_by_size(const Roles *roles, Matching *matching, UnknownSet free, Gues
     }
 }
 
-void guess_at_random(const Roles *roles, const PinnProblem *problem, UnknownSet free, double decades, Random *random,
-                     Guess *guess) {
+void guess_at_random(const Roles *roles, const PinnProblem *problem, UnknownSet free, const double decades[2],
+                     Random *random, Guess *guess) {
     for (; free; free &= free - 1) {
         int index = __builtin_ctz(free);
-        double value = guess->of[index] * pow(10, random_uniform(random, -decades, 1));
+        double value = guess->of[index] * pow(10, random_uniform(random, decades[0], decades[1]));
         if (roles->frequencies & unknown_bit(index))
             value = value_for_rate(roles, problem, index, guess,
                                    roles->spectrum.peaks[random_below(random, SPECTRUM_PEAKS)]);
         else if (roles->angles & unknown_bit(index))
             value = random_uniform(random, -M_PI, M_PI);
-        else if (decades > 1 && random_below(random, 5) == 0) // laws are mostly written with positive constants
+        else if (decades[0] < -1 && random_below(random, 5) == 0) // laws are mostly written with positive constants
             value = -value;
         set_within_bounds(problem, index, value, guess);
     }

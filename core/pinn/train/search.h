@@ -1,39 +1,24 @@
 // Descends from one start after another until a fit is convincing or the effort is spent, and keeps the best.
 #pragma once
 
-#include "core/pinn/judge/misfit.h"
-
+#include "core/pinn/train/outcome.h"
 #include "core/pinn/train/starts.h"
 #include "core/pinn/uncertainty.h"
 
-enum { MOST_MINIMA = 16 };
-
-// A finished descent.
-typedef struct {
-    PinnNetwork *network;
-    Guess unknowns;
-    double weight, density, base_width, least_scales[PINN_MAX_STATES];
-    bool follows_breaks, succeeded, outruns_data;
-    FitCost cost;
-    double noise;
-    Misfit misfit;
-} Outcome;
+enum { MOST_MINIMA = 32 };
 
 typedef struct {
     Fit fit; // the descent in progress, and the best one once done
     Starts starts;
     Descent descent;
-    Outcome best;
-    struct {
-        Guess unknowns;
-        double cost;
-    } minima[MOST_MINIMA]; // the latest that were reached
+    KeptFit best;
+    Outcome minima[MOST_MINIMA]; // the latest that were reached
     int minimum_count;
     double tolerance;
     double first_work, first_sweep; // what the first descent took, and its first iteration
-    int steps, descents, repeats;   // repeats: descents that led to the best minimum again
-
-    int slips; // still to try from the best: one cycle more in the gap, and one fewer
+    int steps, descents;
+    int repeats; // descents that led to the best minimum again
+    int slips;   // still to try from the best: one cycle more in the gap, and one fewer
     bool slipping, descending, done;
 } Search;
 

@@ -37,7 +37,7 @@ static const struct {
 
 size_t cells_for(double frequency, double span, size_t max_windows) {
     double cells = ceil(CELLS_PER_PERIOD * frequency * span / (2 * M_PI) - 1e-6);
-    return (size_t)fmax(FEWEST_CELLS, fmin(cells, (double)max_windows / 4));
+    return (size_t)fmax(FEWEST_CELLS, fmin(cells, (double)max_windows / 2));
 }
 
 // An earlier curve on its own knots, if they cover the span.
@@ -261,7 +261,7 @@ bool starts_begin(Starts *starts, PinnNetwork *network, const Guess *guess, doub
     if (!fit_adopt(fit, network))
         return false;
     memcpy(fit->unknowns, guess->of, sizeof guess->of);
-    fit_set_resolution(fit, network->windows - 1);
+    fit_set_resolution(fit, fit->network->windows - 1);
     fit_rescale(fit);
     fit->weight = fit->problem->series_count > 0 ? weight : DESCENT_FIRM_WEIGHT;
     fit->trust = (Trust){starts->has_hidden_state && fit->problem->series_count > 0 ? CAUTIOUS_RADIUS : INFINITY};
@@ -321,9 +321,12 @@ static bool begin_at_random(Starts *starts, Descent *descent) {
         starts->taken = starts->queued;
     }
     Random random = random_seeded(0, round);
-    Guess guess = starts->unmatched ? starts->queue[0].guess : starts->sized;
-    guess_at_random(&starts->roles, problem, starts->unmatched ? starts->unmatched : starts->roles.used,
-                    round % 2 ? 2 : 1, &random, &guess);
+    // Every other start is near the best fit; the rest are around the natural sizes, by turns narrowly and widely.
+    static const double DECADES[][2] = {{-1, 1}, {-2, 1}, {-0.5, 0.5}};
+    int turn = round % 2 && starts->best_cost > 0 ? 2 : round / 2 % 2;
+    Guess guess = turn == 2 ? starts->best : starts->unmatched ? starts->queue[0].guess : starts->sized;
+    guess_at_random(&starts->roles, problem, starts->unmatched ? starts->unmatched : starts->roles.used, DECADES[turn],
+                    &random, &guess);
     PinnNetwork *network = pinn_network_copy(starts->sketch);
     if (network && problem->series_count == 0)
         shake(starts, network, &random);

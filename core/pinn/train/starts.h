@@ -24,9 +24,10 @@ typedef struct {
     PinnNetwork *earlier;           // an earlier fit's curve, until it has been tried
     Guess given;                    // NAN where neither the user nor an earlier fit gave a value
 
-    double sketch_cost,
-        best_cost; // of the data, under the first sketch and the best fit so far; the search sets the latter
-    int view;      // how many sketches have been drawn
+    double sketch_cost; // of the data under the first sketch
+    double best_cost;   // and under the best fit so far, or 0; the search sets this
+    Guess best;         // and these
+    int view;           // how many sketches have been drawn
     Arena view_arena;
     PinnNetwork *sketch;
     Matching matching;
