@@ -64,7 +64,8 @@ static void tidy_after_last_run(Store *store) {
     blobs_discard_abandoned(store);
 }
 
-static void keep_house(Service *service) {
+static void keep_house(Service *service, HttpServer *http) {
+    connections_close_overdue(&http->connections);
     pool_shrink(service->pool);
     blobs_discard_abandoned(service->store);
     store_reclaim_all(service->store);
@@ -86,7 +87,7 @@ static bool serve(Service *service, const Listener *listener, const sigset_t *st
         printf("listening on %s\n", listener->url);
         fflush(stdout);
         while (sigtimedwait(stopping, NULL, &(struct timespec){HOUSEKEEPING_SECONDS}) < 0)
-            keep_house(service);
+            keep_house(service, &http);
         log_line("stopping");
         scheduler_drain(service->scheduler);
         waiters_close(&service->waiters);

@@ -58,13 +58,19 @@ bool waiters_sleep(Waiters *waiters, Waiter *waiter, int socket, double until) {
 void waiters_announce(Waiters *waiters, Object changed) {
     pthread_mutex_lock(&waiters->lock);
     for (const Waiter *waiter = waiters->first; waiter; waiter = waiter->next)
-        if (waiter->watched.type == changed.type && (!changed.id || waiter->watched.id == changed.id))
+        if (waiter->watched.type == changed.type && waiter->watched.id == changed.id)
             event_signal(waiter->event);
+    pthread_mutex_unlock(&waiters->lock);
+}
+
+void waiters_announce_all(Waiters *waiters) {
+    pthread_mutex_lock(&waiters->lock);
+    for (const Waiter *waiter = waiters->first; waiter; waiter = waiter->next)
+        event_signal(waiter->event);
     pthread_mutex_unlock(&waiters->lock);
 }
 
 void waiters_close(Waiters *waiters) {
     waiters->closed = true;
-    waiters_announce(waiters, (Object){OBJECT_JOB});
-    waiters_announce(waiters, (Object){OBJECT_SWEEP});
+    waiters_announce_all(waiters);
 }

@@ -37,7 +37,8 @@ void waiters_watch(Waiters *waiters, Waiter *waiter, Object object);
 // True if the object may have changed. False at `until`, when the client on `socket` has gone, or when closed.
 bool waiters_sleep(Waiters *waiters, Waiter *waiter, int socket, double until);
 
-// An id of 0 stands for every object of the type.
 void waiters_announce(Waiters *waiters, Object changed);
+// For a change to many objects, or to who may see them.
+void waiters_announce_all(Waiters *waiters);
 // Ends every wait, now and from now on.
 void waiters_close(Waiters *waiters);

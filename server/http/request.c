@@ -11,6 +11,10 @@ const char *request_header(const Request *request, const char *name) {
     return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
+bool request_has_body(const Request *request) {
+    return request->declared_bytes > 0 || request_header(request, MHD_HTTP_HEADER_TRANSFER_ENCODING);
+}
+
 int request_socket(const Request *request) {
     return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }

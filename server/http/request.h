@@ -43,6 +43,7 @@ typedef struct Request {
 
 // NULL when absent.
 const char *request_header(const Request *request, const char *name);
+bool request_has_body(const Request *request);
 int request_socket(const Request *request);
 // Adds the URL's query to the JSON object `values`, typed as the members of `declared`.
 bool request_read_query(Request *request, const Option *declared, json_t *values);

@@ -21,6 +21,16 @@ typedef struct {
     bool body_unread;
 } Exchange;
 
+static Connection *connection_of(const Request *request) {
+    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+// A client may be as slow as it likes only with a request that counts against its user's limit.
+static void await_client(const Request *request) {
+    if (!request->waiter.user)
+        connection_await_client(connection_of(request));
+}
+
 static enum MHD_Result send_reply(HttpServer *server, Request *request, bool ok) {
     if (!ok || (request->reply.body.failed && !FAIL_NO_MEMORY(&request->error)))
         reply_with_problem(request);
@@ -31,10 +41,13 @@ static enum MHD_Result begin(HttpServer *server, Exchange *exchange) {
     Request *request = &exchange->request;
     const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
     request->declared_bytes = length ? strtoll(length, NULL, 10) : 0;
-    if (server->handlers->admit(request))
+    connection_hold(connection_of(request));
+    bool admitted = server->handlers->admit(request);
+    await_client(request);
+    if (admitted)
         return MHD_YES;
     exchange->refused_at = clock_seconds();
-    exchange->body_unread = request->declared_bytes > 0 || request_header(request, MHD_HTTP_HEADER_TRANSFER_ENCODING);
+    exchange->body_unread = request_has_body(request);
     // Replying on this first call closes the connection, so it is done only to avoid reading a body.
     return exchange->body_unread ? send_reply(server, request, false) : MHD_YES;
 }
@@ -47,6 +60,14 @@ static enum MHD_Result receive(HttpServer *server, Exchange *exchange, Bytes par
     if (!server->handlers->receive(&exchange->request, part))
         exchange->refused_at = clock_seconds();
     return MHD_YES;
+}
+
+static enum MHD_Result answer(HttpServer *server, Exchange *exchange) {
+    Request *request = &exchange->request;
+    connection_hold(connection_of(request));
+    bool answered = !exchange->refused_at && server->handlers->answer(request);
+    await_client(request);
+    return send_reply(server, request, answered);
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
@@ -65,8 +86,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return begin(server, exchange);
     }
     if (*size == 0)
-        return send_reply(server, &exchange->request,
-                          !exchange->refused_at && server->handlers->answer(&exchange->request));
+        return answer(server, exchange);
     Bytes part = {data, *size};
     *size = 0;
     return receive(server, exchange, part);
@@ -91,11 +111,20 @@ static void on_completion(void *context, struct MHD_Connection *connection, void
         return;
     server->handlers->finish(&exchange->request);
     server->open_requests--;
+    await_client(&exchange->request);
     if (exchange->body_unread && code == MHD_REQUEST_TERMINATED_COMPLETED_OK)
         drain(request_socket(&exchange->request));
     buffer_free(&exchange->request.reply.body);
     free(exchange);
     *state = NULL;
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
+                          enum MHD_ConnectionNotificationCode code) {
+    if (code == MHD_CONNECTION_NOTIFY_STARTED)
+        *state = connections_add(context, request_socket(&(Request){connection}));
+    else
+        connections_remove(context, *state);
 }
 
 // Decoding %00 would cut a path short, and make it another.
@@ -117,14 +146,16 @@ bool http_start(HttpServer *server, const Listener *listener, const Config *conf
         {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
         {MHD_OPTION_END},
     };
+    server->connections = (Connections){PTHREAD_MUTEX_INITIALIZER, connection_limit(config), config->idle_seconds};
     // clang-format off
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (secure ? MHD_USE_TLS : 0),
         0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, listener->socket,
         MHD_OPTION_NOTIFY_COMPLETED, on_completion, server,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, &server->connections,
         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
-        MHD_OPTION_CONNECTION_LIMIT, connection_limit(config),
+        MHD_OPTION_CONNECTION_LIMIT, server->connections.limit,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)config->idle_seconds,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY_BYTES,
         MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES,

@@ -1,6 +1,7 @@
 // HTTP, through libmicrohttpd with a thread for each connection, so that no client or handler can hold up another.
 #pragma once
 
+#include "server/http/connections.h"
 #include "server/http/listener.h"
 #include "server/http/request.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     struct Service *service;
     Store *store;
     struct MHD_Daemon *daemon;
+    Connections connections;
     atomic_int open_requests;
 } HttpServer;
 

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "server/routes/route.h"
+
 #define SCHEME "Bearer "
 
 const char *access_description(Access access) {
@@ -16,7 +18,8 @@ const char *access_description(Access access) {
     return DESCRIPTIONS[access];
 }
 
-bool access_authenticate(Db *db, const char *authorization, User *user, Error *error) {
+// `authorization` is the header's value, or NULL.
+static bool authenticate(Db *db, const char *authorization, User *user, Error *error) {
     if (!authorization || strncasecmp(authorization, SCHEME, strlen(SCHEME)) != 0)
         return FAIL(
             error, ERROR_UNAUTHORIZED,
@@ -43,11 +46,23 @@ bool access_check_object(Db *db, const User *user, Access access, Object object,
            FAIL(error, ERROR_FORBIDDEN, "only this %s's owner or an admin may change it", object_noun(object.type));
 }
 
-bool access_check_account(Db *db, const User *user, Access access, const char *name, User *named, Error *error) {
+// With a `name`, it also finds that user.
+static bool check_account(Db *db, const User *user, Access access, const char *name, User *named, Error *error) {
     if (!user->admin && access == ACCESS_ADMIN)
         return FAIL(error, ERROR_FORBIDDEN, "only an admin may do this");
     return !name || (users_find_by_name(db, name, named) && (user->admin || named->id == user->id)) ||
            FAIL(error, ERROR_NOT_FOUND, "there is no user \"%.64s\" that you may see", name);
+}
+
+bool access_check_request(Db *db, Request *request) {
+    const Route *route = request->route;
+    if (!authenticate(db, request_header(request, "Authorization"), &request->user, &request->error))
+        return false;
+    if (route->access == ACCESS_OWNER || route->access == ACCESS_READER)
+        return access_check_object(db, &request->user, route->access, object_of(request), &request->error);
+    const char *name = route->operation.path_parameter ? request->word : NULL;
+    return route->access == ACCESS_USER ||
+           check_account(db, &request->user, route->access, name, &request->subject, &request->error);
 }
 
 int64_t access_viewer(const User *user) {

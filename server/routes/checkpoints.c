@@ -64,28 +64,29 @@ static bool get_checkpoint(Request *request) {
 
 static bool list_checkpoints(Request *request) {
     Db *db = store_read(store_of(request));
-    jobs_write_checkpoints(db, request->id, &request->reply.body);
+    jobs_write_checkpoints(db, request->id, page_of(request), &request->reply.body);
     return store_end(db, true, &request->error);
 }
 
 static bool list_snapshots(Request *request) {
     Db *db = store_read(store_of(request));
-    jobs_write_snapshots(db, request->id, &request->reply.body);
+    jobs_write_snapshots(db, request->id, page_of(request), &request->reply.body);
     return store_end(db, true, &request->error);
 }
 
 static const Option STEP = {"step", OPTION_STRING, "latest, best, or the step of a checkpoint or a snapshot."};
+static const Option WHOLE_PAGE[] = {PAGE_PARAMETERS(1000), {0}};
 
 // clang-format off
 const Route CHECKPOINT_ROUTES[] = {
     {{"GET", "/jobs/{id}/checkpoints", "list_checkpoints", "Lists the latest and the best checkpoint.",
-      .reply = &CHECKPOINT_SHAPE, .is_list = true},
+      .parameters = WHOLE_PAGE, .reply = &CHECKPOINT_SHAPE, .is_list = true},
      ACCESS_READER, OBJECT_JOB, list_checkpoints},
     {{"GET", "/jobs/{id}/checkpoints/{step}", "get_checkpoint", "Gives a model's weights as a safetensors file.", &STEP,
       .media_type = "application/octet-stream"},
      ACCESS_READER, OBJECT_JOB, get_checkpoint},
     {{"GET", "/jobs/{id}/snapshots", "list_snapshots", "Lists the steps at which the model was kept, newest first.",
-      .reply = &SNAPSHOT_SHAPE, .is_list = true},
+      .parameters = WHOLE_PAGE, .reply = &SNAPSHOT_SHAPE, .is_list = true},
      ACCESS_READER, OBJECT_JOB, list_snapshots},
     END_OF_ROUTES,
 };

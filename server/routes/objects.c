@@ -26,7 +26,7 @@ bool wait_until(Request *request, bool (*is_ready)(Db *db, const Request *reques
     do {
         Db *db = store_read(store_of(request));
         ready = is_ready(db, request);
-        if (!store_end(db, true, &request->error))
+        if (!store_end(db, access_check_request(db, request), &request->error))
             return false;
     } while (!ready && waiters_sleep(waiters, &request->waiter, request_socket(request), until));
     return true;
@@ -36,8 +36,7 @@ bool handle_list(Request *request) {
     Buffer states = {0};
     const json_t *chosen = json_object_get(request->parameters, "state");
     ObjectFilter filter = {
-        .before = integer_parameter(request, "before", INT64_MAX),
-        .limit = integer_parameter(request, "limit", 0),
+        .page = page_of(request),
         .viewer = access_viewer(&request->user),
         .owner = text_parameter(request, "owner"),
         .tag = text_parameter(request, "tag"),
@@ -75,6 +74,7 @@ bool handle_edit(Request *request) {
     objects_edit(db, object_of(request), changes.data);
     bool edited = store_end(db, true, &request->error);
     buffer_free(&changes);
+    waiters_announce_all(&request->service->waiters); // it may no longer be shared
     return edited && handle_show(request);
 }
 
@@ -86,8 +86,7 @@ static bool while_held(Request *request, bool (*change)(Db *db, Request *request
     Db *db = store_write(service->store);
     bool changed = store_end(db, change(db, request), &request->error);
     scheduler_release(service->scheduler, &hold);
-    waiters_announce(&service->waiters, (Object){OBJECT_JOB, hold.jobs.type == OBJECT_JOB ? hold.jobs.id : 0});
-    waiters_announce(&service->waiters, (Object){OBJECT_SWEEP});
+    waiters_announce_all(&service->waiters);
     return changed;
 }
 

@@ -6,7 +6,7 @@
 
 // clang-format off
 #define LIST_PARAMETERS \
-    PAGE_PARAMETERS, \
+    PAGE_PARAMETERS(50), \
     {"owner", OPTION_STRING, "Only this user's."}, \
     {"tag", OPTION_STRING, "Only those with this tag."}, \
     {"q", OPTION_STRING, "Only those whose name contains this, ignoring the case of ASCII letters.", .max = 200}
@@ -30,5 +30,6 @@ bool handle_delete_jobs(Request *request);
 // Gives the reply a Location, and makes the new object the request's.
 void note_created(Request *request, int64_t id);
 
-// Waits as the parameter `wait` allows, until `is_ready` says so in a read transaction.
+// Waits as the parameter `wait` allows, until `is_ready` says so in a read transaction. It fails as soon as
+// the caller loses access.
 bool wait_until(Request *request, bool (*is_ready)(Db *db, const Request *request));

@@ -3,6 +3,7 @@
 
 #include "api/openapi/resources.h"
 #include "api/spec/json.h"
+#include "core/base/numbers.h"
 #include "server/http/request.h"
 #include "server/routes/access.h"
 #include "server/routes/json_text.h"
@@ -35,10 +36,12 @@ extern const Route *const ROUTE_TABLES[];
 #define WAIT_PARAMETER(until) {"wait", OPTION_NUMBER, "Hold the reply for up to this many seconds, until " until ".", \
     .max = 300}
 #define FORMAT_PARAMETER {"format", OPTION_STRING, "json or csv.", .choices = (const char *const[]){"json", "csv", NULL}}
-#define PAGE_PARAMETERS \
-    {"limit", OPTION_INTEGER, "The most items to return.", "50", .min = 1, .max = 1000}, \
-    {"before", OPTION_INTEGER, "Only those with a lower id: the last page's next.", .max = 0x1p53}
+#define PAGE_PARAMETERS(usual_limit) \
+    {"limit", OPTION_INTEGER, "The most items to return; a page never has over 1,000.", #usual_limit, .min = 1, .max = 0x1p53}, \
+    {"before", OPTION_INTEGER, "Only older ones: the last page's next.", .max = 0x1p53}
 // clang-format on
+
+enum { MAX_PAGE_ITEMS = 1000 };
 
 #define CSV_CONTENT_TYPE "text/csv; charset=utf-8"
 
@@ -58,6 +61,11 @@ static inline const char *text_parameter(const Request *request, const char *nam
 static inline int64_t integer_parameter(const Request *request, const char *name, int64_t when_absent) {
     const json_t *value = json_object_get(request->parameters, name);
     return value ? json_integer_value(value) : when_absent;
+}
+
+static inline Page page_of(const Request *request) {
+    int64_t limit = integer_parameter(request, "limit", 0);
+    return (Page){integer_parameter(request, "before", INT64_MAX), MIN(limit, MAX_PAGE_ITEMS)};
 }
 
 static inline double wait_seconds(const Request *request) {

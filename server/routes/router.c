@@ -63,20 +63,9 @@ static bool find_route(Request *request) {
     return FAIL(&request->error, ERROR_INVALID, "this path takes %s", allowed);
 }
 
-static bool is_permitted(Db *db, Request *request) {
-    const Route *route = request->route;
-    if (route->access == ACCESS_OWNER || route->access == ACCESS_READER)
-        return access_check_object(db, &request->user, route->access, object_of(request), &request->error);
-    return route->access == ACCESS_USER || access_check_account(db, &request->user, route->access,
-                                                                route->operation.path_parameter ? request->word : NULL,
-                                                                &request->subject, &request->error);
-}
-
 static bool check_caller(Request *request) {
     Db *db = store_read(store_of(request));
-    bool allowed = access_authenticate(db, request_header(request, "Authorization"), &request->user, &request->error) &&
-                   is_permitted(db, request);
-    return store_end(db, allowed, &request->error);
+    return store_end(db, access_check_request(db, request), &request->error);
 }
 
 static bool check_parameters(Request *request) {
@@ -112,7 +101,8 @@ static bool admit(Request *request) {
 static bool answer(Request *request) {
     const Operation *operation = &request->route->operation;
     request->reply.status = operation->status ? operation->status : STATUS_OK;
-    if (!body_parse(request) || !request->route->handle(request))
+    bool may_have_lapsed = request->user.id && request_has_body(request); // a body can take any time to arrive
+    if ((may_have_lapsed && !check_caller(request)) || !body_parse(request) || !request->route->handle(request))
         return false;
     // A refusal can stand in for a reply only where nothing has been changed.
     bool is_download = request->reply.blob.size + (int64_t)request->reply.body.size > HEAVY_BYTES &&

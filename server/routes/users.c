@@ -23,8 +23,7 @@ static bool get_user(Request *request) {
 
 static bool list_users(Request *request) {
     Db *db = store_read(store_of(request));
-    users_write_page(db, integer_parameter(request, "before", INT64_MAX), integer_parameter(request, "limit", 0),
-                     &request->reply.body);
+    users_write_page(db, page_of(request), &request->reply.body);
     return store_end(db, true, &request->error);
 }
 
@@ -76,6 +75,7 @@ static bool edit_user(Request *request) {
     Db *db = store_write(store_of(request));
     bool edited = store_end(db, apply_settings(db, request, request->subject.id), &request->error);
     scheduler_wake(request->service->scheduler);
+    waiters_announce_all(&request->service->waiters);
     return edited;
 }
 
@@ -92,8 +92,7 @@ static bool create_token(Request *request) {
 
 static bool list_tokens(Request *request) {
     Db *db = store_read(store_of(request));
-    tokens_write_page(db, request->subject.id, integer_parameter(request, "before", INT64_MAX),
-                      integer_parameter(request, "limit", 0), &request->reply.body);
+    tokens_write_page(db, request->subject.id, page_of(request), &request->reply.body);
     return store_end(db, true, &request->error);
 }
 
@@ -102,7 +101,9 @@ static bool revoke_token(Request *request) {
     bool revoked =
         tokens_remove(db, request->subject.id, request->id) ||
         FAIL(&request->error, ERROR_NOT_FOUND, "%s has no token %" PRId64, request->subject.name, request->id);
-    return store_end(db, revoked, &request->error);
+    revoked = store_end(db, revoked, &request->error);
+    waiters_announce_all(&request->service->waiters);
+    return revoked;
 }
 
 static const Option NAME = {"name", OPTION_STRING, "A user's name."};
@@ -125,7 +126,7 @@ const Route USER_ROUTES[] = {
                     .max = USER_NAME_SIZE - 1}, SETTINGS),
       .status = 201, .reply = &NEW_USER_SHAPE},
      ACCESS_ADMIN, .handle = create_user},
-    {{"GET", "/users", "list_users", "Lists users, newest first.", .parameters = OPTIONS(PAGE_PARAMETERS),
+    {{"GET", "/users", "list_users", "Lists users, newest first.", .parameters = OPTIONS(PAGE_PARAMETERS(50)),
       .reply = &USER_SHAPE, .is_list = true},
      ACCESS_ADMIN, .handle = list_users},
     {{"GET", "/users/{name}", "get_user", "Shows a user, with quotas and use.", &NAME, .reply = &USER_SHAPE},
@@ -139,7 +140,7 @@ const Route USER_ROUTES[] = {
       .status = 201, .reply = &NEW_TOKEN_SHAPE},
      ACCESS_SELF, .handle = create_token},
     {{"GET", "/users/{name}/tokens", "list_tokens", "Lists tokens, without their secrets.", &NAME,
-      .parameters = OPTIONS(PAGE_PARAMETERS), .reply = &TOKEN_SHAPE, .is_list = true},
+      .parameters = OPTIONS(PAGE_PARAMETERS(50)), .reply = &TOKEN_SHAPE, .is_list = true},
      ACCESS_SELF, .handle = list_tokens},
     {{"DELETE", "/users/{name}/tokens/{id}", "revoke_token", "Revokes a token at once.", &NAME, .status = 204},
      ACCESS_SELF, .handle = revoke_token},

@@ -80,23 +80,23 @@ Blob jobs_best_model(Db *db, int64_t job) {
     return model_at(db, job, "SELECT ifnull(best_step, " NEWEST_MODEL ") FROM jobs WHERE id = ?1");
 }
 
-void jobs_write_checkpoints(Db *db, int64_t job, Buffer *out) {
+void jobs_write_checkpoints(Db *db, int64_t job, Page page, Buffer *out) {
     Blob latest = jobs_latest_model(db, job), best = jobs_best_model(db, job);
     // clang-format off
     Row *rows = db_query(db, "SELECT step, json_object('step', step, 'latest', " SQL_BOOLEAN("id = ?1") ","
                              " 'best', " SQL_BOOLEAN("id = ?2") ", 'size', size)"
-                             " FROM blobs WHERE id IN (?1, ?2) ORDER BY step DESC",
-                         DB_VALUES(DB_INTEGER(latest.id), DB_INTEGER(best.id)));
+                             " FROM blobs WHERE id IN (?1, ?2) AND step < ?3 ORDER BY step DESC",
+                         DB_VALUES(DB_INTEGER(latest.id), DB_INTEGER(best.id), DB_INTEGER(page.before)));
     // clang-format on
-    db_write_page(db, rows, INT64_MAX, out);
+    db_write_page(db, rows, page.limit, out);
 }
 
-void jobs_write_snapshots(Db *db, int64_t job, Buffer *out) {
+void jobs_write_snapshots(Db *db, int64_t job, Page page, Buffer *out) {
     Row *rows = db_query(db,
                          "SELECT step, json_object('step', step) FROM blobs"
-                         " WHERE job = ? AND role = 'model' AND snapshot ORDER BY step DESC",
-                         DB_VALUES(DB_INTEGER(job)));
-    db_write_page(db, rows, INT64_MAX, out);
+                         " WHERE job = ? AND role = 'model' AND snapshot AND step < ? ORDER BY step DESC",
+                         DB_VALUES(DB_INTEGER(job), DB_INTEGER(page.before)));
+    db_write_page(db, rows, page.limit, out);
 }
 
 json_t *jobs_documents(Db *db, int64_t job) {

@@ -42,8 +42,8 @@ Blob jobs_latest_model(Db *db, int64_t job);
 Blob jobs_best_model(Db *db, int64_t job);
 
 // These write {"items": […]}.
-void jobs_write_checkpoints(Db *db, int64_t job, Buffer *out);
-void jobs_write_snapshots(Db *db, int64_t job, Buffer *out);
+void jobs_write_checkpoints(Db *db, int64_t job, Page page, Buffer *out);
+void jobs_write_snapshots(Db *db, int64_t job, Page page, Buffer *out);
 
 // A new {"spec", "result"}, or NULL.
 json_t *jobs_documents(Db *db, int64_t job);

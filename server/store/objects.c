@@ -94,11 +94,11 @@ void objects_write_page(Db *db, ObjectType type, const ObjectFilter *filter, Buf
     buffer_puts(&sql, " ORDER BY id DESC LIMIT ?10) ORDER BY o.id DESC");
     db_check_buffer(db, &sql);
     Row *rows = db_query(db, sql.data,
-                         DB_VALUES(DB_INTEGER(LISTED_SPEC_BYTES), DB_INTEGER(filter->before),
+                         DB_VALUES(DB_INTEGER(LISTED_SPEC_BYTES), DB_INTEGER(filter->page.before),
                                    DB_INTEGER(filter->viewer), DB_TEXT(filter->owner), DB_TEXT(filter->tag),
                                    DB_TEXT(filter->search), DB_TEXT(filter->states), DB_TEXT(filter->kind),
-                                   DB_INTEGER(filter->sweep), DB_INTEGER(filter->limit + 1)));
-    db_write_page(db, rows, filter->limit, out);
+                                   DB_INTEGER(filter->sweep), DB_INTEGER(filter->page.limit + 1)));
+    db_write_page(db, rows, filter->page.limit, out);
     buffer_free(&sql);
 }
 

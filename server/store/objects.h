@@ -17,7 +17,7 @@ typedef struct {
 
 // Members left zero don't filter.
 typedef struct {
-    int64_t before, limit;
+    Page page;
     int64_t viewer; // only this user's and the shared ones
     const char *owner, *tag, *search;
     const char *states; // a JSON list. This and the next two are for jobs.

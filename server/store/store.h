@@ -19,6 +19,11 @@ typedef struct {
     int64_t max_queued, max_cores, max_storage_bytes;
 } Quotas;
 
+// Of a list that runs from the highest id, or step, down.
+typedef struct {
+    int64_t before, limit;
+} Page;
+
 bool store_exists(const char *folder, Error *error);
 
 // Creates or upgrades the database in `folder`, which the caller has locked.

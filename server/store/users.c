@@ -91,10 +91,10 @@ void users_write(Db *db, int64_t user, Buffer *out) {
         row_append(row, 1, out);
 }
 
-void users_write_page(Db *db, int64_t before, int64_t limit, Buffer *out) {
+void users_write_page(Db *db, Page page, Buffer *out) {
     Row *rows = db_query(db, SELECT_USER_JSON "WHERE id < ?4 ORDER BY id DESC",
-                         DB_VALUES(DEFAULT_QUOTAS(db), DB_INTEGER(before)));
-    db_write_page(db, rows, limit, out);
+                         DB_VALUES(DEFAULT_QUOTAS(db), DB_INTEGER(page.before)));
+    db_write_page(db, rows, page.limit, out);
 }
 
 bool users_check_storage(Db *db, int64_t user, int64_t more_bytes, Error *error) {
@@ -141,8 +141,8 @@ void tokens_write(Db *db, int64_t id, Buffer *out) {
         row_append(row, 1, out);
 }
 
-void tokens_write_page(Db *db, int64_t user, int64_t before, int64_t limit, Buffer *out) {
+void tokens_write_page(Db *db, int64_t user, Page page, Buffer *out) {
     Row *rows = db_query(db, SELECT_TOKEN_JSON "WHERE owner = ? AND id < ? ORDER BY id DESC",
-                         DB_VALUES(DB_INTEGER(user), DB_INTEGER(before)));
-    db_write_page(db, rows, limit, out);
+                         DB_VALUES(DB_INTEGER(user), DB_INTEGER(page.before)));
+    db_write_page(db, rows, page.limit, out);
 }

@@ -24,7 +24,7 @@ void users_edit(Db *db, int64_t user, const char *changes);
 int64_t users_count_enabled_admins(Db *db);
 
 void users_write(Db *db, int64_t user, Buffer *out);
-void users_write_page(Db *db, int64_t before, int64_t limit, Buffer *out);
+void users_write_page(Db *db, Page page, Buffer *out);
 
 // Fail with ERROR_QUOTA when this many more would be too many.
 bool users_check_storage(Db *db, int64_t user, int64_t more_bytes, Error *error);
@@ -35,4 +35,4 @@ int64_t tokens_add(Db *db, int64_t user, const char *name, char token[TOKEN_SIZE
 bool tokens_remove(Db *db, int64_t user, int64_t id);
 int64_t tokens_count(Db *db, int64_t user);
 void tokens_write(Db *db, int64_t id, Buffer *out);
-void tokens_write_page(Db *db, int64_t user, int64_t before, int64_t limit, Buffer *out);
+void tokens_write_page(Db *db, int64_t user, Page page, Buffer *out);

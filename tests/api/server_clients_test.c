@@ -132,6 +132,49 @@ TEST(waits_are_capped_for_each_user_and_freed_when_the_client_goes) {
         assert_int_equal(read_status(waits[i].fd), 404);
 }
 
+// Returns once the daemon holds the wait.
+static int begin_wait(Client *client, int job) {
+    char request[64];
+    snprintf(request, sizeof request, "GET /jobs/%d/metrics?after=1e12&wait=300", job);
+    int fd = begin_request(client, request, 0);
+    assert_status(http_get(client, "/jobs/%d?wait=0.05", job), 200);
+    return fd;
+}
+
+TEST(a_wait_ends_when_its_access_does) {
+    Client *marie = daemon_add_user(DAEMON, "marie");
+    int shared = paused_job(ADMIN), own = paused_job(marie);
+    http_patch(ADMIN, "{\"shared\": true}", "/jobs/%d", shared);
+    int wait = begin_wait(marie, shared);
+    http_patch(ADMIN, "{\"shared\": false}", "/jobs/%d", shared);
+    assert_int_equal(read_status(wait), 404);
+
+    Response token = http_post(marie, NULL, "/users/marie/tokens");
+    int token_id = id_of(token);
+    wait = begin_wait(daemon_client(DAEMON, text_at(token, "token")), own);
+    http_delete(marie, "/users/marie/tokens/%d", token_id);
+    assert_int_equal(read_status(wait), 401);
+
+    wait = begin_wait(marie, own);
+    http_patch(ADMIN, "{\"disabled\": true}", "/users/marie");
+    assert_int_equal(read_status(wait), 401);
+}
+
+TEST(a_request_with_a_slow_body_does_not_outlive_its_rights) {
+    Client *grace = daemon_add_user(DAEMON, "grace");
+    http_patch(ADMIN, "{\"admin\": true}", "/users/grace");
+    const char *body = "{\"admin\": true}";
+    int promotion = begin_request(grace, "PATCH /users/grace", (long)strlen(body));
+    int minting = begin_request(grace, "POST /users/grace/tokens", 2);
+    assert_status(http_get(grace, "/jobs/%d?wait=0.05", paused_job(grace)), 200);
+    http_patch(ADMIN, "{\"admin\": false}", "/users/grace");
+    dprintf(promotion, "%s", body);
+    assert_int_equal(read_status(promotion), 403);
+    http_patch(ADMIN, "{\"disabled\": true}", "/users/grace");
+    dprintf(minting, "{}");
+    assert_int_equal(read_status(minting), 401);
+}
+
 TEST(stopping_answers_those_who_wait) {
     Client *lise = daemon_add_user(DAEMON, "lise");
     struct pollfd waits[MAX_WAITING + 1];
@@ -150,6 +193,40 @@ TEST(a_silent_connection_is_closed_but_a_wait_is_not) {
     assert_status(http_get(ADMIN, "/jobs/%d?wait=1.2", paused_job(ADMIN)), 200);
     assert_int_equal(read_status(stalled), 0);
     await_spools(DAEMON, 0);
+}
+
+TEST(a_request_that_drips_is_closed_but_an_upload_is_not) {
+    strcpy(DAEMON->flags, "--idle-seconds 1");
+    daemon_restart(DAEMON);
+    enum { MOST_DRIPS = 300, DRIP_MILLISECONDS = 200 };
+    struct pollfd head = {connect_to(DAEMON), POLLIN};
+    dprintf(head.fd, "GET /healthz HTTP/1.1\r\nNever-Ending: ");
+    int file = begin_request(ADMIN, "POST /datasets", MOST_DRIPS + (long)strlen(DECAY_TABLE)), drips = 0;
+    dprintf(file, DECAY_TABLE);
+    for (; poll(&head, 1, DRIP_MILLISECONDS) == 0; drips++) {
+        require(drips < MOST_DRIPS, "the connection was never closed");
+        send(head.fd, "x", 1, MSG_NOSIGNAL);
+        dprintf(file, "\n");
+    }
+    close(head.fd);
+    for (; drips < MOST_DRIPS; drips++)
+        dprintf(file, "\n");
+    assert_int_equal(read_status(file), 201);
+}
+
+TEST(stalled_clients_make_way_when_connections_run_short) {
+    strcpy(DAEMON->flags, "--max-connections 32");
+    daemon_restart(DAEMON);
+    int job = paused_job(ADMIN), wait = begin_wait(ADMIN, job), stalled[100];
+    for (size_t i = 0; i < COUNT_OF(stalled); i++) {
+        const char *const requests[] = {"GET /healthz", "POST /jobs"};
+        stalled[i] = i % 3 == 2 ? connect_to(DAEMON) : begin_request(ADMIN, requests[i % 3], 1000);
+        assert_int_equal(read_status(begin_request(ADMIN, "GET /me", 0)), 200);
+    }
+    assert_status(http_post(ADMIN, NULL, "/jobs/%d/cancel", job), 200);
+    assert_int_equal(read_status(wait), 200);
+    for (size_t i = 0; i < COUNT_OF(stalled); i++)
+        close(stalled[i]);
 }
 
 TEST(a_query_past_its_deadline_is_stopped) {
@@ -180,8 +257,12 @@ int main(void) {
         cmocka_unit_test(a_client_that_sends_on_regardless_still_gets_the_refusal),
         cmocka_unit_test(stalled_uploads_block_nobody_and_leave_nothing),
         cmocka_unit_test(waits_are_capped_for_each_user_and_freed_when_the_client_goes),
+        cmocka_unit_test(a_wait_ends_when_its_access_does),
+        cmocka_unit_test(a_request_with_a_slow_body_does_not_outlive_its_rights),
         cmocka_unit_test(stopping_answers_those_who_wait),
         cmocka_unit_test(a_silent_connection_is_closed_but_a_wait_is_not),
+        cmocka_unit_test(a_request_that_drips_is_closed_but_an_upload_is_not),
+        cmocka_unit_test(stalled_clients_make_way_when_connections_run_short),
         cmocka_unit_test(a_query_past_its_deadline_is_stopped),
         cmocka_unit_test(the_dashboard_needs_no_token_and_runs_only_its_own_code),
     };
