@@ -100,5 +100,5 @@ def test_a_daemon_that_is_killed_leaves_nothing_running_on_the_cluster(cluster, 
 def test_a_job_that_slurm_refuses_fails_and_the_log_says_why(cluster):
     with Daemon("--launcher", "srun --partition absent") as daemon, Client(daemon.url, daemon.token) as client:
         job = client.submit({"preset": "spring"})
-        assert "launcher's message" in eventually(lambda: job.refresh().error)
+        assert "before the job began" in eventually(lambda: job.refresh().error)
         assert "invalid partition" in daemon.log()
