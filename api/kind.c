@@ -27,3 +27,10 @@ const JobQuery *job_kind_query(const JobKind *kind, const char *method, const ch
             return query;
     return NULL;
 }
+
+bool query_check_points(const QueryInput *input, size_t count, const char *pointer, Error *error) {
+    return count <= input->max_points ||
+           FAIL_FIELD(error, pointer,
+                      "this asks for %zu points, and a query may have at most %zu; ask for fewer at a time", count,
+                      input->max_points);
+}

@@ -88,7 +88,11 @@ typedef struct {
     Bytes model;  // the snapshot that ?step= names, else the best so far
     int64_t step; // that model's step
     bool is_best; // no ?step= was given
+    size_t max_points;
 } QueryInput;
+
+// Refuses more points than the server allows, naming the field that asked for them.
+bool query_check_points(const QueryInput *input, size_t count, const char *pointer, Error *error);
 
 // Served as METHOD /jobs/{id}/NAME, in a worker kept for queries, on one core and under a deadline.
 typedef struct {

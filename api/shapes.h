@@ -3,7 +3,8 @@
 
 #include "api/spec/option.h"
 
-enum { QUERY_MAX_POINTS = 100000 };
+// The highest that a server's own limit can be set. query_check_points applies that limit.
+enum { QUERY_POINTS_CEILING = 10000000 };
 
 extern const Option NUMBER, NUMBER_OR_NULL, WHOLE_NUMBER, TEXT;
 

@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "api/shapes.h"
 #include "api/spec/json.h"
 #include "core/base/text.h"
 #include "server/machine.h"
 #include "server/parameters.h"
 
-static const double MEMORY_SHARE = 0.8; // the rest is for the daemon, queries and the page cache
+static const double MEMORY_SHARE = 0.8;       // the rest is for the daemon, queries and the page cache
+static const double QUERY_MEMORY_SHARE = 0.5; // a limit for a few seconds' use, so the two may overlap
 
 static const Option FLAG_LIST[] = {
     {"data", OPTION_STRING, "The folder that holds everything stored.", "\"./data\"", .min = 1, .max = 2000},
@@ -27,6 +29,8 @@ static const Option FLAG_LIST[] = {
     {"max-upload-bytes", OPTION_INTEGER, "The largest dataset, also after unzipping.", "1073741824", .min = 1,
      .max = 0x1p36},
     {"max-sweep-jobs", OPTION_INTEGER, "The most jobs in a sweep.", "10000", .min = 1, .max = 1e6},
+    {"max-query-points", OPTION_INTEGER, "The most points that a query may ask for.", "100000", .min = 1,
+     .max = QUERY_POINTS_CEILING},
     {"max-queued", OPTION_INTEGER, "The most jobs a user may have queued, unless set for them.", "10000", .max = 1e9},
     {"max-storage-bytes", OPTION_INTEGER, "The most a user may store, unless set for them.", "21474836480",
      .max = 0x1p53},
@@ -38,6 +42,8 @@ static const Option FLAG_LIST[] = {
      .max = 1e6},
     {"query-seconds", OPTION_NUMBER, "The longest a query may take; reading an upload gets ten times that.", "30",
      .min = 0.001, .max = 1e5},
+    {"query-memory-bytes", OPTION_INTEGER, "Memory for all queries and uploads at once; by default half of it.",
+     .min = 1, .max = 0x1p53},
     {0},
 };
 static const Option FLAGS = {.type = OPTION_OBJECT, .members = FLAG_LIST};
@@ -73,6 +79,8 @@ static void fill_capacity(Config *config) {
     config->cores = (int)json_number_at(config->values, "cores", machine_cores());
     double usual_memory = config->launcher ? 0x1p53 : MEMORY_SHARE * (double)machine_memory_bytes();
     config->memory_bytes = (int64_t)json_number_at(config->values, "memory-bytes", usual_memory);
+    config->query_memory_bytes = (int64_t)json_number_at(config->values, "query-memory-bytes",
+                                                         QUERY_MEMORY_SHARE * (double)machine_memory_bytes());
     config->default_quotas = (Quotas){
         .max_queued = integer_of(config, "max-queued"),
         .max_cores = (int64_t)config->cores * (config->launcher ? config->launcher_slots : 1),
@@ -90,6 +98,7 @@ static void fill(Config *config) {
     config->max_json_bytes = integer_of(config, "max-json-bytes");
     config->max_upload_bytes = integer_of(config, "max-upload-bytes");
     config->max_sweep_jobs = integer_of(config, "max-sweep-jobs");
+    config->max_query_points = integer_of(config, "max-query-points");
     config->max_waiting = (int)integer_of(config, "max-waiting");
     config->max_connections = (int)integer_of(config, "max-connections");
     config->idle_seconds = (int)integer_of(config, "idle-seconds");

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define UNIFIED_GROUP "0::"
+#define RESIDENT_KIB "RssAnon:"
 
 static bool read_line(const char *path, const char *prefix, char *line, int size) {
     FILE *file = fopen(path, "re");
@@ -51,4 +52,10 @@ int machine_cores(void) {
 
 int64_t machine_memory_bytes(void) {
     return (int64_t)fmin((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), group_limit("memory.max"));
+}
+
+int64_t machine_resident_bytes(int pid) {
+    char path[64], line[256];
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    return read_line(path, RESIDENT_KIB, line, sizeof line) ? 1024 * strtoll(line + strlen(RESIDENT_KIB), NULL, 10) : 0;
 }

@@ -6,11 +6,12 @@
 #include "api/spec/json.h"
 #include "core/base/text.h"
 
-enum { MAX_RESOLUTION = 316 }; // its square is within QUERY_MAX_POINTS
+enum { MAX_RESOLUTION = 3162 }; // its square is within QUERY_POINTS_CEILING
 
 static const Option POINTS_BODY[] = {
-    {"positions", OPTION_LIST, "[points][dims]", .required = true, .min = 1, .max = QUERY_MAX_POINTS, .item = &VECTOR},
-    {"velocities", OPTION_LIST, "[points][dims]; by default at rest.", .max = QUERY_MAX_POINTS, .item = &VECTOR},
+    {"positions", OPTION_LIST, "[points][dims]", .required = true, .min = 1, .max = QUERY_POINTS_CEILING,
+     .item = &VECTOR},
+    {"velocities", OPTION_LIST, "[points][dims]; by default at rest.", .max = QUERY_POINTS_CEILING, .item = &VECTOR},
     {"class", OPTION_EITHER, "The objects' class; by default 1, or else the first.", .members = LABEL_FORMS},
     {"scene", OPTION_INTEGER, "For a dynamic field: an index into the test part; by default the first.", .max = 1e9,
      .excludes = "history"},
@@ -107,7 +108,8 @@ static bool answer_points(View *view, Buffer *reply, Error *error) {
     const json_t *positions = json_object_get(body, "positions"), *velocities = json_object_get(body, "velocities");
     Lens lens;
     FieldSamples samples;
-    if (!lens_open(&lens, view, body, error) || !samples_create(&samples, &lens, json_array_size(positions), error))
+    if (!query_check_points(view->input, json_array_size(positions), "/positions", error) ||
+        !lens_open(&lens, view, body, error) || !samples_create(&samples, &lens, json_array_size(positions), error))
         return false;
     if (!read_vectors(positions, samples.count, view->dims, samples.positions, error))
         return FAIL_AT(error, "/positions");
@@ -194,7 +196,8 @@ static bool answer_grid(View *view, Buffer *reply, Error *error) {
     Lens lens;
     Plane plane;
     FieldSamples samples;
-    if (!lens_open(&lens, view, parameters, error) || !plane_choose(&plane, &lens, parameters, error) ||
+    if (!query_check_points(view->input, resolution * resolution, "/resolution", error) ||
+        !lens_open(&lens, view, parameters, error) || !plane_choose(&plane, &lens, parameters, error) ||
         !plane_sample(&plane, &lens, resolution, resolution, &samples, error))
         return false;
     if (json_equals_at(parameters, "format", "csv")) {

@@ -15,7 +15,7 @@ static const Option FRAME = {.type = OPTION_LIST, .min = 1, .max = MAX_FRAME_OBJ
 
 const Option SCENE_MEMBERS[] = {
     {"positions", OPTION_LIST, "[frames][objects][dims], the job's dt apart; null where an object is absent.",
-     .required = true, .min = 1, .max = QUERY_MAX_POINTS, .item = &FRAME},
+     .required = true, .min = 1, .max = QUERY_POINTS_CEILING, .item = &FRAME},
     {"velocities", OPTION_LIST, "Shaped like positions; by default, backward differences.", .item = &FRAME},
     {"headings", OPTION_LIST, "Shaped like positions: where each object faces.", .item = &FRAME},
     {"classes", OPTION_LIST, "[objects]; needed when the job was given several.", .item = &LABEL},

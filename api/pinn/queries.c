@@ -47,13 +47,13 @@ static const Option PREDICTIONS_PARAMETERS[] = {
     FORMAT_OPTION,
     RANGE_OPTIONS,
     {"points", OPTION_INTEGER, "How many even times; by default enough to draw the curve.", .min = 2,
-     .max = QUERY_MAX_POINTS},
+     .max = QUERY_POINTS_CEILING},
     {0},
 };
 
 static const Option PREDICT_BODY[] = {
-    {"t", OPTION_LIST, "Times within the domain, in any order.", .required = true, .min = 1, .max = QUERY_MAX_POINTS,
-     .item = &NUMBER},
+    {"t", OPTION_LIST, "Times within the domain, in any order.", .required = true, .min = 1,
+     .max = QUERY_POINTS_CEILING, .item = &NUMBER},
     {0},
 };
 
@@ -64,6 +64,8 @@ static bool wants_csv(const PinnView *view) {
 static bool sample_asked_times(PinnView *view, Error *error) {
     PinnProblem *problem = view->problem;
     const json_t *asked = json_object_get(view->input->body, "t");
+    if (!query_check_points(view->input, json_array_size(asked), "/t", error))
+        return false;
     double *times = ARENA_NEW(&problem->arena, double, json_array_size(asked));
     if (!times)
         return FAIL_NO_MEMORY(error);

@@ -76,7 +76,7 @@ bool pinn_view_sample(PinnView *view, const double *times, size_t count, Error *
 // A long curve is sampled more sparsely, but not so sparsely that its cycles would alias.
 static size_t points_to_draw(size_t windows) {
     size_t smooth = CLAMP(windows * POINTS_PER_WINDOW, FEWEST_POINTS, PINN_MOST_SHOWN);
-    return CLAMP(windows * FEWEST_PER_WINDOW, smooth, QUERY_MAX_POINTS);
+    return CLAMP(windows * FEWEST_PER_WINDOW, smooth, QUERY_POINTS_CEILING);
 }
 
 bool pinn_view_sample_evenly(PinnView *view, Error *error) {
@@ -86,6 +86,8 @@ bool pinn_view_sample_evenly(PinnView *view, Error *error) {
     if (from < start || to > end || from >= to)
         return FAIL(error, ERROR_INVALID, "from and to must be in order and within the domain, [%.15g, %.15g]", start,
                     end);
+    if (!query_check_points(view->input, (size_t)json_number_at(parameters, "points", 0), "/points", error))
+        return false;
     size_t count = (size_t)json_number_at(parameters, "points", (double)points_to_draw(view->model.curve.knot_count));
     double *times = new_numbers(view, count);
     if (!times)

@@ -32,9 +32,15 @@ static bool import_more(void *context) {
 // A large file is stored while a worker reads it, since each takes about as long.
 static bool summarize_and_import(Upload *upload, Buffer *summary) {
     Request *request = upload->request;
-    Errand errand = {request->user.id, UPLOAD_PATIENCE * request->service->config->query_seconds,
-                     send_upload,      upload,
-                     summary,          request->received_bytes > BLOB_PART_BYTES ? import_more : NULL};
+    Errand errand = {
+        .user = request->user.id,
+        .seconds = UPLOAD_PATIENCE * request->service->config->query_seconds,
+        .send = send_upload,
+        .context = upload,
+        .reply = summary,
+        .meanwhile = request->received_bytes > BLOB_PART_BYTES ? import_more : NULL,
+        .input_bytes = request->received_bytes,
+    };
     if (!pool_run_errand(request->service->pool, &errand, &request->error))
         return false;
     while (import_more(upload))

@@ -58,8 +58,9 @@ static bool find_model(Db *db, const Question *question, Blob *model) {
 static json_t *query_header(Db *db, const Question *question, Blob model) {
     json_t *header = jobs_documents(db, question->request->id);
     json_t *asked =
-        json_pack("{ss ss sO sI sb}", "method", question->query->method, "name", question->query->name, "parameters",
-                  question->request->parameters, "step", (json_int_t)model.step, "is_best", question->step < 0);
+        json_pack("{ss ss sO sI sb sI}", "method", question->query->method, "name", question->query->name, "parameters",
+                  question->request->parameters, "step", (json_int_t)model.step, "is_best", question->step < 0,
+                  "max_points", (json_int_t)question->request->service->config->max_query_points);
     if (json_object_update_new(header, asked) == 0)
         return header;
     json_decref(header);

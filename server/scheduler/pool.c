@@ -11,13 +11,13 @@
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "server/log.h"
+#include "server/machine.h"
+#include "server/scheduler/slots.h"
 
 // Still this version after an upgrade has replaced the file.
 #define RUNNING_PROGRAM "/proc/self/exe"
 
-enum { MIN_ERRAND_SLOTS = 3, MAX_ERRAND_SLOTS = 9 };
-
-static const double IDLE_SECONDS = 3;
+static const double IDLE_SECONDS = 3, MEMORY_CHECK_SECONDS = 0.01;
 
 struct Pool {
     const Config *config;
@@ -26,9 +26,8 @@ struct Pool {
 
     pthread_mutex_t lock;
     Process *idle; // the most recently used first
-    pthread_cond_t slot_freed;
-    int slot_count;
-    int64_t slot_users[MAX_ERRAND_SLOTS]; // 0 where free
+
+    Slots slots;
 };
 
 static Process *spawn_local(Pool *pool, Error *error) {
@@ -39,9 +38,9 @@ Pool *pool_open(const Config *config, Error *error) {
     Pool *pool = malloc(sizeof *pool);
     if (!pool)
         return (void)FAIL_NO_MEMORY(error), NULL;
-    *pool =
-        (Pool){config, .cutoff = INFINITY, .lock = PTHREAD_MUTEX_INITIALIZER, .slot_freed = PTHREAD_COND_INITIALIZER,
-               .slot_count = CLAMP(config->cores + 1, MIN_ERRAND_SLOTS, MAX_ERRAND_SLOTS)};
+    *pool = (Pool){config, .cutoff = INFINITY, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pool->slots = (Slots){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                          CLAMP(config->cores + 1, MIN_SLOTS, MAX_SLOTS), config->query_memory_bytes};
     if (!realpath(RUNNING_PROGRAM, pool->program))
         error_set(error, ERROR_INTERNAL, "cannot find this program's own file: %s", strerror(errno));
     else if ((pool->idle = spawn_local(pool, error)))
@@ -128,37 +127,6 @@ Process *pool_launch(const Pool *pool, int cores, size_t memory_bytes, Error *er
     return process;
 }
 
-// A user never gets the last slot of all.
-static int64_t *free_slot(Pool *pool, int64_t user) {
-    int64_t *slot = NULL;
-    int held = 0;
-    for (int i = 0; i < pool->slot_count; i++) {
-        held += pool->slot_users[i] == user;
-        slot = pool->slot_users[i] ? slot : &pool->slot_users[i];
-    }
-    return held < pool->slot_count - 1 ? slot : NULL;
-}
-
-static int64_t *claim_slot(Pool *pool, int64_t user, double deadline) {
-    struct timespec until = {(time_t)deadline, (long)(1e9 * fmod(deadline, 1))};
-    pthread_mutex_lock(&pool->lock);
-    int64_t *slot;
-    while (!(slot = free_slot(pool, user)) &&
-           pthread_cond_clockwait(&pool->slot_freed, &pool->lock, CLOCK_MONOTONIC, &until) == 0)
-        ;
-    if (slot)
-        *slot = user;
-    pthread_mutex_unlock(&pool->lock);
-    return slot;
-}
-
-static void release_slot(Pool *pool, int64_t *slot) {
-    pthread_mutex_lock(&pool->lock);
-    *slot = 0;
-    pthread_cond_broadcast(&pool->slot_freed);
-    pthread_mutex_unlock(&pool->lock);
-}
-
 static bool read_reply(const Frame *frame, Errand *errand, Error *error) {
     if (frame->type != FRAME_REPLY) {
         frame_read_error(frame->header, error);
@@ -185,22 +153,34 @@ static bool give_up(Pool *pool, Process *process, const Errand *errand, Error *e
     return FAIL(error, ERROR_UNAVAILABLE, "the worker for this request %s; try again", fate);
 }
 
-static bool await_reply(Process *process, const Errand *errand, Frame *frame) {
+static bool refuse_memory(const Pool *pool, int64_t bytes, Error *error) {
+    if (bytes <= pool->slots.max_bytes)
+        return FAIL(error, ERROR_UNAVAILABLE, "other queries and uploads leave too little memory; try again shortly");
+    return FAIL(error, ERROR_TOO_LARGE,
+                "this needs more than the %.0f MB of memory that queries and uploads may use; send or ask for less at "
+                "a time, or ask an admin to raise --query-memory-bytes",
+                1e-6 * (double)pool->slots.max_bytes);
+}
+
+static bool await_reply(Pool *pool, Slot *slot, Process *process, const Errand *errand, Frame *frame, Error *error) {
     for (bool busy = errand->meanwhile;; busy = busy && errand->meanwhile(errand->context)) {
-        Receipt receipt = process_receive(process, NO_EVENT, busy ? 0 : INFINITY, frame, NULL);
+        double until = busy ? 0 : clock_seconds() + MEMORY_CHECK_SECONDS;
+        Receipt receipt = process_receive(process, NO_EVENT, until, frame, NULL);
         if (receipt != RECEIVED_NOTHING)
             return receipt == RECEIVED_FRAME;
+        if (!slots_grow(&pool->slots, slot, machine_resident_bytes(process->pid)))
+            return refuse_memory(pool, slot->bytes, error);
     }
 }
 
-static bool run_in_slot(Pool *pool, Errand *errand, Error *error) {
+static bool run_in_slot(Pool *pool, Slot *slot, Errand *errand, Error *error) {
     Process *process = pool_take(pool, error);
     if (!process)
         return false;
     process->patience = (Patience){clock_seconds() + errand->seconds, &pool->cutoff};
     Frame frame;
     if (!process_greet(process, error) || !errand->send(errand->context, process, error) ||
-        !await_reply(process, errand, &frame))
+        !await_reply(pool, slot, process, errand, &frame, error))
         return give_up(pool, process, errand, error);
     bool answered = read_reply(&frame, errand, error);
     json_decref(frame.header);
@@ -210,11 +190,14 @@ static bool run_in_slot(Pool *pool, Errand *errand, Error *error) {
 
 bool pool_run_errand(Pool *pool, Errand *errand, Error *error) {
     *error = (Error){0};
-    int64_t *slot = claim_slot(pool, errand->user, clock_seconds() + errand->seconds);
+    if (errand->input_bytes > pool->slots.max_bytes)
+        return refuse_memory(pool, errand->input_bytes, error);
+    Slot *slot =
+        slots_claim(&pool->slots, (Slot){errand->user, errand->input_bytes}, clock_seconds() + errand->seconds);
     if (!slot)
         return FAIL(error, ERROR_UNAVAILABLE, "the workers for queries and uploads are all busy; try again shortly");
-    bool answered = run_in_slot(pool, errand, error);
-    release_slot(pool, slot);
+    bool answered = run_in_slot(pool, slot, errand, error);
+    slots_release(&pool->slots, slot);
     return answered;
 }
 

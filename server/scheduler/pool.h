@@ -19,7 +19,7 @@ void pool_shrink(Pool *pool);
 Process *pool_launch(const Pool *pool, int cores, size_t memory_bytes, Error *error);
 
 // A query or the reading of an upload: one task with one reply. These have slots of their own, so training never
-// delays them, and no user can fill the slots.
+// delays them. When their workers together pass the limit on memory, the largest is stopped.
 typedef struct {
     int64_t user;
     double seconds; // the longest to wait for a slot, and then for the reply
@@ -29,6 +29,7 @@ typedef struct {
     Buffer *reply;
     // Or NULL. Called again and again while the worker is busy, until it returns false.
     bool (*meanwhile)(void *context);
+    int64_t input_bytes;   // if that may be much; it waits until they fit in memory
     char content_type[64]; // out
 } Errand;
 

@@ -32,6 +32,7 @@ static bool run_query(Channel *channel, const Task *task, const JobQuery *query,
         .model = task_blob(task, BLOB_MODEL),
         .step = (int64_t)json_number_at(task->header, "step", 0),
         .is_best = json_is_true(json_object_get(task->header, "is_best")),
+        .max_points = (size_t)json_number_at(task->header, "max_points", 0),
     };
     Buffer reply = {0};
     bool answered = query->run(&input, &reply, error) &&

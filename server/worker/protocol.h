@@ -23,8 +23,8 @@ typedef enum {
     FRAME_STOP,      // {}: checkpoint and end with STOPPED; ignored unless training, so FINISHED may come instead
     FRAME_SUMMARIZE, // {encoding?, max_bytes} [dataset]; the REPLY is the summary as JSON
     FRAME_INSPECT,   // {spec, encoding?} [dataset]; the REPLY is empty
-    FRAME_QUERY,     // {spec, result?, method, name, parameters, step, is_best} [context, model, body?]; the worker
-                     // parses and checks the body, and the daemon has checked the parameters
+    FRAME_QUERY,     // {spec, result?, method, name, parameters, step, is_best, max_points} [context, model, body?];
+                     // the worker parses and checks the body, and the daemon has checked the parameters
 
     // From a worker. Training sends STARTED, any of the next three, and ends with STOPPED, FINISHED or FAILED (which
     // may come at once). Other tasks end with REPLY or FAILED.

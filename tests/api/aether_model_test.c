@@ -18,6 +18,7 @@ static size_t size_at(Response response, const char *path) {
 }
 
 static void check_field_queries(Client *client, int job, size_t dims, bool paper) {
+    assert_problem(http_get(client, "/jobs/%d/field?resolution=317", job), 422, "/resolution", "at most 100000");
     Response grid = http_get(client, "/jobs/%d/field?resolution=5", job);
     assert_int_equal(size_at(grid, "field"), 25);
     assert_int_equal(size_at(grid, "axis_names"), dims);

@@ -243,6 +243,26 @@ TEST(a_query_past_its_deadline_is_stopped) {
     run_job(ADMIN, QUICK_JOB);
 }
 
+TEST(the_points_in_a_query_are_limited_by_a_flag) {
+    int job = id_of(run_job(ADMIN, QUICK_JOB));
+    strcpy(DAEMON->flags, "--max-query-points 3");
+    daemon_restart(DAEMON);
+    assert_status(http_post(ADMIN, "{\"t\": [0, 0, 0]}", "/jobs/%d/predict", job), 200);
+    assert_problem(http_post(ADMIN, "{\"t\": [0, 0, 0, 0]}", "/jobs/%d/predict", job), 422, "/t", "at most 3");
+    assert_problem(http_get(ADMIN, "/jobs/%d/predictions?points=4", job), 422, "/points", "at most 3");
+    assert_status(http_get(ADMIN, "/jobs/%d/predictions", job), 200);
+}
+
+TEST(a_query_or_an_upload_past_the_memory_limit_is_stopped) {
+    static char file[2 << 20];
+    int job = id_of(run_job(ADMIN, QUICK_JOB));
+    strcpy(DAEMON->flags, "--query-memory-bytes 2e6 --max-query-points 1e7");
+    daemon_restart(DAEMON);
+    assert_problem(http_get(ADMIN, "/jobs/%d/predictions?points=1e7", job), 413, NULL, "2 MB of memory");
+    assert_problem(http_send(ADMIN, "POST", "/datasets", (Bytes){file, sizeof file}), 413, NULL, "2 MB of memory");
+    run_job(ADMIN, QUICK_JOB);
+}
+
 TEST(the_dashboard_needs_no_token_and_runs_only_its_own_code) {
     Client *nobody = daemon_client(DAEMON, "");
     Response script = assert_status(http_get(nobody, "/assets/lib/dygraph.min.js"), 200);
@@ -264,6 +284,8 @@ int main(void) {
         cmocka_unit_test(a_request_that_drips_is_closed_but_an_upload_is_not),
         cmocka_unit_test(stalled_clients_make_way_when_connections_run_short),
         cmocka_unit_test(a_query_past_its_deadline_is_stopped),
+        cmocka_unit_test(the_points_in_a_query_are_limited_by_a_flag),
+        cmocka_unit_test(a_query_or_an_upload_past_the_memory_limit_is_stopped),
         cmocka_unit_test(the_dashboard_needs_no_token_and_runs_only_its_own_code),
     };
     return cmocka_run_group_tests(tests, set_up, daemon_tear_down);

@@ -82,6 +82,7 @@ TEST(lists_are_filtered_and_paged) {
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         require(length_at(http_get(ada, "/jobs?%s", cases[i].query), "items") == cases[i].count, "%s", cases[i].query);
 
+    assert_int_equal(length_at(http_get(ada, "/jobs?limit=5000"), "items"), 5);
     Response page = http_get(ada, "/jobs?limit=3");
     assert_int_equal(first_id(page), ids[4]);
     page = http_get(ada, "/jobs?limit=2&before=%d", (int)number_at(page, "next"));
@@ -147,6 +148,8 @@ TEST(checkpoints_and_snapshots_are_served_and_queried) {
     int job = id_of(run_job(ADMIN, SHORT_ADAM_JOB));
     assert_contains(http_get(ADMIN, "/jobs/%d/snapshots", job).text,
                     "[{\"step\":3000},{\"step\":2000},{\"step\":1000}]");
+    assert_contains(http_get(ADMIN, "/jobs/%d/snapshots?before=3000&limit=1", job).text,
+                    "[{\"step\":2000}],\"next\":2000");
     assert_contains(http_get(ADMIN, "/jobs/%d/checkpoints", job).text, "{\"step\":3000,\"latest\":true");
     Response file = assert_status(http_get(ADMIN, "/jobs/%d/checkpoints/latest", job), 200);
     assert_contains(file.headers, "step-3000.safetensors");
