@@ -18,7 +18,8 @@ const Option SCENE_MEMBERS[] = {
      .required = true, .min = 1, .max = QUERY_POINTS_CEILING, .item = &FRAME},
     {"velocities", OPTION_LIST, "Shaped like positions; by default, backward differences.", .item = &FRAME},
     {"headings", OPTION_LIST, "Shaped like positions: where each object faces.", .item = &FRAME},
-    {"classes", OPTION_LIST, "[objects]; needed when the job was given several.", .item = &LABEL},
+    {"classes", OPTION_LIST, "[objects]; needed when the job was given several. Null for one that is never present.",
+     .item = &(const Option){.type = OPTION_EITHER, .nullable = true, .members = LABEL_FORMS}},
     {"dt", OPTION_NUMBER, "Seconds between the frames, to be checked against the job's.", .positive = true},
     {"steps", OPTION_INTEGER, "Frames to forecast; by default evaluate.predict.", .min = 1, .max = MAX_STEPS},
     {0},
@@ -76,20 +77,22 @@ static bool read_frames(View *view, const json_t *scene, const char *key, const 
     return true;
 }
 
-// Sets indices [objects]. A model that was given no classes works without them.
-static bool read_classes(const View *view, const json_t *labels, size_t objects, uint8_t *indices, Error *error) {
-    if (view->scales.class_count == 0 || (view->scales.class_count == 1 && !labels))
+// Gives each posted row its class. A model that was given no classes works without them.
+static bool read_classes(View *view, const json_t *labels, size_t objects, Error *error) {
+    Tracks *tracks = &view->posted;
+    const Scales *scales = &view->scales;
+    tracks_copy_classes(tracks, scales->class_values, (int)scales->class_count, scales->classes_numeric != 0);
+    if (tracks->class_count == 0 || (tracks->class_count == 1 && !labels))
         return true;
     if (json_array_size(labels) != objects)
         return FAIL(error, ERROR_INVALID,
-                    "this job tells %g classes apart, so \"classes\" must list one for each of the "
-                    "%zu object(s)",
-                    view->scales.class_count, objects);
-    for (size_t object = 0; object < objects; object++) {
+                    "this job tells %d classes apart, so \"classes\" must list one for each of the %zu object(s)",
+                    tracks->class_count, objects);
+    for (size_t row = 0; row < tracks->row_count; row++) {
         int index;
-        if (!labels_find_class(view->classes, json_array_get(labels, object), &index, error))
+        if (!labels_find_class(view->classes, json_array_get(labels, (size_t)tracks->objects[row]), &index, error))
             return false;
-        indices[object] = (uint8_t)index;
+        tracks->classes[row] = (uint8_t)index;
     }
     return true;
 }
@@ -116,16 +119,11 @@ bool view_read_scene(View *view, const json_t *scene, const char *pointer, Error
     const json_t *positions = json_object_get(scene, "positions");
     TrackArrays arrays = {1, json_array_size(positions), json_array_size(json_array_get(positions, 0)), view->dims,
                           view->scales.dt};
-    uint8_t *classes = ARENA_NEW(&view->arena, uint8_t, arrays.objects);
-    if (!classes)
-        return FAIL_NO_MEMORY(error);
     if (!check_scene(view, scene, pointer, &arrays, error) ||
         !read_frames(view, scene, "positions", pointer, &arrays, &arrays.vectors.positions, error) ||
         !read_frames(view, scene, "velocities", pointer, &arrays, &arrays.vectors.velocities, error) ||
         !read_frames(view, scene, "headings", pointer, &arrays, &arrays.vectors.headings, error))
         return false;
-    if (!read_classes(view, json_object_get(scene, "classes"), arrays.objects, classes, error))
-        return FAIL_AT(error, "%s/classes", pointer);
     Tracks *tracks = &view->posted;
     if (!check_track_arrays(&arrays, error) || !tracks_from_arrays(tracks, &arrays, &(Thinning){0}, error))
         return FAIL_AT(error, "%s", pointer);
@@ -133,11 +131,8 @@ bool view_read_scene(View *view, const json_t *scene, const char *pointer, Error
         error_set(error, ERROR_INVALID, "no object is present in the last frame, which is where forecasts start");
         return FAIL_AT(error, "%s/positions", pointer);
     }
-    tracks_copy_classes(tracks, view->scales.class_values, (int)view->scales.class_count,
-                        view->scales.classes_numeric != 0);
-    for (size_t row = 0; row < tracks->row_count; row++)
-        tracks->classes[row] = classes[tracks->objects[row]];
-    return true;
+    return read_classes(view, json_object_get(scene, "classes"), arrays.objects, error) ||
+           FAIL_AT(error, "%s/classes", pointer);
 }
 
 // Spreads the rows of the last frame, [steps][rows][dims], over all the request's objects.
@@ -155,6 +150,19 @@ static void write_steps(Buffer *out, View *view, const double *values, size_t st
         write_vectors(out, spread, objects, view->dims);
     }
     buffer_puts(out, "]");
+}
+
+// In the reply, null means absent, so it must not also stand for a forecast that overflowed.
+static bool check_forecast(const View *view, const double *positions, size_t steps, Error *error) {
+    const Tracks *tracks = &view->posted;
+    size_t numbers = (size_t)tracks->frames[tracks->frame_count - 1].row_count * (size_t)view->dims;
+    for (size_t step = 0; step < steps; step++)
+        if (!all_finite(positions, step * numbers, numbers))
+            return FAIL_FIELD(error, step ? "/steps" : "/positions",
+                              "the forecast stops being finite at step %zu, far outside the tracks that this job "
+                              "learned from; %s",
+                              step + 1, step ? "ask for fewer steps" : "check the scene's units and origin");
+    return true;
 }
 
 static bool answer_predict(View *view, Buffer *reply, Error *error) {
@@ -176,6 +184,8 @@ static bool answer_predict(View *view, Buffer *reply, Error *error) {
     if (!positions || !velocities)
         return FAIL_NO_MEMORY(error);
     model_forecast(view->model, workspace, &view->posted, view->posted.frame_count - 1, horizon, positions, velocities);
+    if (!check_forecast(view, positions, steps, error))
+        return false;
     buffer_puts(reply, "{\"positions\":");
     write_steps(reply, view, positions, steps, objects);
     write_key(reply, "velocities");

@@ -11,6 +11,7 @@
 #include "core/base/numbers.h"
 
 enum { RESULT_FIELD_POINTS = 50000 };
+static const double CLEARLY_LESS = 0.25; // as a share of an error
 
 static const char *const BASELINE_KEYS[BASELINE_COUNT] = {"constant_velocity", "still", "linear"};
 static const char *const BASELINE_WORDS[BASELINE_COUNT] = {"constant velocity", "standing still", "a linear fit"};
@@ -132,6 +133,13 @@ static bool examine_field(AetherJob *job, Findings *findings, Error *error) {
     return true;
 }
 
+// Without noise, a linear law is forecast exactly by the linear baseline, so even the true field cannot win.
+static bool only_linear_does_better(const Scores *scores) {
+    const Score *baselines = scores->baselines;
+    double naive = fmin(baselines[BASELINE_CONSTANT_VELOCITY].ade, baselines[BASELINE_STILL].ade);
+    return scores->model.ade >= baselines[BASELINE_LINEAR].ade && scores->model.ade < CLEARLY_LESS * naive;
+}
+
 static void describe_forecasts(Buffer *out, const AetherJob *job, const Scores *scores) {
     double ade = scores->model.ade, rival = scores->baselines[scores->best].ade;
     const char *name = BASELINE_WORDS[scores->best];
@@ -144,6 +152,11 @@ static void describe_forecasts(Buffer *out, const AetherJob *job, const Scores *
     buffer_printf(out, "Forecasts of %d frame%s miss by %.3g on average", predict, predict == 1 ? "" : "s", ade);
     if (scores_model_wins(scores))
         buffer_printf(out, ", %.3g%% less than the best baseline (%s, %.3g).", 100 * (1 - ade / rival), name, rival);
+    else if (only_linear_does_better(scores))
+        buffer_printf(out,
+                      ", %.3g%% less than constant velocity, but no better than a linear fit (%.3g). Each track's own "
+                      "past predicts it, as in a harmonic trap or under drag, so forecasts cannot confirm the field.",
+                      100 * (1 - ade / scores->baselines[BASELINE_CONSTANT_VELOCITY].ade), rival);
     else if (ade >= rival)
         buffer_printf(out,
                       ", no better than %s (%.3g), so do not trust the field. The tracks may hold no force to "

@@ -157,8 +157,8 @@ static bool refuse_horizon(const Tracks *tracks, Horizon wanted, Error *error) {
     if (observe == 0)
         return FAIL_FIELD(error, "/data/split",
                           "no track in the test part is long enough to forecast even one frame, "
-                          "which takes %d in a row; enlarge the test part, or thin the frames less",
-                          tracks->velocities_given ? 2 : 3);
+                          "which takes %s; enlarge the test part, or thin the frames less",
+                          tracks->velocities_given ? "two in a row" : "three in a row, or two with velocities");
     return FAIL_FIELD(error, "/evaluate",
                       "no track in the test part is long enough to observe %d frames and predict "
                       "%d; the longest horizon that fits is observe %d, predict %d",

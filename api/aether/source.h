@@ -38,5 +38,8 @@ bool npz_tracks_load(Source *source, const JobInput *input, const Thinning *thin
 // The outline of scenes that all have the same frames and objects.
 SourceOutline dense_outline(size_t scenes, size_t frames, size_t objects, int dims, const Thinning *thinning);
 
+// Of `count` values from `first` on. True for NULL.
+bool all_finite(const double *values, size_t first, size_t count);
+
 // Refuses values that are infinite, or missing for an object that is present. The error has no pointer.
 bool check_track_arrays(const TrackArrays *arrays, Error *error);

@@ -53,7 +53,7 @@ bool npz_tracks_outline(const json_t *summary, const Thinning *thinning, SourceO
     return true;
 }
 
-static bool all_finite(const double *values, size_t first, size_t count) {
+bool all_finite(const double *values, size_t first, size_t count) {
     for (size_t i = first; values && i < first + count; i++)
         if (!isfinite(values[i]))
             return false;

@@ -51,7 +51,17 @@ static void fit_linear(Baselines *baselines, const Tracks *tracks, const Windows
         memcpy(weights, baselines->weights[BASELINE_CONSTANT_VELOCITY], sizeof(double) * 2 * baselines->predict * lags);
 }
 
+// The most frames, up to the horizon's, that some training track has before a whole forecast. A short training part
+// would otherwise leave the linear baseline unfitted, and easy to beat.
+static int observable_frames(const Tracks *tracks, Horizon horizon) {
+    int observe = MIN(horizon.observe, MAX_LAGS + 1);
+    while (observe > 1 && longest_forecast(tracks, PART_TRAIN, observe, horizon.predict) < horizon.predict)
+        observe--;
+    return observe;
+}
+
 bool baselines_fit(Baselines *baselines, const Tracks *tracks, Horizon horizon, Arena *arena) {
+    horizon.observe = observable_frames(tracks, horizon);
     int lags = CLAMP(horizon.observe - !tracks->velocities_given, 1, MAX_LAGS);
     *baselines = (Baselines){.lags = lags, .predict = horizon.predict};
     for (int kind = 0; kind < BASELINE_COUNT; kind++)

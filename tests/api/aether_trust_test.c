@@ -140,6 +140,20 @@ TEST(random_walks_are_not_called_ok) {
     }
 }
 
+TEST(a_harmonic_trap_is_not_blamed_on_the_tracks) {
+    Buffer table = {0};
+    for (int scene = 0; scene < 20; scene++)
+        for (int frame = 0; frame < 22; frame++)
+            buffer_printf(&table, "%d,%d,1,%.9f,%.9f\n", scene, frame, cos(0.2 * frame + scene),
+                          sin(0.2 * frame + 3 * scene));
+    Response job = run_job(
+        ADMIN, "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " LAW_COLUMNS_WITH("[4, 5]") "}, " SMALL "150}}",
+        upload_text(ADMIN, table.data));
+    buffer_free(&table);
+    assert_string_equal(text_at(job, "result.verdict"), "no_better_than_baseline");
+    assert_contains(text_at(job, "result.summary"), "own past predicts it");
+}
+
 TEST(the_filled_spec_gives_the_same_job_on_one_core_or_two) {
     LawTracks law = law_simulate(&(LawRun){LAW_REPULSION, 2, 12, 6, 22});
     Response job = run_job(ADMIN,
@@ -191,6 +205,7 @@ int main(void) {
         cmocka_unit_test(the_test_part_changes_neither_the_weights_nor_an_earlier_forecast),
         cmocka_unit_test(a_class_seen_only_in_the_test_part_changes_no_weight),
         cmocka_unit_test(random_walks_are_not_called_ok),
+        cmocka_unit_test(a_harmonic_trap_is_not_blamed_on_the_tracks),
         cmocka_unit_test(the_filled_spec_gives_the_same_job_on_one_core_or_two),
         cmocka_unit_test(pausing_changes_no_bit),
     };

@@ -70,6 +70,22 @@ TEST(scores_are_those_worked_out_by_hand) {
     tracks_free(&tracks);
 }
 
+TEST(the_linear_baseline_is_fitted_however_short_the_training_part) {
+    enum { FRAMES = 13, OBJECTS = 3 };
+    LawTracks law = law_simulate(&(LawRun){LAW_TRAP, 2, 1, OBJECTS, FRAMES});
+    for (size_t i = 0; i < FRAMES * OBJECTS * 2; i++) {
+        size_t frame = i / 2 / OBJECTS;
+        law.positions[i] = (double)(1 + i % (2 * OBJECTS)) * pow(0.8, (double)frame); // pure drag
+    }
+    Tracks tracks;
+    Error error = {0};
+    assert_succeeds(tracks_from_arrays(&tracks, &law.arrays, &(Thinning){0}, &error), error);
+    assert_succeeds(tracks_split(&tracks, (double[]){7, 1, 5}, &(bool){0}, &error), error);
+    assert_near(score(&tracks, 0, 0, NULL).baselines[BASELINE_LINEAR].ade, 0, 1e-6);
+    arena_free(&law.arena);
+    tracks_free(&tracks);
+}
+
 TEST(on_random_walks_only_foresight_wins) {
     Team *team = team_create();
     team_resize(team, 2);
@@ -166,6 +182,7 @@ TEST(an_excerpt_is_bounded_and_keeps_its_windows_whole) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scores_are_those_worked_out_by_hand),
+        cmocka_unit_test(the_linear_baseline_is_fitted_however_short_the_training_part),
         cmocka_unit_test(on_random_walks_only_foresight_wins),
         cmocka_unit_test(a_few_overlapping_windows_prove_nothing),
         cmocka_unit_test(one_good_guess_at_a_shaking_camera_proves_nothing),
