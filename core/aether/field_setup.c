@@ -10,9 +10,12 @@ enum { PAPER_WIDTH = 32, PAPER_EMBEDDING = 16, PAPER_CHARGES = 3 };
 #define WAVES 32
 #define LOWEST_FREQUENCY 0.5
 #define CLEAN_FREQUENCY 6.0
-#define NOISY_FREQUENCY 3.0
+#define NOISY_FREQUENCY 1.5 // with few samples; it grows with the cube root of more
 #define FEW_SOURCES 16
 #define MANY_SOURCES 48
+#define CLEAN_SOURCE_SAMPLES 2e3
+#define NOISY_SOURCE_SAMPLES 1e5
+#define MANY_SOURCE_SAMPLES 2e4
 // The acceleration one unit of length away from a source of strength 1, as a share of the typical one.
 #define SOURCE_SCALE 0.1f
 #define SCENE_SOURCE_SCALE 1.0f
@@ -48,9 +51,9 @@ static void declare_layers(Field *field, Parameters *parameters) {
 
 // Few or noisy samples would put point sources where there are none.
 static int source_count(const Field *field, const Scales *scales) {
-    if (scales->samples < (scales->noisy ? 1e5 : 2e3))
+    if (scales->samples < (scales->noisy ? NOISY_SOURCE_SAMPLES : CLEAN_SOURCE_SAMPLES))
         return 0;
-    return field->dynamic || scales->samples < 2e4 ? FEW_SOURCES : MANY_SOURCES;
+    return field->dynamic || scales->samples < MANY_SOURCE_SAMPLES ? FEW_SOURCES : MANY_SOURCES;
 }
 
 static void declare_physical_terms(Field *field, const Scales *scales, Parameters *parameters) {
@@ -86,7 +89,9 @@ void field_declare(Field *field, const ModelSettings *settings, const Scales *sc
 
 // In radians per unit of length: spread evenly in log, as finely as the data can support.
 static void draw_waves(const Field *field, const Scales *scales, float *values, Random *random) {
-    const double lowest = LOWEST_FREQUENCY, highest = scales->noisy ? NOISY_FREQUENCY : CLEAN_FREQUENCY;
+    const double supported = NOISY_FREQUENCY * cbrt(fmax(1, scales->samples / FEW_SAMPLES));
+    const double lowest = LOWEST_FREQUENCY,
+                 highest = scales->noisy ? fmin(supported, CLEAN_FREQUENCY) : CLEAN_FREQUENCY;
     for (int wave = 0; wave < field->extras; wave++) {
         double direction[TRACKS_MAX_DIMS], square = 0;
         for (int d = 0; d < field->dims; d++) {

@@ -28,8 +28,7 @@ enum { SMALL_SCENE = 64, PAPER_SMALL_SCENE = 128, CROWD_NEIGHBOURS = 16 };
 #define DYNAMIC_BATCH_FACTOR 3.0
 #define DYNAMIC_RATE 4e-3
 #define STEPS_PER_ROOT_SAMPLE 10.0
-#define NOISY_WEIGHT_DECAY 0.1
-#define FEW_SAMPLES 6000.0 // with more, weight decay fades
+#define NOISY_WEIGHT_DECAY 0.1 // with few samples; it fades with more
 #define LEAST_NOISY_STEPS 1000.0
 #define LEAST_CLEAN_STEPS 2500.0
 #define LEAST_STEPS 400.0 // whatever they cost
@@ -66,7 +65,7 @@ static void fill_model(ModelSettings *model, const Scales *scales) {
     const int small = paper ? PAPER_SMALL_SCENE : SMALL_SCENE, largest = (int)scales->largest_frame;
     const int neighbours = largest <= small ? MAX(largest - 1, CROWD_NEIGHBOURS) : CROWD_NEIGHBOURS;
     FILL(model->hidden, paper ? PAPER_HIDDEN : PHYSICAL_HIDDEN);
-    FILL(model->layers, paper ? PAPER_LAYERS : PHYSICAL_LAYERS);
+    FILL(model->layers, paper ? PAPER_LAYERS : scales->noisy && scales->samples < FEW_SAMPLES ? 1 : PHYSICAL_LAYERS);
     FILL(model->neighbours, !paper && scales->noisy ? NOISY_NEIGHBOURS : neighbours);
     FILL(model->substeps, paper ? 1 : default_substeps(scales));
 }

@@ -11,6 +11,9 @@ typedef enum { FIELD_STATIC, FIELD_DYNAMIC, FIELD_NONE } FieldKind;
 typedef enum { TARGET_STATE, TARGET_POSITION } Target;
 typedef enum { LOSS_ROBUST, LOSS_MSE } LossKind;
 
+// Noisy tracks with fewer steps of objects than this get the smallest and smoothest model.
+#define FEW_SAMPLES 1e4
+
 enum { MAX_SUBSTEPS = 256, MAX_ROLLOUT = 64 };
 
 typedef struct {

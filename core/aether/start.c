@@ -5,7 +5,7 @@
 #include "core/base/numbers.h"
 
 #define LOGIT_DECAY 0.7f // of the blend's first logits, with each frame of age
-#define SPEED_DECAY 0.6f // of a velocity's part in the recent speed
+#define SPEED_DECAY 0.3f // of a velocity's part in the recent speed
 #define MOST_STANDING_SPEED 0.4f
 #define STANDING_RATE 4.0f // makes its logit learn faster
 
