@@ -180,15 +180,27 @@ TEST(bad_simulations_are_refused) {
         assert_problem(http_post(ADMIN, cases[i][0], "/jobs"), 422, cases[i][1], cases[i][2]);
 }
 
-TEST(real_pedestrians_train_and_are_forecast) {
-    Buffer file = read_shared_file("data/ucy_zara02.txt");
+static Response run_pedestrians(Client *client, const char *path) {
+    Buffer file = read_shared_file(path);
     const char *data = "\"columns\": {\"time\": 1, \"object\": 2, \"position\": [3, 4]}, \"time_scale\": 0.04";
-    int id = id_of(post_job(ADMIN, data, upload(ADMIN, buffer_bytes(&file), NULL), BRIEFLY));
+    int id = id_of(post_job(client, data, upload(client, buffer_bytes(&file), NULL), BRIEFLY));
     buffer_free(&file);
-    Response job = await_job(ADMIN, id);
+    return await_job(client, id);
+}
+
+TEST(real_pedestrians_train_and_are_forecast) {
+    Response job = run_pedestrians(ADMIN, "data/ucy_zara02.txt");
+    int id = id_of(job);
     assert_near(number_at(job, "result.data.dt"), 0.4, 1e-12);
     assert_near(number_at(job, "result.baselines.constant_velocity.ade"), 0.30810, 1e-5); // as NumPy has it
     assert_int_equal(json_array_size(json_at(http_get(ADMIN, "/jobs/%d/predictions", id).json, "x")), 1350 * 12);
+}
+
+// The file has pauses, and few of its tracks last a whole window. The figures are NumPy's.
+TEST(real_pedestrians_are_split_by_the_clock_and_face_a_fair_baseline) {
+    Response job = run_pedestrians(ADMIN, "data/eth_pedestrians.txt");
+    assert_near(number_at(job, "result.baselines.constant_velocity.ade"), 1.0196, 1e-4);
+    assert_near(number_at(job, "result.baselines.linear.ade"), 0.920, 1e-3);
 }
 
 TEST(real_cells_are_not_called_ok) {
@@ -210,6 +222,7 @@ int main(void) {
         cmocka_unit_test(an_npz_is_read_with_its_absences_or_refused),
         cmocka_unit_test(bad_simulations_are_refused),
         cmocka_unit_test(real_pedestrians_train_and_are_forecast),
+        cmocka_unit_test(real_pedestrians_are_split_by_the_clock_and_face_a_fair_baseline),
         cmocka_unit_test(real_cells_are_not_called_ok),
     };
     return cmocka_run_group_tests(tests, daemon_set_up, daemon_tear_down);

@@ -1,4 +1,5 @@
-// A request body, as the daemon checks it on submission. A spec that passes must pass again as filled in.
+// A request body, as the daemon and a query worker check it on submission.
+// A spec that passes must pass again as filled in.
 #include <string.h>
 
 #include "api/formats/dataset.h"
@@ -6,16 +7,19 @@
 #include "api/spec/spec.h"
 #include "tests/fuzz/fuzz.h"
 
-static const char TABLE[] = "t,id,x,y,note\n0,1,0.5,1,a\n1,1,0.7,2,b\n2,1,0.6,4,a\n0,2,3,1,a\n1,2,4,,b\n2,2,5,3,a\n";
+static const char TABLE[] = "t,id,x,y,note\n0,1,0.5,1,a\n1,1,0.7,2,b\n2,1,0.6,4,a\n0,2,3,1,a\n1,2,4,,b\n2,2,5,3,a\n"
+                            "3,1,0.2,5,a\n4,1,0,4,a\n5,1,0.1,2,c\n6,1,0.4,1,a\n";
 
 static json_t *accept(json_t *body, Error *error) {
     static json_t *summary;
     if (!summary)
         summary = dataset_summarize((Bytes){TABLE, strlen(TABLE)}, NULL, SIZE_MAX, error);
     const JobKind *kind;
-    JobSize size;
+    JobSize size = {0};
     json_t *spec = spec_resolve(body, &kind, error);
-    if (spec && spec_check(kind, spec, json_at(spec, "data.dataset") ? summary : NULL, &size, error))
+    JobInput input = {spec, {TABLE, strlen(TABLE)}};
+    if (spec && spec_check(kind, spec, json_at(spec, "data.dataset") ? summary : NULL, &size, error) &&
+        (!size.quick_to_inspect || kind->inspect(&input, error)))
         return spec;
     json_decref(spec);
     return NULL;
