@@ -7,7 +7,7 @@
 #include "core/base/numbers.h"
 #include "server/store/db.h"
 
-enum { IMPORT_BYTES = 4 * BLOB_PART_BYTES, DISCARD_PARTS = 16 };
+enum { IMPORT_BYTES = 8 * BLOB_PART_BYTES, DISCARD_PARTS = 16 };
 
 static const char *const ROLE_NAMES[] = {
     [ROLE_INIT] = "init", [ROLE_CONTEXT] = "context", [ROLE_STATE] = "state", [ROLE_MODEL] = "model"};
@@ -52,7 +52,7 @@ Bytes blobs_part(Db *db, int64_t blob, int64_t position) {
 }
 
 static bool import_piece(Store *store, Import *import, Bytes piece, Error *error) {
-    Db *db = store_grow(store);
+    Db *db = store_grow_unsynced(store); // the write that adds its dataset syncs it
     int64_t id = import->blob.id;
     if (!id)
         id = db_insert(db, "INSERT INTO blobs (role, size) VALUES ('dataset', ?)",

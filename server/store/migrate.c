@@ -42,10 +42,11 @@ static void apply(Db *db, const EmbeddedFile *file, int64_t version) {
 void migrate(Db *db) {
     int64_t version = db_integer(db, "PRAGMA user_version", NULL), number = 0;
     refuse_unknown(db, version);
+    // Both are ignored once the file is in WAL mode. Smaller pages slow uploads down, and larger ones short jobs.
     if (version == 0)
-        db_script(db, "PRAGMA auto_vacuum = INCREMENTAL"); // ignored once the file is in WAL mode
+        db_script(db, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL");
     db_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                  "PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608");
+                  "PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216");
     for (const EmbeddedFile *file = EMBEDDED_FILES; file->path; file++)
         if (is_migration(file) && ++number > version)
             apply(db, file, number);

@@ -14,12 +14,13 @@
 #include "server/store/readers.h"
 #include "server/store/reserve.h"
 
+// A page is 8 KiB.
 enum {
     MAX_BATCH = 64,
-    PROMPTLY_RECLAIMED_PAGES = 256,
+    PROMPTLY_RECLAIMED_PAGES = 128,
     AMPLE_BYTES = 64 << 20,
-    CHECKPOINT_PAGES = 1000,
-    FORCED_CHECKPOINT_PAGES = 8000, // readers that always overlap would otherwise keep the log from starting over
+    CHECKPOINT_PAGES = 500,
+    FORCED_CHECKPOINT_PAGES = 4000, // readers that always overlap would otherwise keep the log from starting over
     CHECKPOINT_WAIT_MILLISECONDS = 50,
 };
 
@@ -228,7 +229,7 @@ static void reclaim(Store *store, int64_t least_pages) {
         return;
     for (bool more = true; more;) {
         db = begin_write(store, true); // losing this to a power cut loses nothing
-        db_script(db, "PRAGMA incremental_vacuum(256)");
+        db_script(db, "PRAGMA incremental_vacuum(128)");
         more = count_free_pages(db) > 0;
         more = store_end(db, true, &ignored) && more;
     }
