@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/aether/observation.h"
+#include "core/aether/ripples.h"
 #include "core/aether/start.h"
 #include "core/base/numbers.h"
 
@@ -88,9 +89,13 @@ bool starting_weights_draw(Model *model, const Tracks *tracks, size_t largest_fr
     parameters_initialize(parameters, &random);
     field_initialize(&model->field, &model->scales, model->class_numbers, parameters, &random);
     start_initialize(model);
-    parameters_refresh(parameters, NULL);
-    if (model->field.dynamic)
+    const Field *field = &model->field;
+    bool allocated = true;
+    if (field->dynamic)
         nest_sources(model);
-    return model->field.dynamic || model->field.source_count == 0 ||
-           place_sources(model, tracks, largest_frame, &random);
+    else if (field->physical)
+        allocated = (field->source_count == 0 || place_sources(model, tracks, largest_frame, &random)) &&
+                    ripples_find(model, tracks, &random);
+    parameters_refresh(parameters, NULL);
+    return allocated;
 }

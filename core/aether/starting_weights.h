@@ -2,5 +2,6 @@
 
 #include "core/aether/model_parts.h"
 
-// Draws a model's weights, and puts its point sources where the training part hints at some. False without memory.
+// Draws a model's weights, and gives its field the point sources and ripples that the training part hints at. False
+// without memory.
 bool starting_weights_draw(Model *model, const Tracks *tracks, size_t largest_frame, uint64_t seed);

@@ -5,7 +5,8 @@
 
 enum { SUBSTEPS = 20 };
 
-const char *const LAW_NAMES[LAW_COUNT] = {"vortex", "trap", "drag", "repulsion", "random-walk", "collisions"};
+const char *const LAW_NAMES[LAW_COUNT] = {"vortex",      "trap",       "drag",   "repulsion",
+                                          "random-walk", "collisions", "lattice"};
 
 static double squared_norm(const double *vector, int dims) {
     double sum = 0;
@@ -23,6 +24,7 @@ void law_field(ForceLaw law, int dims, const double *position, const double *vel
             [LAW_TRAP] = -(1 + 0.5 * axis + 0.3 * r2) * position[axis],
             [LAW_DRAG] = -(axis == 1) - 0.5 * speed * velocity[axis],
             [LAW_REPULSION] = -position[axis],
+            [LAW_LATTICE] = law == LAW_LATTICE ? 2 * sin(7 * position[axis]) - position[axis] : 0,
         };
         acceleration[axis] = by_law[law];
     }

@@ -11,6 +11,7 @@ typedef enum {
     LAW_REPULSION,   // a bowl, and objects that push each other away at short range
     LAW_RANDOM_WALK, // independent steps: nothing to learn
     LAW_COLLISIONS,  // no field: soft discs that coast between brief bounces
+    LAW_LATTICE,     // a bowl with fine ripples
     LAW_COUNT,
 } ForceLaw;
 

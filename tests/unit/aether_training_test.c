@@ -162,15 +162,18 @@ TEST(brief_collisions_are_not_taken_for_noise) {
     arena_free(&law.arena);
 }
 
-TEST(a_field_is_recovered_through_noise) {
-    LawTracks law = simulate(LAW_TRAP, 100, 0.01);
-    AetherRun run = run_on(&law, 400);
-    run.settings.model.layers = 0;
-    aether_run_train(&run);
-    assert_true(run.scales.noisy);
-    assert_near(field_error(&run, &law, LAW_TRAP, NULL), 0, 0.05);
-    aether_run_free(&run);
-    arena_free(&law.arena);
+TEST(smooth_and_rippled_fields_are_recovered_through_noise) {
+    const LawRun cases[] = {{LAW_TRAP, .noise = 0.01}, {LAW_LATTICE, .noise = 0.003}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        LawTracks law = simulate(cases[i].law, 100, cases[i].noise);
+        AetherRun run = run_on(&law, 400);
+        run.settings.model.layers = 0;
+        aether_run_train(&run);
+        assert_true(run.scales.noisy);
+        assert_near(field_error(&run, &law, cases[i].law, NULL), 0, i ? 0.1 : 0.05);
+        aether_run_free(&run);
+        arena_free(&law.arena);
+    }
 }
 
 TEST(a_dynamic_field_is_found_in_unseen_scenes) {
@@ -245,7 +248,7 @@ int main(void) {
         cmocka_unit_test(other_units_and_origins_give_the_same_field),
         cmocka_unit_test(fields_and_pair_laws_are_recovered_from_positions_alone),
         cmocka_unit_test(brief_collisions_are_not_taken_for_noise),
-        cmocka_unit_test(a_field_is_recovered_through_noise),
+        cmocka_unit_test(smooth_and_rippled_fields_are_recovered_through_noise),
         cmocka_unit_test(a_dynamic_field_is_found_in_unseen_scenes),
         cmocka_unit_test(hidden_charges_and_their_field_are_found),
         cmocka_unit_test(a_smoothed_random_walk_counts_as_noisy),
