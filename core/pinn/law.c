@@ -7,6 +7,8 @@
 
 enum { NEWTON_ITERATIONS = 50 };
 #define NEWTON_SETTLED 1e-12
+#define CREEP 1e-280 // a slope that only its sign can notice
+#define LEAST_FRICTION 1e-140
 
 bool law_init(Law *law, PinnProblem *problem, const Expression *residuals, int count, Arena *arena) {
     *law = (Law){problem, pinn_compile_with_partials(problem, residuals, count, arena), count};
@@ -87,6 +89,29 @@ void law_run(const Law *law, int count, int held) {
 double law_slope(const Law *law, int index, int variable, int point) {
     const double *partial = law_partial(law, index, variable);
     return partial && isfinite(partial[point]) ? partial[point] : 0;
+}
+
+bool law_holds_at_rest(const Law *equations, const double *values, const double *slack) {
+    int size = equations->count * PINN_ORDERS;
+    for (int slope = 1; slope < size; slope += PINN_ORDERS)
+        if (!(fabs(values[slope]) <= slack[slope]))
+            return false;
+    if (law_uses(equations) & variable_bit(PINN_TIME))
+        return false;
+    double creeping[2 * PINN_MAX_SERIES] = {0};
+    for (int i = 0; i < 2 * size; i += PINN_ORDERS) {
+        creeping[i] = values[i % size];
+        creeping[i + 1] = i < size ? CREEP : -CREEP;
+    }
+    law_set_points(equations, (double[]){0, 0}, creeping, 2);
+    law_run(equations, 2, LAW_NO_BRANCH);
+    for (int i = 0; i < equations->count; i++) {
+        const double *residual = law_residual(equations, i);
+        if (!(residual[0] > LEAST_FRICTION && residual[1] < -LEAST_FRICTION) &&
+            !(residual[0] < -LEAST_FRICTION && residual[1] > LEAST_FRICTION))
+            return false;
+    }
+    return true;
 }
 
 // One Newton step on the listed variables. Returns their largest relative change, or NAN if they are not all fixed.

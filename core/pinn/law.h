@@ -47,6 +47,11 @@ static inline const double *law_partial(const Law *law, int index, int variable)
 // A partial derivative at one point. Where it does not exist, as for sqrt(x) at 0, it counts as zero.
 double law_slope(const Law *law, int index, int variable, int point);
 
+// Whether dry friction holds the system for good: every slope is within `slack` of zero, time plays no part, and each
+// equation changes sign as the slopes do. values: [states][PINN_ORDERS]; slack: the same, of which only slopes are
+// read.
+bool law_holds_at_rest(const Law *equations, const double *values, const double *slack);
+
 // Solves the conditions for each state and its derivatives below the highest, when they all hold at one time and
 // fix them. start: [states][PINN_ORDERS].
 bool law_initial_values(const Law *conditions, double *start);

@@ -8,6 +8,7 @@
 
 #include "core/base/numbers.h"
 #include "core/pinn/numerics.h"
+#include "core/pinn/train/corner.h"
 #include "core/pinn/train/covariance.h"
 #include "core/pinn/train/march.h"
 #include "core/pinn/train/search.h"
@@ -17,6 +18,7 @@ enum { MARCHED_WINDOWS = 120000, FIXED_MEMORY = 48 << 20 }; // the windows are s
 #define DEFAULT_TOLERANCE 1e-10
 #define TIGHTEST_TOLERANCE 1e-12
 #define LOOSEST_TOLERANCE 1e-5
+#define UNSETTLED_GAP 16   // in chi-square
 #define VERDICT_MARGIN 100 // over a tolerance that the user has loosened
 
 struct PinnSolver {
@@ -152,6 +154,16 @@ static PinnObstacle find_obstacle(const PinnSolver *solver) {
     return (PinnObstacle){"training was stopped before it got further", last < solver->problem->end ? last : first};
 }
 
+// Whether a free step from the linearised fit would still move the unknowns by several standard errors.
+static bool is_unsettled(Fit *fit) {
+    double step[PINN_MAX_UNKNOWNS] = {0}, cost = corner_cost(fit, step), noise = fit_noise(fit);
+    fit->held = 0;
+    fit->trust = (Trust){INFINITY};
+    corner_step(fit, step);
+    double rounding = EXACT_SHARE * EXACT_SHARE * (double)pinn_problem_measurements(fit->problem);
+    return fit->problem->series_count > 0 && cost - corner_cost(fit, step) > UNSETTLED_GAP * (noise * noise + rounding);
+}
+
 bool pinn_solver_finish(PinnSolver *solver, PinnSolution *solution, Error *error) {
     Fit *fit = &solver->search.fit;
     PinnUncertainty *uncertainty = &solver->uncertainty;
@@ -164,8 +176,9 @@ bool pinn_solver_finish(PinnSolver *solver, PinnSolution *solution, Error *error
     if (!fit->network)
         return true;
     fit->weight = fmax(fit->weight, DESCENT_FIRM_WEIGHT);
-    if (!uncertainty_of_fit(fit, uncertainty) || !uncertainty_extend(fit, pinn_solver_network(solver), uncertainty))
+    if (!uncertainty_of_fit(fit, uncertainty))
         return FAIL_NO_MEMORY(error);
+    solution->unsettled = is_unsettled(fit);
     search_note_rivals(&solver->search, uncertainty);
-    return true;
+    return uncertainty_extend(fit, pinn_solver_network(solver), uncertainty) || FAIL_NO_MEMORY(error);
 }

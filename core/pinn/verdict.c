@@ -103,8 +103,9 @@ static void advise_on_training(const Findings *findings) {
         say(findings, " Try the default method, gauss-newton, or more steps, collocation points and physics_weight.");
     else if (findings->problem->series_count > 0)
         say(findings, " Check that the equation can describe this data, or give guesses for the unknowns.%s",
-            can_stick(findings->problem) ? " If dry friction brings the motion to rest, end the domain before then."
-                                         : "");
+            can_stick(findings->problem)
+                ? " If dry friction brings the motion to rest, leave out the data from then on."
+                : "");
     else
         say(findings, " Check that a solution exists: the conditions may contradict each other or the equation.");
 }
@@ -213,6 +214,13 @@ static bool report_unidentifiable(const Findings *findings) {
     return true;
 }
 
+static bool report_unsettled(const Findings *findings) {
+    if (findings->solution->unsettled)
+        say(findings, "The curve obeys the equation, but training ended before the unknowns had settled. Allow it more "
+                      "time, or give these values as guesses and fit again.");
+    return findings->solution->unsettled;
+}
+
 static bool report_chaos(const Findings *findings) {
     double time = findings->obedience.distant.time;
     if (isnan(time))
@@ -284,6 +292,8 @@ static PinnVerdict decide(const Findings *findings) {
         return PINN_POOR_FIT;
     if (report_unidentifiable(findings))
         return PINN_UNIDENTIFIABLE;
+    if (report_unsettled(findings))
+        return PINN_NOT_CONVERGED;
     if (report_chaos(findings))
         return PINN_CHAOTIC;
     report_success(findings);

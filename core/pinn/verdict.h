@@ -24,6 +24,7 @@ typedef struct {
     const PinnUncertainty *uncertainty;
     double tolerance;
     PinnObstacle obstacle;
+    bool unsettled; // training ended while the unknowns were still far from their best
 } PinnSolution;
 
 // Every number is finite, or NAN for "does not apply".

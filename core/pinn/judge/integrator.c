@@ -19,6 +19,9 @@ enum {
     MOST_EVALUATIONS = 30000000,
 };
 
+#define NEWTON_SETTLED 1e-9
+#define LOOSEST_STEP 1e-6
+
 // GSL sees y, the states and their lower derivatives, each over its size, against a time that runs from 0 to 1.
 struct Integrator {
     Arena arena;
@@ -75,7 +78,7 @@ static bool find_highest(Integrator *integrator, double time) {
             return false;
         for (int state = 0; state < states; state++) {
             *highest_value(integrator, state) -= step[0][state];
-            settled &= fabs(step[0][state]) <= 1e-9 * fabs(*highest_value(integrator, state));
+            settled &= fabs(step[0][state]) <= NEWTON_SETTLED * fabs(*highest_value(integrator, state));
         }
         if (settled || integrator->linear)
             break;
@@ -200,14 +203,12 @@ static void prepare(Integrator *integrator, double from, double span, const doub
                     double *y) {
     // Far from t = 0, times round visibly, and a forcing is noisy at that level. Larger sizes allow for it.
     bool forced = law_uses(&integrator->law) & variable_bit(PINN_TIME);
-    double slack =
-        forced ? fmin(fmax(1, DBL_EPSILON * fabs(from / span) / integrator->tolerance), 1e-6 / integrator->tolerance)
-               : 1;
+    double noise = forced ? fmin(DBL_EPSILON * fabs(from / span), LOOSEST_STEP) : 0;
     integrator->from = from;
     integrator->span = span;
     memcpy(integrator->values, values, integrator->problem->state_count * PINN_ORDERS * sizeof *values);
     for (int i = 0; i < integrator->size; i++) {
-        integrator->sizes[i] = sizes ? fmax(slack, 1) * sizes[integrator->slots[i]] : 1;
+        integrator->sizes[i] = sizes ? fmax(noise / integrator->tolerance, 1) * sizes[integrator->slots[i]] : 1;
         y[i] = values[integrator->slots[i]] / integrator->sizes[i];
     }
 }

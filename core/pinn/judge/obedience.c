@@ -12,9 +12,16 @@ enum { CELLS_PER_RESTART = 4 };
 
 #define LOCAL_STEP_SHARE 1e-3 // of the tolerance, for each step of the integrator
 #define TOTAL_OVER_LOCAL 1e3
+#define LOOSEST_LOCAL 1e-4
+#define SLOPE_ROUNDING (1e3 * DBL_EPSILON)
 #define DISTANT_STEP_TOLERANCE 1e-12
 #define LEAST_OF_PEAK 1e-6 // while a state rises from nothing, errors count against this share of what it will reach
-#define SAFE_GROWTH 2      // e-folds over which an unstable equation can still be integrated
+#define NOTHING 1e-30      // of its peak: a state that starts below this rises from nothing
+#define RESTING_SLOPE 1e-7
+#define SAFE_GROWTH 2 // e-folds over which an unstable equation can still be integrated
+
+#define MOST_OVER_ASKED 1e3
+#define LEAST_OF_SIZE 1e-7
 
 #define NUDGE 1e-11          // relative change to the start
 #define LOST 1e-3            // a gap this large shows that the solution cannot be known
@@ -25,16 +32,20 @@ typedef struct {
     const PinnProblem *problem;
     const PinnSolution *solution;
     const Samples *samples;
+    const Law *equations;
     Integrator *integrator;
 } Check;
 
 // Carries `values` to the curve's sample `target`, to an accuracy that follows the states' present sizes.
 static bool advance(const Check *check, double from, double to, const double *target, const double *sizes,
                     double *values) {
-    double present[PINN_MAX_SERIES];
-    for (int i = 0; i < check->samples->row_size; i++)
+    double present[PINN_MAX_SERIES], slack[PINN_MAX_SERIES];
+    for (int i = 0; i < check->samples->row_size; i++) {
         present[i] = fmax(fmax(fabs(values[i]), fabs(target[i])), LEAST_OF_PEAK * sizes[i]);
-    return integrator_advance(check->integrator, from, to, present, values);
+        slack[i] = RESTING_SLOPE * sizes[i];
+    }
+    return (to > from && law_holds_at_rest(check->equations, values, slack)) ||
+           integrator_advance(check->integrator, from, to, present, values);
 }
 
 // The largest difference in any state or, given the `hop` that led here, lower derivative. A slope across a short hop
@@ -45,7 +56,7 @@ static Departure compare(const Check *check, double time, const double *values, 
     for (int state = 0; state < check->problem->state_count; state++)
         for (int order = 0; order < (hop > 0 ? check->problem->states[state].order : 1); order++) {
             int i = state * PINN_ORDERS + order;
-            double rounding = order > 0 ? 1e3 * DBL_EPSILON * fabs(target[i - 1]) / hop : 0;
+            double rounding = order > 0 ? SLOPE_ROUNDING * fabs(target[i - 1]) / hop : 0;
             double share = (fabs(values[i] - target[i]) - rounding) / sizes[i];
             if (!(share <= worst.share))
                 worst = (Departure){time, state, isnan(share) ? INFINITY : share};
@@ -149,7 +160,7 @@ static Departure follow_outward(const Check *check, size_t origin, int direction
     double uncertainty = uncertainty_at(check, origin), lost = fmax(LOST, check->solution->tolerance);
     for (int i = 0; i < samples->row_size; i++) {
         values[i] = samples_values(samples, origin)[i] * (1 + NUDGE * sin(1.0 + i * i));
-        floors[i] = fabs(values[i]) < 1e-30 * samples->peaks[i] && fabs(values[i]) < 1e-12
+        floors[i] = fabs(values[i]) < NOTHING * fmin(samples->peaks[i], 1 / DBL_EPSILON)
                         ? LEAST_OF_PEAK * samples->peaks[i]
                         : 0;
     }
@@ -197,7 +208,8 @@ static void check_conditions(const Check *check, const Law *conditions, Obedienc
             size += fabs(law_slope(conditions, i, pinn_state_variable(0, slot), 0)) *
                     fmax(check->samples->peaks[slot], samples_sizes(check->samples, check->samples->count - 1)[slot]);
         double miss = law_residual(conditions, i)[0];
-        if (!(fabs(miss) <= check->solution->tolerance * (asked > 0 ? fmin(size, 1e3 * asked + 1e-7 * size) : size))) {
+        if (!(fabs(miss) <= check->solution->tolerance *
+                                (asked > 0 ? fmin(size, MOST_OVER_ASKED * asked + LEAST_OF_SIZE * size) : size))) {
             obedience->missed_condition = i;
             obedience->condition_miss = miss;
         }
@@ -226,9 +238,10 @@ bool obedience_check(PinnProblem *problem, const PinnSolution *solution, Obedien
     *obedience = (Obedience){{NAN}, {NAN}, .missed_condition = -1};
     Samples samples;
     Law equations, conditions;
-    Check local = {problem, solution, &samples,
-                   integrator_create(problem, solution->unknowns, LOCAL_STEP_SHARE * fmin(solution->tolerance, 1e-4))};
-    Check distant = {problem, solution, &samples,
+    Check local = {
+        problem, solution, &samples, &equations,
+        integrator_create(problem, solution->unknowns, LOCAL_STEP_SHARE * fmin(solution->tolerance, LOOSEST_LOCAL))};
+    Check distant = {problem, solution, &samples, &equations,
                      integrator_create(problem, solution->unknowns, DISTANT_STEP_TOLERANCE)};
     bool ready = samples_take(&samples, problem, solution) && local.integrator && distant.integrator &&
                  law_init(&equations, problem, problem->residuals, problem->state_count, &samples.arena) &&

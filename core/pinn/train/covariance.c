@@ -133,6 +133,20 @@ bool uncertainty_of_fit(Fit *fit, PinnUncertainty *uncertainty) {
     return described;
 }
 
+// A march that comes to rest ends in two flat cells. There the curve stays as uncertain as it was when it stopped.
+static void hold_band_at_rest(const Fit *fit, PinnBand *band) {
+    const PinnNetwork *network = fit->network;
+    double values[PINN_MAX_SERIES], slack[PINN_MAX_SERIES] = {0};
+    pinn_network_curve(network).evaluate(network, &network->knots[network->windows - 1], 1, values);
+    for (int state = 0; state < band->states; state++)
+        slack[state * PINN_ORDERS + 1] = NO_NOISE * fit->scales[state] / fit->base_width;
+    if (!law_holds_at_rest(&fit->equations, values, slack))
+        return;
+    size_t row = band->states * BAND_ORDERS, resting = band->count - 2 * COUNT_OF(BAND_POINTS);
+    for (size_t i = resting * row; i < band->count * row; i++)
+        band->widths[i] = i % BAND_ORDERS == 0 ? band->widths[i - row] : 0;
+}
+
 // Only the new stretches are taken from the wider fit: where errors grow enormously, its ridge would shrink the rest.
 bool uncertainty_extend(Fit *fit, const PinnNetwork *network, PinnUncertainty *uncertainty) {
     PinnBand inner = uncertainty->band;
@@ -153,5 +167,6 @@ bool uncertainty_extend(Fit *fit, const PinnNetwork *network, PinnUncertainty *u
     memcpy(outer.band.widths + first * row, inner.widths,
            MIN(inner.count, outer.band.count - first) * row * sizeof(double));
     uncertainty->band = outer.band;
+    hold_band_at_rest(fit, &uncertainty->band);
     return true;
 }

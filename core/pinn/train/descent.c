@@ -14,21 +14,29 @@ enum {
     MOST_IDLE_REFINEMENTS = 12
 };
 
+// Sizes of a step, as in FitMove.
+#define WILD_MOVE 4 // unknowns that keep moving so far are running off to infinity
 #define SETTLED_MOVE 0.03
 #define QUIET_MOVE 5e-3
-#define WILD_MOVE 4 // unknowns that keep moving so far are running off to infinity
-#define RETREAT 0.7
-#define UNFINISHED_SHARE 0.1 // of the last step, that may still be to come
 #define TINY_MOVE 1e-3
-#define SLACK_SHARE 0.03 // of the noise's variance
 #define FINAL_MOVE 1e-7
-#define REFINING_WEIGHT 10 // below this the noise makes the residuals rough
+#define STILL_SHARE 0.1      // of the data's precision
+#define UNFINISHED_SHARE 0.1 // of the last step, that may still be to come
 
-#define LARGEST_WEIGHT 1e8
-#define HOLDS 2e-8    // a scaled residual well inside what the verdict allows
+// Scaled residuals.
 #define HOPELESS 0.05 // once the physics is firm
 #define NEARLY_HOLDS 1e-6
+#define HOLDS 2e-8 // well inside what the verdict allows
+
+#define REFINING_WEIGHT 10 // below this the noise makes the residuals rough
+#define LARGEST_WEIGHT 1e8
 #define LEAST_NOISE 1e-9
+#define SLACK_SHARE 0.03 // of the noise's variance
+#define ROUGH_SHARE 0.1  // of the cost
+#define BIAS_MARGIN 0.05
+#define RETREAT 0.7
+
+// Bounds on the roughness that a pull leaves, over the pull.
 #define PULL_OF_CONDITIONS 0.02
 #define PULL_ON_STATE 5
 #define PULL_ON_HIGHEST 500
@@ -54,7 +62,7 @@ static double rigid_weight(const Fit *fit) {
 
 // Roughness biases the curve by about (weight * roughness)^2, which must stay well below the data's precision.
 static double harmless_roughness(const Descent *descent, const Fit *fit, double weight) {
-    double harmless = 0.05 * sqrt(precision_of(fit)) / weight;
+    double harmless = BIAS_MARGIN * sqrt(precision_of(fit)) / weight;
     return fmax(descent->tolerance, weight >= DESCENT_FIRM_WEIGHT ? fmin(harmless, 3 * HOLDS) : harmless);
 }
 
@@ -116,29 +124,32 @@ static bool refine(Descent *descent, Fit *fit, double weight, bool *refined) {
            mesh_refine(fit, limit, descent->max_windows, refined);
 }
 
+// At the last weight and on the last cells.
+static void check_end(Descent *descent, const Fit *fit, FitMove move, bool exhausted) {
+    bool stalled = move.stuck || exhausted, still = move.curve <= STILL_SHARE * precision_of(fit);
+    descent->done =
+        ((stalled || still) && equations_hold(fit)) || (move.curve <= FINAL_MOVE && fit->cost.misplaced <= HOLDS);
+    descent->repairing |= stalled;
+}
+
 static bool end_stage(Descent *descent, Fit *fit, FitMove move, bool exhausted) {
     if (fit->problem->series_count > 0 && fit->weight > DESCENT_MIDDLE_WEIGHT && fit->cost.worst > HOPELESS) {
         descent->repairing = true;
         return true;
     }
-    double weight = next_weight(descent, fit, move);
-    bool refined, too_rough = fit->cost.rough > fit_total(fit->cost) / 10;
+    double weight = next_weight(descent, fit, move), unfinished = UNFINISHED_SHARE * fmax(move.curve, move.unknowns);
+    bool refined, too_rough = fit->cost.rough > ROUGH_SHARE * fit_total(fit->cost);
     descent->settled = !too_rough && !descent->pinned;
-    double unfinished = UNFINISHED_SHARE * fmax(move.curve, move.unknowns);
     descent->least_cost = fmin(fit_total(fit->cost), move.predicted_cost) - 2 * fit->cost.rough -
                           unfinished * unfinished * (double)pinn_problem_measurements(fit->problem);
     fit_rescale(fit);
     if (!refine(descent, fit, weight, &refined))
         return false;
     if (!refined && weight == fit->weight) {
-        bool holds = equations_hold(fit), stalled = move.stuck || exhausted;
-        bool still = move.curve <= fmax(FINAL_MOVE, 0.1 * precision_of(fit));
-        descent->done =
-            (stalled && holds) || (still && holds) || (move.curve <= FINAL_MOVE && fit->cost.misplaced <= HOLDS);
-        descent->repairing |= stalled;
+        check_end(descent, fit, move, exhausted);
         return true;
     }
-    descent->stage_iterations = exhausted ? STAGE_ITERATIONS * 3 / 4 : 0;
+    descent->stage_iterations = exhausted ? STAGE_ITERATIONS * 3 / 4 : 0; // a slow descent gets shorter stages
     if (weight > fit->weight && !(refined && too_rough)) {
         fit_reweigh(fit, weight);
         descent->last_rough = 0;
@@ -190,7 +201,6 @@ bool descent_step(Descent *descent, Fit *fit) {
     }
     fit->held = descent->iterations <= descent->held_iterations ? ALL_UNKNOWNS : descent->pinned;
     FitMove move = fit_iterate(fit);
-
     if (fit->cost.undefined > 0 && descent->iterations <= MOST_RETREATS) {
         draw_toward_mean(fit->network);
         return true;

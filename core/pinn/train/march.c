@@ -23,6 +23,10 @@ enum {
 #define LARGEST_STATE 1e120
 #define SMALLEST_STATE 1e-150
 #define DEEPEST_DECAY 1e-40 // a state is followed to this share of its peak, in case it grows back
+#define NARROWEST_OF_TIME (256 * DBL_EPSILON)
+#define NARROWEST_OF_SPAN 1e-30
+#define STRETCH_TO_STOP 1.05
+#define RUNAWAY_RATE 1e6 // e-folds in the time elapsed
 #define SLIVER_TOLERANCE 1e-4
 #define CHATTER_WIDTH 1e-3 // of the widest stride
 
@@ -124,7 +128,7 @@ static void evaluate_piece(const void *model, const double *times, size_t count,
 }
 
 static double narrowest(const March *march, double time) {
-    return fmax(256 * DBL_EPSILON * fabs(time), 1e-30 * (march->problem->end - march->problem->start));
+    return fmax(NARROWEST_OF_TIME * fabs(time), NARROWEST_OF_SPAN * (march->problem->end - march->problem->start));
 }
 
 // The next mark ahead of the front, or its goal.
@@ -146,7 +150,7 @@ static Mark next_stop(const March *march, const Front *front) {
 // Shares what is left before a stop evenly, rather than leave a sliver.
 static Piece plan_piece(const Front *front, Mark stop) {
     double left = fabs(stop.time - front->time);
-    if (left <= 1.05 * front->width)
+    if (left <= STRETCH_TO_STOP * front->width)
         return (Piece){front->time, stop.time - front->time, stop.time, stop.is_break};
     double end = front->time + front->direction * fmin(front->width, left / 2);
     return (Piece){front->time, end - front->time, end};
@@ -165,6 +169,10 @@ static void cut_at_break(const March *march, const Front *front, Piece *piece, d
     }
 }
 
+static bool can_stick(const March *march) {
+    return march->switches.on_states && march->switches.jump_count > 0;
+}
+
 static void accept_piece(March *march, Front *front, const Piece *piece) {
     int states = march->problem->state_count;
     buffer_append(&front->pieces, piece, sizeof *piece);
@@ -172,9 +180,9 @@ static void accept_piece(March *march, Front *front, const Piece *piece) {
     list_add(&front->bounds, front->direction * piece->end);
     march->pieces++;
     double width = fabs(piece->end - piece->start);
-    bool can_stick = march->switches.on_states && march->switches.jump_count > 0;
+
     front->widest = fmax(front->widest, width);
-    front->chatter = can_stick && width < CHATTER_WIDTH * front->widest ? front->chatter + 1 : 0;
+    front->chatter = can_stick(march) && width < CHATTER_WIDTH * front->widest ? front->chatter + 1 : 0;
     front->slivers = width <= 4 * narrowest(march, front->time) ? front->slivers + 1 : 0;
     front->time = piece->end;
     evaluate_piece(&(PieceView){march, piece, march->stride.weights[0]}, &front->time, 1, front->values);
@@ -189,14 +197,15 @@ static const char *explain_standstill(const March *march, const Front *front, St
     double elapsed = fabs(front->time - front->origin);
     for (int state = 0; state < march->problem->state_count; state++) {
         const double *values = front->values + state * PINN_ORDERS;
-        if (fabs(values[0]) >= front->peaks[state] && fabs(values[1]) * elapsed > 1e6 * fabs(values[0]))
+        if (fabs(values[0]) >= front->peaks[state] && fabs(values[1]) * elapsed > RUNAWAY_RATE * fabs(values[0]))
             return "the solution grows without bound";
     }
     if (isinf(error.trained) || isinf(error.untrained))
         return "the equation stops giving finite numbers, as with a division by zero or the root or logarithm of a "
                "negative number";
-    if (march->switches.on_states)
-        return "the solution sticks on a jump in the equation, as dry friction does at rest (a smooth form such as "
+    if (can_stick(march))
+        return "the solution sticks on a jump in the equation, as dry friction does under a weak drive (a smooth form "
+               "such as "
                "tanh(x'/0.001) for sign(x') can go on)";
     return "the equation is singular: a derivative becomes infinite or has no single value";
 }
@@ -220,7 +229,24 @@ static void drop_chatter(const March *march, Front *front) {
     buffer_truncate(&front->bounds, (kept + 1) * sizeof(double));
 }
 
+// Ends the march with one flat piece, if friction has brought the motion to rest.
+static bool come_to_rest(March *march, Front *front) {
+    int states = march->problem->state_count;
+    double slack[PINN_MAX_SERIES] = {0};
+    for (int state = 0; state < states; state++)
+        slack[state * PINN_ORDERS + 1] = march->tolerance * front->peaks[state] / front->width;
+    if (front->direction < 0 || !law_holds_at_rest(&march->stride.law, front->values, slack))
+        return false;
+    memset(march->stride.weights, 0, sizeof march->stride.weights);
+    for (int state = 0; state < states; state++)
+        march->stride.weights[state][0] = front->values[state * PINN_ORDERS];
+    accept_piece(march, front, &(Piece){front->time, front->goal - front->time, front->goal});
+    return true;
+}
+
 static void try_stride(March *march, Front *front) {
+    if (come_to_rest(march, front))
+        return;
     Mark stop = next_stop(march, front);
     Piece piece = plan_piece(front, stop);
     double width = fabs(piece.width), least = narrowest(march, front->time);

@@ -114,7 +114,7 @@ static bool deserves_effort(const Search *search) {
 
 static bool is_spent(const Search *search) {
     double scaled = fmin(SEARCH_MULTIPLE * search->first_work, FURTHER_SWEEPS * search->first_sweep);
-    double allowed = fmax(deserves_effort(search) ? THOROUGH_WORK : BRIEF_WORK, scaled);
+    double allowed = deserves_effort(search) ? fmax(THOROUGH_WORK, scaled) : fmax(BRIEF_WORK, scaled / SEARCH_MULTIPLE);
     return search->steps >= MOST_STEPS || (search->repeats >= MOST_REPEATS && has_looked_around(search)) ||
            search->fit.work > search->first_work + allowed;
 }
