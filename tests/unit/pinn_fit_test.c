@@ -149,6 +149,19 @@ TEST(two_systems_behind_one_measured_state_are_not_ok) {
     solved_free(&solved);
 }
 
+// Each of the nine swings takes 2 f / k off the amplitude, so the resting place is as uncertain as eighteen of those.
+TEST(the_band_lasts_after_friction_stops_the_motion) {
+    Posed posed = {{"x'' + f*sign(x') + 9*x = 0"}, {"x(0) = 1", "x'(0) = 0"}, {0, 5}, {"f"}};
+    PinnProblem *problem = pose(&posed);
+    add_measurements(problem, &posed, &(Experiment){{0.49}, {{1, -1e-12}}, .count = 100, 0.01});
+    Solved solved = solve_problem(problem, (double[]){0, 40}, &(PinnSolverOptions){0});
+    assert_recovers(&solved, (double[]){0.49});
+    assert_near(solved_at(&solved, 40, 0, 0), 2 * solved.solution.unknowns[0] - 1, 1e-6);
+    double expected = 2 * 2 * solved.solution.uncertainty->stderrs[0];
+    assert_near(pinn_band_at(&solved.solution.uncertainty->band, 40, 0, 0), expected, expected / 20);
+    solved_free(&solved);
+}
+
 TEST(a_wild_measurement_is_named) {
     double times[100], values[100];
     for (int i = 0; i < 100; i++) {
@@ -202,6 +215,7 @@ int main(void) {
         cmocka_unit_test(a_bound_holds_and_a_bad_guess_does_no_harm),
         cmocka_unit_test(a_law_that_cannot_be_told_or_is_wrong_is_not_ok),
         cmocka_unit_test(two_systems_behind_one_measured_state_are_not_ok),
+        cmocka_unit_test(the_band_lasts_after_friction_stops_the_motion),
         cmocka_unit_test(a_wild_measurement_is_named),
         cmocka_unit_test(a_chaotic_fit_is_trusted_while_there_are_data),
         cmocka_unit_test(a_fit_repeats_to_the_bit_and_speeds_up_the_next),

@@ -9,7 +9,7 @@
 #include "core/pinn/numerics.h"
 #include "core/pinn/train/corner.h"
 
-enum { BAND_ORDERS = 2 };
+enum { BAND_ORDERS = 2, RESTING_WINDOWS = 3 };
 
 // The Gauss points that the band is tabulated at: about evenly spaced.
 static const int BAND_POINTS[] = {1, 4, 6, 7, 8, 9, 11, 14};
@@ -133,18 +133,19 @@ bool uncertainty_of_fit(Fit *fit, PinnUncertainty *uncertainty) {
     return described;
 }
 
-// A march that comes to rest ends in two flat cells. There the curve stays as uncertain as it was when it stopped.
-static void hold_band_at_rest(const Fit *fit, PinnBand *band) {
-    const PinnNetwork *network = fit->network;
+// A march that comes to rest ends in a break and two flat cells, where the equations say nothing of how errors spread.
+// The copy leaves those out, so the band stays as it was when the motion stopped.
+static PinnNetwork *copy_while_moving(const Fit *fit, const PinnNetwork *network) {
+    PinnNetwork *copy = pinn_network_copy(network);
     double values[PINN_MAX_SERIES], slack[PINN_MAX_SERIES] = {0};
     pinn_network_curve(network).evaluate(network, &network->knots[network->windows - 1], 1, values);
-    for (int state = 0; state < band->states; state++)
+    for (int state = 0; state < network->states; state++)
         slack[state * PINN_ORDERS + 1] = NO_NOISE * fit->scales[state] / fit->base_width;
-    if (!law_holds_at_rest(&fit->equations, values, slack))
-        return;
-    size_t row = band->states * BAND_ORDERS, resting = band->count - 2 * COUNT_OF(BAND_POINTS);
-    for (size_t i = resting * row; i < band->count * row; i++)
-        band->widths[i] = i % BAND_ORDERS == 0 ? band->widths[i - row] : 0;
+    bool has_room = network->windows >= fit->network->windows + RESTING_WINDOWS &&
+                    pinn_network_width(network, network->windows - 1 - RESTING_WINDOWS) == 0;
+    if (copy && has_room && law_holds_at_rest(&fit->equations, values, slack))
+        copy->windows -= RESTING_WINDOWS;
+    return copy;
 }
 
 // Only the new stretches are taken from the wider fit: where errors grow enormously, its ridge would shrink the rest.
@@ -155,7 +156,7 @@ bool uncertainty_extend(Fit *fit, const PinnNetwork *network, PinnUncertainty *u
     double factor = band_factor(fit);
     PinnUncertainty outer = {uncertainty->arena};
     Corner corner;
-    if (!fit_adopt(fit, pinn_network_copy(network)))
+    if (!fit_adopt(fit, copy_while_moving(fit, network)))
         return false;
     fit_assemble(fit, true);
     corner_decompose(fit, NULL, &corner);
@@ -167,6 +168,6 @@ bool uncertainty_extend(Fit *fit, const PinnNetwork *network, PinnUncertainty *u
     memcpy(outer.band.widths + first * row, inner.widths,
            MIN(inner.count, outer.band.count - first) * row * sizeof(double));
     uncertainty->band = outer.band;
-    hold_band_at_rest(fit, &uncertainty->band);
+
     return true;
 }
