@@ -36,6 +36,8 @@ static const Option FLAG_LIST[] = {
      .max = 0x1p53},
     {"max-waiting", OPTION_INTEGER, "The most waits, queries and transfers a user may have open.", "128", .min = 1,
      .max = 1e6},
+    {"max-reply-bytes", OPTION_INTEGER, "The most memory that a user's unread replies may take together.", "536870912",
+     .min = 1, .max = 0x1p53},
     {"max-connections", OPTION_INTEGER, "The most connections open at once.", "4096", .min = 1, .max = 1e6},
     {"idle-seconds", OPTION_INTEGER,
      "Close a connection that is silent, or still sending a short request, after this long.", "60", .min = 1,
@@ -97,6 +99,7 @@ static void fill(Config *config) {
     config->checkpoint_seconds = json_number_at(config->values, "checkpoint-seconds", 0);
     config->max_json_bytes = integer_of(config, "max-json-bytes");
     config->max_upload_bytes = integer_of(config, "max-upload-bytes");
+    config->max_reply_bytes = integer_of(config, "max-reply-bytes");
     config->max_sweep_jobs = integer_of(config, "max-sweep-jobs");
     config->max_query_points = integer_of(config, "max-query-points");
     config->max_waiting = (int)integer_of(config, "max-waiting");

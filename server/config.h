@@ -18,7 +18,7 @@ typedef struct {
     double checkpoint_seconds;
 
     Quotas default_quotas;
-    int64_t max_json_bytes, max_upload_bytes, max_sweep_jobs, max_query_points, query_memory_bytes;
+    int64_t max_json_bytes, max_upload_bytes, max_reply_bytes, max_sweep_jobs, max_query_points, query_memory_bytes;
     int max_waiting, max_connections, idle_seconds;
     double query_seconds;
 } Config;

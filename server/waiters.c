@@ -35,12 +35,12 @@ void waiters_leave(Waiters *waiters, Waiter *waiter) {
     *waiter = (Waiter){0};
 }
 
-int64_t waiters_note_spooled(Waiters *waiters, Waiter *waiter, int64_t bytes) {
+int64_t waiters_note_held(Waiters *waiters, Waiter *waiter, Held kind, int64_t bytes) {
     pthread_mutex_lock(&waiters->lock);
-    waiter->spooled_bytes = bytes;
+    waiter->held_bytes[kind] = bytes;
     int64_t total = 0;
     for (const Waiter *other = waiters->first; other; other = other->next)
-        total += other->user == waiter->user ? other->spooled_bytes : 0;
+        total += other->user == waiter->user ? other->held_bytes[kind] : 0;
     pthread_mutex_unlock(&waiters->lock);
     return total;
 }

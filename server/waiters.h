@@ -8,12 +8,15 @@
 #include "server/event.h"
 #include "server/store/objects.h"
 
+// What a request holds that is limited for each user: an upload on the disk, or a reply in memory.
+typedef enum { HELD_UPLOAD, HELD_REPLY, HELD_KIND_COUNT } Held;
+
 // Start one as {0}.
 typedef struct Waiter {
     struct Waiter *next;
     int64_t user; // 0 unless it has joined
     Object watched;
-    int64_t spooled_bytes;
+    int64_t held_bytes[HELD_KIND_COUNT];
     Event event;
 } Waiter;
 
@@ -29,8 +32,8 @@ typedef struct {
 bool waiters_join(Waiters *waiters, Waiter *waiter, int64_t user, Error *error);
 void waiters_leave(Waiters *waiters, Waiter *waiter);
 
-// Notes how much of an upload has arrived, and returns the total over its user's uploads.
-int64_t waiters_note_spooled(Waiters *waiters, Waiter *waiter, int64_t bytes);
+// Notes how much it holds now, and returns the total over its user's requests.
+int64_t waiters_note_held(Waiters *waiters, Waiter *waiter, Held kind, int64_t bytes);
 
 // Watch first, then look at the object, then sleep: no change is missed in that order.
 void waiters_watch(Waiters *waiters, Waiter *waiter, Object object);

@@ -6,10 +6,6 @@
 
 #include "core/base/clock.h"
 
-// Closing takes a moment, so it begins well before the limit. A few are always spared, since the newest have had no
-// time yet to send their requests.
-static const double CROWDED_SHARE = 0.75, SPARED_SHARE = 0.125;
-
 struct Connection {
     LIST_ENTRY(Connection) links;
     int socket;
@@ -24,18 +20,14 @@ static void begin_closing(Connections *connections, Connection *connection) {
     connections->count--;
 }
 
+// The newest, at the head of the list, goes itself when all the others are held.
 static void close_longest_waiting(Connections *connections) {
-    Connection *longest = NULL, *connection;
-    unsigned waiting = 0;
+    Connection *longest = LIST_FIRST(&connections->open), *connection;
     LIST_FOREACH(connection, &connections->open, links) {
-        if (connection->closing || isinf(connection->waiting_since))
-            continue;
-        waiting++;
-        if (!longest || connection->waiting_since < longest->waiting_since)
+        if (!connection->closing && connection->waiting_since < longest->waiting_since)
             longest = connection;
     }
-    if (longest && waiting > SPARED_SHARE * connections->limit)
-        begin_closing(connections, longest);
+    begin_closing(connections, longest);
 }
 
 Connection *connections_add(Connections *connections, int socket) {
@@ -44,10 +36,9 @@ Connection *connections_add(Connections *connections, int socket) {
         return NULL;
     *connection = (Connection){.socket = socket, .waiting_since = clock_seconds()};
     pthread_mutex_lock(&connections->lock);
-    if (connections->count >= CROWDED_SHARE * connections->limit)
-        close_longest_waiting(connections);
     LIST_INSERT_HEAD(&connections->open, connection, links);
-    connections->count++;
+    if (++connections->count > connections->limit)
+        close_longest_waiting(connections);
     pthread_mutex_unlock(&connections->lock);
     return connection;
 }

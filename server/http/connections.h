@@ -18,7 +18,7 @@ typedef struct {
     LIST_HEAD(, Connection) open;
 } Connections;
 
-// Near the limit, this closes the one that has waited longest. NULL without memory, which the others accept.
+// Past the limit, this closes the one that has waited longest. NULL without memory, which the others accept.
 Connection *connections_add(Connections *connections, int socket);
 // Before its socket is closed.
 void connections_remove(Connections *connections, Connection *connection);

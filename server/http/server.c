@@ -10,6 +10,7 @@
 #include "server/http/reply.h"
 
 enum { DESCRIPTORS_PER_CONNECTION = 4, THREAD_STACK_BYTES = 4 << 20, CONNECTION_MEMORY_BYTES = 64 << 10 };
+enum { MAX_CLOSING = 1024 }; // connections that have made way, which libmicrohttpd counts until their threads end
 
 static const double STOPPING_SECONDS = 1;
 // After a refusal, how long the rest of a body is read and dropped: in all, and at a pause.
@@ -134,8 +135,8 @@ static size_t unescape(void *context, struct MHD_Connection *connection, char *t
 }
 
 // Clients must not use up the descriptors that workers and the database need.
-static unsigned connection_limit(const Config *config) {
-    return (unsigned)MIN(config->max_connections, MAX(sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_CONNECTION, 1));
+static unsigned within_descriptors(long connections) {
+    return (unsigned)MIN(connections, MAX(sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_CONNECTION, 1));
 }
 
 bool http_start(HttpServer *server, const Listener *listener, const Config *config, Error *error) {
@@ -146,7 +147,8 @@ bool http_start(HttpServer *server, const Listener *listener, const Config *conf
         {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
         {MHD_OPTION_END},
     };
-    server->connections = (Connections){PTHREAD_MUTEX_INITIALIZER, connection_limit(config), config->idle_seconds};
+    server->connections =
+        (Connections){PTHREAD_MUTEX_INITIALIZER, within_descriptors(config->max_connections), config->idle_seconds};
     // clang-format off
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (secure ? MHD_USE_TLS : 0),
@@ -155,7 +157,7 @@ bool http_start(HttpServer *server, const Listener *listener, const Config *conf
         MHD_OPTION_NOTIFY_COMPLETED, on_completion, server,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, &server->connections,
         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
-        MHD_OPTION_CONNECTION_LIMIT, server->connections.limit,
+        MHD_OPTION_CONNECTION_LIMIT, server->connections.limit + within_descriptors(MAX_CLOSING),
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)config->idle_seconds,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY_BYTES,
         MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES,

@@ -55,8 +55,9 @@ bool body_admit(Request *request) {
 
 static bool spool(Request *request, Bytes part) {
     int64_t total = request->received_bytes;
-    if (total - request->waiter.spooled_bytes >= ROOM_CHECK_BYTES &&
-        !check_room(request, waiters_note_spooled(&request->service->waiters, &request->waiter, total), total))
+    if (total - request->waiter.held_bytes[HELD_UPLOAD] >= ROOM_CHECK_BYTES &&
+        !check_room(request, waiters_note_held(&request->service->waiters, &request->waiter, HELD_UPLOAD, total),
+                    total))
         return false;
     for (size_t done = 0; done < part.size;) {
         ssize_t count = write(request->spool_fd, part.data + done, part.size - done);

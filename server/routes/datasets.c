@@ -77,9 +77,10 @@ static bool delete_dataset(Request *request) {
     int64_t needing = datasets_count_needing(db, request->id);
     Blob file = datasets_file(db, request->id, NULL);
     objects_remove(db, object_of(request));
-    bool free_to_go =
-        needing == 0 || FAIL(&request->error, ERROR_CONFLICT,
-                             "%" PRId64 " unfinished job(s) need this dataset; let them end, or cancel them", needing);
+    bool free_to_go = needing == 0 || FAIL(&request->error, ERROR_CONFLICT,
+                                           "%" PRId64 " unfinished job(s) need this dataset; let them end, or cancel "
+                                           "them (an admin can, if they are another user's)",
+                                           needing);
     if (!store_end(db, free_to_go, &request->error))
         return false;
     blobs_discard(store_of(request), file.id);

@@ -12,8 +12,7 @@ static const Option WAIT[] = {WAIT_PARAMETER("the job has ended"), {0}};
 
 static const Option FILTERS[] = {
     LIST_PARAMETERS,
-    {"state", OPTION_LIST, "Only those in one of these states.", .max = 6,
-     .item = &(const Option){NULL, OPTION_STRING, .choices = JOB_STATES}},
+    STATE_PARAMETER,
     {"kind", OPTION_STRING, "Only those of this kind."},
     {"sweep", OPTION_INTEGER, "Only this sweep's.", .min = 1, .max = 0x1p53},
     {0},

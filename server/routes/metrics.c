@@ -5,8 +5,11 @@
 #include "api/formats/csv.h"
 #include "core/base/numbers.h"
 #include "server/list.h"
+#include "server/routes/heavy.h"
 #include "server/routes/objects.h"
 #include "server/store/series.h"
+
+enum { BYTES_PER_POINT = 32 }; // as text
 
 static bool is_chosen(const Request *request, const char *name) {
     const json_t *names = json_object_get(request->parameters, "names"), *chosen;
@@ -122,22 +125,34 @@ static void write_csv(Db *db, const Request *request, const Buffer *list, Buffer
         buffer_free(&columns[i].points);
 }
 
+// Known before the reply is built, since whole series can take gigabytes. A series has at most a point a step.
+static int64_t most_reply_bytes(const Request *request, const Buffer *list) {
+    int64_t after = integer_parameter(request, "after", 0), max_points = integer_parameter(request, "max_points", 0);
+    int64_t points = 0;
+    BUFFER_EACH(Series, series, list) {
+        int64_t newer = CLAMP(series->last_step - after, 0, series->count);
+        points += max_points > 0 ? MIN(newer, max_points) : newer;
+    }
+    return BYTES_PER_POINT * points;
+}
+
 static bool write_metrics(Db *db, Request *request) {
     JobStatus status;
     if (!jobs_status(db, request->id, &status, &request->error))
         return false;
     Buffer list = {0}, *out = &request->reply.body;
     int64_t cursor = choose_series(db, request, &list);
-    if (wants_csv(request)) {
+    bool admitted = heavy_admit_reply(request, most_reply_bytes(request, &list));
+    if (admitted && wants_csv(request)) {
         reply_type(&request->reply, CSV_CONTENT_TYPE);
         write_csv(db, request, &list, out);
-    } else {
+    } else if (admitted) {
         buffer_printf(out, "{\"state\":\"%s\",\"cursor\":%" PRId64 ",\"series\":{", status.state, cursor);
         write_json(db, request, &list, out);
         buffer_puts(out, "}}");
     }
     buffer_free(&list);
-    return true;
+    return admitted;
 }
 
 static bool get_metrics(Request *request) {

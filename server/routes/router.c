@@ -7,9 +7,10 @@
 #include "core/base/clock.h"
 #include "server/log.h"
 #include "server/routes/body.h"
+#include "server/routes/heavy.h"
 #include "server/routes/route.h"
 
-enum { MAX_ID_DIGITS = 18, HEAVY_BYTES = 256 << 10, STATUS_OK = 200, STATUS_WRONG_METHOD = 405 };
+enum { MAX_ID_DIGITS = 18, STATUS_OK = 200, STATUS_WRONG_METHOD = 405 };
 
 const Route *const ROUTE_TABLES[] = {JOB_ROUTES,   METRIC_ROUTES, CHECKPOINT_ROUTES, QUERY_ROUTES,     DATASET_ROUTES,
                                      SWEEP_ROUTES, USER_ROUTES,   SERVER_ROUTES,     DASHBOARD_ROUTES, NULL};
@@ -77,24 +78,12 @@ static bool check_parameters(Request *request) {
                                                  option_check(&object, request->parameters, &request->error)));
 }
 
-static bool join_waiters(Request *request) {
-    return !request->user.id ||
-           waiters_join(&request->service->waiters, &request->waiter, request->user.id, &request->error);
-}
-
-// A request that may hold its connection, or much memory, for long counts against its user's limit.
-static bool is_heavy(const Request *request) {
-    const Route *route = request->route;
-    return route->operation.takes_file || route->checks_own_input || request->declared_bytes > HEAVY_BYTES ||
-           request_header(request, "Transfer-Encoding") || wait_seconds(request) > 0;
-}
-
 static bool admit(Request *request) {
     if (!find_route(request))
         return false;
     const Route *route = request->route;
     return (route->access == ACCESS_PUBLIC ||
-            (check_caller(request) && check_parameters(request) && (!is_heavy(request) || join_waiters(request)))) &&
+            (check_caller(request) && check_parameters(request) && heavy_admit_request(request))) &&
            body_admit(request) && (!route->admit || route->admit(request));
 }
 
@@ -104,10 +93,8 @@ static bool answer(Request *request) {
     bool may_have_lapsed = request->user.id && request_has_body(request); // a body can take any time to arrive
     if ((may_have_lapsed && !check_caller(request)) || !body_parse(request) || !request->route->handle(request))
         return false;
-    // A refusal can stand in for a reply only where nothing has been changed.
-    bool is_download = request->reply.blob.size + (int64_t)request->reply.body.size > HEAVY_BYTES &&
-                       strcmp(request->method, "GET") == 0;
-    return !is_download || join_waiters(request);
+    bool changed_nothing = strcmp(request->method, "GET") == 0 || request->route->checks_own_input;
+    return !changed_nothing || heavy_admit_reply(request, (int64_t)request->reply.body.size);
 }
 
 // A query, or a path that led nowhere, may hold a token pasted in the wrong place, so neither is logged.

@@ -190,7 +190,7 @@ static void write_csv(const Table *table, Buffer *out) {
 bool sweep_table_add(Db *db, Request *request) {
     Table table = {json_array(), json_object(), json_object()};
     Buffer *out = &request->reply.body;
-    sweeps_each_job(db, request->id, add_job, &table);
+    sweeps_each_job(db, request->id, access_viewer(&request->user), add_job, &table);
     if (wants_csv(request)) {
         reply_type(&request->reply, CSV_CONTENT_TYPE);
         buffer_truncate(out, 0);

@@ -108,11 +108,13 @@ int64_t jobs_count_in_state(Db *db, const char *state) {
     return db_integer(db, "SELECT count(*) FROM jobs WHERE state = ?", DB_VALUES(DB_TEXT(state)));
 }
 
-void sweeps_each_job(Db *db, int64_t sweep, void (*visit)(void *context, const SweepJob *job), void *context) {
-    Row *rows = db_query(db,
-                         "SELECT id, state, setting, result FROM jobs CROSS JOIN job_documents ON job = id"
-                         " WHERE id IN (SELECT id FROM jobs WHERE sweep = ?) ORDER BY id",
-                         DB_VALUES(DB_INTEGER(sweep)));
+void sweeps_each_job(Db *db, int64_t sweep, int64_t viewer, void (*visit)(void *context, const SweepJob *job),
+                     void *context) {
+    Row *rows =
+        db_query(db,
+                 "SELECT id, state, setting, result FROM jobs CROSS JOIN job_documents ON job = id"
+                 " WHERE id IN (SELECT id FROM jobs WHERE sweep = ?) AND (? IN (0, owner) OR shared) ORDER BY id",
+                 DB_VALUES(DB_INTEGER(sweep), DB_INTEGER(viewer)));
     while (db_next(db, rows)) {
         json_t *result = row_json(rows, 3);
         visit(context, &(SweepJob){row_integer(rows, 0), row_text(rows, 1), row_text(rows, 2), result});

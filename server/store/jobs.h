@@ -57,5 +57,6 @@ typedef struct {
     const json_t *result; // or NULL
 } SweepJob;
 
-// In order of id.
-void sweeps_each_job(Db *db, int64_t sweep, void (*visit)(void *context, const SweepJob *job), void *context);
+// In order of id. `viewer` is as in ObjectFilter.
+void sweeps_each_job(Db *db, int64_t sweep, int64_t viewer, void (*visit)(void *context, const SweepJob *job),
+                     void *context);

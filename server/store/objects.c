@@ -18,6 +18,8 @@ typedef struct {
     " '" P "tags', json(o.tags), '" P "shared', " SQL_BOOLEAN("o.shared") ", '" P "created_at', o.created_at"
 #define ANY_IN(state) "WHEN EXISTS (SELECT 1 FROM jobs INDEXED BY jobs_by_sweep WHERE sweep = o.id AND state = '" \
     state "') THEN '" state "' "
+#define SWEEP_STATE \
+    "CASE " ANY_IN("running") ANY_IN("queued") ANY_IN("paused") ANY_IN("cancelled") ANY_IN("failed") "ELSE 'succeeded' END"
 
 static const Table TABLES[] = {
     [OBJECT_JOB] = {"job", "jobs",
@@ -29,9 +31,7 @@ static const Table TABLES[] = {
         " 'result', json(result), 'error', json(error), 'spec', json(iif(spec_size <= ?1, spec, NULL)))",
         "jobs o CROSS JOIN job_documents ON job = o.id"},
     [OBJECT_SWEEP] = {"sweep", "sweeps",
-        "json_object(" COMMON_MEMBERS("") ", 'grid', json(grid),"
-        " 'state', CASE " ANY_IN("running") ANY_IN("queued") ANY_IN("paused") ANY_IN("cancelled") ANY_IN("failed")
-        "  ELSE 'succeeded' END,"
+        "json_object(" COMMON_MEMBERS("") ", 'grid', json(grid), 'state', " SWEEP_STATE ","
         " 'states', json((SELECT json_group_object(state, count) FROM"
         "  (SELECT state, count(*) AS count FROM jobs WHERE sweep = o.id GROUP BY state))))",
         "sweeps o"},
@@ -72,7 +72,7 @@ bool objects_write(Db *db, Object object, Buffer *out, Error *error) {
 }
 
 // Only the conditions in use are written, so that SQLite can pick an index for them.
-static void write_conditions(const ObjectFilter *filter, Buffer *sql) {
+static void write_conditions(ObjectType type, const ObjectFilter *filter, Buffer *sql) {
     buffer_puts(sql, "id < ?2");
     buffer_puts(sql, filter->viewer ? " AND (+owner = ?3 OR shared)" : "");
     buffer_puts(sql, filter->owner ? " AND owner = (SELECT id FROM users WHERE name = ?4)" : "");
@@ -80,7 +80,9 @@ static void write_conditions(const ObjectFilter *filter, Buffer *sql) {
     buffer_puts(sql, filter->search ? " AND name LIKE '%' || replace(replace(replace(?6, '!', '!!'), '%', '!%'),"
                                       " '_', '!_') || '%' ESCAPE '!'"
                                     : "");
-    buffer_puts(sql, filter->states ? " AND state IN (SELECT value FROM json_each(?7))" : "");
+    if (filter->states)
+        buffer_printf(sql, " AND %s IN (SELECT value FROM json_each(?7))",
+                      type == OBJECT_SWEEP ? SWEEP_STATE : "state");
     buffer_puts(sql, filter->kind ? " AND kind = ?8" : "");
     buffer_puts(sql, filter->sweep ? " AND sweep = ?9" : "");
 }
@@ -88,9 +90,9 @@ static void write_conditions(const ObjectFilter *filter, Buffer *sql) {
 void objects_write_page(Db *db, ObjectType type, const ObjectFilter *filter, Buffer *out) {
     const Table *table = &TABLES[type];
     Buffer sql = {0};
-    buffer_printf(&sql, "SELECT o.id, %s FROM %s WHERE o.id IN (SELECT id FROM %s WHERE ", table->json, table->source,
+    buffer_printf(&sql, "SELECT o.id, %s FROM %s WHERE o.id IN (SELECT id FROM %s o WHERE ", table->json, table->source,
                   table->table);
-    write_conditions(filter, &sql);
+    write_conditions(type, filter, &sql);
     buffer_puts(&sql, " ORDER BY id DESC LIMIT ?10) ORDER BY o.id DESC");
     db_check_buffer(db, &sql);
     Row *rows = db_query(db, sql.data,

@@ -20,8 +20,8 @@ typedef struct {
     Page page;
     int64_t viewer; // only this user's and the shared ones
     const char *owner, *tag, *search;
-    const char *states; // a JSON list. This and the next two are for jobs.
-    const char *kind;
+    const char *states; // a JSON list; not for datasets
+    const char *kind;   // this and the next are for jobs
     int64_t sweep;
 } ObjectFilter;
 

@@ -263,6 +263,22 @@ TEST(a_query_or_an_upload_past_the_memory_limit_is_stopped) {
     run_job(ADMIN, QUICK_JOB);
 }
 
+TEST(unread_replies_are_limited_for_each_user) {
+    strcpy(DAEMON->flags, "--max-reply-bytes 1e6 --max-query-points 1e6");
+    daemon_restart(DAEMON);
+    int job = id_of(run_job(ADMIN, "{\"preset\": \"spring-tutorial\", \"train\": {\"steps\": 5000, \"log_every\": 1,"
+                                   " \"hidden\": [4], \"collocation\": 4}}"));
+    char request[64], whole[64];
+    snprintf(request, sizeof request, "GET /jobs/%d/predictions?points=200000", job); // more than a socket holds
+    snprintf(whole, sizeof whole, "/jobs/%d/metrics?max_points=0", job);
+    struct pollfd unread = {begin_request(ADMIN, request, 0), POLLIN};
+    assert_int_equal(poll(&unread, 1, 1000 * PATIENCE_SECONDS), 1);
+    assert_problem(http_get(ADMIN, "%s", whole), 429, NULL, "replies under way");
+    assert_status(http_get(ADMIN, "%s&after=4900", whole), 200);
+    assert_int_equal(read_status(unread.fd), 200);
+    await_status(ADMIN, whole, 200);
+}
+
 TEST(the_dashboard_needs_no_token_and_runs_only_its_own_code) {
     Client *nobody = daemon_client(DAEMON, "");
     Response script = assert_status(http_get(nobody, "/assets/lib/dygraph.min.js"), 200);
@@ -286,6 +302,7 @@ int main(void) {
         cmocka_unit_test(a_query_past_its_deadline_is_stopped),
         cmocka_unit_test(the_points_in_a_query_are_limited_by_a_flag),
         cmocka_unit_test(a_query_or_an_upload_past_the_memory_limit_is_stopped),
+        cmocka_unit_test(unread_replies_are_limited_for_each_user),
         cmocka_unit_test(the_dashboard_needs_no_token_and_runs_only_its_own_code),
     };
     return cmocka_run_group_tests(tests, set_up, daemon_tear_down);

@@ -1,5 +1,6 @@
 // Many clients doing conflicting things to the same jobs at once.
 #include <pthread.h>
+#include <signal.h>
 
 #include "core/base/random.h"
 #include "tests/support/durability.h"
@@ -59,7 +60,52 @@ TEST(racing_calls_leave_every_job_whole) {
     assert_store_is_sound(DAEMON);
 }
 
+typedef struct {
+    Client *client;
+    int job;
+    double cursor;
+    json_t *steps, *values;
+} Poller;
+
+static void poll_loss(Poller *poller) {
+    Response news = http_get(poller->client, "/jobs/%d/metrics?names=loss&max_points=0&wait=100&after=%.0f",
+                             poller->job, poller->cursor);
+    poller->cursor = number_at(news, "cursor");
+    json_array_extend(poller->steps, json_at(news.json, "series.loss.step"));
+    json_array_extend(poller->values, json_at(news.json, "series.loss.value"));
+}
+
+// After each death, points that the poller has seen are dropped and made again.
+TEST(a_poller_gets_each_point_once_across_pauses_and_crashes) {
+    Poller poller = {ADMIN, submit(ADMIN, ENDLESS_JOB), 0, json_array(), json_array()};
+    poll_loss(&poller);
+    assert_status(http_post(ADMIN, NULL, "/jobs/%d/pause", poller.job), 200);
+    assert_status(http_post(ADMIN, NULL, "/jobs/%d/resume", poller.job), 200);
+    poll_loss(&poller);
+    poll_loss(&poller);
+    pid_t workers[16];
+    for (size_t count = daemon_workers(DAEMON, workers, COUNT_OF(workers)); count > 0; count--)
+        kill(workers[count - 1], SIGKILL);
+    poll_loss(&poller);
+    poll_loss(&poller);
+    daemon_kill(DAEMON);
+    daemon_restart(DAEMON);
+    poll_loss(&poller);
+    poll_loss(&poller);
+    assert_status(http_post(ADMIN, NULL, "/jobs/%d/cancel", poller.job), 200);
+    poll_loss(&poller);
+
+    Response whole = http_get(ADMIN, "/jobs/%d/metrics?max_points=0", poller.job);
+    assert_true(json_equal(poller.steps, json_at(whole.json, "series.loss.step")));
+    assert_true(json_equal(poller.values, json_at(whole.json, "series.loss.value")));
+    json_decref(poller.steps);
+    json_decref(poller.values);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(racing_calls_leave_every_job_whole)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(racing_calls_leave_every_job_whole),
+        cmocka_unit_test(a_poller_gets_each_point_once_across_pauses_and_crashes),
+    };
     return cmocka_run_group_tests(tests, daemon_set_up, daemon_tear_down);
 }

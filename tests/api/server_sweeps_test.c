@@ -71,9 +71,23 @@ TEST(a_sweep_is_paused_resumed_cancelled_and_deleted_as_one) {
     assert_null(json_at(http_post(emmy, NULL, "/sweeps/%d/resume", id).json, "states.paused"));
     assert_int_equal(number_at(http_post(emmy, NULL, "/sweeps/%d/cancel", id), "states.cancelled"), 10);
     assert_contains(http_get(emmy, "/sweeps").text, "\"state\":\"cancelled\"");
+    assert_int_equal(length_at(http_get(emmy, "/sweeps?state=cancelled"), "items"), 1);
+    assert_int_equal(length_at(http_get(emmy, "/sweeps?state=queued,running"), "items"), 0);
     assert_status(http_delete(emmy, "/sweeps/%d", id), 204);
     assert_int_equal(length_at(http_get(emmy, "/jobs"), "items"), 0);
     assert_int_equal(number_at(http_get(emmy, "/me"), "storage_bytes"), 0);
+}
+
+TEST(a_shared_sweep_leaves_out_a_job_made_private) {
+    Client *lise = daemon_add_user(DAEMON, "lise");
+    Response sweep = http_post(ADMIN, SWEEP(QUICK_JOB, "\"name\": [\"secret\", \"open\"]"), "/sweeps?wait=100");
+    int id = id_of(sweep), secret = (int)json_integer_value(json_array_get(json_at(sweep.json, "jobs"), 0));
+    http_patch(ADMIN, "{\"shared\": true}", "/sweeps/%d", id);
+    assert_int_equal(length_at(http_get(lise, "/sweeps/%d", id), "rows"), 2);
+    http_patch(ADMIN, "{\"shared\": false}", "/jobs/%d", secret);
+    assert_int_equal(length_at(http_get(lise, "/sweeps/%d", id), "rows"), 1);
+    assert_int_equal(length_at(http_get(lise, "/jobs?sweep=%d", id), "items"), 1);
+    assert_int_equal(length_at(http_get(ADMIN, "/sweeps/%d", id), "rows"), 2);
 }
 
 int main(void) {
@@ -82,6 +96,7 @@ int main(void) {
         cmocka_unit_test(a_setting_cannot_act_as_a_formula),
         cmocka_unit_test(a_sweep_is_made_whole_or_not_at_all),
         cmocka_unit_test(a_sweep_is_paused_resumed_cancelled_and_deleted_as_one),
+        cmocka_unit_test(a_shared_sweep_leaves_out_a_job_made_private),
     };
     return cmocka_run_group_tests(tests, daemon_set_up, daemon_tear_down);
 }
