@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/aether/class_fit.h"
+#include "core/aether/observation.h"
 #include "core/aether/scene_field.h"
 #include "core/base/numbers.h"
 
@@ -114,7 +115,7 @@ static void add_shared_frames(Packer *packer, size_t origin) {
     const size_t last = history_end(run, origin), first = origin - tracks_frames_behind(tracks, origin, observe - 1);
     const size_t end = last + tracks_frames_ahead(tracks, last, run->part, observe);
     scene_field_find(run->rollout.model, run->rollout.workspace, tracks, last, observe);
-    Random random = random_seeded(run->seed, origin);
+    Random random = random_seeded(run->seed, frame_key(tracks, origin));
     add_frame(packer, origin);
     for (int i = 1; i < FRAMES_PER_SCENE_FIELD; i++)
         add_frame(packer, first + random_below(&random, end - first));

@@ -77,7 +77,7 @@ struct Workspace {
     Motion motion, adjoint; // the adjoint is the loss's gradient with respect to the motion
     Start *starts;
     float trail;  // how long before their positions the tracks' velocities were true
-    bool lagging; // whether any start is
+    bool lagging; // whether any starting velocity has a lag to catch up on
     Quad *accelerations, *scratch[2];
     int32_t *target_rows;
     int frame_count; // 1 when not training, when one tape serves every frame

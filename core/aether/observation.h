@@ -9,6 +9,11 @@ typedef struct {
     double position[TRACKS_MAX_DIMS], velocity[TRACKS_MAX_DIMS], acceleration[TRACKS_MAX_DIMS];
 } Observation;
 
+// Names a frame for seeding. Its index would not do: that depends on what the test part of earlier scenes holds.
+static inline uint64_t frame_key(const Tracks *tracks, size_t frame) {
+    return ((uint64_t)tracks->frames[frame].scene << 32) + (uint64_t)tracks->frames[frame].number;
+}
+
 // How many frames before its own an observation reads.
 static inline int observation_reach(const Tracks *tracks) {
     return tracks->velocities_given ? 1 : 2;

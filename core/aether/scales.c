@@ -5,20 +5,22 @@
 #include "core/aether/hidden_classes.h"
 #include "core/aether/observation.h"
 #include "core/base/numbers.h"
+#include "core/base/random.h"
 
 enum { MOST_SAMPLES = 30000 }; // for each quantile
 
-#define LEAST_CHANGE 1e-4 // of the speed in a frame: the typical acceleration of objects that never turn
-// Accelerations are compared over the time in which they change the speed by this share, up to LONGEST_LAG frames.
-#define AGREEMENT_CHANGE 0.15
-#define LAG_SIGNIFICANCE 3.0
-#define LONGEST_LAG 8
+#define LEAST_CHANGE 1e-4    // of the speed in a frame: the typical acceleration of objects that never turn
+#define LAG_SIGNIFICANCE 3.0 // standard errors, roughly
+
+// Accelerations are compared over the time in which they change the speed by this share, up to LONGEST_GAP frames.
+#define BENDING_CHANGE 0.15
+#define LONGEST_GAP 8
 #define FAINT_SHARE 0.1     // of the typical acceleration; below it, rounding may be all there is
+#define CLEAN_ROUGHNESS 0.1 // of the smoothest tenth: close encounters are rough in any data
 #define CLEAN_IMBALANCE 0.2 // of the best tenth of kicks; chance gives 0.6, and 0.3 in single file
 #define LEAST_COLLISIONS 20
-#define CLEAN_ROUGHNESS 0.1 // of the smoothest tenth: close encounters are rough in any data
 
-// Numbers from the training part, taken from every stride-th frame.
+// Numbers from the training part, taken from one frame in `stride`.
 typedef struct {
     const Tracks *tracks;
     size_t stride, count, capacity;
@@ -26,14 +28,28 @@ typedef struct {
 } Sampler;
 
 static bool sampled(const Sampler *sampler, size_t frame) {
-    // Hashed, since an even stride could keep to one moment of each scene.
-    const uint64_t hash = (frame * 0x9e3779b97f4a7c15U) >> 32;
-    return sampler->tracks->frames[frame].part == PART_TRAIN && hash % sampler->stride == 0;
+    // At random, since an even stride could keep to one moment of each scene.
+    Random random = random_seeded(0, frame_key(sampler->tracks, frame));
+    return sampler->tracks->frames[frame].part == PART_TRAIN && random_below(&random, sampler->stride) == 0;
 }
 
 static void sampler_add(Sampler *sampler, double value) {
     if (sampler->count < sampler->capacity)
         sampler->values[sampler->count++] = value;
+}
+
+// A number about the track that ends at `row`, or NaN where there is none.
+typedef double RowMeasure(const Tracks *tracks, const Scales *scales, int32_t row);
+
+static void sample_rows(Sampler *sampler, const Scales *scales, RowMeasure *measure) {
+    const Tracks *tracks = sampler->tracks;
+    sampler->count = 0;
+    for (size_t f = 0; f < tracks->frame_count; f++)
+        for (int32_t i = 0, count = sampled(sampler, f) ? tracks->frames[f].row_count : 0; i < count; i++) {
+            const double value = measure(tracks, scales, tracks->frames[f].first_row + i);
+            if (!isnan(value))
+                sampler_add(sampler, value);
+        }
 }
 
 // Counts rows and steps, and finds the centre and the spread. Returns the training rows.
@@ -64,16 +80,14 @@ static size_t measure_extent(Scales *scales, const Tracks *tracks) {
     return (size_t)rows;
 }
 
+static double acceleration_at(const Tracks *tracks, const Scales *scales, int32_t row) {
+    Observation seen;
+    return observation_at(tracks, row, &seen) ? vector_norm(seen.acceleration, (int)scales->dims) : NAN;
+}
+
 static void measure_acceleration(Scales *scales, Sampler *sampler) {
-    const Tracks *tracks = sampler->tracks;
     double sum = 0, squares = 0;
-    sampler->count = 0;
-    for (size_t f = 0; f < tracks->frame_count; f++)
-        for (int32_t i = 0; sampled(sampler, f) && i < tracks->frames[f].row_count; i++) {
-            Observation seen;
-            if (observation_at(tracks, tracks->frames[f].first_row + i, &seen))
-                sampler_add(sampler, vector_norm(seen.acceleration, tracks->dims));
-        }
+    sample_rows(sampler, scales, acceleration_at);
     for (size_t i = 0; i < sampler->count; i++) {
         sum += sampler->values[i] / (double)sampler->count;
         squares += sampler->values[i] * sampler->values[i] / (double)sampler->count;
@@ -85,64 +99,48 @@ static void measure_acceleration(Scales *scales, Sampler *sampler) {
     scales->agitation = sqrt(squares) * scales->dt / scales->speed;
 }
 
-// How far an acceleration is from the line through those `lag` frames on either side, as a share of it. The latest is
-// at `row`. False when the track is too young, or the acceleration fainter than `faint`.
-static bool roughness_at(const Tracks *tracks, int32_t row, int lag, double faint, double *roughness) {
+// How far an acceleration is from the mean of those some frames on either side, as a share of it.
+static double roughness_at(const Tracks *tracks, const Scales *scales, int32_t row) {
+    const int gap = (int)CLAMP(BENDING_CHANGE * scales->speed / (scales->acceleration * scales->dt), 1, LONGEST_GAP);
     Observation seen[3];
-    for (int k = 0; k < 3; k++, row = tracks_follow(tracks, row, -lag))
+    for (int k = 0; k < 3; k++, row = tracks_follow(tracks, row, -gap))
         if (row == NO_ROW || !observation_at(tracks, row, &seen[k]))
-            return false;
+            return NAN;
     double between[TRACKS_MAX_DIMS];
     for (int d = 0; d < TRACKS_MAX_DIMS; d++)
         between[d] = (seen[0].acceleration[d] + seen[2].acceleration[d]) / 2;
     const double size = vector_norm(seen[1].acceleration, tracks->dims);
-    *roughness = vector_distance(between, seen[1].acceleration, tracks->dims) / fmax(size, faint);
-    return size > faint;
+    return size > FAINT_SHARE * scales->acceleration
+               ? vector_distance(between, seen[1].acceleration, tracks->dims) / size
+               : NAN;
 }
 
 // Forces last long enough to bend a track. Noise and whim do not, even when a tracker has smoothed them.
 static bool forces_are_smooth(const Scales *scales, Sampler *sampler) {
-    const Tracks *tracks = sampler->tracks;
-    const int lag = (int)CLAMP(AGREEMENT_CHANGE * scales->speed / (scales->acceleration * scales->dt), 1, LONGEST_LAG);
-    sampler->count = 0;
-    for (size_t f = 0; f < tracks->frame_count; f++)
-        for (int32_t i = 0; sampled(sampler, f) && i < tracks->frames[f].row_count; i++) {
-            double roughness;
-            if (roughness_at(tracks, tracks->frames[f].first_row + i, lag, FAINT_SHARE * scales->acceleration,
-                             &roughness))
-                sampler_add(sampler, roughness);
-        }
+    sample_rows(sampler, scales, roughness_at);
     return sampler->count == 0 || quantile(sampler->values, sampler->count, 0.1) < CLEAN_ROUGHNESS;
 }
 
-// By how many frames the velocities in the observation before `row` trail the positions. False if it cannot tell.
-static bool velocity_lag_at(const Tracks *tracks, size_t row, double *lag) {
+// By how many frames the velocities in the observation before `row` trail the positions.
+static double velocity_lag_at(const Tracks *tracks, const Scales *scales, int32_t row) {
     const int dims = tracks->dims;
-    const int32_t to = tracks->previous[row], from = tracks_follow(tracks, (int32_t)row, -2);
+    const int32_t to = tracks->previous[row], from = tracks_follow(tracks, row, -2);
     Observation after, seen, before;
     if (from == NO_ROW || !observation_at(tracks, from, &before) || !observation_at(tracks, to, &seen) ||
         !observation_at(tracks, row, &after) || vector_norm(seen.acceleration, dims) == 0)
-        return false;
+        return NAN;
     double excess[TRACKS_MAX_DIMS] = {0}; // of the step over the trapezoid rule with its correction for jerk
     for (int d = 0; d < dims; d++) {
         const double step = tracks->positions[(size_t)to * dims + d] - tracks->positions[(size_t)from * dims + d];
         excess[d] =
-            (step / tracks->dt - seen.velocity[d]) / tracks->dt + (after.acceleration[d] - before.acceleration[d]) / 24;
+            (step / scales->dt - seen.velocity[d]) / scales->dt + (after.acceleration[d] - before.acceleration[d]) / 24;
     }
-    *lag = vector_dot(excess, seen.acceleration, dims) / vector_dot(seen.acceleration, seen.acceleration, dims);
-    return isfinite(*lag);
+    return vector_dot(excess, seen.acceleration, dims) / vector_dot(seen.acceleration, seen.acceleration, dims);
 }
 
 // Velocities from a filter, from differences or from a staggered integrator were true a moment before their positions.
 static void measure_velocity_lag(Scales *scales, Sampler *sampler) {
-    const Tracks *tracks = sampler->tracks;
-    sampler->count = 0;
-    for (size_t f = 0; f < tracks->frame_count; f++)
-        for (int32_t i = 0; sampled(sampler, f) && i < tracks->frames[f].row_count; i++) {
-            double lag;
-            if (velocity_lag_at(tracks, tracks->frames[f].first_row + i, &lag))
-                sampler_add(sampler, lag);
-        }
+    sample_rows(sampler, scales, velocity_lag_at);
     const double lag = quantile(sampler->values, sampler->count, 0.5);
     const double spread =
         quantile(sampler->values, sampler->count, 0.75) - quantile(sampler->values, sampler->count, 0.25);

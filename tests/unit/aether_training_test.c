@@ -68,16 +68,17 @@ TEST(the_bits_do_not_depend_on_cores_or_on_resuming) {
     arena_free(&law.arena);
 }
 
-// One long scene is split by time, so its tracks run on into the test part.
+// A few long scenes are split by time, so their tracks run on into the test part.
 TEST(the_test_part_never_reaches_the_weights) {
     enum { LONG_SCENE = 200, FIRST_TEST_FRAME = 160 };
     for (int variant = 0; variant < 2 * VARIANTS; variant++) {
         LawTracks law =
-            law_simulate(&(LawRun){LAW_TRAP, DIMS, 1, OBJECTS, LONG_SCENE, 3, variant < VARIANTS ? 0 : 0.01});
+            law_simulate(&(LawRun){LAW_TRAP, DIMS, 2, OBJECTS, LONG_SCENE, 3, variant < VARIANTS ? 0 : 0.01});
         AetherRun plain, changed;
         start_short_run(&plain, &law, variant % VARIANTS);
         for (int i = FIRST_TEST_FRAME * OBJECTS * DIMS; i < LONG_SCENE * OBJECTS * DIMS; i++)
-            law.positions[i] = i / DIMS % OBJECTS == 0 ? NAN : 100.0 * (i % 7);
+            law.positions[i] =
+                i / DIMS % OBJECTS == 0 || i / (OBJECTS * DIMS) == FIRST_TEST_FRAME + 9 ? NAN : 100.0 * (i % 7);
         start_short_run(&changed, &law, variant % VARIANTS);
         assert_memory_equal(&plain.scales, &changed.scales, sizeof(Scales));
         assert_true(aether_run_steps(&plain, 1, SHORT_RUN, NULL).validation_loss ==
