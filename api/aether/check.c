@@ -125,9 +125,7 @@ static size_t working_bytes(const AetherSettings *settings, const SourceOutline 
 
 // Each thread holds whole frames. Huge frames come few to a batch, so more threads would only take memory.
 static JobSize size_job(AetherSettings settings, const SourceOutline *outline, int threads) {
-    Horizon *horizon = &settings.horizon;
-    *horizon = (Horizon){horizon->observe == AUTO ? DEFAULT_OBSERVE : horizon->observe,
-                         horizon->predict == AUTO ? DEFAULT_PREDICT : horizon->predict};
+    settings.horizon = horizon_or_default(settings.horizon);
     size_t alone = working_bytes(&settings, outline, 1);
     while (threads > 2 && working_bytes(&settings, outline, threads) > alone + THREAD_BYTES)
         threads = (threads + 1) / 2;

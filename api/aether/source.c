@@ -146,6 +146,11 @@ void source_free(Source *source) {
     json_decref(source->labels);
 }
 
+Horizon horizon_or_default(Horizon horizon) {
+    return (Horizon){horizon.observe == AUTO ? DEFAULT_OBSERVE : horizon.observe,
+                     horizon.predict == AUTO ? DEFAULT_PREDICT : horizon.predict};
+}
+
 static bool horizon_fits(const Tracks *tracks, Horizon horizon) {
     return longest_forecast(tracks, PART_TEST, horizon.observe, horizon.predict) == horizon.predict;
 }
@@ -168,11 +173,10 @@ static bool refuse_horizon(const Tracks *tracks, Horizon wanted, Error *error) {
 
 bool source_fit_horizon(const Tracks *tracks, Horizon *horizon, Error *error) {
     const int usual = DEFAULT_OBSERVE + DEFAULT_PREDICT, fewest = tracks->velocities_given ? 1 : 2;
-    Horizon tried = *horizon;
     for (int frames = usual; frames > fewest; frames--) {
         int observe = MAX(frames * DEFAULT_OBSERVE / usual, fewest);
-        tried = (Horizon){horizon->observe == AUTO ? observe : horizon->observe,
-                          horizon->predict == AUTO ? frames - observe : horizon->predict};
+        Horizon tried = {horizon->observe == AUTO ? observe : horizon->observe,
+                         horizon->predict == AUTO ? frames - observe : horizon->predict};
         if (horizon_fits(tracks, tried)) {
             // Where it is the test part that is short, the tracks may reach back further.
             while (horizon->observe == AUTO && tried.observe < DEFAULT_OBSERVE &&
@@ -184,5 +188,5 @@ bool source_fit_horizon(const Tracks *tracks, Horizon *horizon, Error *error) {
         if (horizon->observe != AUTO && horizon->predict != AUTO)
             break;
     }
-    return refuse_horizon(tracks, tried, error);
+    return refuse_horizon(tracks, horizon_or_default(*horizon), error);
 }

@@ -26,7 +26,10 @@ typedef struct {
 bool source_load(Source *source, const JobInput *input, Team *team, Error *error);
 void source_free(Source *source);
 
-// Replaces AUTO by the defaults, or by less where the test tracks are shorter. The error names the longest that fits.
+// Replaces AUTO by the defaults.
+Horizon horizon_or_default(Horizon horizon);
+
+// The same, or by less where the test tracks are shorter. The error names the longest that fits.
 bool source_fit_horizon(const Tracks *tracks, Horizon *horizon, Error *error);
 
 // Each kind of dataset. The outlines check the spec against the dataset's summary.

@@ -45,12 +45,6 @@ void csv_number(CsvWriter *csv, double value) {
         json_write_number(csv->out, value);
 }
 
-void csv_float(CsvWriter *csv, float value) {
-    begin_cell(csv);
-    if (isfinite(value))
-        json_write_float(csv->out, value);
-}
-
 void csv_end_row(CsvWriter *csv) {
     buffer_append(csv->out, "\n", 1);
     csv->row_begun = false;

@@ -13,5 +13,4 @@ typedef struct {
 void csv_text(CsvWriter *csv, const char *text);
 // In the fewest digits that read back exactly. A number that is not finite is an empty cell.
 void csv_number(CsvWriter *csv, double value);
-void csv_float(CsvWriter *csv, float value);
 void csv_end_row(CsvWriter *csv);

@@ -111,7 +111,7 @@ TEST(unusable_tracks_name_the_column_or_the_object) {
         {good, TXY "}, \"split\": [50, 10, 10]", "/data/split", "60 frames"},
     };
     assert_all_refused(ADMIN, cases, COUNT_OF(cases));
-    assert_problem(post_job(ADMIN, TXY "}", good, "\"evaluate\": {\"observe\": 8, \"predict\": 30}"), 422, "/evaluate",
+    assert_problem(post_job(ADMIN, TXY "}", good, "\"evaluate\": {\"predict\": 30}"), 422, "/evaluate",
                    "fits is observe 8, predict 12");
 }
 

@@ -6,10 +6,10 @@ TEST(numbers_are_short_and_exact) {
     CsvWriter csv = {&out};
     csv_number(&csv, NAN);
     csv_number(&csv, -0.1);
-    csv_float(&csv, 0.1f);
+    csv_number(&csv, 0.1);
     csv_end_row(&csv);
     csv_number(&csv, 0.1 + 0.2);
-    csv_float(&csv, INFINITY);
+    csv_number(&csv, INFINITY);
     csv_end_row(&csv);
     assert_string_equal(out.data, ",-0.1,0.1\n0.30000000000000004,\n");
     buffer_free(&out);

@@ -49,6 +49,7 @@ TEST(limits_are_kept) {
     Buffer file = {0};
     for (int column = 0; column <= TABLE_MAX_COLUMNS; column++)
         buffer_puts(&file, "1 ");
+    buffer_puts(&file, "\n");
     assert_refused(&file, NULL, SIZE_MAX, "more than 4096 columns");
     assert_refused(&file, "latin1", 1000, "larger than the limit");
     buffer_free(&file);

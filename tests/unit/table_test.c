@@ -213,6 +213,7 @@ TEST(encodings_and_other_files) {
     CHECK("t,x\n0,1\n", "[1]", "n", "!is not a known encoding", "UTF-8//IGNORE");
     CHECK_1_2("\xD0\xCF\x11\xE0\xA1", "!an Excel workbook; save the sheet as CSV");
     CHECK_1_2("", "!the file is empty");
+    CHECK_1_2("t,x0,1.50.5,-21,300", "!--data-binary");
     CHECK_1_2("# nothing yet\nt,x\n", "!no data rows");
     CHECK_1_2("t,x\n0 s,1 m\n", "!line 2 reads \"0 s,1 m\"");
 }

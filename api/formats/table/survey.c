@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/formats/table/decode.h"
 #include "api/spec/json.h"
@@ -210,13 +211,20 @@ static bool summarize(Survey *survey, Error *error) {
     return (built && add_preview(survey, json_object_get(survey->summary, "preview"))) || FAIL_NO_MEMORY(error);
 }
 
+static bool check_line_ends(Bytes text, Error *error) {
+    return memchr(text.data, '\n', text.size) || memchr(text.data, '\r', text.size) ||
+           FAIL(error, ERROR_INVALID,
+                "the file is all on line 1, and a table needs a line for each row; curl's -d removes the line ends, so "
+                "send it with --data-binary @FILE");
+}
+
 bool survey_table(Survey *survey, Bytes file, const char *encoding, size_t max_bytes, Error *error) {
     *survey = (Survey){.rows = rows_create()};
     if (!survey->rows)
         return FAIL_NO_MEMORY(error);
     Bytes text;
     Headings headings;
-    return decode_text(file, encoding, max_bytes, &survey->decoded, &text, error) &&
+    return decode_text(file, encoding, max_bytes, &survey->decoded, &text, error) && check_line_ends(text, error) &&
            layout_find_columns(&survey->layout, text, survey->rows, error) &&
            layout_find_start(&survey->layout, text, survey->rows, &headings, error) &&
            layout_find_names(&survey->layout, &headings, survey->rows, error) && survey_columns(survey, error) &&
