@@ -49,6 +49,7 @@ int worker_main(void) {
     // Ctrl-C reaches the whole process group, but the daemon decides how its workers stop.
     signal(SIGINT, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
+    mallopt(M_ARENA_MAX, 1); // malloc_trim would not shrink an arena of the reader thread's own
     kernels_flush_denormals();
     // Frames get a descriptor of their own, since LAPACK prints its complaints on stdout.
     int output_fd = dup(STDOUT_FILENO);
