@@ -49,7 +49,6 @@ EMBEDDED = $(sort $(wildcard api/presets/*.json schema/*.sql) \
 	$(shell find clients/dashboard -type f \( -name '*.html' -o -name '*.css' -o -name '*.js' -o -name '*.svg' \) 2>/dev/null) \
 	$(foreach file,dygraph.min.js dygraph.css,clients/dashboard/lib/$(file)=$(DYGRAPHS)/$(file)))
 ARCHIVES = $(BUILD)/libserver.a $(BUILD)/libapi.a $(BUILD)/libfieldwork.a
-DAEMON = $(if $(wildcard server/main.c),$(BUILD)/fieldworkd)
 PYTHON_TESTS = $(if $(SANITIZE),,clients/python/tests tests/manual)
 TESTS = $(call picked,$(PYTHON_TESTS) $(call programs,tests/api tests/unit,test))
 BENCHES = $(call picked,$(call programs,tests/bench,bench) $(sort $(wildcard tests/bench/*_bench.py)))
@@ -57,10 +56,11 @@ export FIELDWORKD = $(BUILD)/fieldworkd
 export PYTHON
 export PYTHONPATH = $(CURDIR):$(CURDIR)/clients/python/src
 
-.PHONY: all run test test-browser test-slurm test-arm test-install soak run-tests bench run-benches lint lint-c lint-python lint-js format clean FORCE
+.PHONY: all run test test-browser test-slurm test-arm test-install soak run-tests bench run-benches
+.PHONY: lint lint-c lint-python lint-js format clean FORCE
 .SECONDARY:
 
-all: $(DAEMON) $(ARCHIVES)
+all: $(FIELDWORKD) $(ARCHIVES)
 
 run:
 	@.ci/install-packages $(BUILD_PACKAGES)
@@ -92,13 +92,13 @@ test-install:
 	@.ci/install-packages debootstrap buildah git curl jq iproute2
 	@unshare --mount --pid --fork --kill-child --mount-proc tests/install/check.sh build/install $(ONLY)
 
-soak: $(DAEMON)
+soak: $(FIELDWORKD)
 	@$(PYTHON) tests/bench/soak.py $(SOAK_MINUTES)
 
-run-tests: $(DAEMON) $(TESTS)
+run-tests: $(FIELDWORKD) $(TESTS)
 	@tests/run.sh $(TESTS)
 
-run-benches: $(DAEMON) $(BENCHES)
+run-benches: $(FIELDWORKD) $(BENCHES)
 	@status=0; for bench in $(BENCHES); do echo "== $$bench"; \
 		case $$bench in *.py) $(PYTHON) $$bench;; *) $$bench;; esac || status=1; done; exit $$status
 
@@ -192,7 +192,8 @@ clean:
 	rm -rf build
 
 $(BUILD)/fieldworkd: $(BUILD)/server/main.o $(ARCHIVES)
-	$(LINK) -o $@ $^ $(LDLIBS)
+	@echo "LINK $@"
+	@$(LINK) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/libfieldwork.a: $(call objects,$(call sources,core))
 $(BUILD)/libapi.a: $(call objects,$(call sources,api)) $(BUILD)/embedded.o

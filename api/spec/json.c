@@ -18,7 +18,6 @@ typedef struct {
 Printed print_double(char *start, char *limit, double value) __asm__("_ZSt8to_charsPcS_d");
 Printed print_double_as(char *start, char *limit, double value,
                         int notation) __asm__("_ZSt8to_charsPcS_dSt12chars_format");
-Printed print_float(char *start, char *limit, float value) __asm__("_ZSt8to_charsPcS_f");
 
 static size_t count_byte(Bytes text, char wanted) {
     size_t count = 0;
@@ -62,47 +61,29 @@ void json_write_string(Buffer *out, const char *text) {
     buffer_puts(out, "\"");
 }
 
-static void write_digits(Buffer *out, double value, bool as_float) {
+void json_write_number(Buffer *out, double value) {
     if (!isfinite(value)) {
         buffer_puts(out, "null");
         return;
     }
     char digits[NUMBER_LENGTH], *limit = digits + sizeof digits;
     bool is_count = value == trunc(value) && fabs(value) < 1e15; // a step of 100000 must not read 1e+05
-    Printed printed = is_count   ? print_double_as(digits, limit, value, FIXED_NOTATION)
-                      : as_float ? print_float(digits, limit, (float)value)
-                                 : print_double(digits, limit, value);
+    Printed printed =
+        is_count ? print_double_as(digits, limit, value, FIXED_NOTATION) : print_double(digits, limit, value);
     size_t length = (size_t)(printed.end - digits);
     buffer_append(out, digits, length);
     if (fabs(value) >= 0x1p63 && !memchr(digits, 'e', length))
         buffer_puts(out, ".0"); // jansson would refuse it as an integer
 }
 
-void json_write_number(Buffer *out, double value) {
-    write_digits(out, value, false);
-}
-
-void json_write_float(Buffer *out, float value) {
-    write_digits(out, value, true);
-}
-
-static void write_list(Buffer *out, const void *values, bool are_floats, size_t count, size_t stride) {
+void json_write_numbers(Buffer *out, const double *values, size_t count, size_t stride) {
     buffer_puts(out, "[");
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
             buffer_append(out, ",", 1);
-        size_t at = i * stride;
-        write_digits(out, are_floats ? ((const float *)values)[at] : ((const double *)values)[at], are_floats);
+        json_write_number(out, values[i * stride]);
     }
     buffer_puts(out, "]");
-}
-
-void json_write_numbers(Buffer *out, const double *values, size_t count, size_t stride) {
-    write_list(out, values, false, count, stride);
-}
-
-void json_write_floats(Buffer *out, const float *values, size_t count, size_t stride) {
-    write_list(out, values, true, count, stride);
 }
 
 static void write_array(Buffer *out, const json_t *array) {

@@ -15,9 +15,7 @@ void json_write(Buffer *out, const json_t *value);
 // For replies too large to build as a tree. Non-finite numbers become null.
 void json_write_string(Buffer *out, const char *text);
 void json_write_number(Buffer *out, double value);
-void json_write_float(Buffer *out, float value);
 void json_write_numbers(Buffer *out, const double *values, size_t count, size_t stride); // [a,b,…]
-void json_write_floats(Buffer *out, const float *values, size_t count, size_t stride);
 
 // New values. Non-finite numbers become null.
 json_t *json_finite(double value);
