@@ -175,26 +175,30 @@ static bool parse_signed(Parser *parser, Expression *result) {
     return true;
 }
 
-static bool parse_product(Parser *parser, Expression *result) {
-    bool parsed = parse_signed(parser, result);
-    while (parsed && (at_sign(parser, '*') || at_sign(parser, '/'))) {
+// Operands joined, left to right, by either of two signs.
+typedef struct {
+    char signs[2];
+    Operation operations[2];
+    bool (*parse_operand)(Parser *parser, Expression *result);
+} Chain;
+
+static bool parse_chain(Parser *parser, const Chain *chain, Expression *result) {
+    bool parsed = chain->parse_operand(parser, result);
+    while (parsed && (at_sign(parser, chain->signs[0]) || at_sign(parser, chain->signs[1]))) {
         Token sign = take(parser);
-        Expression factor;
-        parsed = parse_signed(parser, &factor) &&
-                 combine(parser, sign, sign.sign == '*' ? OP_MULTIPLY : OP_DIVIDE, result, factor);
+        Expression operand;
+        parsed = chain->parse_operand(parser, &operand) &&
+                 combine(parser, sign, chain->operations[sign.sign == chain->signs[1]], result, operand);
     }
     return parsed;
 }
 
+static bool parse_product(Parser *parser, Expression *result) {
+    return parse_chain(parser, &(Chain){{'*', '/'}, {OP_MULTIPLY, OP_DIVIDE}, parse_signed}, result);
+}
+
 static bool parse_sum(Parser *parser, Expression *result) {
-    bool parsed = parse_product(parser, result);
-    while (parsed && (at_sign(parser, '+') || at_sign(parser, '-'))) {
-        Token sign = take(parser);
-        Expression term;
-        parsed = parse_product(parser, &term) &&
-                 combine(parser, sign, sign.sign == '+' ? OP_ADD : OP_SUBTRACT, result, term);
-    }
-    return parsed;
+    return parse_chain(parser, &(Chain){{'+', '-'}, {OP_ADD, OP_SUBTRACT}, parse_product}, result);
 }
 
 static bool begin(Parser *parser, const char *text) {

@@ -266,6 +266,11 @@ void guess_by_size(const Roles *roles, Matching *matching, UnknownSet free, Gues
     }
 }
 
+void guess_scale(const PinnProblem *problem, UnknownSet chosen, double factor, Guess *guess) {
+    for (; chosen; chosen &= chosen - 1)
+        set_within_bounds(problem, __builtin_ctz(chosen), factor * guess->of[__builtin_ctz(chosen)], guess);
+}
+
 void guess_at_random(const Roles *roles, const PinnProblem *problem, UnknownSet free, const double decades[2],
                      Random *random, Guess *guess) {
     for (; free; free &= free - 1) {

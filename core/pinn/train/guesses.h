@@ -37,6 +37,8 @@ int guess_by_matching(const Roles *roles, Matching *matching, UnknownSet free, G
 // Gives each `free` unknown the size at which its term rivals the leading ones.
 void guess_by_size(const Roles *roles, Matching *matching, UnknownSet free, Guess *guess);
 
+void guess_scale(const PinnProblem *problem, UnknownSet chosen, double factor, Guess *guess);
+
 // Scatters the `free` unknowns by factors in a range of decades. A wide range may also flip signs.
 void guess_at_random(const Roles *roles, const PinnProblem *problem, UnknownSet free, const double decades[2],
                      Random *random, Guess *guess);

@@ -82,7 +82,7 @@ static bool has_looked_around(const Search *search) {
     const Starts *starts = &search->starts;
     bool exact = search->best.misfit.share <= EXACT_SHARE;
     if (starts->has_hidden_state)
-        return search->descents >= DOUBTFUL_DESCENTS &&
+        return search->descents >= DOUBTFUL_DESCENTS && starts_tried_likeliest(starts) &&
                (search->repeats >= 2 * MOST_REPEATS ||
                 search->fit.work >= (exact ? EXACT_HIDDEN_STATE_WORK : HIDDEN_STATE_WORK));
     if (starts->roles.frequencies)
@@ -120,11 +120,14 @@ static bool is_spent(const Search *search) {
 }
 
 // Data set the size of a fit; one that grows far beyond that has gone astray.
-static void limit_descent(const Fit *fit, Descent *descent) {
+static void limit_descent(const Starts *starts, Descent *descent) {
+    const Fit *fit = starts->fit;
     double work = BOUNDARY_VALUE_WORK;
     if (fit->problem->series_count > 0) {
         descent->max_windows = MIN(descent->max_windows, MOST_REFINEMENT * fit->network->windows + SPARE_WINDOWS);
-        work = fmin(THOROUGH_WORK + DESCENT_SWEEPS * fit_iteration_work(fit), LONGEST_WORK);
+        // With a hidden state most starts lead nowhere, so none may use up the search.
+        work = starts->has_hidden_state ? THOROUGH_WORK / 4 : THOROUGH_WORK;
+        work = fmin(work + DESCENT_SWEEPS * fit_iteration_work(fit), LONGEST_WORK);
     }
     descent->max_work = fit->work + work;
 }
@@ -151,7 +154,7 @@ static bool move_on(Search *search) {
         return false;
     if (!search->descending)
         return finish(search);
-    limit_descent(&search->fit, &search->descent);
+    limit_descent(&search->starts, &search->descent);
     if (search->descents++ == 0)
         search->first_sweep = fit_iteration_work(&search->fit);
     return true;

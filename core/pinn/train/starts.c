@@ -175,6 +175,24 @@ static void queue_frequencies(Starts *starts, int index, Guess guess) {
     }
 }
 
+// A hidden oscillator shows only near its own frequency, so its private unknowns are also tried at a ladder of sizes.
+static void queue_hidden_rates(Starts *starts, Guess guess) {
+    static const double FACTORS[] = {3, 6, 2, 4.2, 10};
+    const Law *law = &starts->fit->equations;
+    VariableSet hidden_bends = 0, shared = 0;
+    for (int state = 0; state < law->count; state++)
+        hidden_bends |= hidden_variables(law->problem) & variable_bit(pinn_state_variable(state, 2));
+    for (int i = 0; i < law->count; i++)
+        shared |= law->uses[i] & hidden_bends ? 0 : law->uses[i];
+    UnknownSet own = starts->unmatched & ~pinn_unknowns_in(law->problem, shared);
+    for (size_t i = 0; own && law->problem->series_count > 0 && i < COUNT_OF(FACTORS) && starts->queued < MOST_QUEUED;
+         i++) {
+        Start *start = &starts->queue[starts->queued++];
+        *start = (Start){guess, own};
+        guess_scale(law->problem, own, FACTORS[i], &start->guess);
+    }
+}
+
 static void queue_guesses(Starts *starts, Guess plain) {
     UnknownSet free = starts->roles.used;
     Guess given = plain;
@@ -191,6 +209,8 @@ static void queue_guesses(Starts *starts, Guess plain) {
     queue_matches(starts, starts->roles.used, plain, MATCHES_PER_VIEW);
     for (UnknownSet rest = starts->view == 1 ? starts->roles.frequencies : 0; rest; rest &= rest - 1)
         queue_frequencies(starts, __builtin_ctz(rest), starts->queue[0].guess);
+    if (starts->view == 1)
+        queue_hidden_rates(starts, starts->queue[0].guess);
 }
 
 // Sketches the data, and readies matching on that. `plain` gets the values that a search for the unknowns begins from.
@@ -325,6 +345,8 @@ static bool begin_at_random(Starts *starts, Descent *descent) {
     static const double DECADES[][2] = {{-1, 1}, {-2, 1}, {-0.5, 0.5}};
     int turn = round % 2 && starts->best_cost > 0 ? 2 : round / 2 % 2;
     Guess guess = turn == 2 ? starts->best : starts->unmatched ? starts->queue[0].guess : starts->sized;
+    for (int i = 0; round % 4 == 1 && i < problem->unknown_count; i++) // its mirror image may have positive constants
+        guess.of[i] = problem->unknowns[i].max > fabs(guess.of[i]) ? fabs(guess.of[i]) : guess.of[i];
     guess_at_random(&starts->roles, problem, starts->unmatched ? starts->unmatched : starts->roles.used, DECADES[turn],
                     &random, &guess);
     PinnNetwork *network = pinn_network_copy(starts->sketch);
