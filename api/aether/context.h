@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/aether/source.h"
-#include "core/aether/excerpt.h"
+#include "core/aether/data/excerpt.h"
 
 typedef struct {
     Arena arena;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "api/aether/context.h"
-#include "core/aether/field_quality.h"
-#include "core/aether/trainer.h"
+#include "core/aether/score/field_quality.h"
+#include "core/aether/train/trainer.h"
 
 typedef struct {
     Arena arena;

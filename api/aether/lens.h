@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/aether/view.h"
-#include "core/aether/field_quality.h"
+#include "core/aether/score/field_quality.h"
 
 typedef struct {
     View *view;

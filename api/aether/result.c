@@ -7,7 +7,7 @@
 #include "api/aether/labels.h"
 #include "api/aether/shapes.h"
 #include "api/spec/json.h"
-#include "core/aether/score.h"
+#include "core/aether/score/score.h"
 #include "core/base/numbers.h"
 
 enum { RESULT_FIELD_POINTS = 50000 };

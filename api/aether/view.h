@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/aether/context.h"
-#include "core/aether/model.h"
+#include "core/aether/model/model.h"
 
 typedef struct {
     const QueryInput *input;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "core/aether/hidden_classes.h"
-#include "core/aether/observation.h"
+#include "core/aether/train/hidden_classes.h"
+#include "core/aether/train/observation.h"
 #include "core/base/numbers.h"
 #include "core/base/random.h"
 

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/aether/trainer_parts.h"
+#include "core/aether/train/trainer_parts.h"
 #include "core/base/numbers.h"
 
 // The published recipe.

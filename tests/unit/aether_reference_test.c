@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "api/weights.h"
-#include "core/aether/tracks_build.h"
-#include "core/aether/trainer.h"
+#include "core/aether/data/tracks_build.h"
+#include "core/aether/train/trainer.h"
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
 

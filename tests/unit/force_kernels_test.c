@@ -1,5 +1,5 @@
 // The forces' inner loops beside plain twins, and against finite differences, on each instruction set.
-#include "core/aether/force_kernels.h"
+#include "core/aether/forces/force_kernels.h"
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
 

@@ -1,5 +1,5 @@
 // The graph network's edge features beside their definitions, worked out in float64, on each instruction set.
-#include "core/aether/graph_features.h"
+#include "core/aether/graph/graph_features.h"
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
 

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "core/aether/graph.h"
+#include "core/aether/graph/graph.h"
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
 

@@ -1,0 +1,19 @@
+// Small parts of some tracks, to keep with a job and to draw.
+#pragma once
+
+#include "core/aether/data/split.h"
+#include "core/aether/data/survey.h"
+
+// Copies as many of the windows as the limits allow, evenly spread and at least one, with just the frames they need.
+// Each is forecast and scored in the copy exactly as in the whole. `windows` is thinned to those kept, and `copied`
+// gets their places in the copy, in its arena.
+bool excerpt_windows(Tracks *copy, Windows *copied, const Tracks *tracks, Windows *windows, Error *error);
+
+// Lines to draw.
+typedef struct {
+    size_t count;
+    double *points; // [count][dims]; a point of NaNs ends each track
+} Sketch;
+
+// A few thousand points of whole tracks, picked evenly. False without memory.
+bool excerpt_sketch(Sketch *sketch, const Tracks *tracks, FrameRange range, Arena *arena);
