@@ -56,9 +56,17 @@ static void end_all(Process *first) {
     }
 }
 
+void pool_end_idle(Pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    Process *idle = pool->idle;
+    pool->idle = NULL;
+    pthread_mutex_unlock(&pool->lock);
+    end_all(idle);
+}
+
 void pool_close(Pool *pool) {
     if (pool)
-        end_all(pool->idle);
+        pool_end_idle(pool);
     free(pool);
 }
 

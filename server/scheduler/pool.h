@@ -14,6 +14,7 @@ Process *pool_take(Pool *pool, Error *error);
 void pool_give_back(Pool *pool, Process *process);
 // Ends the workers that have been idle for a while, but one.
 void pool_shrink(Pool *pool);
+void pool_end_idle(Pool *pool);
 
 // A worker for one job.
 Process *pool_launch(const Pool *pool, int cores, size_t memory_bytes, Error *error);

@@ -142,6 +142,8 @@ static void follow(Session *session) {
 }
 
 static void note_death(Session *session, const char *fate, bool greeted) {
+    // Whatever killed it may have hit them too, and one that is still dying would count against the job again.
+    pool_end_idle(session->setting->pool);
     if (!session->error.code)
         error_set(&session->error, ERROR_INTERNAL, "it %s%s", fate,
                   greeted ? "" : " before the job began; the server's log may say why");

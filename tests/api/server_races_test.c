@@ -75,6 +75,14 @@ static void poll_loss(Poller *poller) {
     json_array_extend(poller->values, json_at(news.json, "series.loss.value"));
 }
 
+// Idle workers that were killed along with a job's must not count against it.
+static void assert_one_death_at_most(const Daemon *daemon) {
+    Buffer log = daemon_log(daemon);
+    const char *first = strstr(log.data, "lost its worker");
+    assert_false(first && strstr(first + 1, "lost its worker"));
+    buffer_free(&log);
+}
+
 // After each death, points that the poller has seen are dropped and made again.
 TEST(a_poller_gets_each_point_once_across_pauses_and_crashes) {
     Poller poller = {ADMIN, submit(ADMIN, ENDLESS_JOB), 0, json_array(), json_array()};
@@ -88,6 +96,7 @@ TEST(a_poller_gets_each_point_once_across_pauses_and_crashes) {
         kill(workers[count - 1], SIGKILL);
     poll_loss(&poller);
     poll_loss(&poller);
+    assert_one_death_at_most(DAEMON);
     daemon_kill(DAEMON);
     daemon_restart(DAEMON);
     poll_loss(&poller);
