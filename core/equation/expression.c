@@ -150,3 +150,13 @@ void expressions_mark_parts(const Expressions *pool, bool *marked) {
         if (marked[index])
             marked[pool->nodes[index].left] = marked[pool->nodes[index].right] = true;
 }
+
+bool *expressions_parts_of(const Expressions *pool, const Expression *wholes, int count, Arena *arena) {
+    bool *parts = ARENA_NEW(arena, bool, pool->count);
+    if (!parts)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        parts[wholes[i]] = true;
+    expressions_mark_parts(pool, parts);
+    return parts;
+}

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/base/arena.h"
+
 enum { EXPRESSION_MAX_NODES = 1 << 16, EXPRESSION_MAX_VARIABLES = 64 };
 
 // clang-format off
@@ -65,3 +67,6 @@ static inline VariableSet variable_bit(int variable) {
 static inline bool expression_uses(const Expressions *pool, Expression expression, VariableSet variables) {
     return (pool->nodes[expression].uses & variables) != 0;
 }
+
+// A flag for each node of the pool: whether it is part of any of these expressions. NULL without memory.
+bool *expressions_parts_of(const Expressions *pool, const Expression *wholes, int count, Arena *arena);

@@ -43,13 +43,10 @@ static void emit(Program *program, const Expressions *pool, const bool *needed, 
 Program *program_compile(const Expressions *pool, const Expression *outputs, int output_count, int variable_count,
                          Arena *arena) {
     Arena scratch = {0};
-    bool *needed = ARENA_NEW(&scratch, bool, pool->count);
+    bool *needed = expressions_parts_of(pool, outputs, output_count, &scratch);
     double **row_of = ARENA_NEW(&scratch, double *, pool->count);
     Program *program = scratch.failed || pool->failed ? NULL : ARENA_NEW(arena, Program, 1);
     if (program) {
-        for (int output = 0; output < output_count; output++)
-            needed[outputs[output]] = true;
-        expressions_mark_parts(pool, needed);
         size_t node_count = 0;
         for (Expression index = 0; index < pool->count; index++)
             node_count += needed[index];

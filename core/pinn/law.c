@@ -3,12 +3,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/base/numbers.h"
 #include "core/pinn/numerics.h"
 
 enum { NEWTON_ITERATIONS = 50 };
 #define NEWTON_SETTLED 1e-12
 #define CREEP 1e-280 // a slope that only its sign can notice
 #define LEAST_FRICTION 1e-140
+#define MOST_GROWTH 10 // of a positive divisor whose step would take it past infinity
 
 bool law_init(Law *law, PinnProblem *problem, const Expression *residuals, int count, Arena *arena) {
     *law = (Law){problem, pinn_compile_with_partials(problem, residuals, count, arena), count};
@@ -40,11 +42,74 @@ static Expression without_leading_unknowns(PinnProblem *problem, Expression resi
     return expression_binary(pool, OP_DIVIDE, residual, expression_unary(pool, OP_SQRT, leading));
 }
 
+// The variables at whose zero a product vanishes.
+static VariableSet factors_of(const Expressions *pool, Expression product) {
+    ExpressionNode node = pool->nodes[product];
+    switch (node.operation) {
+    case OP_VARIABLE:
+        return node.uses;
+    case OP_MULTIPLY:
+        return factors_of(pool, node.left) | (node.right == node.left ? 0 : factors_of(pool, node.right));
+    case OP_SQRT:
+    case OP_NEGATE:
+    case OP_POWER:
+        return factors_of(pool, node.left);
+    default:
+        return 0;
+    }
+}
+
+static UnknownSet find_divisors(const PinnProblem *problem, const Expression *residuals, Arena *arena) {
+    const Expressions *pool = &problem->pool;
+    bool *used = expressions_parts_of(pool, residuals, problem->state_count, arena);
+    UnknownSet divisors = 0;
+    for (Expression index = 0; used && index < pool->count; index++)
+        if (used[index] && pool->nodes[index].operation == OP_DIVIDE)
+            divisors |= pinn_unknowns_in(problem, factors_of(pool, pool->nodes[index].right));
+    for (int i = 0; i < problem->unknown_count; i++)
+        if (problem->unknowns[i].min < 0 && (isfinite(problem->unknowns[i].min) || isfinite(problem->unknowns[i].max)))
+            divisors &= ~unknown_bit(i);
+    return divisors;
+}
+
+static UnknownSet find_offsets(PinnProblem *problem, const Expression *residuals) {
+    VariableSet varying = pinn_state_variables(problem) | variable_bit(PINN_TIME);
+    UnknownSet offsets = ALL_UNKNOWNS;
+    for (int unknown = 0; unknown < problem->unknown_count; unknown++)
+        for (int i = 0; i < problem->state_count; i++) {
+            Expression effect =
+                expression_derivative(&problem->pool, residuals[i], pinn_unknown_variable(problem, unknown));
+            if (expression_uses(&problem->pool, effect, varying))
+                offsets &= ~unknown_bit(unknown);
+        }
+    return offsets;
+}
+
 bool law_of_equations(Law *law, PinnProblem *problem, Arena *arena) {
     Expression residuals[PINN_MAX_STATES] = {0};
     for (int i = 0; i < problem->state_count; i++)
         residuals[i] = without_leading_unknowns(problem, problem->residuals[i]);
-    return law_init(law, problem, residuals, problem->state_count, arena);
+    if (!law_init(law, problem, residuals, problem->state_count, arena))
+        return false;
+    law->divisors = find_divisors(problem, residuals, arena);
+    law->offsets = find_offsets(problem, residuals);
+    return !arena->failed;
+}
+
+double law_change_to_reach(const Law *law, int index, double value, double bound) {
+    if (!(law->divisors & unknown_bit(index)) || value == 0 || isinf(bound))
+        return bound - value;
+    return value * (1 - value / bound);
+}
+
+double law_move_unknown(const Law *law, int index, double value, double change) {
+    const PinnUnknown *unknown = &law->problem->unknowns[index];
+    double moved = value + change;
+    if ((law->divisors & unknown_bit(index)) && value != 0) {
+        double shrinkage = 1 - change / value;
+        moved = value / (unknown->min >= 0 && shrinkage <= 0 ? 1.0 / MOST_GROWTH : shrinkage);
+    }
+    return isfinite(moved) ? CLAMP(moved, unknown->min, unknown->max) : value;
 }
 
 VariableSet law_uses(const Law *law) {

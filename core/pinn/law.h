@@ -11,6 +11,8 @@ typedef struct {
     int count;
     Expression residuals[LAW_MAX_RESIDUALS];
     VariableSet uses[LAW_MAX_RESIDUALS];
+    UnknownSet divisors; // unknowns that the equations divide by, if they are unbounded or positive
+    UnknownSet offsets;  // unknowns that only add a constant to the equations, as rest does in k*(x - rest)
 } Law;
 
 // These are false without memory. The program lives in `arena`.
@@ -21,6 +23,13 @@ bool law_of_equations(Law *law, PinnProblem *problem, Arena *arena);
 
 // The variables that any residual uses.
 VariableSet law_uses(const Law *law);
+
+// An unknown's value after a linearised change, within its bounds. A divisor, such as Q in w/Q, moves by way of its
+// reciprocal: the equations are nearly linear in that, and it comes back in one step from a value that is far too
+// large.
+double law_move_unknown(const Law *law, int index, double value, double change);
+// The change that moves it to a bound.
+double law_change_to_reach(const Law *law, int index, double value, double bound);
 
 void law_set_unknowns(const Law *law, const double *unknowns);
 

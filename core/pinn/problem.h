@@ -118,6 +118,9 @@ static inline UnknownSet pinn_unknowns_in(const PinnProblem *problem, VariableSe
 // How many numbers fix one solution of the equations: the sum of the states' orders.
 int pinn_problem_freedom(const PinnProblem *problem);
 
+// Whether the equations take the sign of a slope, as dry friction does.
+bool pinn_problem_has_friction(const PinnProblem *problem);
+
 // Quick enough to run at submission.
 PinnProblem *pinn_problem_parse(const PinnSource *source, Error *error);
 void pinn_problem_free(PinnProblem *problem);

@@ -11,6 +11,7 @@
 #include "core/pinn/train/corner.h"
 #include "core/pinn/train/covariance.h"
 #include "core/pinn/train/march.h"
+#include "core/pinn/train/resting.h"
 #include "core/pinn/train/search.h"
 
 enum { MARCHED_WINDOWS = 120000, FIXED_MEMORY = 48 << 20 }; // the windows are shared among the states
@@ -30,7 +31,18 @@ struct PinnSolver {
     March *march;
     PinnNetwork *network; // before the first step, and while marching
     PinnUncertainty uncertainty;
+    size_t other_counts[PINN_MAX_SERIES]; // see swap_counts
 };
+
+// Training sees only the measurements taken while the system moved; callers see them all. Each call that trains swaps
+// the series' counts on its way in and out.
+static void swap_counts(PinnSolver *solver) {
+    for (int i = 0; i < solver->problem->series_count; i++) {
+        size_t count = solver->problem->series[i].count;
+        solver->problem->series[i].count = solver->other_counts[i];
+        solver->other_counts[i] = count;
+    }
+}
 
 size_t pinn_solver_memory(const PinnProblem *problem, size_t measurements) {
     bool only_marches = measurements == 0 && problem->unknown_count == 0;
@@ -69,9 +81,13 @@ PinnSolver *pinn_solver_create(PinnProblem *problem, const PinnSolverOptions *op
         solver->problem = problem;
         solver->tolerance = options->tolerance > 0 ? CLAMP(options->tolerance, TIGHTEST_TOLERANCE, LOOSEST_TOLERANCE)
                                                    : DEFAULT_TOLERANCE;
+        count_while_moving(problem, solver->other_counts);
+        swap_counts(solver);
+        bool prepared = prepare(solver, options);
+        swap_counts(solver);
+        if (prepared)
+            return solver;
     }
-    if (solver && prepare(solver, options))
-        return solver;
     pinn_solver_destroy(solver);
     (void)FAIL_NO_MEMORY(error);
     return NULL;
@@ -132,10 +148,12 @@ static PinnProgress describe_progress(const PinnSolver *solver) {
 }
 
 bool pinn_solver_step(PinnSolver *solver, PinnProgress *progress, Error *error) {
-    if (!solver->done && !(solver->searching ? step_search(solver) : step_march(solver)))
-        return FAIL_NO_MEMORY(error);
-    *progress = describe_progress(solver);
-    return true;
+    swap_counts(solver);
+    bool stepped = solver->done || (solver->searching ? step_search(solver) : step_march(solver));
+    if (stepped)
+        *progress = describe_progress(solver);
+    swap_counts(solver);
+    return stepped || FAIL_NO_MEMORY(error);
 }
 
 const PinnNetwork *pinn_solver_network(const PinnSolver *solver) {
@@ -164,8 +182,17 @@ static bool is_unsettled(Fit *fit) {
     return fit->problem->series_count > 0 && cost - corner_cost(fit, step) > UNSETTLED_GAP * (noise * noise + rounding);
 }
 
-bool pinn_solver_finish(PinnSolver *solver, PinnSolution *solution, Error *error) {
+static bool assess_fit(PinnSolver *solver, PinnSolution *solution) {
     Fit *fit = &solver->search.fit;
+    fit->weight = fmax(fit->weight, DESCENT_FIRM_WEIGHT);
+    if (!uncertainty_of_fit(fit, &solver->uncertainty))
+        return false;
+    solution->unsettled = is_unsettled(fit);
+    search_note_rivals(&solver->search, &solver->uncertainty);
+    return uncertainty_extend(fit, pinn_solver_network(solver), &solver->uncertainty);
+}
+
+bool pinn_solver_finish(PinnSolver *solver, PinnSolution *solution, Error *error) {
     PinnUncertainty *uncertainty = &solver->uncertainty;
     pinn_uncertainty_free(uncertainty);
     for (int i = 0; i < solver->problem->unknown_count; i++)
@@ -173,12 +200,8 @@ bool pinn_solver_finish(PinnSolver *solver, PinnSolution *solution, Error *error
     *solution =
         (PinnSolution){pinn_network_curve(pinn_solver_network(solver)), pinn_solver_unknowns(solver), uncertainty,
                        fmax(PINN_TOLERANCE_GAUSS_NEWTON, VERDICT_MARGIN * solver->tolerance), find_obstacle(solver)};
-    if (!fit->network)
-        return true;
-    fit->weight = fmax(fit->weight, DESCENT_FIRM_WEIGHT);
-    if (!uncertainty_of_fit(fit, uncertainty))
-        return FAIL_NO_MEMORY(error);
-    solution->unsettled = is_unsettled(fit);
-    search_note_rivals(&solver->search, uncertainty);
-    return uncertainty_extend(fit, pinn_solver_network(solver), uncertainty) || FAIL_NO_MEMORY(error);
+    swap_counts(solver);
+    bool assessed = !solver->search.fit.network || assess_fit(solver, solution);
+    swap_counts(solver);
+    return assessed || FAIL_NO_MEMORY(error);
 }

@@ -72,12 +72,9 @@ static Expression rate_of_change(PinnProblem *problem, Expression function) {
 bool switches_init(Switches *switches, PinnProblem *problem, Arena *arena) {
     *switches = (Switches){0};
     int node_count = problem->pool.count;
-    bool *used = ARENA_NEW(arena, bool, node_count);
+    bool *used = expressions_parts_of(&problem->pool, problem->residuals, problem->state_count, arena);
     if (!used)
         return false;
-    for (int i = 0; i < problem->state_count; i++)
-        used[problem->residuals[i]] = true;
-    expressions_mark_parts(&problem->pool, used);
     Expression functions[2 * MAX_SWITCHES] = {0};
     for (SwitchKind kind = JUMPS; kind <= LANDMARKS; kind++)
         collect(switches, problem, used, node_count, kind, functions);

@@ -22,10 +22,14 @@ enum { REFERENCE_POINTS = 1000, NAMED_UNKNOWNS = 6, MOST_DECIMALS = 7 };
 #define CHANCE_EXPLAINS 25
 #define DOUBTFUL_MISFIT 0.7
 
-#define ROUGHLY_OBEYS 1e-4
-#define UNBALANCED_SHARE 1e-2
+#define ROUGHLY_OBEYS 1e-4    // of a state's size: close enough to judge the law by
+#define UNBALANCED_SHARE 1e-2 // of the forcing, left in the residual
+
+// A wild measurement makes up this share of the squared misfit, and lies this many deviations out.
 #define OUTLIER_SHARE 0.15
 #define OUTLIER_DEVIATIONS 6
+
+// The misfit over a stated sigma.
 #define POOR_OVER_SIGMA 10
 #define NOTABLY_OVER_SIGMA 1.5
 
@@ -91,20 +95,13 @@ static bool is_approximate(const Findings *findings) {
     return findings->solution->curve.knots == NULL;
 }
 
-static bool can_stick(const PinnProblem *problem) {
-    for (const ExpressionNode *node = problem->pool.nodes; node < problem->pool.nodes + problem->pool.count; node++)
-        if (node->operation == OP_SIGN && (node->uses & pinn_state_variables(problem)))
-            return true;
-    return false;
-}
-
 static void advise_on_training(const Findings *findings) {
     if (is_approximate(findings))
         say(findings, " Try the default method, gauss-newton, or more steps, collocation points and physics_weight.");
     else if (findings->problem->series_count > 0)
         say(findings, " Check that the equation can describe this data, or give guesses for the unknowns.%s",
-            can_stick(findings->problem)
-                ? " If dry friction brings the motion to rest, leave out the data from then on."
+            pinn_problem_has_friction(findings->problem)
+                ? " If dry friction would stop the motion before the data end, end the domain sooner."
                 : "");
     else
         say(findings, " Check that a solution exists: the conditions may contradict each other or the equation.");

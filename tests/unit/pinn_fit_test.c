@@ -38,6 +38,18 @@ TEST(unknowns_are_found_without_guesses) {
          {{1.1, 0.4, 0.4, 0.1}, {{10}, {2}}, .count = 200}},
         {{{"x'' = -c*x' - k*x + g*(y - x)", "y'' = -c*y' - k*y + g*(x - y)"}, .domain = {0, 40}, {"c", "k", "g"}},
          {{0.01, 1.5, 0.9}, {{2}, {1.1}}, .count = 200, 0.01}},
+        // Unknowns that divide, and that act through a product.
+        {{{"L*x'' + 50*x' + x/C = 0"}, .domain = {0, 1e-3}, {"L", "C"}}, {{0.01, 1e-8}, {{1}}, .count = 300, 0.006}},
+        {{{"m*x'' + 0.004*x' + m*w^2*x = 0"}, .domain = {0, 0.02}, {"m", "w"}},
+         {{2e-4, 2250}, {{0.3, 2000}}, .count = 300}},
+        // A drive whose phase is tied to a distant t = 0.
+        {{{"x'' + c*x' + k*x = F*cos(w*t)"}, .domain = {500, 540}, {"c", "k", "F", "w"}},
+         {{0.25, 4, 2, 1.7}, {{1.5}}, .count = 400}},
+        // Two rest positions, both far from zero.
+        {{{"x'' = -a*(x - p) + b*(y - q - x + p)", "m*y'' = -b*(y - q - x + p) - c*(y - q)"},
+          .domain = {0, 12},
+          {"a", "b", "c", "m", "p", "q"}},
+         {{19.76, 3.54, 16.28, 2.35, -9.9, -25.9}, {{-6.9}, {-24.9}}, {"x", "y"}, 300}},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         Solved solved = solve(&CASES[i].posed, &CASES[i].experiment);
@@ -162,6 +174,46 @@ TEST(the_band_lasts_after_friction_stops_the_motion) {
     solved_free(&solved);
 }
 
+// Under x'' + 0.6 sign(x') + 9 x = 0 from rest at 1.03, each half swing is about a centre of its own.
+static double sliding_truth(double time) {
+    double from = 1.03, hold = 0.6 / 9;
+    while (fabs(from) > hold) {
+        double centre = copysign(hold, from);
+        if (time < M_PI / 3)
+            return centre + (from - centre) * cos(3 * time);
+        from = 2 * centre - from;
+        time -= M_PI / 3;
+    }
+    return from;
+}
+
+TEST(data_may_go_on_after_friction_stops_the_motion) {
+    enum { ROWS = 240 };
+    for (int noisy = 0; noisy < 2; noisy++) {
+        Random random = random_seeded(1, 0);
+        double times[ROWS], values[ROWS];
+        for (int i = 0; i < ROWS; i++) {
+            times[i] = i / 15.0;
+            values[i] = sliding_truth(times[i]) + 0.01 * noisy * random_normal(&random);
+        }
+        PinnProblem *problem = pose(&(Posed){{"x'' + f*sign(x') + k*x = 0"}, .unknowns = {"f", "k"}});
+        Error error = {0};
+        assert_succeeds(pinn_problem_add_series(problem, "x", times, values, ROWS, 0, &error), error);
+        Solved solved = solve_problem(problem, NULL, &(PinnSolverOptions){0});
+        assert_recovers(&solved, (double[]){0.6, 9});
+        assert_near(solved_at(&solved, 15, 0, 0), sliding_truth(15), noisy ? 0.02 : 1e-7);
+        assert_int_equal(pinn_problem_measurements(problem), ROWS);
+        solved_free(&solved);
+    }
+}
+
+TEST(an_unknown_whose_sign_is_free_comes_out_positive) {
+    Posed posed = {{"x'' + 0.2*x' + w^2*x = 0"}, .unknowns = {"w"}};
+    Solved solved = fit_to_spring_data(&posed, &(PinnUnknown){"w", -3, -INFINITY, INFINITY}, &(PinnSolverOptions){0});
+    assert_recovers(&solved, (double[]){sqrt(9.01)});
+    solved_free(&solved);
+}
+
 TEST(a_wild_measurement_is_named) {
     double times[100], values[100];
     for (int i = 0; i < 100; i++) {
@@ -216,6 +268,8 @@ int main(void) {
         cmocka_unit_test(a_law_that_cannot_be_told_or_is_wrong_is_not_ok),
         cmocka_unit_test(two_systems_behind_one_measured_state_are_not_ok),
         cmocka_unit_test(the_band_lasts_after_friction_stops_the_motion),
+        cmocka_unit_test(data_may_go_on_after_friction_stops_the_motion),
+        cmocka_unit_test(an_unknown_whose_sign_is_free_comes_out_positive),
         cmocka_unit_test(a_wild_measurement_is_named),
         cmocka_unit_test(a_chaotic_fit_is_trusted_while_there_are_data),
         cmocka_unit_test(a_fit_repeats_to_the_bit_and_speeds_up_the_next),

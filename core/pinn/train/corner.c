@@ -74,7 +74,8 @@ static bool hold_first_violation(const Fit *fit, const double *step, double *hel
     double soonest = 1, allowed = 0;
     for (int i = 0; i < fit->problem->unknown_count; i++) {
         const PinnUnknown *unknown = &fit->problem->unknowns[i];
-        double room = fit->unknowns[i] - (step[i] > 0 ? unknown->min : unknown->max);
+        double room =
+            -law_change_to_reach(&fit->equations, i, fit->unknowns[i], step[i] > 0 ? unknown->min : unknown->max);
         if (isnan(held[i]) && step[i] != 0 && room / step[i] < soonest) {
             first = i;
             soonest = room / step[i];

@@ -42,6 +42,8 @@ static void describe_unknowns(const Fit *fit, const Corner *corner, PinnUncertai
     }
     for (int i = 0; i < corner->count; i++) {
         bool lost = !(noise * norms[i] <= fit->units[i]), twinned = false;
+        if (fit->equations.divisors & unknown_bit(i)) // its reciprocal may as well be 0
+            lost |= noise * norms[i] > fabs(fit->unknowns[i]);
         for (int k = corner->rank; k < corner->count; k++)
             lost |= fabs(corner->directions[i][k]) > PART_OF_LOST;
         for (int j = 0; j < corner->count; j++)

@@ -7,6 +7,7 @@
 
 enum {
     STAGE_ITERATIONS = 20,
+    SHORT_STAGE_START = 15, // a slow descent gets shorter stages
     MOST_REPAIRS = 4,
     MOST_RETREATS = 6,
     MOST_WILD_STEPS = 5,
@@ -34,6 +35,7 @@ enum {
 #define SLACK_SHARE 0.03 // of the noise's variance
 #define ROUGH_SHARE 0.1  // of the cost
 #define BIAS_MARGIN 0.05
+#define WORTHWHILE_SHARE 0.8 // a stage that leaves less of the misfit earns another
 #define RETREAT 0.7
 
 // Bounds on the roughness that a pull leaves, over the pull.
@@ -126,7 +128,11 @@ static bool refine(Descent *descent, Fit *fit, double weight, bool *refined) {
 
 // At the last weight and on the last cells.
 static void check_end(Descent *descent, const Fit *fit, FitMove move, bool exhausted) {
-    bool stalled = move.stuck || exhausted, still = move.curve <= STILL_SHARE * precision_of(fit);
+    bool gaining = !(fit->cost.data > WORTHWHILE_SHARE * descent->last_data_cost) || descent->last_data_cost == 0;
+    descent->last_data_cost = fit->cost.data;
+    descent->stage_iterations = exhausted ? SHORT_STAGE_START : descent->stage_iterations;
+    bool stalled = move.stuck || (exhausted && !(gaining && fit->problem->unknown_count > 0)),
+         still = move.curve <= STILL_SHARE * precision_of(fit);
     descent->done =
         ((stalled || still) && equations_hold(fit)) || (move.curve <= FINAL_MOVE && fit->cost.misplaced <= HOLDS);
     descent->repairing |= stalled;
@@ -149,7 +155,7 @@ static bool end_stage(Descent *descent, Fit *fit, FitMove move, bool exhausted) 
         check_end(descent, fit, move, exhausted);
         return true;
     }
-    descent->stage_iterations = exhausted ? STAGE_ITERATIONS * 3 / 4 : 0; // a slow descent gets shorter stages
+    descent->stage_iterations = exhausted ? SHORT_STAGE_START : 0;
     if (weight > fit->weight && !(refined && too_rough)) {
         fit_reweigh(fit, weight);
         descent->last_rough = 0;

@@ -19,6 +19,7 @@ typedef struct {
     bool settled;        // the last iteration ended a stage
     double least_cost;   // then, a lower bound on the final cost, since a larger weight only adds to it
     bool done;
+    double last_data_cost; // when its end was last considered
 } Descent;
 
 enum { DESCENT_MAX_ITERATIONS = 200 };

@@ -205,8 +205,7 @@ static void take_step(Fit *fit, const double *unknowns_before, const double *unk
     for (size_t i = 0; i < count; i++)
         fit->network->weights[i] = fit->mesh.before[i] - fraction * fit->mesh.step[i];
     for (int i = 0; i < fit->problem->unknown_count; i++)
-        fit->unknowns[i] = CLAMP(unknowns_before[i] - fraction * unknown_step[i], fit->problem->unknowns[i].min,
-                                 fit->problem->unknowns[i].max);
+        fit->unknowns[i] = law_move_unknown(&fit->equations, i, unknowns_before[i], -fraction * unknown_step[i]);
     fit_assemble(fit, false);
 }
 

@@ -6,9 +6,11 @@
 #include "core/pinn/numerics.h"
 
 enum { HALF_DECADES = 30, ANGLES = 8, MOMENTS = 64, BOUNDED_VALUES = 16, MOST_FREQUENCIES = 20000, SCAN_PASSES = 2 };
+enum { MOST_PAIRED = 5, VALLEY_HALVINGS = 10 };
 
 #define FREQUENCY_REACH 3 // times the highest in the data: a drive shows less in the curve than in the equation
 #define DISTINCT 0.05     // of the leading terms
+#define VALLEY_GAIN 1e-9  // of the cost; less is rounding error along a valley that is flat
 #define ODDNESS_COST 1e-7 // settles ties in favour of positive values near 1
 
 // Notes the unknowns in the argument of a sine or cosine.
@@ -28,13 +30,10 @@ static void study_wave(Roles *roles, PinnProblem *problem, Expression angle, Are
 bool roles_init(Roles *roles, PinnProblem *problem, const Law *equations, const Switches *switches, Arena *arena) {
     Expressions *pool = &problem->pool;
     int node_count = pool->count;
-    bool *used = ARENA_NEW(arena, bool, node_count);
+    bool *used = expressions_parts_of(pool, equations->residuals, equations->count, arena);
     if (!used)
         return false;
     *roles = (Roles){pinn_unknowns_in(problem, law_uses(equations))};
-    for (int i = 0; i < equations->count; i++)
-        used[equations->residuals[i]] = true;
-    expressions_mark_parts(pool, used);
     for (Expression index = 0; index < node_count; index++) {
         ExpressionNode node = pool->nodes[index];
         if (!used[index] || !(node.uses & variable_bit(PINN_TIME)))
@@ -76,6 +75,14 @@ double value_for_rate(const Roles *roles, const PinnProblem *problem, int index,
 static void set_within_bounds(const PinnProblem *problem, int index, double value, Guess *guess) {
     if (isfinite(value))
         guess->of[index] = CLAMP(value, problem->unknowns[index].min, problem->unknowns[index].max);
+}
+
+bool guess_shift_phase(const Roles *roles, const PinnProblem *problem, int index, int half_turns, Guess *guess) {
+    double rate = fabs(rate_at(roles, problem, index, *guess, guess->of[index])) +
+                  half_turns * M_PI / fabs((roles->start + roles->end) / 2);
+    guess->of[index] = value_for_rate(roles, problem, index, guess, rate);
+    return rate > 0 && guess->of[index] >= problem->unknowns[index].min &&
+           guess->of[index] <= problem->unknowns[index].max;
 }
 
 void guess_plainly(const Roles *roles, const PinnProblem *problem, Guess *guess) {
@@ -170,6 +177,55 @@ static double improve(const Roles *roles, Matching *matching, int index, Unknown
     return matching_solve_linear(matching, free & roles->linear, guess);
 }
 
+// Two unknowns that act mostly through their product or ratio, as in L*x'' + x/C, lie in a valley that neither's own
+// scan can follow.
+typedef struct {
+    Matching *matching;
+    int first, second;
+    Guess best;
+    double least; // the cost there
+} Valley;
+
+// Tries a value of the first, with the second keeping their product as it is, and then their ratio.
+static void try_along(Valley *valley, Guess from, double value) {
+    const PinnProblem *problem = valley->matching->problem;
+    for (int power = -1; power <= 1; power += 2) {
+        Guess trial = from;
+        set_within_bounds(problem, valley->first, value, &trial);
+        guess_scale(problem, unknown_bit(valley->second), pow(trial.of[valley->first] / from.of[valley->first], power),
+                    &trial);
+        double cost = matching_cost(valley->matching, &trial);
+        if (cost < valley->least * (1 - VALLEY_GAIN)) {
+            valley->least = cost;
+            valley->best = trial;
+        }
+    }
+}
+
+static void follow_valley(const Roles *roles, Matching *matching, int first, int second, Guess *guess) {
+    Valley valley = {matching, first, second, *guess, matching_cost(matching, guess)};
+    Buffer values = {0};
+    list_values(roles, matching->problem, first, guess, &values);
+    for (size_t i = 0; i < list_count(&values); i++)
+        try_along(&valley, *guess, list_items(&values)[i]);
+    buffer_free(&values);
+    for (int halvings = 1; halvings <= VALLEY_HALVINGS; halvings++) {
+        Guess from = valley.best;
+        double factor = pow(10, ldexp(0.5, -halvings));
+        try_along(&valley, from, from.of[first] * factor);
+        try_along(&valley, from, from.of[first] / factor);
+    }
+    *guess = valley.best;
+}
+
+static void follow_valleys(const Roles *roles, Matching *matching, UnknownSet scanned, Guess *guess) {
+    if (__builtin_popcount(scanned) > MOST_PAIRED)
+        return;
+    for (; scanned; scanned &= scanned - 1)
+        for (UnknownSet others = scanned & (scanned - 1); others; others &= others - 1)
+            follow_valley(roles, matching, __builtin_ctz(scanned), __builtin_ctz(others), guess);
+}
+
 static void offer(Matching *matching, Ranking *ranking, const Guess *guess, double cost) {
     for (int i = 0; i < ranking->count; i++)
         if (matching_distance(matching, guess, &ranking->guesses[i]) < DISTINCT && cost >= ranking->costs[i] * 0.99)
@@ -200,6 +256,7 @@ int guess_by_matching(const Roles *roles, Matching *matching, UnknownSet free, G
             matching_solve_linear(matching, linear, &guess);
         for (UnknownSet rest = scanned; rest; rest &= rest - 1)
             improve(roles, matching, __builtin_ctz(rest), free, &guess);
+        follow_valleys(roles, matching, scanned, &guess);
         if (!frequencies) {
             double cost = matching_polish(matching, free, linear, &guess);
             offer(matching, &ranking, &guess, cost);

@@ -42,3 +42,6 @@ void guess_scale(const PinnProblem *problem, UnknownSet chosen, double factor, G
 // Scatters the `free` unknowns by factors in a range of decades. A wide range may also flip signs.
 void guess_at_random(const Roles *roles, const PinnProblem *problem, UnknownSet free, const double decades[2],
                      Random *random, Guess *guess);
+
+// Changes a frequency so that its phase in the middle of the data moves by this much. False if its bounds forbid that.
+bool guess_shift_phase(const Roles *roles, const PinnProblem *problem, int index, int half_turns, Guess *guess);

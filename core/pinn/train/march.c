@@ -205,8 +205,7 @@ static const char *explain_standstill(const March *march, const Front *front, St
                "negative number";
     if (can_stick(march))
         return "the solution sticks on a jump in the equation, as dry friction does under a weak drive (a smooth form "
-               "such as "
-               "tanh(x'/0.001) for sign(x') can go on)";
+               "such as tanh(x'/0.001) for sign(x') can go on)";
     return "the equation is singular: a derivative becomes infinite or has no single value";
 }
 

@@ -113,9 +113,7 @@ double matching_cost(Matching *matching, const Guess *guess) {
 }
 
 static void move_unknown(const Matching *matching, int index, double change, Guess *guess) {
-    const PinnUnknown *unknown = &matching->problem->unknowns[index];
-    if (isfinite(guess->of[index] + change))
-        guess->of[index] = CLAMP(guess->of[index] + change, unknown->min, unknown->max);
+    guess->of[index] = law_move_unknown(matching->law, index, guess->of[index], change);
 }
 
 double matching_step(Matching *matching, UnknownSet free, Guess *guess) {
@@ -148,10 +146,13 @@ static void step_best_single(Matching *matching, UnknownSet free, Guess *guess) 
 }
 
 // In k*(x - rest), a joint step gets k right whatever rest was; a step in rest alone then finishes the job.
+// Coupled states have several such offsets, which must move together.
 double matching_solve_linear(Matching *matching, UnknownSet linear, Guess *guess) {
     double before = INFINITY;
     for (int round = 0; linear && round < LINEAR_ROUNDS; round++) {
         double predicted = matching_step(matching, linear, guess);
+        if (__builtin_popcount(linear & matching->law->offsets) > 1)
+            matching_step(matching, linear & matching->law->offsets, guess);
         step_best_single(matching, linear, guess);
         if (predicted >= before * (1 - WORTHWHILE_GAIN))
             break;

@@ -6,6 +6,7 @@
 #include "core/pinn/train/descent.h"
 
 #define OUTRUNNING_PENALTY 4
+#define SAME_COST 1e-9
 
 static bool outruns_data(const PinnNetwork *network, const PinnSeries *series) {
     double values[PINN_MAX_SERIES], direction = 0;
@@ -24,6 +25,34 @@ int count_negatives(const Fit *fit, UnknownSet angles) {
     for (int i = 0; i < fit->problem->unknown_count; i++)
         count += fit->unknowns[i] < 0 && !(angles & unknown_bit(i));
     return count;
+}
+
+static void flip_signs(Fit *fit, UnknownSet chosen) {
+    for (; chosen; chosen &= chosen - 1)
+        fit->unknowns[__builtin_ctz(chosen)] *= -1;
+}
+
+// Returns whether the cost stayed as it was; if not, the signs are put back.
+static bool try_mirror(Fit *fit, UnknownSet chosen) {
+    FitCost before = fit->cost;
+    flip_signs(fit, chosen);
+    fit_assemble(fit, false);
+    bool same = fabs(fit->cost.physics - before.physics) <= SAME_COST * before.physics;
+    fit->cost = before;
+    if (!same)
+        flip_signs(fit, chosen);
+    return same;
+}
+
+void prefer_positive(Fit *fit) {
+    UnknownSet negatives = 0;
+    for (int i = 0; i < fit->problem->unknown_count; i++)
+        if (fit->unknowns[i] < 0 && -fit->unknowns[i] <= fit->problem->unknowns[i].max)
+            negatives |= unknown_bit(i);
+    if (__builtin_popcount(negatives) > 1 && try_mirror(fit, negatives))
+        return;
+    for (; negatives; negatives &= negatives - 1)
+        try_mirror(fit, negatives & -negatives);
 }
 
 Outcome outcome_of(const Fit *fit, UnknownSet angles) {

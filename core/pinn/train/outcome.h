@@ -40,3 +40,6 @@ bool outcome_is_better(const Outcome *outcome, const Outcome *best);
 // These are false without memory. Keeping replaces what was kept; restoring hands the network over to the fit.
 bool keep_fit(KeptFit *kept, const Fit *fit, const Outcome *outcome);
 bool restore_fit(KeptFit *kept, Fit *fit);
+
+// Makes unknowns positive where their sign makes no difference, alone as in w^2 or together as in 2*zeta*w.
+void prefer_positive(Fit *fit);

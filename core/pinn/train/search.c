@@ -56,7 +56,43 @@ void search_free(Search *search) {
     fit_free(&search->fit);
 }
 
+// Far from t = 0, a drive without a phase of its own has a minimum wherever its frequency puts it in step with the
+// data: a comb with a tooth every half turn. The search walks along the comb from the best fit, in strides that double
+// while they gain and then halve.
+static bool has_comb(const Search *search) {
+    const Roles *roles = &search->starts.roles;
+    return roles->frequencies && !roles->angles && search->fit.problem->series_count > 0 &&
+           fabs(roles->start + roles->end) / 2 > roles->end - roles->start;
+}
+
+static void restart_comb(Search *search) {
+    bool can_gain = has_comb(search) && search->best.outcome.succeeded && search->best.misfit.share > EXACT_SHARE;
+    int stride = search->comb.walking ? 2 * search->comb.stride : 1;
+    search->comb = (Comb){can_gain ? stride : 0};
+}
+
+// The next tooth to try: each frequency in turn, a stride one way and then the other. False when none is left.
+static bool next_tooth(Search *search, Guess *guess) {
+    const PinnProblem *problem = search->fit.problem;
+    Comb *comb = &search->comb;
+    while (comb->stride != 0) {
+        int index = comb->tried / 2, half_turns = comb->tried % 2 ? -comb->stride : comb->stride;
+        if (comb->tried++ == 2 * problem->unknown_count) {
+            *comb = (Comb){comb->stride / 2};
+            continue;
+        }
+        *guess = search->best.outcome.unknowns;
+        if ((search->starts.roles.frequencies & unknown_bit(index)) &&
+            guess_shift_phase(&search->starts.roles, problem, index, half_turns, guess)) {
+            search->descent.pinned = unknown_bit(index);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool note_outcome(Search *search) {
+    prefer_positive(&search->fit);
     Outcome outcome = outcome_of(&search->fit, search->starts.roles.angles);
     if (search->descents == 1)
         search->first_work = search->fit.work;
@@ -69,6 +105,7 @@ static bool note_outcome(Search *search) {
     search->starts.best = outcome.unknowns;
     search->starts.best_cost = outcome.succeeded ? outcome.cost.data : 0;
     search->slips = search->starts.has_gap && outcome.succeeded && search->best.misfit.share > EXACT_SHARE ? 2 : 0;
+    restart_comb(search);
     return kept;
 }
 
@@ -94,7 +131,8 @@ static bool has_looked_around(const Search *search) {
 static bool is_convincing(const Search *search) {
     const PinnProblem *problem = search->fit.problem;
     const Misfit *misfit = &search->best.misfit;
-    if (!search->best.outcome.succeeded || search->best.outcome.outruns_data || search->slips > 0)
+    if (!search->best.outcome.succeeded || search->best.outcome.outruns_data || search->slips > 0 ||
+        search->comb.stride != 0)
         return false;
     // Even exact data may leave a choice of constants when a state is hidden.
     bool hides_choice = search->starts.has_hidden_state && problem->series_count > 0 && problem->unknown_count > 0;
@@ -136,9 +174,16 @@ static void limit_descent(const Starts *starts, Descent *descent) {
 static bool find_start(Search *search) {
     const KeptFit *best = &search->best;
     search->slipping = search->descending = search->slips > 0;
+    search->comb.walking = false;
     if (search->slipping) {
         PinnNetwork *slipped = gap_slip(best->network, &search->starts.gap, search->slips-- == 2 ? 1 : -1);
         return starts_begin(&search->starts, slipped, &best->outcome.unknowns, SLIP_WEIGHT);
+    }
+    Guess tooth;
+    search->comb.walking = next_tooth(search, &tooth);
+    if (search->comb.walking) {
+        search->slipping = search->descending = true;
+        return starts_begin(&search->starts, pinn_network_copy(search->starts.sketch), &tooth, DESCENT_FIRST_WEIGHT);
     }
     bool decent = best->misfit.structure <= DECENT_STRUCTURE && best->misfit.share <= DECENT_MISFIT;
     int most_random = deserves_effort(search) ? THOROUGH_STARTS : decent ? 0 : BRIEF_STARTS;

@@ -7,6 +7,13 @@
 
 enum { MOST_MINIMA = 32 };
 
+// A walk among the frequencies that put a drive in step with the data.
+typedef struct {
+    int stride;   // in half turns of its phase; 0 when the walk is over
+    int tried;    // at this stride
+    bool walking; // the descent in progress is part of it
+} Comb;
+
 typedef struct {
     Fit fit; // the descent in progress, and the best one once done
     Starts starts;
@@ -19,6 +26,7 @@ typedef struct {
     int steps, descents;
     int repeats; // descents that led to the best minimum again
     int slips;   // still to try from the best: one cycle more in the gap, and one fewer
+    Comb comb;
     bool slipping, descending, done;
 } Search;
 
