@@ -189,6 +189,7 @@ static bool assess_fit(PinnSolver *solver, PinnSolution *solution) {
         return false;
     solution->unsettled = is_unsettled(fit);
     search_note_rivals(&solver->search, &solver->uncertainty);
+    search_note_idle(&solver->search, &solver->uncertainty);
     return uncertainty_extend(fit, pinn_solver_network(solver), &solver->uncertainty);
 }
 

@@ -45,6 +45,11 @@ TEST(unknowns_are_found_without_guesses) {
         // A drive whose phase is tied to a distant t = 0.
         {{{"x'' + c*x' + k*x = F*cos(w*t)"}, .domain = {500, 540}, {"c", "k", "F", "w"}},
          {{0.25, 4, 2, 1.7}, {{1.5}}, .count = 400}},
+        // A pendulum whose angle is read from a mark of its own.
+        {{{"x'' + c*x' + k*sin(x - r) = 0"}, .domain = {0, 20}, {"c", "k", "r"}},
+         {{0.06, 9, 0.7}, {{2}}, .count = 300}},
+        {{{"x'' + k*(x - r) + b*sin(x - r) = 0"}, .domain = {0, 30}, {"k", "b", "r"}},
+         {{1, 4, 9.6}, {{12}}, .count = 300}},
         // Two rest positions, both far from zero.
         {{{"x'' = -a*(x - p) + b*(y - q - x + p)", "m*y'' = -b*(y - q - x + p) - c*(y - q)"},
           .domain = {0, 12},
@@ -214,6 +219,14 @@ TEST(an_unknown_whose_sign_is_free_comes_out_positive) {
     solved_free(&solved);
 }
 
+TEST(a_drive_that_is_not_there_has_no_frequency) {
+    Posed posed = {{"x'' + c*x' + k*x = F*cos(w*t)"}, .domain = {0, 20}, {"c", "k", "F", "w"}};
+    Solved solved = solve(&posed, &(Experiment){{0.3, 9, 0, 1}, {{1}}, .count = 200});
+    assert_verdict(&solved, PINN_UNIDENTIFIABLE);
+    assert_contains(solved.judgement.summary, "cannot fix w");
+    solved_free(&solved);
+}
+
 TEST(a_wild_measurement_is_named) {
     double times[100], values[100];
     for (int i = 0; i < 100; i++) {
@@ -270,6 +283,7 @@ int main(void) {
         cmocka_unit_test(the_band_lasts_after_friction_stops_the_motion),
         cmocka_unit_test(data_may_go_on_after_friction_stops_the_motion),
         cmocka_unit_test(an_unknown_whose_sign_is_free_comes_out_positive),
+        cmocka_unit_test(a_drive_that_is_not_there_has_no_frequency),
         cmocka_unit_test(a_wild_measurement_is_named),
         cmocka_unit_test(a_chaotic_fit_is_trusted_while_there_are_data),
         cmocka_unit_test(a_fit_repeats_to_the_bit_and_speeds_up_the_next),

@@ -20,8 +20,8 @@ static void study_wave(Roles *roles, PinnProblem *problem, Expression angle, Are
     for (int i = 0; i < problem->unknown_count; i++) {
         if (in_rate & unknown_bit(i))
             roles->rates[i] = program_compile(&problem->pool, &rate, 1, pinn_variable_count(problem), arena);
-        if (rate != EXPRESSION_ZERO &&
-            expression_derivative(&problem->pool, angle, pinn_unknown_variable(problem, i)) == EXPRESSION_ONE)
+        Expression turn = expression_derivative(&problem->pool, angle, pinn_unknown_variable(problem, i));
+        if (turn == EXPRESSION_ONE || expression_unary(&problem->pool, OP_NEGATE, turn) == EXPRESSION_ONE)
             roles->angles |= unknown_bit(i);
     }
     roles->frequencies |= in_rate;
@@ -36,7 +36,7 @@ bool roles_init(Roles *roles, PinnProblem *problem, const Law *equations, const 
     *roles = (Roles){pinn_unknowns_in(problem, law_uses(equations))};
     for (Expression index = 0; index < node_count; index++) {
         ExpressionNode node = pool->nodes[index];
-        if (!used[index] || !(node.uses & variable_bit(PINN_TIME)))
+        if (!used[index] || !(node.uses & (variable_bit(PINN_TIME) | pinn_state_variables(problem))))
             continue;
         if (node.operation == OP_SIN || node.operation == OP_COS)
             study_wave(roles, problem, node.left, arena);
@@ -104,6 +104,9 @@ static void list_values(const Roles *roles, const PinnProblem *problem, int inde
     } else if (roles->angles & unknown_bit(index)) {
         for (int i = 1; i <= ANGLES; i++)
             list_add(values, M_PI * (2.0 * i / ANGLES - 1));
+        for (int i = 0; i < 2 * problem->series_count; i++) // a rest angle lies near the data, perhaps many turns out
+            if (fabs(problem->series[i / 2].mean) > M_PI && problem->series[i / 2].order == 0)
+                list_add(values, (i % 2 ? -1 : 1) * problem->series[i / 2].mean);
     } else {
         for (int sign = 1; sign >= -1; sign -= 2)
             for (int i = -HALF_DECADES; i <= HALF_DECADES; i++)

@@ -11,7 +11,7 @@ enum { MOST_MATCHES = 5 };
 typedef struct {
     UnknownSet used;                   // by the equations; the rest appear in conditions only
     UnknownSet linear;                 // each enters linearly while the others stay put
-    UnknownSet frequencies, angles;    // set how fast a sine of time turns, or only where it starts
+    UnknownSet frequencies, angles;    // set how fast a sine of time turns, or only shift a sine
     UnknownSet timed;                  // may mark a moment, as in sign(t - t0)
     Program *rates[PINN_MAX_UNKNOWNS]; // for each frequency, how fast its sine turns
     Spectrum spectrum;

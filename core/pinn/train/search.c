@@ -35,6 +35,7 @@ enum {
 #define SLIP_WEIGHT 100
 #define SAME_VALUE 1e-2
 #define SAME_COST 0.1
+#define IDLE_SHARE 1e-8  // of an equation's terms
 #define RIVAL_DISTANCE 5 // standard errors
 
 bool search_init(Search *search, PinnProblem *problem, double tolerance, const PinnCurve *earlier_curve,
@@ -260,6 +261,17 @@ static bool is_rival(const Search *search, const Outcome *other) {
     if (gap <= TIE_GAP || search->best.misfit.share <= EXACT_SHARE)
         return gap < RIVAL_GAP && search->starts.has_hidden_state && other->negatives <= best->negatives && !renamed;
     return gap < RIVAL_GAP;
+}
+
+void search_note_idle(const Search *search, PinnUncertainty *uncertainty) {
+    const Fit *fit = &search->fit;
+    for (UnknownSet rest = search->starts.roles.frequencies | fit->equations.divisors; rest; rest &= rest - 1) {
+        int i = __builtin_ctz(rest);
+        if (fabs(fit->unknowns[i]) < IDLE_SHARE * fit->units[i]) {
+            uncertainty->undetermined[i] = true;
+            uncertainty->stderrs[i] = NAN;
+        }
+    }
 }
 
 void search_note_rivals(const Search *search, PinnUncertainty *uncertainty) {

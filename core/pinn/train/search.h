@@ -39,3 +39,6 @@ void search_free(Search *search);
 // Marks as undetermined the unknowns that differ, by far more than their errors, in a minimum nearly as good as the
 // best.
 void search_note_rivals(const Search *search, PinnUncertainty *uncertainty);
+
+// Does the same for a frequency or a divisor whose term has vanished, such as the frequency of a drive of no strength.
+void search_note_idle(const Search *search, PinnUncertainty *uncertainty);
