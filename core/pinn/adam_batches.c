@@ -67,13 +67,14 @@ static size_t points_at_most(size_t measurements, size_t collocation) {
     return measurements + collocation + PINN_MAX_CONDITIONS;
 }
 
-size_t adam_batches_at_most(size_t measurements, size_t collocation) {
+// No problem of this size has more batches.
+static size_t most_batches(size_t measurements, size_t collocation) {
     return divide_up(points_at_most(measurements, collocation), PERCEPTRON_JETS);
 }
 
 AdamBatch *adam_batches_create(const PinnProblem *problem, size_t measurements, size_t collocation, size_t *count,
                                Arena *arena) {
-    size_t most = adam_batches_at_most(measurements, collocation);
+    size_t most = most_batches(measurements, collocation);
     AdamBatch *batches = ARENA_NEW(arena, AdamBatch, most);
     Dealer dealer = {problem, collocation, .time = ARENA_NEW(arena, float, points_at_most(measurements, collocation)),
                      .target = ARENA_NEW(arena, Target, measurements + 1)};

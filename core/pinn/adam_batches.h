@@ -20,9 +20,6 @@ typedef struct {
     const Target *targets;
 } AdamBatch;
 
-// No problem of this size has more batches.
-size_t adam_batches_at_most(size_t measurements, size_t collocation);
-
 // With `collocation` even points. The arena may be measuring: then only `measurements` is read.
 AdamBatch *adam_batches_create(const PinnProblem *problem, size_t measurements, size_t collocation, size_t *count,
                                Arena *arena);

@@ -116,7 +116,7 @@ bool pinn_problem_add_series(PinnProblem *problem, const char *name, const doubl
     return sort_by_time(kept_times, kept_values, series.count) || FAIL_NO_MEMORY(error);
 }
 
-bool pinn_problem_check_determined(const PinnProblem *problem, size_t measurements, Error *error) {
+static bool check_determined(const PinnProblem *problem, size_t measurements, Error *error) {
     int needed = pinn_problem_freedom(problem) + problem->unknown_count;
     if (measurements + problem->condition_count >= (size_t)needed)
         return true;
@@ -168,8 +168,7 @@ static bool set_domain(PinnProblem *problem, const double *domain, Error *error)
 }
 
 bool pinn_problem_complete(PinnProblem *problem, const double *domain, Error *error) {
-    if (!pinn_problem_check_determined(problem, pinn_problem_measurements(problem), error) ||
-        !set_domain(problem, domain, error))
+    if (!check_determined(problem, pinn_problem_measurements(problem), error) || !set_domain(problem, domain, error))
         return false;
     for (int i = 0; i < problem->condition_count; i++)
         if (problem->conditions[i].time < problem->start || problem->conditions[i].time > problem->end)
@@ -185,7 +184,7 @@ bool pinn_problem_complete(PinnProblem *problem, const double *domain, Error *er
                               problem->states[series->state].name, first, last);
         describe_series(series);
     }
-    return pinn_problem_check_determined(problem, pinn_problem_measurements(problem), error);
+    return check_determined(problem, pinn_problem_measurements(problem), error);
 }
 
 Program *pinn_compile_with_partials(PinnProblem *problem, const Expression *expressions, int count, Arena *arena) {

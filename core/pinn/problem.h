@@ -132,11 +132,8 @@ bool pinn_problem_find_series(const PinnProblem *problem, const char *name, int 
 bool pinn_problem_add_series(PinnProblem *problem, const char *name, const double *times, const double *values,
                              size_t count, double sigma, Error *error);
 
-// Refuses too few conditions and measurements. For use at submission; pinn_problem_complete checks it too.
-bool pinn_problem_check_determined(const PinnProblem *problem, size_t measurements, Error *error);
-
 // `domain` is {start, end}, or NULL for the span of the data and the conditions. Data outside it are left out; a
-// condition outside it is an error.
+// condition outside it is an error, and so are too few conditions and measurements.
 bool pinn_problem_complete(PinnProblem *problem, const double *domain, Error *error);
 
 size_t pinn_problem_measurements(const PinnProblem *problem);
