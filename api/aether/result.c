@@ -84,6 +84,7 @@ const Option AETHER_RESULT = {.type = OPTION_OBJECT, .help = "How well the model
 typedef struct {
     Scores scores;
     double field_error, velocity_dependence; // NaN where they do not apply
+    bool pairs_outreach;
 } Findings;
 
 static int compare_origins(const void *a, const void *b) {
@@ -118,6 +119,7 @@ static bool score_forecasts(AetherJob *job, Team *team, Scores *scores, Error *e
 static bool examine_field(AetherJob *job, Findings *findings, Error *error) {
     Workspace *workspace = job->workspaces[0];
     findings->field_error = findings->velocity_dependence = NAN;
+    findings->pairs_outreach = false;
     if (job->truth_known) {
         FieldProbe probe;
         if (!field_probe_create(&probe, &job->source.tracks, &job->simulation, PART_TEST, job->settings.horizon,
@@ -129,6 +131,8 @@ static bool examine_field(AetherJob *job, Findings *findings, Error *error) {
         model_observe(job->model, workspace, &job->source.tracks, (size_t)job->kept.origins[0],
                       job->settings.horizon.observe);
         findings->velocity_dependence = field_velocity_dependence(job->model, workspace, &job->context.survey);
+        findings->pairs_outreach =
+            pair_law_outreaches(job->model, workspace, &job->scales, job->settings.model.neighbours);
     }
     return true;
 }
@@ -182,6 +186,11 @@ static json_t *summary_json(const AetherJob *job, const Findings *findings) {
         buffer_printf(&text, " The field's median error is %.3g%%.", 100 * findings->field_error);
     if (physical && scores_model_wins(&findings->scores) && findings->velocity_dependence > HIGH_VELOCITY_DEPENDENCE)
         buffer_puts(&text, " It depends on velocity, so read its map at the dominant velocities, not only at rest.");
+    if (findings->pairs_outreach)
+        buffer_printf(&text,
+                      " The pair law reaches past the %d nearest objects, so the field includes the pull of the rest: "
+                      "raise model.neighbours to tell them apart.",
+                      model->neighbours);
     if (job->source.rows_reclassed > 0)
         buffer_printf(&text, " %zu row(s) of a class that the training part lacks were given the most similar class.",
                       job->source.rows_reclassed);

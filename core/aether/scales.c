@@ -19,12 +19,16 @@ enum { MOST_SAMPLES = 30000 }; // for each quantile
 #define CLEAN_ROUGHNESS 0.1 // of the smoothest tenth: close encounters are rough in any data
 #define CLEAN_IMBALANCE 0.2 // of the best tenth of kicks; chance gives 0.6, and 0.3 in single file
 #define LEAST_COLLISIONS 20
+#define LAWFUL_ROUGHNESS 0.2 // of the smoothest tenth of accelerations over several frames; walkers give 0.3 or more
+#define WIDEST_SPAN 32       // frames
+#define LEAST_SPANS 300      // fewer could be smooth by chance
 
 // Numbers from the training part, taken from one frame in `stride`.
 typedef struct {
     const Tracks *tracks;
     size_t stride, count, capacity;
     double *values;
+    int span; // in frames, for measures that take one
 } Sampler;
 
 static bool sampled(const Sampler *sampler, size_t frame) {
@@ -39,14 +43,14 @@ static void sampler_add(Sampler *sampler, double value) {
 }
 
 // A number about the track that ends at `row`, or NaN where there is none.
-typedef double RowMeasure(const Tracks *tracks, const Scales *scales, int32_t row);
+typedef double RowMeasure(const Sampler *sampler, const Scales *scales, int32_t row);
 
 static void sample_rows(Sampler *sampler, const Scales *scales, RowMeasure *measure) {
     const Tracks *tracks = sampler->tracks;
     sampler->count = 0;
     for (size_t f = 0; f < tracks->frame_count; f++)
         for (int32_t i = 0, count = sampled(sampler, f) ? tracks->frames[f].row_count : 0; i < count; i++) {
-            const double value = measure(tracks, scales, tracks->frames[f].first_row + i);
+            const double value = measure(sampler, scales, tracks->frames[f].first_row + i);
             if (!isnan(value))
                 sampler_add(sampler, value);
         }
@@ -80,7 +84,8 @@ static size_t measure_extent(Scales *scales, const Tracks *tracks) {
     return (size_t)rows;
 }
 
-static double acceleration_at(const Tracks *tracks, const Scales *scales, int32_t row) {
+static double acceleration_at(const Sampler *sampler, const Scales *scales, int32_t row) {
+    const Tracks *tracks = sampler->tracks;
     Observation seen;
     return observation_at(tracks, row, &seen) ? vector_norm(seen.acceleration, (int)scales->dims) : NAN;
 }
@@ -99,9 +104,28 @@ static void measure_acceleration(Scales *scales, Sampler *sampler) {
     scales->agitation = sqrt(squares) * scales->dt / scales->speed;
 }
 
+static double lasting_square_at(const Sampler *sampler, const Scales *scales, int32_t row) {
+    const Tracks *tracks = sampler->tracks;
+    Observation seen, before;
+    return observation_at(tracks, row, &seen) && observation_at(tracks, tracks->previous[row], &before)
+               ? vector_dot(seen.acceleration, before.acceleration, (int)scales->dims)
+               : NAN;
+}
+
+static void measure_bending(Scales *scales, Sampler *sampler) {
+    double mean = 0;
+    sample_rows(sampler, scales, lasting_square_at);
+    for (size_t i = 0; i < sampler->count; i++)
+        mean += sampler->values[i] / (double)sampler->count;
+    scales->bending = sqrt(fmax(mean, 0)) * scales->dt / scales->speed;
+}
+
 // How far an acceleration is from the mean of those some frames on either side, as a share of it.
-static double roughness_at(const Tracks *tracks, const Scales *scales, int32_t row) {
-    const int gap = (int)CLAMP(BENDING_CHANGE * scales->speed / (scales->acceleration * scales->dt), 1, LONGEST_GAP);
+static double roughness_at(const Sampler *sampler, const Scales *scales, int32_t row) {
+    const Tracks *tracks = sampler->tracks;
+    // Where objects mostly settle, the typical acceleration would give the few strong ones far too long.
+    const double strength = fmax(scales->acceleration, acceleration_at(sampler, scales, row));
+    const int gap = (int)CLAMP(BENDING_CHANGE * scales->speed / (strength * scales->dt), 1, LONGEST_GAP);
     Observation seen[3];
     for (int k = 0; k < 3; k++, row = tracks_follow(tracks, row, -gap))
         if (row == NO_ROW || !observation_at(tracks, row, &seen[k]))
@@ -121,8 +145,37 @@ static bool forces_are_smooth(const Scales *scales, Sampler *sampler) {
     return sampler->count == 0 || quantile(sampler->values, sampler->count, 0.1) < CLEAN_ROUGHNESS;
 }
 
+// Like roughness_at, for accelerations taken from positions `span` frames apart, in which noise counts for less.
+static double wide_roughness_at(const Sampler *sampler, const Scales *scales, int32_t row) {
+    const Tracks *tracks = sampler->tracks;
+    const double *at[5];
+    for (size_t k = 0; k < COUNT_OF(at); k++, row = tracks_follow(tracks, row, -sampler->span)) {
+        if (row == NO_ROW)
+            return NAN;
+        at[k] = tracks->positions + (size_t)row * tracks->dims;
+    }
+    double middle[TRACKS_MAX_DIMS], between[TRACKS_MAX_DIMS];
+    for (int d = 0; d < tracks->dims; d++) {
+        middle[d] = at[1][d] - 2 * at[2][d] + at[3][d];
+        between[d] = (at[0][d] - 2 * at[1][d] + 2 * at[2][d] - 2 * at[3][d] + at[4][d]) / 2;
+    }
+    const double size = vector_norm(middle, (int)scales->dims);
+    return size > 0 ? vector_distance(between, middle, tracks->dims) / size : NAN;
+}
+
+// A tracker's noise fades over longer spans and leaves smooth forces. Whim is rough over any span.
+static bool forces_are_smooth_under_noise(const Scales *scales, Sampler *sampler) {
+    for (sampler->span = 1; sampler->span <= WIDEST_SPAN; sampler->span += 1 + sampler->span / 3) {
+        sample_rows(sampler, scales, wide_roughness_at);
+        if (sampler->count >= LEAST_SPANS && quantile(sampler->values, sampler->count, 0.1) < LAWFUL_ROUGHNESS)
+            return true;
+    }
+    return false;
+}
+
 // By how many frames the velocities in the observation before `row` trail the positions.
-static double velocity_lag_at(const Tracks *tracks, const Scales *scales, int32_t row) {
+static double velocity_lag_at(const Sampler *sampler, const Scales *scales, int32_t row) {
+    const Tracks *tracks = sampler->tracks;
     const int dims = tracks->dims;
     const int32_t to = tracks->previous[row], from = tracks_follow(tracks, row, -2);
     Observation after, seen, before;
@@ -197,7 +250,9 @@ static bool measure_motion(Scales *scales, const Tracks *tracks, size_t rows, Ar
     if (arena->failed)
         return false;
     measure_acceleration(scales, &sampler);
+    measure_bending(scales, &sampler);
     scales->noisy = !forces_are_smooth(scales, &sampler) && !collisions_are_clean(scales, &sampler, &nearest);
+    scales->lawful = !scales->noisy || forces_are_smooth_under_noise(scales, &sampler);
     if (tracks->velocities_given && !scales->noisy)
         measure_velocity_lag(scales, &sampler);
     measure_spacing(scales, &sampler, &nearest);

@@ -24,6 +24,8 @@ typedef struct {
     double classes_numeric; // 0 or 1
     double classes_hidden;  // 1 when none are given, yet objects are plainly of two kinds
     double class_values[TRACKS_MAX_CLASSES];
+    double bending; // the part of the agitation that lasts from one frame to the next, as a tracker's noise does not
+    double lawful;  // 1 when forces are smooth, if only once noise is averaged out; 0 for whim, as of people
 } Scales;
 
 enum { SCALES_COUNT = sizeof(Scales) / sizeof(double) };

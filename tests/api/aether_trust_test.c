@@ -62,6 +62,21 @@ TEST(a_short_range_repulsion_is_found) {
     arena_free(&law.arena);
 }
 
+TEST(a_pair_law_that_reaches_past_the_neighbours_is_reported) {
+    enum { CROWD = 30 };
+    LawTracks law = law_simulate(&(LawRun){LAW_REPULSION, 2, 10, CROWD, 22});
+    const int dataset = upload_law(ADMIN, &law), neighbours[] = {3, CROWD - 1};
+    for (size_t i = 0; i < COUNT_OF(neighbours); i++) {
+        Response job =
+            run_job(ADMIN,
+                    "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " LAW_COLUMNS "},"
+                    " \"model\": {\"layers\": 0, \"substeps\": 2, \"neighbours\": %d}, \"train\": {\"steps\": 150}}",
+                    dataset, neighbours[i]);
+        assert_int_equal(strstr(text_at(job, "result.summary"), "raise model.neighbours") != NULL, i == 0);
+    }
+    arena_free(&law.arena);
+}
+
 TEST(other_units_and_another_origin_give_the_same_field) {
     const double length = 1e-3, time = 60, origin = 4e4;
     LawTracks law = law_simulate(&TRAP);
@@ -201,6 +216,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_trap_is_found_and_its_forecasts_add_up_to_the_score),
         cmocka_unit_test(a_short_range_repulsion_is_found),
+        cmocka_unit_test(a_pair_law_that_reaches_past_the_neighbours_is_reported),
         cmocka_unit_test(other_units_and_another_origin_give_the_same_field),
         cmocka_unit_test(the_test_part_changes_neither_the_weights_nor_an_earlier_forecast),
         cmocka_unit_test(a_class_seen_only_in_the_test_part_changes_no_weight),

@@ -1,5 +1,7 @@
 // What holds for any weights: gradients, symmetries and finite results.
 
+#include "core/aether/model/rollout.h"
+#include "core/aether/model/scene_field.h"
 #include "tests/support/aether_run.h"
 #include "tests/support/floats.h"
 #include "tests/support/force_laws.h"
@@ -52,11 +54,33 @@ static void start_with_random_weights(AetherRun *run, const LawTracks *law) {
 typedef struct {
     AetherRun run;
     float *scratch;
+    Workspace *workspace; // for training
 } GradientCheck;
+
+// No gradient passes through a dynamic field's centre, so differences are taken with the centre held still.
+static double loss_about_a_held_centre(GradientCheck *check, float *gradient) {
+    const AetherRun *run = &check->run;
+    const Model *model = run->model;
+    Workspace *workspace = check->workspace;
+    const Rollout rollout = {model, workspace, &run->tracks, model->settings.substeps, true};
+    Tally tally = {0};
+    memset(gradient, 0, run->parameters->size * sizeof(float));
+    workspace_refresh(model, workspace);
+    scene_field_find(model, workspace, &run->tracks, ORIGIN, run->settings.horizon.observe);
+    workspace->field.centre = (Quad){0.3f, -0.2f};
+    pack_clear(&workspace->pack);
+    pack_add(&workspace->pack, &model->units, &run->tracks, run->tracks.classes, ORIGIN, run->settings.horizon.observe);
+    rollout_score(&rollout, &run->settings.train.rollout, run->settings.train.loss, &tally, gradient);
+    film_backward(&model->field.film, run->parameters, &workspace->field.film, gradient);
+    pair_law_backward(&model->pairs, run->parameters, &workspace->pairs, gradient);
+    return tally.loss;
+}
 
 static double loss_and_gradient(GradientCheck *check, float *gradient) {
     static const int32_t ORIGINS[] = {2, ORIGIN, FRAMES + 9, 2 * FRAMES + FRAMES - 2};
     parameters_refresh(check->run.parameters, NULL);
+    if (check->run.model->physical && check->run.model->field.dynamic)
+        return loss_about_a_held_centre(check, gradient);
     return trainer_gradient(check->run.trainer, ORIGINS, COUNT_OF(ORIGINS), gradient);
 }
 
@@ -73,10 +97,15 @@ static void check_gradients(Data data, const AetherSettings *settings) {
     const Parameters *parameters = check.run.parameters;
     float *gradient = ARENA_NEW(&law.arena, float, parameters->size);
     check.scratch = ARENA_NEW(&law.arena, float, parameters->size);
+    check.workspace = workspace_create(check.run.model, OBJECTS, check.run.settings.train.rollout, &law.arena);
     loss_and_gradient(&check, gradient);
-    for (const Parameter *tensor = parameters->tensors; tensor < parameters->tensors + parameters->count; tensor++)
-        assert_gradient(tensor->name, loss_alone, &check, parameters->values + tensor->offset,
-                        gradient + tensor->offset, parameter_size(tensor));
+    for (const Parameter *tensor = parameters->tensors; tensor < parameters->tensors + parameters->count; tensor++) {
+        // The places of a dynamic field's sources are not trained.
+        const bool pinned = settings->model.field == FIELD_DYNAMIC && strstr(tensor->name, "sources");
+        const size_t skipped = pinned ? (size_t)SOURCE_LOG_CORE * tensor->columns : 0, at = tensor->offset + skipped;
+        assert_gradient(tensor->name, loss_alone, &check, parameters->values + at, gradient + at,
+                        parameter_size(tensor) - skipped);
+    }
     aether_run_free(&check.run);
     arena_free(&law.arena);
 }
@@ -89,6 +118,13 @@ TEST(physical_gradients_hold_through_substeps_and_rollouts) {
         settings.train.loss = i % 2 ? LOSS_MSE : LOSS_ROBUST;
         check_gradients(cases[i], &settings);
     }
+}
+
+TEST(physical_gradients_hold_in_a_dynamic_field) {
+    AetherSettings settings = small_settings(ARCHITECTURE_PHYSICAL, FIELD_DYNAMIC);
+    settings.train.rollout = 2;
+    check_gradients((Data){3, 0, true, true}, &settings);
+    check_gradients((Data){2, 0.02, false, false}, &settings);
 }
 
 TEST(paper_gradients_hold) {
@@ -219,6 +255,7 @@ int main(void) {
     use_float32();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(physical_gradients_hold_through_substeps_and_rollouts),
+        cmocka_unit_test(physical_gradients_hold_in_a_dynamic_field),
         cmocka_unit_test(paper_gradients_hold),
         cmocka_unit_test(without_a_field_forecasts_move_turn_and_renumber_with_the_scene),
         cmocka_unit_test(a_forecast_reads_only_the_frames_observed),

@@ -1,9 +1,13 @@
 #include "core/aether/score/field_quality.h"
 
+#include <stdlib.h>
+
 #include "core/aether/data/vectors.h"
 #include "core/base/numbers.h"
 
 enum { DEPENDENCE_STATES = 512 };
+
+#define OUTREACH_SHARE 0.2 // of the typical acceleration
 
 bool field_probe_create(FieldProbe *probe, const Tracks *tracks, const Simulation *simulation, Part part,
                         Horizon horizon, size_t points, Arena *arena) {
@@ -63,4 +67,19 @@ double field_velocity_dependence(const Model *model, Workspace *workspace, const
         size += fmax(vector_norm(moving, dims), vector_norm(resting, dims));
     }
     return size > 0 ? fmin(change / size, 1) : 0;
+}
+
+bool pair_law_outreaches(const Model *model, Workspace *workspace, const Scales *scales, int neighbours) {
+    // The next ring of objects starts at about this distance, and holds about as many again.
+    const double distance = scales->spacing * pow(neighbours + 1, 1 / scales->dims);
+    const double left_out = fmin(scales->largest_frame - 1 - neighbours, neighbours);
+    const size_t pairs = (size_t)model_class_count(model) * (size_t)model_class_count(model);
+    double *pulls = left_out > 0 ? malloc(pairs * sizeof *pulls) : NULL, mean = 0;
+    if (!pulls)
+        return false;
+    model_pair_accelerations(model, workspace, 1, &distance, pulls);
+    for (size_t pair = 0; pair < pairs; pair++)
+        mean += fabs(pulls[pair]) / (double)pairs;
+    free(pulls);
+    return left_out * mean > OUTREACH_SHARE * scales->acceleration;
 }

@@ -27,3 +27,7 @@ double field_probe_error(const FieldProbe *probe, const Model *model, Workspace 
 // From 0, when objects at rest feel the same field as the surveyed ones, to 1, when the two have nothing in common.
 // A dynamic field is that of the scene last observed.
 double field_velocity_dependence(const Model *model, Workspace *workspace, const Survey *survey);
+
+// Whether objects in the largest frames have others beyond their `neighbours` whose pull would still matter.
+// Training then puts that pull down to the field. False without memory.
+bool pair_law_outreaches(const Model *model, Workspace *workspace, const Scales *scales, int neighbours);

@@ -52,3 +52,6 @@ void trainer_lay_out(Trainer *trainer, const TrainerSize *size, Arena *arena);
 
 // Rough processor cycles to train on one frame of the average size, with or without the graph network.
 double frame_cost(const ModelSettings *settings, const Scales *scales, bool corrected);
+
+// The share of the steps that train the forces; the rest train the graph network.
+double force_share(const ModelSettings *settings, const Scales *scales);

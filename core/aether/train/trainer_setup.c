@@ -6,8 +6,6 @@
 #include "core/aether/train/trainer_parts.h"
 #include "core/base/numbers.h"
 
-#define CLEAN_FORCE_SHARE 0.85 // of the steps
-#define NOISY_FORCE_SHARE 0.4
 #define GRAPH_RATE 0.3 // the correction's learning rate, as a share of the forces'
 #define WARMUP_SHARE 0.03
 #define PHYSICAL_BETA2 0.99
@@ -72,10 +70,7 @@ static void plan_phase(Trainer *trainer, Phase *phase, int first_tensor, int end
 static void plan_phases(Trainer *trainer) {
     const Model *model = trainer->model;
     const TrainSettings *train = &trainer->settings.train;
-    const double share = !model->physical      ? 0
-                         : !model->has_graph   ? 1
-                         : model->scales.noisy ? NOISY_FORCE_SHARE
-                                               : CLEAN_FORCE_SHARE;
+    const double share = force_share(&model->settings, &model->scales);
     Phase *forces = &trainer->phases[PHASE_FORCES], *graph = &trainer->phases[PHASE_GRAPH];
     forces->first_step = 1;
     forces->steps = (int64_t)ceil(share * (double)train->steps);
