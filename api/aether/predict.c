@@ -9,7 +9,7 @@
 #include "api/spec/json.h"
 #include "core/base/numbers.h"
 
-enum { MAX_STEPS = 10000, MAX_FORECAST_POINTS = 250000 };
+enum { MAX_STEPS = 10000, MAX_FORECAST_POINTS = 250000, MAX_SCENE_PAIRS = 1500000 };
 
 static const Option FRAME = {.type = OPTION_LIST, .min = 1, .max = MAX_FRAME_OBJECTS, .item = &VECTOR_OR_NULL};
 
@@ -109,6 +109,10 @@ static bool check_scene(const View *view, const json_t *scene, const char *point
         return FAIL(error, ERROR_TOO_LARGE,
                     "the scene has %zu points, and the limit is %d; only its last %d frame(s) are used",
                     arrays->frames * arrays->objects, MAX_FORECAST_POINTS, view->settings.horizon.observe);
+    const size_t neighbours = (size_t)view->settings.model.neighbours;
+    if (arrays->objects * neighbours > MAX_SCENE_PAIRS)
+        return FAIL(error, ERROR_TOO_LARGE, "the scene has %zu objects, and with %zu neighbours each the limit is %zu",
+                    arrays->objects, neighbours, MAX_SCENE_PAIRS / neighbours);
     if (arrays->frames == 1 && !json_object_get(scene, "velocities"))
         return FAIL(error, ERROR_INVALID,
                     "one frame of positions shows no motion; give two frames or more, or velocities");

@@ -133,9 +133,9 @@ static double roughness_at(const Sampler *sampler, const Scales *scales, int32_t
     double between[TRACKS_MAX_DIMS];
     for (int d = 0; d < TRACKS_MAX_DIMS; d++)
         between[d] = (seen[0].acceleration[d] + seen[2].acceleration[d]) / 2;
-    const double size = vector_norm(seen[1].acceleration, tracks->dims);
+    const double size = vector_norm(seen[1].acceleration, TRACKS_MAX_DIMS);
     return size > FAINT_SHARE * scales->acceleration
-               ? vector_distance(between, seen[1].acceleration, tracks->dims) / size
+               ? vector_distance(between, seen[1].acceleration, TRACKS_MAX_DIMS) / size
                : NAN;
 }
 
@@ -154,13 +154,13 @@ static double wide_roughness_at(const Sampler *sampler, const Scales *scales, in
             return NAN;
         at[k] = tracks->positions + (size_t)row * tracks->dims;
     }
-    double middle[TRACKS_MAX_DIMS], between[TRACKS_MAX_DIMS];
+    double middle[TRACKS_MAX_DIMS] = {0}, between[TRACKS_MAX_DIMS] = {0};
     for (int d = 0; d < tracks->dims; d++) {
         middle[d] = at[1][d] - 2 * at[2][d] + at[3][d];
         between[d] = (at[0][d] - 2 * at[1][d] + 2 * at[2][d] - 2 * at[3][d] + at[4][d]) / 2;
     }
     const double size = vector_norm(middle, (int)scales->dims);
-    return size > 0 ? vector_distance(between, middle, tracks->dims) / size : NAN;
+    return size > 0 ? vector_distance(between, middle, (int)scales->dims) / size : NAN;
 }
 
 // A tracker's noise fades over longer spans and leaves smooth forces. Whim is rough over any span.

@@ -195,8 +195,21 @@ TEST(bad_queries_say_what_is_wrong) {
     assert_problem(http_get(ADMIN, "/jobs/%d/predictions?window=3", id), 422, "/window", "0 to 2");
 }
 
+TEST(a_scene_with_too_many_pairs_is_refused) {
+    const int job = run_simulation(ADMIN, "electrostatic", ", \"classes\": false", "\"neighbours\": 256");
+    Buffer body = {0};
+    buffer_puts(&body, "{\"positions\": [[[0, 0]");
+    for (int object = 1; object < 6000; object++)
+        buffer_printf(&body, ", [%d, 0]", object);
+    buffer_puts(&body, "]]}");
+    Response refusal = http_post(ADMIN, body.data, "/jobs/%d/predict", job);
+    buffer_free(&body);
+    assert_contains(text_at(assert_status(refusal, 413), "detail"), "256 neighbours each the limit is 5859");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_scene_with_too_many_pairs_is_refused),
         cmocka_unit_test(every_model_trains_and_answers_in_two_and_three_dimensions),
         cmocka_unit_test(every_preset_runs),
         cmocka_unit_test(a_paper_checkpoint_has_the_authors_tensors_and_no_others),
