@@ -1,6 +1,8 @@
 #include "server/http/server.h"
 
 #include <microhttpd.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,10 +40,18 @@ static enum MHD_Result send_reply(HttpServer *server, Request *request, bool ok)
     return reply_send(request, server->store) ? MHD_YES : MHD_NO;
 }
 
+// A client that writes the head and the body separately holds the body back until the head is acknowledged, which
+// Linux would put off for 40 ms.
+static void acknowledge_head(const Request *request) {
+    setsockopt(request_socket(request), IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+}
+
 static enum MHD_Result begin(HttpServer *server, Exchange *exchange) {
     Request *request = &exchange->request;
     const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
     request->declared_bytes = length ? strtoll(length, NULL, 10) : 0;
+    if (request_has_body(request))
+        acknowledge_head(request);
     connection_hold(connection_of(request));
     bool admitted = server->handlers->admit(request);
     await_client(request);
