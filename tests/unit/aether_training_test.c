@@ -1,4 +1,6 @@
 // What training promises: the same bits however it is run, no leak from the test part, and the true forces.
+#include <stdlib.h>
+
 #include "core/aether/data/vectors.h"
 #include "core/aether/score/field_quality.h"
 #include "tests/support/aether_run.h"
@@ -6,6 +8,12 @@
 #include "tests/support/test.h"
 
 enum { DIMS = 2, OBJECTS = 6, FRAMES = 24, SCENE_SIZE = FRAMES * OBJECTS * DIMS, SHORT_RUN = 20, VARIANTS = 4 };
+
+// Training to the end takes a second on a real CPU, and ten minutes under qemu.
+static void skip_when_emulated(void) {
+    if (getenv("EMULATOR"))
+        skip();
+}
 
 static LawTracks simulate(ForceLaw law, size_t scenes, double noise) {
     return law_simulate(&(LawRun){law, DIMS, scenes, OBJECTS, FRAMES, 3, noise});
@@ -133,6 +141,7 @@ static double field_error(AetherRun *run, const LawTracks *simulated, ForceLaw l
 }
 
 TEST(fields_and_pair_laws_are_recovered_from_positions_alone) {
+    skip_when_emulated();
     for (ForceLaw kind = LAW_VORTEX; kind <= LAW_REPULSION; kind++) {
         LawTracks law = simulate(kind, 100, 0);
         AetherRun run = run_on(&law, 600);
@@ -150,6 +159,7 @@ TEST(fields_and_pair_laws_are_recovered_from_positions_alone) {
 }
 
 TEST(brief_collisions_are_not_taken_for_noise) {
+    skip_when_emulated();
     LawTracks law = simulate(LAW_COLLISIONS, 200, 0);
     AetherRun run = run_on(&law, 600);
     aether_run_train(&run);
@@ -164,6 +174,7 @@ TEST(brief_collisions_are_not_taken_for_noise) {
 }
 
 TEST(smooth_and_rippled_fields_are_recovered_through_noise) {
+    skip_when_emulated();
     const LawRun cases[] = {{LAW_TRAP, .noise = 0.01}, {LAW_LATTICE, .noise = 0.003}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         LawTracks law = simulate(cases[i].law, 100, cases[i].noise);
@@ -178,6 +189,7 @@ TEST(smooth_and_rippled_fields_are_recovered_through_noise) {
 }
 
 TEST(a_dynamic_field_is_found_in_unseen_scenes) {
+    skip_when_emulated();
     enum { SCENES = 100 };
     LawTracks law = simulate(LAW_TRAP, SCENES, 0);
     double shifts[SCENES * DIMS];
@@ -195,6 +207,7 @@ TEST(a_dynamic_field_is_found_in_unseen_scenes) {
 }
 
 TEST(hidden_charges_and_their_field_are_found) {
+    skip_when_emulated();
     const Simulation simulation = {SYSTEM_ELECTROSTATIC, 300, 5};
     AetherRun run = {.settings = aether_settings()};
     FieldProbe probe;
