@@ -32,9 +32,7 @@ int pinn_problem_freedom(const PinnProblem *problem) {
 }
 
 bool pinn_problem_has_friction(const PinnProblem *problem) {
-    VariableSet slopes = 0;
-    for (int state = 0; state < problem->state_count; state++)
-        slopes |= variable_bit(pinn_state_variable(state, 1));
+    VariableSet slopes = pinn_slope_variables(problem);
     // Parts come before their wholes, and derivatives, which take signs of their own, after all the equations.
     for (Expression index = 0; index <= problem->residuals[problem->state_count - 1]; index++)
         if (problem->pool.nodes[index].operation == OP_SIGN && (problem->pool.nodes[index].uses & slopes))

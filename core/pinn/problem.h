@@ -99,6 +99,13 @@ static inline VariableSet pinn_state_variables(const PinnProblem *problem) {
     return variable_bit(pinn_unknown_variable(problem, 0)) - variable_bit(pinn_state_variable(0, 0));
 }
 
+static inline VariableSet pinn_slope_variables(const PinnProblem *problem) {
+    VariableSet slopes = 0;
+    for (int state = 0; state < problem->state_count; state++)
+        slopes |= variable_bit(pinn_state_variable(state, 1));
+    return slopes;
+}
+
 static inline VariableSet pinn_unknown_variables(const PinnProblem *problem) {
     return variable_bit(pinn_variable_count(problem)) - variable_bit(pinn_unknown_variable(problem, 0));
 }

@@ -16,15 +16,19 @@ enum { CELLS_WITHOUT_KNOTS = 256 };
 #define LEAST_OF_OTHERS 1e-6 // a state that is zero by symmetry holds the others' rounding errors
 #define LEAST_SIZE 1e-140
 
-// A curve without knots says nothing of where a short pulse is, so the equations must.
-static bool add_marks(PinnProblem *problem, const double *unknowns, Buffer *times) {
+// Stops at what the curve may have stepped over: bumps and, if it has no knots of its own, short pulses.
+static bool add_marks(PinnProblem *problem, const PinnSolution *solution, const double *knots, size_t cells,
+                      Buffer *times) {
     Arena arena = {0};
     Switches switches;
     Buffer marks = {0};
     bool added = switches_init(&switches, problem, &arena);
     if (added) {
-        law_set_unknowns(&switches.law, unknowns);
-        switches_locate(&switches, NULL, problem->start, problem->end, &marks);
+        law_set_unknowns(&switches.law, solution->unknowns);
+        if (!solution->curve.knots)
+            switches_locate(&switches, NULL, problem->start, problem->end, &marks);
+        for (size_t cell = 0; cell < cells; cell++)
+            switches_close_in_on_bumps(&switches, &solution->curve, knots[cell], knots[cell + 1], times);
     }
     for (size_t i = 0; i < marks.size / sizeof(Mark); i++)
         list_add(times, ((const Mark *)marks.data)[i].time);
@@ -50,7 +54,7 @@ static bool choose_times(Samples *samples, PinnProblem *problem, const PinnSolut
     pinn_problem_anchors(problem, &anchors[0], &anchors[1]);
     for (int i = 0; i < 2; i++)
         list_add(&list, anchors[i] = CLAMP(anchors[i], first, last));
-    bool listed = (solution->curve.knots || add_marks(problem, solution->unknowns, &list)) && !list.failed;
+    bool listed = add_marks(problem, solution, knots, cells, &list) && !list.failed;
     double *times = samples->times =
         listed ? arena_copy(&samples->arena, list.data, list_count(&list), sizeof(double)) : NULL;
     if (times)

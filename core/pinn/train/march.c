@@ -156,10 +156,24 @@ static Piece plan_piece(const Front *front, Mark stop) {
     return (Piece){front->time, end - front->time, end};
 }
 
-static void cut_at_break(const March *march, const Front *front, Piece *piece, double stop) {
-    double times[STRIDE_PROBES];
+static void probe_times(const March *march, const Piece *piece, double *times) {
     for (int i = 0; i < STRIDE_PROBES; i++)
         times[i] = piece->start + piece->width * march->stride.probes[i];
+}
+
+static bool steps_over_bump(const March *march, const Piece *piece) {
+    if (march->switches.bump_count == 0)
+        return false;
+    double times[STRIDE_PROBES];
+    probe_times(march, piece, times);
+    times[0] = piece->start;
+    PinnCurve curve = {&(PieceView){march, piece, march->stride.weights[0]}, evaluate_piece};
+    return switches_hide_bump(&march->switches, &curve, times, STRIDE_PROBES);
+}
+
+static void cut_at_break(const March *march, const Front *front, Piece *piece, double stop) {
+    double times[STRIDE_PROBES];
+    probe_times(march, piece, times);
     PinnCurve curve = {&(PieceView){march, piece, march->stride.weights[0]}, evaluate_piece};
     double time = switches_first_break(&march->switches, &curve, times, STRIDE_PROBES);
     double margin = narrowest(march, time);
@@ -256,7 +270,9 @@ static void try_stride(March *march, Front *front) {
         stride_train(&march->stride, front->time, piece.width, front->values, sliver ? INFINITY : march->tolerance);
     double worst = fmax(error.trained, error.untrained);
     double factor = CLAMP(0.8 * pow(march->tolerance / worst, 1.0 / WINDOW_UNITS), 0.25, 2);
-    if (worst <= march->tolerance || (sliver && sliver_will_do(march, front, error))) {
+    if (worst <= march->tolerance && !sliver && steps_over_bump(march, &piece)) {
+        front->width = width / 2;
+    } else if (worst <= march->tolerance || (sliver && sliver_will_do(march, front, error))) {
         if (march->switches.on_states)
             cut_at_break(march, front, &piece, stop.time);
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/pinn/numerics.h"
+#include "core/pinn/train/descent.h"
 
 #define CROWDED 0.2     // a knot this near a mark, in widths of its other cell, gives way to it
 #define IN_PLACE 1e-12  // cell widths
@@ -35,17 +36,20 @@ bool mesh_refine(Fit *fit, double limit, size_t max_windows, bool *changed) {
         rough_cells += fit->mesh.roughness[cell] > limit;
     // Even cells share their tables, so when most need halving it is quicker to halve them all.
     bool all = 2 * rough_cells > cells;
+    PinnCurve curve = pinn_network_curve(network);
     Buffer knots = {0};
+    law_set_unknowns(&fit->switches.law, fit->unknowns);
     for (size_t cell = 0; cell < cells; cell++) {
         double knot = network->knots[cell], width = pinn_network_width(network, cell);
         list_add(&knots, knot);
         if ((all || fit->mesh.roughness[cell] > limit) &&
             width > fmax(NARROWEST * span, 1e3 * DBL_EPSILON * fabs(knot)))
             list_add(&knots, knot + width / 2);
+        else if (fit->weight >= DESCENT_MIDDLE_WEIGHT) // before that, the curve meets a bump at the wrong time
+            switches_close_in_on_bumps(&fit->switches, &curve, knot, knot + width, &knots);
     }
     list_add(&knots, network->knots[cells]);
     *changed = list_count(&knots) > network->windows && list_count(&knots) <= max_windows;
-    PinnCurve curve = pinn_network_curve(network);
     if (*changed || knots.failed)
         return adopt_knots(fit, &knots, &curve);
     buffer_free(&knots);
