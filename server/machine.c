@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/base/text.h"
+
 #define UNIFIED_GROUP "0::"
 #define RESIDENT_KIB "RssAnon:"
 
@@ -18,7 +20,7 @@ static bool read_line(const char *path, const char *prefix, char *line, int size
         return false;
     bool found = false;
     while (!found && fgets(line, size, file))
-        found = strncmp(line, prefix, strlen(prefix)) == 0;
+        found = text_starts_with(line, prefix);
     fclose(file);
     return found;
 }

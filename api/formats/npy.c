@@ -60,7 +60,7 @@ bool npy_parse_header(const char *text, NpyHeader *header) {
     if (!descr || !order || !shape)
         return false;
     parse_type(descr, header);
-    header->fortran_order = strncmp(order, "True", strlen("True")) == 0;
+    header->fortran_order = text_starts_with(order, "True");
     return parse_shape(shape, &header->array);
 }
 

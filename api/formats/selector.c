@@ -91,7 +91,7 @@ static bool refuse_name(const json_t *summary, size_t count, const char *wanted,
     for (size_t index = 0; index < count; index++) {
         const char *name = column_name(summary, index);
         nearest_word_offer(&nearest, name);
-        unnamed &= strncmp(name, "column ", strlen("column ")) == 0;
+        unnamed &= text_starts_with(name, "column ");
         if (!containing && strncasecmp(name, wanted, strlen(wanted)) == 0)
             containing = name;
         size_t used = strlen(list);

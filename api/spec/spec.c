@@ -13,7 +13,7 @@ enum { USUAL_SERIES_POINTS = 2000, USUAL_SNAPSHOTS = 20 };
 
 // The preset's name, which is not terminated; empty for any other file.
 static Bytes preset_name(const EmbeddedFile *file) {
-    if (strncmp(file->path, PRESET_FOLDER, strlen(PRESET_FOLDER)) != 0)
+    if (!text_starts_with(file->path, PRESET_FOLDER))
         return (Bytes){0};
     const char *name = file->path + strlen(PRESET_FOLDER);
     return (Bytes){name, strlen(name) - strlen(".json")};

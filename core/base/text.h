@@ -1,8 +1,14 @@
-// Small helpers for messages that quote users' text.
+// Small helpers for strings, and for messages that quote users' text.
 #pragma once
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
+
+static inline bool text_starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 // snprintf whose output is always valid UTF-8: a character cut in half (by `size` or by "%.40s") or any other stray
 // byte becomes '?'.

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 
 #define DIGITS "0123456789"
 
@@ -25,7 +26,7 @@ static const Mark MARKS[] = {
 // The meaning is 0 where there is no mark.
 static Mark mark_at(const char *text) {
     for (size_t i = 0; i < COUNT_OF(MARKS); i++)
-        if (text[0] == MARKS[i].text[0] && strncmp(text, MARKS[i].text, strlen(MARKS[i].text)) == 0)
+        if (text[0] == MARKS[i].text[0] && text_starts_with(text, MARKS[i].text))
             return MARKS[i];
     return (Mark){"", 0};
 }

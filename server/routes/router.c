@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/clock.h"
+#include "core/base/text.h"
 #include "server/log.h"
 #include "server/routes/body.h"
 #include "server/routes/heavy.h"
@@ -15,14 +16,10 @@ enum { MAX_ID_DIGITS = 18, STATUS_OK = 200, STATUS_WRONG_METHOD = 405 };
 const Route *const ROUTE_TABLES[] = {JOB_ROUTES,   METRIC_ROUTES, CHECKPOINT_ROUTES, QUERY_ROUTES,     DATASET_ROUTES,
                                      SWEEP_ROUTES, USER_ROUTES,   SERVER_ROUTES,     DASHBOARD_ROUTES, NULL};
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 // Takes a placeholder's value from the start of `path`, and returns its length; 0 if it does not fit.
 static size_t match_placeholder(const char *pattern, const char *path, Request *request) {
-    size_t length = starts_with(pattern, "{path}") ? strlen(path) : strcspn(path, "/");
-    if (starts_with(pattern, "{id}")) {
+    size_t length = text_starts_with(pattern, "{path}") ? strlen(path) : strcspn(path, "/");
+    if (text_starts_with(pattern, "{id}")) {
         request->id = strtoll(path, NULL, 10);
         return length <= MAX_ID_DIGITS && strspn(path, "0123456789") == length ? length : 0;
     }

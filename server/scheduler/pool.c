@@ -10,6 +10,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "server/log.h"
 #include "server/machine.h"
 #include "server/scheduler/slots.h"
@@ -110,7 +111,7 @@ void pool_shrink(Pool *pool) {
 }
 
 static bool skip_prefix(const char **text, const char *prefix) {
-    bool matches = strncmp(*text, prefix, strlen(prefix)) == 0;
+    bool matches = text_starts_with(*text, prefix);
     *text += matches ? strlen(prefix) : 0;
     return matches;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/embedded.h"
+#include "core/base/text.h"
 #include "server/version.h"
 
 #define SCHEMA_FOLDER "schema/"
@@ -12,7 +13,7 @@
 enum { APPLICATION_ID = 0x46576B31 }; // "FWk1"
 
 static bool is_migration(const EmbeddedFile *file) {
-    return strncmp(file->path, SCHEMA_FOLDER, strlen(SCHEMA_FOLDER)) == 0;
+    return text_starts_with(file->path, SCHEMA_FOLDER);
 }
 
 static void refuse_unknown(Db *db, int64_t version) {

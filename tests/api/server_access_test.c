@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "core/base/text.h"
 #include "tests/support/daemon.h"
 
 #define SWEEP "{\"base\": " QUICK_JOB ", \"grid\": {\"seed\": [1]}}"
@@ -11,10 +12,6 @@ typedef struct {
     bool shared;
     int job, sweep, dataset, token;
 } Walk;
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static void make_objects(Walk *walk) {
     const char *sharing = walk->shared ? "{\"shared\": true}" : "{}";
@@ -28,16 +25,16 @@ static void make_objects(Walk *walk) {
 }
 
 static Buffer fill_in(const Walk *walk, const char *pattern) {
-    int id = starts_with(pattern, "/jobs")       ? walk->job
-             : starts_with(pattern, "/sweeps")   ? walk->sweep
-             : starts_with(pattern, "/datasets") ? walk->dataset
-                                                 : walk->token;
+    int id = text_starts_with(pattern, "/jobs")       ? walk->job
+             : text_starts_with(pattern, "/sweeps")   ? walk->sweep
+             : text_starts_with(pattern, "/datasets") ? walk->dataset
+                                                      : walk->token;
     Buffer path = {0};
     for (const char *at = pattern; *at; at = *at == '{' ? strchr(at, '}') + 1 : at + 1) {
-        if (starts_with(at, "{id}"))
+        if (text_starts_with(at, "{id}"))
             buffer_printf(&path, "%d", id);
         else if (*at == '{')
-            buffer_puts(&path, starts_with(at, "{name}") ? "owner" : "best");
+            buffer_puts(&path, text_starts_with(at, "{name}") ? "owner" : "best");
         else
             buffer_append(&path, at, 1);
     }
@@ -57,7 +54,7 @@ static long expected_status(const Walk *walk, const Client *caller, const char *
         return 403;
     if (caller == walk->owner || !strchr(pattern, '{'))
         return ALLOWED;
-    if (!walk->shared || starts_with(pattern, "/users"))
+    if (!walk->shared || text_starts_with(pattern, "/users"))
         return 404;
     return strcmp(method, "GET") == 0 || strstr(pattern, "/predict") || strstr(pattern, "/field") ? ALLOWED : 403;
 }
