@@ -3,6 +3,7 @@
 #include "api/aether/lens.h"
 #include "api/aether/queries.h"
 #include "api/aether/shapes.h"
+#include "api/formats/csv.h"
 #include "api/spec/json.h"
 #include "core/base/text.h"
 
@@ -200,7 +201,7 @@ static bool answer_grid(View *view, Buffer *reply, Error *error) {
         !lens_open(&lens, view, parameters, error) || !plane_choose(&plane, &lens, parameters, error) ||
         !plane_sample(&plane, &lens, resolution, resolution, &samples, error))
         return false;
-    if (json_equals_at(parameters, "format", "csv")) {
+    if (csv_is_wanted(parameters)) {
         write_csv(reply, &samples, view->dims);
         return true;
     }

@@ -3,6 +3,7 @@
 #include "api/aether/queries.h"
 #include "api/aether/shapes.h"
 #include "api/aether/view.h"
+#include "api/formats/csv.h"
 #include "api/spec/json.h"
 #include "core/base/numbers.h"
 
@@ -198,7 +199,7 @@ static bool answer_predictions(View *view, Buffer *reply, Error *error) {
     Entries entries;
     if (!list_forecasts(view, window, single ? 1 : count, &entries, error))
         return false;
-    if (json_equals_at(parameters, "format", "csv")) {
+    if (csv_is_wanted(parameters)) {
         write_csv(reply, &entries);
         return true;
     }

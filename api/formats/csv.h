@@ -1,7 +1,15 @@
 // Writing CSV, a cell at a time.
 #pragma once
 
+#include "api/spec/json.h"
 #include "core/base/buffer.h"
+
+#define CSV_CONTENT_TYPE "text/csv; charset=utf-8"
+
+// Whether a URL's parameters ask for CSV.
+static inline bool csv_is_wanted(const json_t *parameters) {
+    return json_equals_at(parameters, "format", "csv");
+}
 
 // Start one as `CsvWriter csv = {out}`, and check `out->failed` at the end.
 typedef struct {

@@ -1,5 +1,6 @@
 #include "api/pinn/queries.h"
 
+#include "api/formats/csv.h"
 #include "api/shapes.h"
 #include "api/spec/json.h"
 
@@ -57,10 +58,6 @@ static const Option PREDICT_BODY[] = {
     {0},
 };
 
-static bool wants_csv(const PinnView *view) {
-    return json_equals_at(view->input->parameters, "format", "csv");
-}
-
 static bool sample_asked_times(PinnView *view, Error *error) {
     PinnProblem *problem = view->problem;
     const json_t *asked = json_object_get(view->input->body, "t");
@@ -88,7 +85,7 @@ static bool answer(const QueryInput *input, bool (*sample)(PinnView *, Error *),
     PinnView view;
     bool answered = pinn_view_open(input, &view, error) && sample(&view, error);
     if (answered) {
-        (wants_csv(&view) ? pinn_write_csv : write)(&view, reply);
+        (csv_is_wanted(view.input->parameters) ? pinn_write_csv : write)(&view, reply);
         answered = !view.problem->arena.failed || FAIL_NO_MEMORY(error);
     }
     pinn_view_close(&view);

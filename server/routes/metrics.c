@@ -143,7 +143,7 @@ static bool write_metrics(Db *db, Request *request) {
     Buffer list = {0}, *out = &request->reply.body;
     int64_t cursor = choose_series(db, request, &list);
     bool admitted = heavy_admit_reply(request, most_reply_bytes(request, &list));
-    if (admitted && wants_csv(request)) {
+    if (admitted && csv_is_wanted(request->parameters)) {
         reply_type(&request->reply, CSV_CONTENT_TYPE);
         write_csv(db, request, &list, out);
     } else if (admitted) {

@@ -43,8 +43,6 @@ extern const Route *const ROUTE_TABLES[];
 
 enum { MAX_PAGE_ITEMS = 1000 };
 
-#define CSV_CONTENT_TYPE "text/csv; charset=utf-8"
-
 static inline Store *store_of(const Request *request) {
     return request->service->store;
 }
@@ -70,8 +68,4 @@ static inline Page page_of(const Request *request) {
 
 static inline double wait_seconds(const Request *request) {
     return json_number_at(request->parameters, "wait", 0);
-}
-
-static inline bool wants_csv(const Request *request) {
-    return json_equals_at(request->parameters, "format", "csv");
 }

@@ -191,7 +191,7 @@ bool sweep_table_add(Db *db, Request *request) {
     Table table = {json_array(), json_object(), json_object()};
     Buffer *out = &request->reply.body;
     sweeps_each_job(db, request->id, access_viewer(&request->user), add_job, &table);
-    if (wants_csv(request)) {
+    if (csv_is_wanted(request->parameters)) {
         reply_type(&request->reply, CSV_CONTENT_TYPE);
         buffer_truncate(out, 0);
         write_csv(&table, out);

@@ -1,4 +1,5 @@
 // The tasks that end in one reply: queries on a job, summaries of uploads, and checks of a spec against its dataset.
+#include "api/formats/csv.h"
 #include "api/formats/dataset.h"
 #include "api/kind.h"
 #include "api/spec/json.h"
@@ -18,7 +19,7 @@ static bool send_reply(Channel *channel, const char *content_type, const Buffer 
 static const char *content_type_of(const JobQuery *query, const json_t *parameters) {
     if (!query->reply)
         return "image/svg+xml";
-    return json_equals_at(parameters, "format", "csv") ? "text/csv; charset=utf-8" : "application/json";
+    return csv_is_wanted(parameters) ? CSV_CONTENT_TYPE : "application/json";
 }
 
 static bool run_query(Channel *channel, const Task *task, const JobQuery *query, const json_t *body, Error *error) {
