@@ -47,13 +47,6 @@ static const char *axis_label(const json_t *spec, const char *name) {
     return title ? title : name;
 }
 
-static const PinnSeries *measured(const PinnProblem *problem, int state, int order) {
-    for (int i = 0; i < problem->series_count; i++)
-        if (problem->series[i].state == state && problem->series[i].order == order)
-            return &problem->series[i];
-    return NULL;
-}
-
 static PlotSeries data_series(const PinnView *view, const PinnSeries *data) {
     size_t first = count_before(data->times, data->count, view->times[0]);
     size_t count = count_up_to(data->times, data->count, view->times[view->count - 1]) - first;
@@ -94,7 +87,7 @@ static PlotAxis time_axis(const PinnView *view) {
 
 static void add_panel(Figure *figure, int state, int order) {
     const PinnView *view = figure->view;
-    const PinnSeries *data = measured(view->problem, state, order);
+    const PinnSeries *data = pinn_problem_series(view->problem, state, order);
     const double *values = curve_of(view, state, order), *reference = order == 0 ? view->states[state].reference : NULL;
     if (!values || (order > 0 && !data))
         return;

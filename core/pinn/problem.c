@@ -85,14 +85,20 @@ static bool sort_by_time(double *times, double *values, size_t count) {
     return true;
 }
 
+const PinnSeries *pinn_problem_series(const PinnProblem *problem, int state, int order) {
+    for (int i = 0; i < problem->series_count; i++)
+        if (problem->series[i].state == state && problem->series[i].order == order)
+            return &problem->series[i];
+    return NULL;
+}
+
 bool pinn_problem_add_series(PinnProblem *problem, const char *name, const double *times, const double *values,
                              size_t count, double sigma, Error *error) {
     PinnSeries series = {.sigma = sigma};
     if (!pinn_problem_find_series(problem, name, &series.state, &series.order, error))
         return FAIL_AT(error, "/data");
-    for (int i = 0; i < problem->series_count; i++)
-        if (problem->series[i].state == series.state && problem->series[i].order == series.order)
-            return FAIL_FIELD(error, "/data", "%s is given twice", name);
+    if (pinn_problem_series(problem, series.state, series.order))
+        return FAIL_FIELD(error, "/data", "%s is given twice", name);
     double *kept_times = ARENA_NEW(&problem->arena, double, count);
     double *kept_values = ARENA_NEW(&problem->arena, double, count);
     if (problem->arena.failed)

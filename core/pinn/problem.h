@@ -135,6 +135,9 @@ void pinn_problem_free(PinnProblem *problem);
 // Reads the name of a series, such as "x" or "x'". The error lists the states, and has no location.
 bool pinn_problem_find_series(const PinnProblem *problem, const char *name, int *state, int *order, Error *error);
 
+// The measurements of that derivative of a state, or NULL.
+const PinnSeries *pinn_problem_series(const PinnProblem *problem, int state, int order);
+
 // Copies the rows in which both numbers are finite, and sorts them. `sigma` is 0 when the noise is not known.
 bool pinn_problem_add_series(PinnProblem *problem, const char *name, const double *times, const double *values,
                              size_t count, double sigma, Error *error);

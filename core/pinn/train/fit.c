@@ -126,10 +126,8 @@ static void sample_cell(const PinnNetwork *network, size_t cell, double *values)
 
 // The least range that a state is taken to have: a fit that gives up on its data must not make its physics firmer.
 static double measured_spread(const PinnProblem *problem, int state) {
-    for (int i = 0; i < problem->series_count; i++)
-        if (problem->series[i].state == state && problem->series[i].order == 0)
-            return problem->series[i].spread;
-    return 0;
+    const PinnSeries *series = pinn_problem_series(problem, state, 0);
+    return series ? series->spread : 0;
 }
 
 void fit_rescale(Fit *fit) {
