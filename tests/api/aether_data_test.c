@@ -181,7 +181,7 @@ TEST(bad_simulations_are_refused) {
 }
 
 static Response run_pedestrians(Client *client, const char *path) {
-    Buffer file = read_shared_file(path);
+    Buffer file = read_data_file(path);
     const char *data = "\"columns\": {\"time\": 1, \"object\": 2, \"position\": [3, 4]}, \"time_scale\": 0.04";
     int id = id_of(post_job(client, data, upload(client, buffer_bytes(&file), NULL), BRIEFLY));
     buffer_free(&file);
@@ -189,7 +189,7 @@ static Response run_pedestrians(Client *client, const char *path) {
 }
 
 TEST(real_pedestrians_train_and_are_forecast) {
-    Response job = run_pedestrians(ADMIN, "data/ucy_zara02.txt");
+    Response job = run_pedestrians(ADMIN, "ucy_zara02.txt");
     int id = id_of(job);
     assert_near(number_at(job, "result.data.dt"), 0.4, 1e-12);
     assert_near(number_at(job, "result.baselines.constant_velocity.ade"), 0.30810, 1e-5); // as NumPy has it
@@ -198,13 +198,13 @@ TEST(real_pedestrians_train_and_are_forecast) {
 
 // The file has pauses, and few of its tracks last a whole window. The figures are NumPy's.
 TEST(real_pedestrians_are_split_by_the_clock_and_face_a_fair_baseline) {
-    Response job = run_pedestrians(ADMIN, "data/eth_pedestrians.txt");
+    Response job = run_pedestrians(ADMIN, "eth_pedestrians.txt");
     assert_near(number_at(job, "result.baselines.constant_velocity.ade"), 1.0196, 1e-4);
     assert_near(number_at(job, "result.baselines.linear.ade"), 0.920, 1e-3);
 }
 
 TEST(real_cells_are_not_called_ok) {
-    Buffer file = read_shared_file("data/trackmate_cells.csv");
+    Buffer file = read_data_file("trackmate_cells.csv");
     const char *data =
         "\"columns\": {\"time\": \"FRAME\", \"object\": \"TRACK_ID\", \"position\": [\"POSITION_X\", \"POSITION_Y\"]}";
     Response job = await_job(ADMIN, id_of(post_job(ADMIN, data, upload(ADMIN, buffer_bytes(&file), NULL), BRIEFLY)));

@@ -78,8 +78,8 @@ TEST(a_paper_checkpoint_has_the_authors_tensors_and_no_others) {
                               {"none_3d", "lorentz", "none"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char text[100];
-        text_format(text, sizeof text, "reference/aether_%s.safetensors", cases[i][0]);
-        Buffer file = read_shared_file(text);
+        text_format(text, sizeof text, "aether_%s.safetensors", cases[i][0]);
+        Buffer file = read_reference_file(text);
         text_format(text, sizeof text, "\"architecture\": \"paper\", \"target\": \"position\", \"field\": \"%s\"",
                     cases[i][2]);
         Response checkpoint =

@@ -3,10 +3,8 @@
 #include "core/base/text.h"
 #include "tests/support/pinn_replies.h"
 
-static int upload_shared(Client *client, const char *name) {
-    char path[128];
-    text_format(path, sizeof path, "data/%s", name);
-    Buffer file = read_shared_file(path);
+static int upload_data_file(Client *client, const char *name) {
+    Buffer file = read_data_file(name);
     int dataset = upload(client, buffer_bytes(&file), NULL);
     buffer_free(&file);
     return dataset;
@@ -56,7 +54,7 @@ static void run_case(Client *client, const json_t *one, Buffer *faults) {
     const json_t *expect = json_object_get(one, "expect"), *verdict = json_object_get(expect, "verdict");
     const char *file = json_string_value(json_object_get(one, "file"));
     if (file)
-        json_set_at(spec, "data.dataset", json_integer(upload_shared(client, file)));
+        json_set_at(spec, "data.dataset", json_integer(upload_data_file(client, file)));
     Response job = run_spec(client, spec);
     size_t before = faults->size;
     if (verdict && !json_equal(verdict, json_at(job.json, "result.verdict")))
@@ -80,7 +78,7 @@ static void run_cases(Client *client, Buffer file) {
 }
 
 TEST(every_reference_case_is_right) {
-    run_cases(ADMIN, read_shared_file("cases/pinn.json"));
+    run_cases(ADMIN, read_file("tests/cases/pinn.json"));
 }
 
 // Awkward problems in the same form, answered by formulas or by SciPy's integrator.
@@ -93,7 +91,7 @@ TEST(adam_trains_on_a_phone_recording) {
                            "{\"kind\":\"pinn\",\"equations\":[\"x'' + c*x' + k*x = 0\"],\"unknowns\":[\"c\",\"k\"],"
                            "\"data\":{\"dataset\":%d,\"columns\":{\"x\":\"linear acceleration x (m/s^2)\"}},"
                            "\"train\":{\"method\":\"adam\",\"steps\":300}}",
-                           upload_shared(ADMIN, "phyphox_pendulum.csv"));
+                           upload_data_file(ADMIN, "phyphox_pendulum.csv"));
     assert_string_equal(text_at(job, "spec.data.columns.t"), "Time (s)");
     size_t rows = (size_t)number_at(job, "result.data.rows_used");
     Response predictions = http_get(ADMIN, "/jobs/%d/predictions", id_of(expect_verdict(job, "not_converged")));

@@ -56,15 +56,15 @@ static const Row ROWS[] = {
     {"gravitational", "\"preset\": \"gravitational\"",
      {{FIELD_ERROR, "field error", 5, 2}, {STEP_MSE, "MSE at step 5", 0.25, 0.05, 5}, {SECONDS, "time", 180, NAN}}},
     {"ucy_zara02", PEDESTRIANS, {{ADE_RATIO, ADE_RATIO_NAME, 0.95, 0.85}, {SECONDS, "time", NAN, NAN}},
-     "data/ucy_zara02.txt"},
+     "ucy_zara02.txt"},
     {"eth_pedestrians", PEDESTRIANS, {{ADE_RATIO, ADE_RATIO_NAME, 0.85, 0.7}, {SECONDS, "time", NAN, NAN}},
-     "data/eth_pedestrians.txt"},
+     "eth_pedestrians.txt"},
     {"juelich_bottleneck",
      "\"columns\": {\"time\": 2, \"object\": 1, \"position\": [3, 4]}, \"time_scale\": 0.04, \"every\": 5",
-     {{ADE_RATIO, ADE_RATIO_NAME, 0.6, 0.45}, {SECONDS, "time", NAN, NAN}}, "data/juelich_bottleneck.txt"},
+     {{ADE_RATIO, ADE_RATIO_NAME, 0.6, 0.45}, {SECONDS, "time", NAN, NAN}}, "juelich_bottleneck.txt"},
     {"trackmate_cells",
      "\"columns\": {\"time\": \"FRAME\", \"object\": \"TRACK_ID\", \"position\": [\"POSITION_X\", \"POSITION_Y\"]}",
-     {{CALLED_OK, "called ok", 0, NAN}}, "data/trackmate_cells.csv"},
+     {{CALLED_OK, "called ok", 0, NAN}}, "trackmate_cells.csv"},
     {"random-walk", LAW_COLUMNS, {{CALLED_OK, "called ok", 0, NAN}}, .law = {LAW_RANDOM_WALK, 2, 1, 20, 300}},
     {"vortex", LAW_COLUMNS, {{LAW_FIELD, "field error", 5, NAN}, {SECONDS, "time", NAN, NAN}}, LAW_RUN(LAW_VORTEX)},
     {"trap", LAW_COLUMNS, {{LAW_FIELD, "field error", 5, NAN}, {SECONDS, "time", NAN, NAN}}, LAW_RUN(LAW_TRAP)},
@@ -126,9 +126,7 @@ static bool upload_data(Trial *trial) {
         trial->tracks = law_simulate(&trial->row->law);
         trial->dataset = upload_law(trial->client, &trial->tracks);
     } else if (trial->row->file) {
-        char path[128];
-        text_format(path, sizeof path, "../shared/%s", trial->row->file);
-        Buffer file = read_file(path);
+        Buffer file = find_data_file(trial->row->file);
         trial->dataset = file.data ? upload(trial->client, buffer_bytes(&file), NULL) : 0;
         buffer_free(&file);
     }
@@ -138,7 +136,7 @@ static bool upload_data(Trial *trial) {
 static void run_row(Client *client, const Row *row, int seeds) {
     Trial trial = {client, row};
     if (!upload_data(&trial)) {
-        report_skipped(row->name, "its file is not in ../shared");
+        report_skipped(row->name, "its file is not in $FIELDWORK_DATA");
         return;
     }
     double values[MAX_FIGURES][MAX_SEEDS];

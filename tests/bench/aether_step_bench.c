@@ -13,7 +13,7 @@
 #include "tests/support/peak.h"
 #include "tests/support/report.h"
 
-#define PEER "../shared/peers/aether_peers.py"
+#define PEER "tests/bench/peers/aether_peers.py"
 #define SECONDS_PER_TIMING 0.5
 
 enum { CORES = 2, DIMS = 3, FRAMES = 2, LEAST_STEPS = 7, MOST_STEPS = 200, MOST_WORKERS = 16 };

@@ -7,7 +7,7 @@
 #include "tests/support/peak.h"
 #include "tests/support/report.h"
 
-#define PEER "../shared/peers/pinn_peers.py"
+#define PEER "tests/bench/peers/pinn_peers.py"
 
 enum { RUNS = 3 };
 

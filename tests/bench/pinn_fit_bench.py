@@ -12,7 +12,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from tests.support import report
 from tests.support.client import Client
-from tests.support.daemon import SHARED, Daemon
+from tests.support.daemon import ROOT, Daemon
+from tests.support.data import data_file
 from tests.support.peers import switch_to_scipy
 
 # For shooting, by each case's first equation: the rates of (states, then their derivatives) given the unknowns.
@@ -66,10 +67,13 @@ def time_shooting(client, job):
 
 def time_cases(client, has_scipy):
     slowest = (0, "")
-    for case in json.loads((SHARED / "cases/pinn.json").read_text()):
+    for case in json.loads((ROOT / "tests/cases/pinn.json").read_text()):
         name, spec = case["name"], case["job"]
         if "file" in case:
-            spec["data"]["dataset"] = client.upload((SHARED / "data" / case["file"]).read_bytes())
+            if not (path := data_file(case["file"])):
+                report.skipped(name, "its file is not in $FIELDWORK_DATA")
+                continue
+            spec["data"]["dataset"] = client.upload(path.read_bytes())
         is_spring = name in ("spring-ten-points", "spring-fast")
         job, seconds = time_job(client, spec, 15 if is_spring else 3)
         slowest = max(slowest, (seconds, name))
@@ -117,11 +121,8 @@ def time_large_files():
 
 def main():
     has_scipy = switch_to_scipy()
-    if SHARED.exists():
-        with Daemon("--cores", "1") as daemon:
-            time_cases(Client(daemon), has_scipy)
-    else:
-        report.skipped("the reference cases", "../shared is absent")
+    with Daemon("--cores", "1") as daemon:
+        time_cases(Client(daemon), has_scipy)
     time_large_files()
     return report.status()
 

@@ -7,7 +7,6 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SHARED = ROOT.parent / "shared"
 FIELDWORKD = ROOT / os.environ.get("FIELDWORKD", "build/fieldworkd")
 
 

@@ -1,9 +1,7 @@
 #include "tests/support/test.h"
 
 #include <stdio.h>
-#include <unistd.h>
-
-#define SHARED_FOLDER "../shared"
+#include <stdlib.h>
 
 Buffer read_file(const char *path) {
     Buffer contents = {0};
@@ -20,12 +18,26 @@ Buffer read_file(const char *path) {
     return contents;
 }
 
-Buffer read_shared_file(const char *relative_path) {
-    if (access(SHARED_FOLDER, R_OK) != 0)
+static Buffer read_in_folder(const char *folder, const char *name) {
+    char path[1024];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return read_file(path);
+}
+
+Buffer read_reference_file(const char *name) {
+    Buffer contents = read_in_folder("tests/reference", name);
+    require(contents.data, "cannot read tests/reference/%s", name);
+    return contents;
+}
+
+Buffer find_data_file(const char *name) {
+    const char *folder = getenv("FIELDWORK_DATA");
+    return folder ? read_in_folder(folder, name) : (Buffer){0};
+}
+
+Buffer read_data_file(const char *name) {
+    Buffer contents = find_data_file(name);
+    if (!contents.data)
         skip();
-    char path[512];
-    snprintf(path, sizeof path, SHARED_FOLDER "/%s", relative_path);
-    Buffer contents = read_file(path);
-    require(contents.data, "cannot read %s", path);
     return contents;
 }

@@ -33,5 +33,10 @@
 // The file's bytes; `data` is NULL when it cannot be read.
 Buffer read_file(const char *path);
 
-// A file of the reference material, such as "data/pendulum.txt". Skips the test when that folder is absent.
-Buffer read_shared_file(const char *relative_path);
+// A file in tests/reference.
+Buffer read_reference_file(const char *name);
+
+// Other people's measurements, from the folder $FIELDWORK_DATA. When the file is absent, the first gives a NULL `data`
+// and the second skips the test.
+Buffer find_data_file(const char *name);
+Buffer read_data_file(const char *name);

@@ -115,8 +115,8 @@ static void check_gradients(Loaded *loaded) {
 
 static void check(Reference reference) {
     char path[100];
-    snprintf(path, sizeof path, "reference/aether_%s.safetensors", reference.name);
-    Buffer bytes = read_shared_file(path);
+    snprintf(path, sizeof path, "aether_%s.safetensors", reference.name);
+    Buffer bytes = read_reference_file(path);
     EACH_ISA(kernels) {
         Error error = {0};
         Loaded loaded = {0};

@@ -161,20 +161,20 @@ TEST(files_from_labs) {
         const char *path;
         size_t rows, columns;
         double sum;
-    } FILES[] = {{"data/cassy_torsion_wheel.csv", 241, 6, 3497.07106713508},
-                 {"data/coupled_springs.txt", 495, 6, 167277.376403470},
-                 {"data/eth_pedestrians.txt", 5492, 4, 44394562.15},
-                 {"data/juelich_bottleneck.txt", 26583, 5, 6110276.8088},
-                 {"data/lynx_hare.csv", 21, 3, 41249.2},
-                 {"data/pendulum.txt", 556, 4, 30177.9727214562},
-                 {"data/phyphox_pendulum.csv", 171, 5, 2505.33533806305},
-                 {"data/picoscope_rod.csv", 7817, 2, 36886.38123237},
-                 {"data/scope_rlc.csv", 800, 3, 12.5596548491635},
-                 {"data/tracker_pendulum.txt", 4206, 3, 301713.596041483},
-                 {"data/trackmate_cells.csv", 1943, 31, 1275846597.12901},
-                 {"data/ucy_zara02.txt", 9722, 4, 57965460.15449}};
+    } FILES[] = {{"cassy_torsion_wheel.csv", 241, 6, 3497.07106713508},
+                 {"coupled_springs.txt", 495, 6, 167277.376403470},
+                 {"eth_pedestrians.txt", 5492, 4, 44394562.15},
+                 {"juelich_bottleneck.txt", 26583, 5, 6110276.8088},
+                 {"lynx_hare.csv", 21, 3, 41249.2},
+                 {"pendulum.txt", 556, 4, 30177.9727214562},
+                 {"phyphox_pendulum.csv", 171, 5, 2505.33533806305},
+                 {"picoscope_rod.csv", 7817, 2, 36886.38123237},
+                 {"scope_rlc.csv", 800, 3, 12.5596548491635},
+                 {"tracker_pendulum.txt", 4206, 3, 301713.596041483},
+                 {"trackmate_cells.csv", 1943, 31, 1275846597.12901},
+                 {"ucy_zara02.txt", 9722, 4, 57965460.15449}};
     for (size_t i = 0; i < COUNT_OF(FILES); i++) {
-        Buffer file = read_shared_file(FILES[i].path);
+        Buffer file = read_data_file(FILES[i].path);
         json_t *summary = summarize(buffer_bytes(&file));
         assert_int_equal(json_number_at(summary, "rows", 0), FILES[i].rows);
         assert_int_equal(json_array_size(json_object_get(summary, "columns")), FILES[i].columns);

@@ -119,7 +119,7 @@ TEST(other_zip_files_get_advice) {
 }
 
 TEST(a_file_written_by_numpy) {
-    Buffer file = read_shared_file("reference/lorentz.npz");
+    Buffer file = read_reference_file("lorentz.npz");
     Error error = {0};
     Arena arena = {0};
     NpzArray dt, positions;

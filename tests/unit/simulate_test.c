@@ -39,8 +39,8 @@ static double miss_after_frame(const Dynamics *dynamics, System system, const Re
 TEST(each_reference_frame_follows_from_the_one_before) {
     for (System system = 0; system < SYSTEM_COUNT; system++) {
         char path[64];
-        text_format(path, sizeof path, "reference/%s.npz", SYSTEM_NAMES[system]);
-        Buffer file = read_shared_file(path);
+        text_format(path, sizeof path, "%s.npz", SYSTEM_NAMES[system]);
+        Buffer file = read_reference_file(path);
         Arena arena = {0};
         Error error = {0};
         Reference reference;
