@@ -10,6 +10,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "api/job_datasets.h"
 #include "api/spec/option.h"
 #include "core/base/buffer.h"
 #include "core/base/error.h"
@@ -43,7 +44,7 @@ extern const Option SPEC_TAG, SPEC_INIT_MEMBERS[];
 typedef struct {
     size_t memory_bytes;   // an upper estimate of the worker's peak, data included
     int max_threads;       // more cores than this would not help
-    bool quick_to_inspect; // the dataset is small enough for the submission to wait for `inspect`
+    bool quick_to_inspect; // the datasets are small enough for the submission to wait for `inspect`
 } JobSize;
 
 // Borrowed for the length of `create`.
@@ -51,19 +52,20 @@ typedef struct {
     // A checked spec. `create` fills in the defaults that follow from the data, at least `train.steps` or its
     // alternative. The filled spec is what users see, and must give the same job again.
     json_t *spec;
-    Bytes dataset;        // the file that `data.dataset` names, as uploaded, or empty
-    const char *encoding; // the upload's ?encoding=, or NULL
-    Bytes init_model;     // the model that `init.job` names, or empty; it may be of any kind or shape
-    int max_threads;      // no team passed later is larger
+    JobDatasets datasets;
+    Bytes init_model; // the model that `init.job` names, or empty; it may be of any kind or shape
+    int max_threads;  // no team passed later is larger
 } JobInput;
 
 enum { STEP_MAX_METRICS = 64 };
 
 typedef struct {
-    int64_t step; // in: the number of this step, from 1
-    bool logging; // in: report the training metrics now; rarer ones, such as validation, may come at any step
-    bool done;    // out: finished before the last step
-    bool scored;  // out: `score` is set; the lowest marks the best model, and without any the latest is best
+    int64_t step;      // in: the number of this step, from 1
+    bool logging;      // in: report the training metrics now; rarer ones, such as validation, may come at any step
+    double time_share; // in: how much of `max_seconds` is used, from 0 to 1; 0 without a limit. A schedule should run
+                       // on the larger of this and its share of the steps.
+    bool done;         // out: finished before the last step
+    bool scored;       // out: `score` is set; the lowest marks the best model, and without any the latest is best
     double score;
     size_t metric_count;
     struct {
@@ -108,26 +110,28 @@ typedef struct {
 // memory through `out->failed`.
 typedef struct {
     const char *name;
-    const Option *spec;      // the dataset, if there is one, is `data.dataset`
-    const Option *result;    // starts with RESULT_COMMON_OPTIONS
-    const JobQuery *queries; // ending in {0}
+    const Option *spec;
+    const char *const *dataset_paths; // where a spec may name a dataset, with * for any item of a list; ending in NULL
+    const Option *result;             // starts with RESULT_COMMON_OPTIONS
+    const JobQuery *queries;          // ending in {0}
 
     // Optional. Removes from a preset whatever the body (not yet checked) makes meaningless, before they are merged.
     void (*trim_preset)(json_t *preset, const json_t *body);
 
-    // Runs in the daemon, on any thread, and must be quick. Checks what the declarations cannot, against the dataset's
-    // summary (NULL without one), and fills in the defaults that depend on other options.
-    bool (*check)(json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error);
+    // Runs in the daemon, on any thread, and must be quick. Checks what the declarations cannot, against the datasets'
+    // summaries, and fills in the defaults that depend on other options.
+    bool (*check)(json_t *spec, JobDatasets datasets, JobSize *size, Error *error);
 
     // Optional. Runs in a query worker, without `init_model`: refuses at submission what `create` would find wrong
-    // with the dataset.
+    // with the datasets.
     bool (*inspect)(const JobInput *input, Error *error);
 
-    // Returns the job, and the most steps it will take.
+    // Returns the job, and the most steps it will take. With none, the model is judged as it was created.
     void *(*create)(const JobInput *input, Team *team, int64_t *steps, Error *error);
     void (*destroy)(void *job);
 
-    // Keep a step to tens of milliseconds where possible: pausing and sharing cores wait for it.
+    // Keep a step to tens of milliseconds where possible: checkpoints, pausing and resizing wait for it. One that runs
+    // far past `max_seconds` is abandoned.
     bool (*step)(void *job, Team *team, StepReport *report, Error *error);
 
     void (*save_model)(const void *job, Buffer *out);

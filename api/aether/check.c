@@ -134,12 +134,13 @@ static JobSize size_job(AetherSettings settings, const SourceOutline *outline, i
                      .quick_to_inspect = outline->loading_bytes > 0 && outline->loading_bytes <= QUICK_LOADING_BYTES};
 }
 
-bool aether_check(json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error) {
+bool aether_check(json_t *spec, JobDatasets datasets, JobSize *size, Error *error) {
+    const JobDataset *dataset = job_dataset(datasets, json_at(spec, "data.dataset"));
     AetherSettings settings = spec_settings(spec);
     SourceOutline outline;
     Arena arena = {0};
     bool ok = check_model(&settings.model, error) &&
-              outline_source(spec, dataset_summary, &settings, &outline, &arena, error);
+              outline_source(spec, dataset ? dataset->summary : NULL, &settings, &outline, &arena, error);
     arena_free(&arena);
     if (ok)
         *size = size_job(settings, &outline,

@@ -19,6 +19,7 @@ static const JobQuery QUERIES[] = {
 const JobKind AETHER_KIND = {
     .name = "aether",
     .spec = &AETHER_SPEC,
+    .dataset_paths = (const char *const[]){"data.dataset", "data.datasets.*", NULL},
     .result = &AETHER_RESULT,
     .queries = QUERIES,
     .check = aether_check,

@@ -96,8 +96,8 @@ static bool read_tracks(Source *source, const JobInput *input, Team *team, Arena
         source->rows_read = simulation.scenes * SIMULATE_FRAMES * simulation.objects;
         return simulate_tracks(&source->tracks, &simulation, &thinning, spec_hides_classes(input->spec), team, error);
     }
-    bool read = dataset_is_archive(input->dataset) ? npz_tracks_load(source, input, &thinning, error)
-                                                   : table_tracks_load(source, input, &thinning, error);
+    bool read = dataset_is_archive(input->datasets.items->file) ? npz_tracks_load(source, input, &thinning, error)
+                                                                : table_tracks_load(source, input, &thinning, error);
     return read && check_linked(source, input->spec, error) && check_varies(source, error) &&
            check_crowding(&source->tracks, error) && check_velocity_units(&source->tracks, error);
 }
@@ -128,7 +128,7 @@ static bool split_tracks(Source *source, const JobInput *input, Error *error) {
     spec_split(input->spec, split);
     if (!tracks_split(&source->tracks, split, &source->split_by_scene, error))
         return FAIL_AT(error, "/data/split");
-    if (input->dataset.size > 0) // a simulator's classes are known beforehand
+    if (input->datasets.count > 0) // a simulator's classes are known beforehand
         source->rows_reclassed = tracks_keep_trained_classes(&source->tracks);
     return !json_object_get(source->labels, "classes") || rename_classes(source) || FAIL_NO_MEMORY(error);
 }

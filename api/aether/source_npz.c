@@ -83,10 +83,10 @@ bool check_track_arrays(const TrackArrays *arrays, Error *error) {
 
 static bool load_arrays(Source *source, const JobInput *input, const Thinning *thinning, Arena *arena, Error *error) {
     NpzArray positions, velocities, dt, classes = {0};
-    if (!npz_read(input->dataset, "positions", arena, &positions, error) ||
-        !npz_read(input->dataset, "velocities", arena, &velocities, error) ||
-        !npz_read(input->dataset, "dt", arena, &dt, error) ||
-        (!spec_hides_classes(input->spec) && !npz_read(input->dataset, "classes", arena, &classes, error)))
+    if (!npz_read(input->datasets.items->file, "positions", arena, &positions, error) ||
+        !npz_read(input->datasets.items->file, "velocities", arena, &velocities, error) ||
+        !npz_read(input->datasets.items->file, "dt", arena, &dt, error) ||
+        (!spec_hides_classes(input->spec) && !npz_read(input->datasets.items->file, "classes", arena, &classes, error)))
         return false;
     if (!isfinite(dt.values[0]) || dt.values[0] <= 0)
         return FAIL(error, ERROR_INVALID, "\"dt\" must be the seconds between frames, above 0, not %g", dt.values[0]);

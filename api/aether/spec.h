@@ -27,4 +27,4 @@ void spec_split(const json_t *spec, double sizes[PART_COUNT]);
 bool spec_hides_classes(const json_t *spec);
 
 // JobKind.check
-bool aether_check(json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error);
+bool aether_check(json_t *spec, JobDatasets datasets, JobSize *size, Error *error);

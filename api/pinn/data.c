@@ -70,7 +70,7 @@ static bool read_arrays(const JobInput *input, const json_t *picks, Columns *col
     for (size_t i = 0; i < columns->count; i++) {
         NpzArray array;
         const char *name = json_string_value(json_object_get(picks, columns->names[i]));
-        if (!npz_read(input->dataset, name, &columns->arena, &array, error))
+        if (!npz_read(input->datasets.items->file, name, &columns->arena, &array, error))
             return false;
         columns->rows = array.count; // the same for all, as checked at submission
         columns->values[i] = array.values;
@@ -84,7 +84,8 @@ static bool read_table(const JobInput *input, const json_t *picks, Columns *colu
         requests[i] = (ColumnRequest){json_object_get(picks, columns->names[i]), i == 0 ? COLUMN_TIMES : COLUMN_NUMBERS,
                                       .pointer = "/data/columns"};
     Table table;
-    if (!table_read(input->dataset, input->encoding, requests, columns->count, &table, error))
+    if (!table_read(input->datasets.items->file, input->datasets.items->encoding, requests, columns->count, &table,
+                    error))
         return false;
     columns->rows = table.rows;
     columns->arena = table.arena;
@@ -206,8 +207,8 @@ static bool read_columns(const JobInput *input, const json_t *data, Columns *col
     const json_t *picks = json_object_get(data, "columns");
     if (!is_uploaded(data))
         return read_lists(data, columns, error);
-    return dataset_is_archive(input->dataset) ? read_arrays(input, picks, columns, error)
-                                              : read_table(input, picks, columns, error);
+    return dataset_is_archive(input->datasets.items->file) ? read_arrays(input, picks, columns, error)
+                                                           : read_table(input, picks, columns, error);
 }
 
 bool pinn_data_load(PinnProblem *problem, const JobInput *input, PinnRows *rows, Error *error) {

@@ -126,6 +126,7 @@ static json_t *finish(void *job, Team *team, Error *error) {
 const JobKind PINN_KIND = {
     .name = "pinn",
     .spec = &PINN_SPEC,
+    .dataset_paths = (const char *const[]){"data.dataset", "runs.*.data.dataset", NULL},
     .result = &PINN_RESULT,
     .queries = PINN_QUERIES,
     .trim_preset = pinn_spec_trim_preset,

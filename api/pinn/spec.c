@@ -178,11 +178,12 @@ static bool check_names(const PinnProblem *problem, Error *error) {
     return true;
 }
 
-bool pinn_spec_check(json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error) {
+bool pinn_spec_check(json_t *spec, JobDatasets datasets, JobSize *size, Error *error) {
+    const JobDataset *dataset = job_dataset(datasets, json_at(spec, "data.dataset"));
     PinnProblem *problem = pinn_spec_problem(spec, error);
     PinnDataSize data;
     bool checked = problem && check_names(problem, error) && pinn_method_fill_defaults(spec, error) &&
-                   pinn_data_check(problem, spec, dataset_summary, &data, error) &&
+                   pinn_data_check(problem, spec, dataset ? dataset->summary : NULL, &data, error) &&
                    pinn_method_of(spec)->size(problem, spec, data.measurements, size, error);
     if (checked)
         size->memory_bytes += data.reading_bytes;

@@ -106,9 +106,9 @@ json_t *spec_resolve(json_t *body, const JobKind **kind, Error *error) {
     return spec;
 }
 
-bool spec_check(const JobKind *kind, json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error) {
+bool spec_check(const JobKind *kind, json_t *spec, JobDatasets datasets, JobSize *size, Error *error) {
     *size = (JobSize){0};
-    if (!kind->check(spec, dataset_summary, size, error))
+    if (!kind->check(spec, datasets, size, error))
         return false;
     int allowed = (int)json_number_at(spec, "train.threads", TEAM_MAX_SIZE);
     size->max_threads = CLAMP(size->max_threads, 1, allowed);

@@ -11,8 +11,8 @@ json_t *spec_presets(void);
 // A new spec: `body` merged over its preset, checked against its kind's declarations, with their defaults filled in.
 json_t *spec_resolve(json_t *body, const JobKind **kind, Error *error);
 
-// Finishes a resolved spec once the dataset it names is known: the kind's own check, then the size.
-bool spec_check(const JobKind *kind, json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error);
+// Finishes a resolved spec once the datasets it names are known: the kind's own check, then the size.
+bool spec_check(const JobKind *kind, json_t *spec, JobDatasets datasets, JobSize *size, Error *error);
 
 // Fills in `train.log_every` and `train.snapshot_every` for a job of this many steps, where they are absent.
 bool spec_fill_intervals(json_t *spec, int64_t steps, Error *error);

@@ -14,30 +14,61 @@
 
 enum { MAX_KEY_LENGTH = 255, MAX_SUBMISSION_BYTES = 128 << 20, INSPECTION_SECONDS = 5 };
 
-// A spec's references to what is stored. What the user may not see is refused just as what does not exist.
-static bool check_references(Db *db, const User *user, const NewJob *job, Error *error) {
-    if (job->dataset && !access_check_object(db, user, ACCESS_READER, (Object){OBJECT_DATASET, job->dataset}, error))
-        return FAIL_FIELD(error, "/data/dataset", "%s", error->message);
-    if (job->init_job && !access_check_object(db, user, ACCESS_READER, (Object){OBJECT_JOB, job->init_job}, error))
-        return FAIL_FIELD(error, "/init/job", "%s", error->message);
-    return !job->init_job || jobs_best_model(db, job->init_job).id ||
-           FAIL_FIELD(error, "/init/job", "job %" PRId64 " has no checkpoint to start from; wait for it to train",
-                      job->init_job);
+// What the user may not see is refused just as what does not exist.
+static bool check_reference(Db *db, const User *user, Object object, const char *pointer, Error *error) {
+    return access_check_object(db, user, ACCESS_READER, object, error) ||
+           FAIL_FIELD(error, pointer, "%s", error->message);
 }
 
-static bool find_summary(Submission *submission, const NewJob *job, const json_t **summary) {
+static bool check_init(Db *db, const User *user, int64_t job, Error *error) {
+    return !job || (check_reference(db, user, (Object){OBJECT_JOB, job}, "/init/job", error) &&
+                    (jobs_best_model(db, job).id ||
+                     FAIL_FIELD(error, "/init/job",
+                                "job %" PRId64 " has no checkpoint to start from; wait for it to train", job)));
+}
+
+// Adds its description to those of the submission and to `own`, unless it is there already.
+static bool find_dataset(Submission *submission, Db *db, int64_t id, const char *pointer, json_t *own) {
     Request *request = submission->request;
-    if (!job->dataset && !job->init_job)
-        return true;
     char key[24];
-    snprintf(key, sizeof key, "%" PRId64, job->dataset);
-    Db *db = store_read(store_of(request));
-    bool found = check_references(db, &request->user, job, &request->error);
-    if (found && job->dataset && !json_object_get(submission->summaries, key))
-        found = json_object_set_new(submission->summaries, key, datasets_summary(db, job->dataset)) == 0 ||
-                FAIL_NO_MEMORY(&request->error);
-    *summary = json_object_get(submission->summaries, key);
-    return store_end(db, found, &request->error);
+    snprintf(key, sizeof key, "%" PRId64, id);
+    if (!json_object_get(submission->datasets, key)) {
+        if (!check_reference(db, &request->user, (Object){OBJECT_DATASET, id}, pointer, &request->error))
+            return false;
+        json_object_set_new(submission->datasets, key, datasets_describe(db, id));
+    }
+    return json_object_set(own, key, json_object_get(submission->datasets, key)) == 0 ||
+           FAIL_NO_MEMORY(&request->error);
+}
+
+// Checks what a spec refers to, and lists the descriptions of its datasets.
+static bool find_references(Submission *submission, const NewJob *job, json_t *spec, json_t *descriptions) {
+    Request *request = submission->request;
+    json_t *named = job_datasets_named(job->kind->dataset_paths, spec), *own = json_object(), *value;
+    bool found = named || FAIL_NO_MEMORY(&request->error);
+    const char *key;
+    if (found && (json_object_size(named) > 0 || job->init_job)) {
+        Db *db = store_read(store_of(request));
+        json_object_foreach(named, key, value) {
+            found = found && find_dataset(submission, db, json_integer_value(value), key, own);
+        }
+        found = store_end(db, found && check_init(db, &request->user, job->init_job, &request->error), &request->error);
+    }
+    json_object_foreach(own, key, value) {
+        found = found && (json_array_append(descriptions, value) == 0 || FAIL_NO_MEMORY(&request->error));
+    }
+    json_decref(own);
+    json_decref(named);
+    return found;
+}
+
+static bool check_spec(NewJob *job, json_t *spec, const json_t *descriptions, Error *error) {
+    Buffer storage = {0};
+    JobDatasets datasets;
+    bool sound = job_datasets_read(descriptions, (Bytes){0}, &storage, &datasets, error) &&
+                 spec_check(job->kind, spec, datasets, &job->size, error);
+    buffer_free(&storage);
+    return sound;
 }
 
 static bool check_memory(const Config *config, const JobSize *size, Error *error) {
@@ -50,27 +81,25 @@ static bool check_memory(const Config *config, const JobSize *size, Error *error
 
 typedef struct {
     Request *request;
-    int64_t dataset;
-    json_t *spec;
+    json_t *spec, *datasets;
 } Inspection;
 
 static bool send_inspection(void *context, Process *process, Error *error) {
     const Inspection *inspection = context;
     Db *db = store_read(store_of(inspection->request));
-    bool sent = process_send_blob(process, BLOB_DATASET, db, datasets_file(db, inspection->dataset, NULL)) &&
+    bool sent = process_send_datasets(process, db, inspection->datasets) &&
                 process_send(process, FRAME_INSPECT,
-                             json_pack("{sO ss*}", "spec", inspection->spec, "encoding",
-                                       datasets_encoding(db, inspection->dataset)));
+                             json_pack("{sO sO}", "spec", inspection->spec, "datasets", inspection->datasets));
     return store_end(db, sent, error);
 }
 
 // Only a finding refuses the job: when no worker can look in time, the job makes the same checks at its start. So do
 // a sweep's jobs after the first.
-static bool inspect_dataset(Submission *submission, const NewJob *job, json_t *spec) {
+static bool inspect_datasets(Submission *submission, const NewJob *job, json_t *spec, json_t *descriptions) {
     if (!job->size.quick_to_inspect || submission->jobs.size > 0)
         return true;
     Request *request = submission->request;
-    Inspection inspection = {request, job->dataset, spec};
+    Inspection inspection = {request, spec, descriptions};
     Buffer reply = {0};
     Errand errand = {request->user.id, INSPECTION_SECONDS, send_inspection, &inspection, &reply};
     Error finding;
@@ -89,14 +118,27 @@ static char *new_json_text(const json_t *value) {
     return copy;
 }
 
+// A new text, or NULL.
+static char *new_id_list(const json_t *descriptions) {
+    Buffer text = {0};
+    for (size_t i = 0; i < json_array_size(descriptions); i++)
+        buffer_printf(&text, "%s%.0f", i ? "," : "[", json_number_at(json_array_get(descriptions, i), "id", 0));
+    buffer_puts(&text, text.size ? "]" : "[]");
+    if (text.failed)
+        buffer_free(&text);
+    return text.data;
+}
+
 static void free_job(NewJob *job) {
+    free(job->datasets);
     free(job->name);
     free(job->tags);
     free(job->spec);
     free(job->setting);
 }
 
-static bool keep_job(Submission *submission, NewJob job, const json_t *spec, const json_t *setting) {
+static bool keep_job(Submission *submission, NewJob job, const json_t *spec, const json_t *descriptions,
+                     const json_t *setting) {
     Error *error = &submission->request->error;
     const char *name = json_string_value(json_object_get(spec, "name"));
     job.steps = (int64_t)json_number_at(spec, "train.steps", 0);
@@ -104,7 +146,8 @@ static bool keep_job(Submission *submission, NewJob job, const json_t *spec, con
     job.tags = new_json_text(json_object_get(spec, "tags"));
     job.spec = new_json_text(spec);
     job.setting = new_json_text(setting);
-    NewJob *slot = job.spec && job.tags && !job.name == !name && !job.setting == !setting
+    job.datasets = new_id_list(descriptions);
+    NewJob *slot = job.spec && job.datasets && job.tags && !job.name == !name && !job.setting == !setting
                        ? buffer_extend(&submission->jobs, sizeof job)
                        : NULL;
     if (!slot) {
@@ -124,12 +167,13 @@ bool submission_add(Submission *submission, json_t *body, const json_t *setting)
     json_t *spec = spec_resolve(body, &job.kind, error);
     if (!spec)
         return false;
-    job.dataset = json_integer_value(json_at(spec, "data.dataset"));
     job.init_job = json_integer_value(json_at(spec, "init.job"));
-    const json_t *summary = NULL;
-    bool added = find_summary(submission, &job, &summary) && spec_check(job.kind, spec, summary, &job.size, error) &&
+    json_t *descriptions = json_array();
+    bool added = find_references(submission, &job, spec, descriptions) && check_spec(&job, spec, descriptions, error) &&
                  check_memory(submission->request->service->config, &job.size, error) &&
-                 inspect_dataset(submission, &job, spec) && keep_job(submission, job, spec, setting);
+                 inspect_datasets(submission, &job, spec, descriptions) &&
+                 keep_job(submission, job, spec, descriptions, setting);
+    json_decref(descriptions);
     json_decref(spec);
     return added;
 }
@@ -161,9 +205,16 @@ static bool add_jobs(Db *db, const Submission *submission, Object *made) {
     Request *request = submission->request;
     if (!users_check_queue(db, &request->user, BUFFER_COUNT(NewJob, &submission->jobs), &request->error))
         return false;
+    const char *key;
+    json_t *description;
+    json_object_foreach(submission->datasets, key, description) {
+        Object dataset = {OBJECT_DATASET, json_integer_value(json_object_get(description, "id"))};
+        if (!check_reference(db, &request->user, dataset, "/data", &request->error))
+            return false;
+    }
     int64_t sweep = made->type == OBJECT_SWEEP ? add_sweep(db, request) : 0;
     BUFFER_EACH(NewJob, job, &submission->jobs) {
-        if (!check_references(db, &request->user, job, &request->error))
+        if (!check_init(db, &request->user, job->init_job, &request->error))
             return false;
         int64_t id = jobs_add(db, request->user.id, sweep, job);
         made->id = sweep ? sweep : id;
@@ -188,13 +239,13 @@ static bool store_jobs(const Submission *submission, const IdempotencyKey *key, 
 }
 
 static bool create(Request *request, bool (*prepare)(Submission *), const IdempotencyKey *key, Object *made) {
-    Submission submission = {request, .summaries = json_object()};
+    Submission submission = {request, .datasets = json_object()};
     bool created = prepare(&submission) && store_jobs(&submission, key, made);
     if (created)
         scheduler_wake(request->service->scheduler);
     BUFFER_EACH(NewJob, job, &submission.jobs) free_job(job);
     buffer_free(&submission.jobs);
-    json_decref(submission.summaries);
+    json_decref(submission.datasets);
     return created;
 }
 

@@ -5,9 +5,9 @@
 
 typedef struct {
     Request *request;
-    Buffer jobs;       // of NewJob
-    int64_t bytes;     // of their specs
-    json_t *summaries; // of the datasets named so far, by id
+    Buffer jobs;      // of NewJob
+    int64_t bytes;    // of their specs
+    json_t *datasets; // descriptions of those named so far, by id
 } Submission;
 
 // Checks a spec whole, and adds its job. `setting` is NULL outside a sweep.

@@ -14,6 +14,7 @@
 #include "api/spec/json.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
+#include "server/store/datasets.h"
 #include "server/version.h"
 
 enum { READ_BYTES = 1 << 16 };
@@ -142,6 +143,15 @@ bool process_send_blob(Process *process, BlobName name, Db *db, Blob blob) {
         if (part.size == 0 || !process_send_bytes(process, name, part))
             return false;
         position += (int64_t)part.size;
+    }
+    return true;
+}
+
+bool process_send_datasets(Process *process, Db *db, const json_t *descriptions) {
+    for (size_t i = 0; i < json_array_size(descriptions); i++) {
+        int64_t id = json_integer_value(json_object_get(json_array_get(descriptions, i), "id"));
+        if (!process_send_blob(process, BLOB_DATASET, db, datasets_file(db, id, NULL)))
+            return false;
     }
     return true;
 }

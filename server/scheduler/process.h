@@ -41,6 +41,8 @@ bool process_greet(Process *process, Error *error);
 bool process_send(Process *process, FrameType type, json_t *header);
 bool process_send_bytes(Process *process, BlobName name, Bytes bytes);
 bool process_send_blob(Process *process, BlobName name, Db *db, Blob blob);
+// The files of a list of descriptions, as the blob `dataset`.
+bool process_send_datasets(Process *process, Db *db, const json_t *descriptions);
 bool process_send_file(Process *process, BlobName name, int fd, int64_t size);
 
 typedef enum { RECEIVED_FRAME, RECEIVED_NOTHING, RECEIVED_END } Receipt;

@@ -8,6 +8,7 @@
 #include "core/base/numbers.h"
 #include "server/log.h"
 #include "server/scheduler/journal.h"
+#include "server/store/datasets.h"
 #include "server/store/training.h"
 
 enum { MAX_DEATHS = 3, MAX_JOURNAL_BYTES = 8 << 20 };
@@ -62,11 +63,17 @@ static bool send_task(Session *session) {
     const Run *run = session->run;
     Blob blobs[BLOB_COUNT] = {0};
     Db *db = store_read(session->setting->store);
+    if (!datasets_check_readable(db, run->job.id, &session->error)) {
+        session->process->is_done = true;
+        session->ending = ENDING_FAILED;
+        return store_end(db, true, &session->error);
+    }
     json_t *header = training_input(db, run->job.id, blobs);
     session->sent_cores = run->cores;
     bool sent = json_object_update_new(header, json_pack("{si si sf}", "cores", session->sent_cores, "max_cores",
                                                          run->job.size.max_threads, "checkpoint_seconds",
                                                          session->setting->config->checkpoint_seconds)) == 0;
+    sent = sent && process_send_datasets(session->process, db, json_object_get(header, "datasets"));
     for (int name = 0; sent && name < BLOB_COUNT; name++)
         sent = process_send_blob(session->process, name, db, blobs[name]);
     sent = store_end(db, sent, &session->error) && process_send(session->process, FRAME_TRAIN, json_incref(header));

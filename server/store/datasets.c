@@ -1,5 +1,7 @@
 #include "server/store/datasets.h"
 
+#include <inttypes.h>
+
 #include "server/store/db.h"
 
 int64_t datasets_add(Db *db, const NewDataset *dataset) {
@@ -9,9 +11,12 @@ int64_t datasets_add(Db *db, const NewDataset *dataset) {
                                DB_INTEGER(dataset->file.size)));
 }
 
-json_t *datasets_summary(Db *db, int64_t dataset) {
-    Row *row = db_row(db, "SELECT summary FROM datasets WHERE id = ?", DB_VALUES(DB_INTEGER(dataset)));
-    return row ? row_json(row, 0) : NULL;
+json_t *datasets_describe(Db *db, int64_t dataset) {
+    Row *row =
+        db_row(db, "SELECT name, summary, encoding, size FROM datasets WHERE id = ?", DB_VALUES(DB_INTEGER(dataset)));
+    return row ? json_pack("{sI ss* so ss* sI}", "id", (json_int_t)dataset, "name", row_text(row, 0), "summary",
+                           row_json(row, 1), "encoding", row_text(row, 2), "size", (json_int_t)row_integer(row, 3))
+               : NULL;
 }
 
 Blob datasets_file(Db *db, int64_t dataset, const char **name) {
@@ -21,12 +26,24 @@ Blob datasets_file(Db *db, int64_t dataset, const char **name) {
     return row ? (Blob){row_integer(row, 0), row_integer(row, 1)} : (Blob){0};
 }
 
-const char *datasets_encoding(Db *db, int64_t dataset) {
-    Row *row = db_row(db, "SELECT encoding FROM datasets WHERE id = ?", DB_VALUES(DB_INTEGER(dataset)));
-    return row ? row_text(row, 0) : NULL;
+int64_t datasets_count_needing(Db *db, int64_t dataset) {
+    return db_integer(db,
+                      "SELECT count(*) FROM datasets d CROSS JOIN jobs j WHERE d.id = ?1 AND " SQL_UNFINISHED
+                      " AND (d.shared OR j.owner = d.owner) AND ?1 IN (SELECT value FROM json_each(j.datasets))",
+                      DB_VALUES(DB_INTEGER(dataset)));
 }
 
-int64_t datasets_count_needing(Db *db, int64_t dataset) {
-    return db_integer(db, "SELECT count(*) FROM jobs WHERE dataset = ? AND " SQL_UNFINISHED,
-                      DB_VALUES(DB_INTEGER(dataset)));
+static int64_t first_withdrawn(Db *db, int64_t job) {
+    return db_integer(db,
+                      "SELECT value FROM jobs j CROSS JOIN users u ON u.id = j.owner CROSS JOIN json_each(j.datasets)"
+                      " WHERE j.id = ? AND NOT EXISTS"
+                      " (SELECT 1 FROM datasets d WHERE d.id = value AND (d.shared OR d.owner = u.id OR u.admin))",
+                      DB_VALUES(DB_INTEGER(job)));
+}
+
+bool datasets_check_readable(Db *db, int64_t job, Error *error) {
+    int64_t dataset = first_withdrawn(db, job);
+    return !dataset || FAIL(error, ERROR_CONFLICT,
+                            "job %" PRId64 " needs dataset %" PRId64 ", which has been deleted or is no longer shared",
+                            job, dataset);
 }

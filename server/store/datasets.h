@@ -12,11 +12,11 @@ typedef struct {
 
 int64_t datasets_add(Db *db, const NewDataset *dataset);
 
-// A new value, or NULL.
-json_t *datasets_summary(Db *db, int64_t dataset);
+// A new description as job_datasets_read takes it, or NULL.
+json_t *datasets_describe(Db *db, int64_t dataset);
 // `name`, which may be NULL, lasts until the transaction ends.
 Blob datasets_file(Db *db, int64_t dataset, const char **name);
-// NULL for the default. It lasts until the transaction ends.
-const char *datasets_encoding(Db *db, int64_t dataset);
-// How many unfinished jobs still need it.
+// How many unfinished jobs need it: its owner's, and while it is shared, anyone's.
 int64_t datasets_count_needing(Db *db, int64_t dataset);
+// Fails if the job's owner may no longer read one of its datasets.
+bool datasets_check_readable(Db *db, int64_t job, Error *error);

@@ -13,10 +13,10 @@
 int64_t jobs_add(Db *db, int64_t owner, int64_t sweep, const NewJob *job) {
     int64_t id =
         db_insert(db,
-                  "INSERT INTO jobs (owner, name, tags, kind, sweep, dataset, max_threads, memory_bytes, steps)"
+                  "INSERT INTO jobs (owner, name, tags, kind, sweep, datasets, max_threads, memory_bytes, steps)"
                   " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                   DB_VALUES(DB_INTEGER(owner), DB_TEXT(job->name), DB_TEXT(job->tags), DB_TEXT(job->kind->name),
-                            DB_ID(sweep), DB_ID(job->dataset), DB_INTEGER(job->size.max_threads),
+                            DB_ID(sweep), DB_TEXT(job->datasets), DB_INTEGER(job->size.max_threads),
                             DB_INTEGER(job->size.memory_bytes), DB_ID(job->steps)));
     db_run(db, "INSERT INTO job_documents (job, setting, spec_size, spec) VALUES (?, ?, ?, ?)",
            DB_VALUES(DB_INTEGER(id), DB_TEXT(job->setting), DB_INTEGER(strlen(job->spec)), DB_TEXT(job->spec)));

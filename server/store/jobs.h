@@ -8,10 +8,11 @@
 typedef struct {
     const JobKind *kind;
     JobSize size;
-    int64_t dataset, init_job, steps; // or 0
-    char *name;                       // or NULL
-    char *tags, *spec;                // JSON
-    char *setting;                    // JSON, in a sweep; else NULL
+    int64_t init_job, steps; // or 0
+    char *name;              // or NULL
+    char *tags, *spec;       // JSON
+    char *datasets;          // a JSON list of ids
+    char *setting;           // JSON, in a sweep; else NULL
 } NewJob;
 
 int64_t jobs_add(Db *db, int64_t owner, int64_t sweep, const NewJob *job);

@@ -5,24 +5,36 @@
 #include "server/store/db.h"
 #include "server/store/series.h"
 
+static json_t *describe_datasets(Db *db, int64_t job) {
+    json_t *descriptions = json_array();
+    Row *rows =
+        db_query(db, "SELECT value FROM jobs j, json_each(datasets) WHERE j.id = ?", DB_VALUES(DB_INTEGER(job)));
+    while (db_next(db, rows)) {
+        if (json_array_append_new(descriptions, datasets_describe(db, row_integer(rows, 0))) != 0) {
+            json_decref(descriptions);
+            return NULL;
+        }
+    }
+    return descriptions;
+}
+
 json_t *training_input(Db *db, int64_t job, Blob blobs[BLOB_COUNT]) {
     Row *row = db_row(db,
-                      "SELECT spec, (SELECT encoding FROM datasets WHERE id = dataset), checkpoint, dataset,"
-                      " checkpoint_step, best_step FROM jobs JOIN job_documents ON job = id WHERE id = ?",
+                      "SELECT spec, checkpoint, checkpoint_step, best_step FROM jobs JOIN job_documents ON job = id"
+                      " WHERE id = ?",
                       DB_VALUES(DB_INTEGER(job)));
     if (!row)
         return NULL;
-    blobs[BLOB_DATASET] = datasets_file(db, row_integer(row, 3), NULL);
     blobs[BLOB_INIT] = blobs_find(db, job, ROLE_INIT, 0);
-    if (row_text(row, 2)) {
-        int64_t step = row_integer(row, 4), best_step = row_integer(row, 5);
+    if (row_text(row, 1)) {
+        int64_t step = row_integer(row, 2), best_step = row_integer(row, 3);
         blobs[BLOB_STATE] = blobs_find(db, job, ROLE_STATE, 0);
         blobs[BLOB_MODEL] = blobs_find(db, job, ROLE_MODEL, step);
         if (best_step != step)
             blobs[BLOB_BEST] = blobs_find(db, job, ROLE_MODEL, best_step);
     }
-    return json_pack("{so ss* so*}", "spec", row_json(row, 0), "encoding", row_text(row, 1), "resume",
-                     row_json(row, 2));
+    return json_pack("{so so so*}", "spec", row_json(row, 0), "datasets", describe_datasets(db, job), "resume",
+                     row_json(row, 1));
 }
 
 void training_mark_running(Db *db, int64_t job, double seconds_ago) {

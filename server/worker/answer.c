@@ -57,11 +57,13 @@ bool task_query(Channel *channel, Task *task, Error *error) {
 }
 
 bool task_inspect(Channel *channel, Task *task, Error *error) {
-    JobInput input = {json_object_get(task->header, "spec"), task_blob(task, BLOB_DATASET),
-                      text_member(task->header, "encoding")};
+    JobInput input = {.spec = json_object_get(task->header, "spec")};
     const JobKind *kind = job_kind_named(text_member(input.spec, "kind"));
-    return (!kind || !kind->inspect || kind->inspect(&input, error)) &&
-           send_reply(channel, "text/plain", &(Buffer){0}, error);
+    Buffer storage = {0};
+    bool sound = task_datasets(task, &storage, &input.datasets, error) &&
+                 (!kind || !kind->inspect || kind->inspect(&input, error));
+    buffer_free(&storage);
+    return sound && send_reply(channel, "text/plain", &(Buffer){0}, error);
 }
 
 bool task_summarize(Channel *channel, Task *task, Error *error) {

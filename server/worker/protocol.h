@@ -17,12 +17,13 @@ typedef enum {
     FRAME_BLOB, // {name: a BlobName}: bytes
 
     // To a worker. Blobs are listed in brackets; `?` marks what may be absent.
-    FRAME_TRAIN,     // {spec, encoding?, cores, max_cores, checkpoint_seconds, resume?: the last checkpoint's header}
-                     // [dataset?, init?, and to resume: model, state, best?]
+    FRAME_TRAIN,     // {spec, datasets, cores, max_cores, checkpoint_seconds, resume?: the last checkpoint's header}
+                     // [dataset?, init?, and to resume: model, state, best?]; `dataset` is the files of all `datasets`,
+                     // end to end, as job_datasets_read takes them
     FRAME_CORES,     // {cores}; ignored unless training
     FRAME_STOP,      // {}: checkpoint and end with STOPPED; ignored unless training, so FINISHED may come instead
     FRAME_SUMMARIZE, // {encoding?, max_bytes} [dataset]; the REPLY is the summary as JSON
-    FRAME_INSPECT,   // {spec, encoding?} [dataset]; the REPLY is empty
+    FRAME_INSPECT,   // {spec, datasets} [dataset]; the REPLY is empty
     FRAME_QUERY,     // {spec, result?, method, name, parameters, step, is_best, max_points} [context, model, body?];
                      // the worker parses and checks the body, and the daemon has checked the parameters
 

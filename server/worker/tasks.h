@@ -2,6 +2,7 @@
 // frame to the caller.
 #pragma once
 
+#include "api/job_datasets.h"
 #include "server/worker/channel.h"
 
 bool task_train(Channel *channel, Task *task, Error *error);
@@ -11,4 +12,10 @@ bool task_summarize(Channel *channel, Task *task, Error *error);
 
 static inline Bytes task_blob(const Task *task, BlobName name) {
     return buffer_bytes(&task->blobs.named[name]);
+}
+
+// The caller frees `storage`.
+static inline bool task_datasets(const Task *task, Buffer *storage, JobDatasets *datasets, Error *error) {
+    return job_datasets_read(json_object_get(task->header, "datasets"), task_blob(task, BLOB_DATASET), storage,
+                             datasets, error);
 }

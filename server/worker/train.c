@@ -100,14 +100,11 @@ static bool create_job(Training *training, Task *task, json_t *spec, Error *erro
         return FAIL_NO_MEMORY(error);
     training->max_cores = (int)json_number_at(task->header, "max_cores", 1);
     follow_cores(training);
-    JobInput input = {
-        .spec = spec,
-        .dataset = task_blob(task, BLOB_DATASET),
-        .encoding = json_string_value(json_object_get(task->header, "encoding")),
-        .init_model = task_blob(task, BLOB_INIT),
-        .max_threads = training->max_cores,
-    };
-    training->job = training->kind->create(&input, training->team, &training->steps, error);
+    JobInput input = {.spec = spec, .init_model = task_blob(task, BLOB_INIT), .max_threads = training->max_cores};
+    Buffer storage = {0};
+    if (task_datasets(task, &storage, &input.datasets, error))
+        training->job = training->kind->create(&input, training->team, &training->steps, error);
+    buffer_free(&storage);
     return training->job && spec_fill_intervals(spec, training->steps, error);
 }
 
@@ -160,6 +157,7 @@ static bool take_step(Training *training, double *now, Error *error) {
     report.step = training->step + 1;
     report.logging = report.step == 1 || report.step == training->steps ||
                      spec_interval_due(report.step, training->log_every, training->steps, SPEC_MAX_SERIES_POINTS);
+    report.time_share = training->train_seconds / training->max_seconds;
     report.done = report.scored = false;
     report.metric_count = 0;
 

@@ -17,9 +17,19 @@ static json_t *accept(json_t *body, Error *error) {
     const JobKind *kind;
     JobSize size = {0};
     json_t *spec = spec_resolve(body, &kind, error);
-    JobInput input = {spec, {TABLE, strlen(TABLE)}};
-    if (spec && spec_check(kind, spec, json_at(spec, "data.dataset") ? summary : NULL, &size, error) &&
-        (!size.quick_to_inspect || kind->inspect(&input, error)))
+    json_t *ids = spec ? job_datasets_named(kind->dataset_paths, spec) : NULL, *id;
+    Buffer storage = {0};
+    const char *pointer;
+    json_object_foreach(ids, pointer, id) {
+        JobDataset dataset = {.id = json_integer_value(id), .summary = summary, .file = {TABLE, strlen(TABLE)}};
+        buffer_append(&storage, &dataset, sizeof dataset);
+    }
+    JobInput input = {.spec = spec, .datasets = {(JobDataset *)storage.data, json_object_size(ids)}};
+    bool accepted = spec && spec_check(kind, spec, input.datasets, &size, error) &&
+                    (!size.quick_to_inspect || kind->inspect(&input, error));
+    buffer_free(&storage);
+    json_decref(ids);
+    if (accepted)
         return spec;
     json_decref(spec);
     return NULL;

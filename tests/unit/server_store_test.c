@@ -47,7 +47,7 @@ static int tear_down(void **state) {
 }
 
 static int64_t add_job(Db *db, int64_t owner) {
-    return jobs_add(db, owner, 0, &(NewJob){JOB_KINDS[0], {1, 1}, .tags = "[]", .spec = "{}"});
+    return jobs_add(db, owner, 0, &(NewJob){JOB_KINDS[0], {1, 1}, .tags = "[]", .datasets = "[]", .spec = "{}"});
 }
 
 // In pieces of many sizes, so that chunks are extended, filled and spanned.
