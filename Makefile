@@ -14,8 +14,8 @@ PYTHON_TOOLS ?= build/python-tools
 DYGRAPHS ?= /usr/share/javascript/dygraphs
 MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
-BUILD_PACKAGES = gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev libsodium-dev libcsv-dev \
-	libzip-dev liblapacke-dev libopenblas-serial-dev libgsl-dev libjs-dygraphs curl
+BUILD_PACKAGES = gcc g++ libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev libsodium-dev libcsv-dev \
+	libzip-dev libicu-dev libarchive-dev libxml2-dev liblapacke-dev libopenblas-serial-dev libgsl-dev libjs-dygraphs curl
 TEST_PACKAGES = libcmocka-dev libcurl4-openssl-dev jq openssl python3-pytest python3-jsonschema python3-httpx python3-numpy \
 	python3-pandas python3-tqdm python3-pip python3-setuptools python3-wheel git
 BROWSER_PACKAGES = chromium chromium-driver python3-selenium fonts-dejavu-core
@@ -23,7 +23,7 @@ LINT_PACKAGES = clang-format clang-tidy $(if $(shell command -v npm),,npm)
 
 # Declarations name their first fields by position and leave the rest zero, hence the one warning left out.
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(WERROR)
-LIBRARIES = libmicrohttpd jansson sqlite3 libsodium libzip lapacke openblas
+LIBRARIES = libmicrohttpd jansson sqlite3 libsodium libzip icu-uc icu-i18n lapacke openblas
 CFLAGS ?= -O2 -g
 SANITIZE_address = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_thread = -fsanitize=thread
@@ -85,7 +85,7 @@ test-slurm:
 	@$(MAKE) run-tests TESTS=tests/slurm
 
 test-arm:
-	@.ci/install-packages pkg-config gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user mmdebstrap libjs-dygraphs
+	@.ci/install-packages pkg-config g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user mmdebstrap libjs-dygraphs
 	+@tests/arm.sh build/arm $(filter lib%-dev,$(BUILD_PACKAGES) $(TEST_PACKAGES))
 
 test-install:
@@ -156,7 +156,7 @@ run-fuzzers: $(FUZZERS)
 $(call programs,tests/fuzz,fuzz): %: %.o $(BUILD)/libtests.a $(ARCHIVES)
 	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
-C_FILES = $(call picked,$(shell find core api server tests -name '*.[ch]'))
+C_FILES = $(call picked,$(shell find core api server tests -name '*.[ch]' -o -name '*.cpp'))
 
 lint:
 	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
@@ -196,7 +196,7 @@ $(BUILD)/fieldworkd: $(BUILD)/server/main.o $(ARCHIVES)
 	@$(LINK) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/libfieldwork.a: $(call objects,$(call sources,core))
-$(BUILD)/libapi.a: $(call objects,$(call sources,api)) $(BUILD)/embedded.o
+$(BUILD)/libapi.a: $(call objects,$(call sources,api)) $(BUILD)/api/spec/digits.o $(BUILD)/embedded.o
 $(BUILD)/libserver.a: $(call objects,$(filter-out server/main.c,$(call sources,server)))
 $(BUILD)/libtests.a: $(call objects,$(call sources,tests/support))
 $(BUILD)/%.a:
@@ -214,6 +214,10 @@ $(BUILD)/%.so: %.c %.h
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D) && echo "CC $<"
 	@$(COMPILE) -c -o $@ $<
+
+$(BUILD)/%.o: %.cpp
+	@mkdir -p $(@D) && echo "CC $<"
+	@$(CC) -std=c++17 -fno-exceptions -I. -Wall -Wextra $(WERROR) $(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(SANITIZE)) -MMD -MP -c -o $@ $<
 
 # With every check, the unrolled kernels take six times as long to compile. Bounds are still checked.
 LIGHTER_SANITIZING = -g1 -fno-sanitize=pointer-overflow,null,object-size,alignment -fno-sanitize-address-use-after-scope

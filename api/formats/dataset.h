@@ -39,3 +39,20 @@ bool dataset_column(const json_t *summary, const json_t *selector, ColumnUse use
 
 // Whether a file is an .npz (or any zip archive) and not a table.
 bool dataset_is_archive(Bytes file);
+
+// Whether it has columns. An .npz has them unless it holds tracks, or was stored by 0.1.0.
+bool dataset_is_table(const json_t *summary);
+
+// The roles are "time", "object", "position", "velocity", "class", "scene" and "series". A role that is sure and has no
+// column is one that the file lacks.
+bool dataset_guess_is_sure(const json_t *summary, const char *role);
+// The selector, or list of them, that is sure to have this role (borrowed); or NULL.
+json_t *dataset_guess(const json_t *summary, const char *role);
+
+// A new `data.columns` for an Aether job with this `data.time_scale`. Where the guess is unsure, the error shows it.
+json_t *dataset_track_columns(const json_t *summary, double time_scale, Error *error);
+
+enum { BOX_AXES = 3 };
+
+// The periods along x, y and z that the file states, and 0 for none. Fails if its box is tilted or changes.
+bool dataset_box(const json_t *summary, double periods[BOX_AXES], Error *error);

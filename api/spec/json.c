@@ -3,21 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "api/spec/digits.h"
+
 enum {
-    NUMBER_LENGTH = 32,
-    FIXED_NOTATION = 2,   // std::chars_format::fixed
     MAX_OBJECTS = 100000, // jansson needs 78 times the text for a list of empty objects
 };
-
-// The C++ library's std::to_chars prints the shortest exact digits, many times faster than anything in libc.
-// These are its stable ABI names.
-typedef struct {
-    char *end;
-    int error;
-} Printed;
-Printed print_double(char *start, char *limit, double value) __asm__("_ZSt8to_charsPcS_d");
-Printed print_double_as(char *start, char *limit, double value,
-                        int notation) __asm__("_ZSt8to_charsPcS_dSt12chars_format");
 
 static size_t count_byte(Bytes text, char wanted) {
     size_t count = 0;
@@ -66,11 +56,8 @@ void json_write_number(Buffer *out, double value) {
         buffer_puts(out, "null");
         return;
     }
-    char digits[NUMBER_LENGTH], *limit = digits + sizeof digits;
-    bool is_count = value == trunc(value) && fabs(value) < 1e15; // a step of 100000 must not read 1e+05
-    Printed printed =
-        is_count ? print_double_as(digits, limit, value, FIXED_NOTATION) : print_double(digits, limit, value);
-    size_t length = (size_t)(printed.end - digits);
+    char digits[DIGITS_BYTES];
+    size_t length = digits_print(digits, value);
     buffer_append(out, digits, length);
     if (fabs(value) >= 0x1p63 && !memchr(digits, 'e', length))
         buffer_puts(out, ".0"); // jansson would refuse it as an integer
