@@ -1,11 +1,12 @@
 // Starts the dashboard, and shows the page that the address names.
-import { ApiError, connection, forgetToken, get, savedToken } from "./base/api.js";
+import { ApiError, connection, get } from "./base/api.js";
 import { div, fill, h } from "./base/dom.js";
 import { sentence } from "./base/format.js";
 import { address, currentPath } from "./base/route.js";
+import { currentToken, session, signOut } from "./base/session.js";
 import { startTheme } from "./base/theme.js";
 import { linkButton } from "./ui/controls.js";
-import { toast, toasts } from "./ui/overlays.js";
+import { closeDialogs, toast, toasts } from "./ui/overlays.js";
 import { emptyState, errorState, loadingState } from "./ui/parts.js";
 import { onShortcut, outageBanner, topBar } from "./ui/shell.js";
 import { accountPage } from "./views/account.js";
@@ -16,6 +17,7 @@ import { jobsPage } from "./views/jobs.js";
 import { newJobPage } from "./views/new/page.js";
 import { signInPage } from "./views/sign_in.js";
 import { sweepPage, sweepsPage } from "./views/sweeps.js";
+import { tokensPage } from "./views/tokens.js";
 import { usersPage } from "./views/users.js";
 
 /** @import { Child } from "./base/dom.js" */
@@ -32,6 +34,7 @@ const ROUTES = [
   [/^datasets$/, datasetsPage],
   [/^account$/, accountPage],
   [/^users$/, usersPage],
+  [/^tokens$/, tokensPage],
 ];
 
 const app = div("app");
@@ -48,15 +51,11 @@ function routedPage(viewer, signal) {
   return emptyState("alert", "No such page", "Check the link.", linkButton("Go to the jobs", address("jobs")));
 }
 
-/** @param {string} [reason] why the user has to sign in again */
-async function render(reason) {
+async function render() {
   visit.abort();
+  closeDialogs();
   const { signal } = (visit = new AbortController());
-  if (!savedToken())
-    return fill(
-      app,
-      signInPage(() => render(), reason),
-    );
+  if (!currentToken()) return fill(app, signInPage());
   try {
     if (!user) fill(app, loadingState());
     user ??= /** @type {User} */ (await get("me", signal));
@@ -64,20 +63,9 @@ async function render(reason) {
     return signal.aborted ? undefined : fill(app, errorState(error));
   }
   const main = h("main", { class: "stack", tabindex: -1 }, routedPage(user, signal));
-  fill(
-    app,
-    topBar(user, () => signOut()),
-    main,
-  );
+  fill(app, topBar(user), main);
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
-}
-
-/** @param {string} [reason] */
-function signOut(reason) {
-  forgetToken();
-  user = null;
-  render(reason);
 }
 
 /** A refused action becomes a toast. Leaving a page aborts its requests, which is no fault. */
@@ -86,8 +74,16 @@ addEventListener("unhandledrejection", (event) => {
   if (refused && event.reason.status !== 401) toast("bad", sentence(event.reason.message));
   if (refused || event.reason?.name === "AbortError") event.preventDefault();
 });
-connection.addEventListener("refused", () => (user || savedToken()) && signOut("Your token is no longer accepted."));
-addEventListener("hashchange", () => render());
+connection.addEventListener("refused", () => {
+  signOut();
+  fill(app, signInPage("Your token is no longer accepted."));
+});
+session.addEventListener("change", () => {
+  user = null;
+  fill(toasts);
+  render();
+});
+addEventListener("hashchange", render);
 addEventListener("keydown", onShortcut);
 
 startTheme();

@@ -109,6 +109,9 @@ class Browser:
     def find(self, selector):
         return self.wait(lambda: self.all(selector), selector)[0]
 
+    def gone(self, selector):
+        self.wait(lambda: not self.all(selector), f"{selector} to go")
+
     def texts(self, selector):
         return self.script(
             "return [...document.querySelectorAll(arguments[0])].map((each) => each.innerText)", selector

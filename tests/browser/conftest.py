@@ -37,6 +37,7 @@ def browser(chromium, api):
     chromium.emulate()
     chromium.sign_in(api.token)
     yield chromium
+    chromium.open("account")  # or the page would go on asking for what the next test removes
     assert chromium.console_errors() == []
 
 

@@ -8,9 +8,12 @@ def test_a_job_is_paused_resumed_cancelled_copied_and_deleted_from_the_live_list
     browser.see("No jobs yet")
     api.start({**samples.ENDLESS, "name": "endless"})
     browser.see("left", "tbody .progress")
-    for action, state in [("Pause", "Paused"), ("Resume", "Running"), ("Cancel", "Cancelled")]:
+    for action, state in [("Pause", "Paused"), ("Resume", "Running")]:
         browser.click(action, "tbody")
         browser.see(state, ".job-state")
+    browser.click("Cancel", "tbody")
+    browser.click("Cancel job", "dialog")
+    browser.see("Cancelled", ".job-state")
 
     browser.click("Copy", "tbody")
     browser.find("details.card summary").click()
@@ -48,6 +51,7 @@ def test_metrics_grow_live_and_zoom(browser, api):
     first = browser.picture(f"{chart} canvas")
     browser.wait(lambda: browser.picture(f"{chart} canvas") != first)
     browser.click("Cancel")
+    browser.click("Cancel job", "dialog")
     browser.see("Cancelled", ".subtitle")
     browser.settle()
 

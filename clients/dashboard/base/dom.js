@@ -4,6 +4,20 @@
 /** @typedef {Leaf | Leaf[]} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
+/** Each element's listeners, by the type of event. @type {WeakMap<Element, Record<string, (event: Event) => unknown>>} */
+const listeners = new WeakMap();
+
+/** @this {Element} @param {Event} event */
+function dispatch(event) {
+  listeners.get(this)?.[event.type]?.(event);
+}
+
+/** @param {Element} element @param {Record<string, (event: Event) => unknown>} byType */
+function listen(element, byType) {
+  listeners.set(element, byType);
+  for (const type of Object.keys(byType)) element.addEventListener(type, dispatch);
+}
+
 /** @param {Child[]} children */
 function nodes(children) {
   return children
@@ -22,7 +36,7 @@ function nodes(children) {
 export function h(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name.slice("on".length), value);
+    if (typeof value === "function") listen(element, { ...listeners.get(element), [name.slice("on".length)]: value });
     else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : String(value));
   }
   element.append(...nodes(children));
@@ -41,14 +55,16 @@ export function fill(element, ...children) {
 
 /**
  * Like `fill`, but leaves the element alone when it would look the same, so that live updates keep the focus and the
- * selection.
+ * selection. What stays takes over the new listeners, since the old ones know only the old data.
  * @param {Element} element
  * @param {Child[]} children
  */
 export function refill(element, ...children) {
   const fresh = /** @type {Element} */ (element.cloneNode());
   fill(fresh, ...children);
-  if (!fresh.isEqualNode(element)) element.replaceChildren(...fresh.childNodes);
+  if (!fresh.isEqualNode(element)) return element.replaceChildren(...fresh.childNodes);
+  const kept = element.querySelectorAll("*");
+  fresh.querySelectorAll("*").forEach((twin, index) => listen(kept[index], listeners.get(twin) ?? {}));
 }
 
 /**

@@ -8,7 +8,7 @@ import { icon } from "./icons.js";
 
 /**
  * @param {string} label
- * @param {() => unknown} onclick
+ * @param {(event: MouseEvent) => unknown} onclick
  * @param {{icon?: IconName, look?: "primary" | "danger" | "quiet"}} style
  */
 export function button(label, onclick, style = {}) {
@@ -16,7 +16,7 @@ export function button(label, onclick, style = {}) {
   return h("button", attributes, style.icon && icon(style.icon), label);
 }
 
-/** @param {IconName} name @param {string} label @param {() => unknown} onclick */
+/** @param {IconName} name @param {string} label @param {(event: MouseEvent) => unknown} onclick */
 export function iconButton(name, label, onclick) {
   const attributes = { type: "button", class: "button quiet square", title: label, "aria-label": label, onclick };
   return h("button", attributes, icon(name));
@@ -66,6 +66,8 @@ export function select(choices, chosen, onChange, attributes) {
 export function segments(label, choices, chosen, onChange) {
   const buttons = choices.map(valueAndLabel).map(([value, text]) => {
     const onclick = (/** @type {Event} */ event) => {
+      if (value === chosen) return;
+      chosen = value;
       for (const other of buttons) other.ariaPressed = String(other === event.currentTarget);
       onChange(value);
     };

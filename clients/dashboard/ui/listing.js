@@ -1,8 +1,8 @@
 // One page of a collection, kept up to date. Only that page is ever fetched, however long the collection is.
-import { get } from "../base/api.js";
+import { get, poll } from "../base/api.js";
 import { div, fill, refill } from "../base/dom.js";
 import { address, currentPath, currentQuery } from "../base/route.js";
-import { latestOnly, pause } from "../base/time.js";
+import { IDLE_POLL_MS, latestOnly } from "../base/time.js";
 import { linkButton } from "./controls.js";
 import { errorState, loadingState } from "./parts.js";
 import { liveTable } from "./table.js";
@@ -12,7 +12,6 @@ import { liveTable } from "./table.js";
 
 const PAGE_SIZE = 50;
 const BUSY_POLL_MS = 1000;
-const IDLE_POLL_MS = 3000;
 
 /** @param {number | null} next */
 function pager(next) {
@@ -35,7 +34,7 @@ export function listing(pageSignal, { path, columns, empty, filters }) {
 
   const refresh = latestOnly(pageSignal, async (signal) => {
     try {
-      for (;;) {
+      await poll(signal, async () => {
         /** @type {{items: Item[], next: number | null}} */
         const page = await get(path, signal, { ...filters?.(), limit: PAGE_SIZE, before: currentQuery().before });
         rows.show(page.items);
@@ -43,8 +42,8 @@ export function listing(pageSignal, { path, columns, empty, filters }) {
         else if (rows.element.parentNode !== frame) fill(frame, rows.element);
         refill(pages, pager(page.next));
         const busy = page.items.some((item) => item.state === "running" || item.state === "queued");
-        await pause(busy ? BUSY_POLL_MS : IDLE_POLL_MS, signal);
-      }
+        return busy ? BUSY_POLL_MS : IDLE_POLL_MS;
+      });
     } catch (error) {
       fill(frame, errorState(error));
     }

@@ -2,6 +2,7 @@
 import { connection } from "../base/api.js";
 import { div, h } from "../base/dom.js";
 import { address, currentPath, go } from "../base/route.js";
+import { signOut } from "../base/session.js";
 import { toggleTheme } from "../base/theme.js";
 import { iconButton, linkButton } from "./controls.js";
 import { icon } from "./icons.js";
@@ -13,18 +14,20 @@ export function logo() {
 }
 
 export function outageBanner() {
-  const text = "The server cannot be reached. Your jobs are safe, and this page will carry on when it is back.";
+  const text =
+    "The server is busy or cannot be reached. Your jobs are safe, and this page will carry on when it is back.";
   const banner = h("div", { class: "outage", role: "alert", hidden: true }, icon("alert"), text);
   connection.addEventListener("unreachable", () => (banner.hidden = false));
   connection.addEventListener("reachable", () => (banner.hidden = true));
   return banner;
 }
 
-/** @param {User} user @param {() => void} signOut */
-export function topBar(user, signOut) {
+/** @param {User} user */
+export function topBar(user) {
   const section = currentPath()
     .split("/")[0]
-    .replace(/^(compare)?$/, "jobs");
+    .replace(/^(compare)?$/, "jobs")
+    .replace("tokens", "users");
   const links = ["Jobs", "Sweeps", "Datasets", "Account", ...(user.admin ? ["Users"] : [])].map((title) => {
     const path = title.toLowerCase();
     return h("a", { href: address(path), "aria-current": path === section && "page" }, title);

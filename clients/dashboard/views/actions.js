@@ -1,15 +1,26 @@
 // What can be done to a job or a sweep.
 import { send } from "../base/api.js";
-import { words } from "../base/format.js";
+import { h } from "../base/dom.js";
 import { go } from "../base/route.js";
 import { button, iconButton } from "../ui/controls.js";
+import { ask } from "../ui/overlays.js";
 import { hasEnded } from "./job/status.js";
-import { askToDelete, askToEdit, mayChange } from "./owned.js";
+import { askToDelete, askToEdit, mayChange, titleOf } from "./owned.js";
 
 /** @import { Job, Sweep, User } from "../base/types.js" */
 /** @import { IconName } from "../ui/icons.js" */
-/** @typedef {{label: string, icon: IconName, run: () => unknown}} Action */
+/** @typedef {{label: string, icon: IconName, run: (event: MouseEvent) => unknown}} Action */
 /** @typedef {{changed: () => unknown, deleted: () => unknown}} After */
+
+/** @param {"job" | "sweep"} noun @param {Job | Sweep} item @param {() => Promise<unknown>} cancel */
+function askToCancel(noun, item, cancel) {
+  const content = h(
+    "p",
+    {},
+    `“${titleOf(noun, item)}” stops for good, and keeps what it has saved. To go on later, pause it instead.`,
+  );
+  ask({ title: `Cancel this ${noun}?`, content, action: `Cancel ${noun}`, danger: true }, cancel);
+}
 
 /**
  * @param {"job" | "sweep"} noun
@@ -19,18 +30,24 @@ import { askToDelete, askToEdit, mayChange } from "./owned.js";
  * @returns {Action[]}
  */
 function actionsOn(noun, item, user, after) {
-  /** @param {string} verb @param {IconName} icon @returns {Action} */
-  const change = (verb, icon) => ({
-    label: words(verb),
-    icon,
-    run: () => send("POST", `${noun}s/${item.id}/${verb}`).finally(after.changed),
-  });
+  /** @param {string} verb */
+  const change = (verb) => send("POST", `${noun}s/${item.id}/${verb}`).finally(after.changed);
   /** @type {Action[]} */
   const copy = noun === "job" ? [{ label: "Copy", icon: "copy", run: () => go("new", { from: item.id }) }] : [];
   if (!mayChange(user, item)) return copy;
-  const hold = item.state === "paused" ? change("resume", "play") : change("pause", "pause");
+  const paused = item.state === "paused";
+  /** @type {Action[]} */
+  const controls = [
+    {
+      label: paused ? "Resume" : "Pause",
+      icon: paused ? "play" : "pause",
+      // The second half of a double click would land on the opposite button.
+      run: (event) => event.detail <= 1 && change(paused ? "resume" : "pause"),
+    },
+    { label: "Cancel", icon: "cancel", run: () => askToCancel(noun, item, () => change("cancel")) },
+  ];
   return [
-    ...(hasEnded(item) ? [] : [hold, change("cancel", "cancel")]),
+    ...(hasEnded(item) ? [] : controls),
     ...copy,
     { label: "Delete", icon: "delete", run: () => askToDelete(noun, item, after.deleted) },
   ];

@@ -4,7 +4,7 @@ import { div, fill, h } from "../base/dom.js";
 import { words } from "../base/format.js";
 import { address } from "../base/route.js";
 import { checkbox, labelled, linkButton } from "../ui/controls.js";
-import { ask } from "../ui/overlays.js";
+import { ask, askToPatch } from "../ui/overlays.js";
 import { badge, errorState, loadingState, timeAgo } from "../ui/parts.js";
 
 /** @import { Child } from "../base/dom.js" */
@@ -77,17 +77,19 @@ export function askToDelete(noun, item, onDone) {
 
 /** @param {Noun} noun @param {Owned} item @param {() => unknown} onDone */
 export function askToEdit(noun, item, onDone) {
-  const content = [
-    labelled("Name", h("input", { name: "name", value: item.name })),
-    labelled("Tags", h("input", { name: "tags", value: item.tags.join(", ") }), "Separated by commas."),
-    checkbox("Share with everyone on this server", "shared", item.shared),
+  /** @param {Owned} current */
+  const inputs = ({ name, tags, shared }) => [
+    labelled("Name", h("input", { name: "name", value: name })),
+    labelled("Tags", h("input", { name: "tags", value: tags.join(", ") }), "Separated by commas."),
+    checkbox("Share with everyone on this server", "shared", shared),
   ];
-  ask({ title: `Edit this ${noun}`, content, action: "Save" }, async (answers) => {
-    const tags = splitTags(String(answers.get("tags")));
-    const body = { name: answers.get("name"), tags, shared: answers.has("shared") };
-    await send("PATCH", `${noun}s/${item.id}`, { body });
-    onDone();
+  /** @param {FormData} answers */
+  const read = (answers) => ({
+    name: answers.get("name"),
+    tags: splitTags(String(answers.get("tags"))),
+    shared: answers.has("shared"),
   });
+  return askToPatch(`Edit this ${noun}`, `${noun}s/${item.id}`, { inputs, read }, onDone);
 }
 
 /** @param {string} text */

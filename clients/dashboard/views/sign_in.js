@@ -1,11 +1,12 @@
-import { ApiError, saveToken, send } from "../base/api.js";
+import { ApiError, send } from "../base/api.js";
 import { div, fill, h } from "../base/dom.js";
 import { sentence } from "../base/format.js";
+import { signIn } from "../base/session.js";
 import { checkbox, labelled } from "../ui/controls.js";
 import { logo } from "../ui/shell.js";
 
-/** @param {() => void} onSignedIn @param {string} [reason] */
-export function signInPage(onSignedIn, reason) {
+/** @param {string} [reason] why the user has to sign in again */
+export function signInPage(reason) {
   document.title = "Sign in · Fieldwork";
   const input = h("input", { type: "password", name: "token", required: true, autofocus: true, autocomplete: "off" });
   const problem = h("p", { class: "problem", role: "alert" }, reason);
@@ -29,8 +30,7 @@ export function signInPage(onSignedIn, reason) {
       if (!(error instanceof ApiError)) throw error;
       return fill(problem, error.status === 401 ? "That token was not accepted." : sentence(error.message));
     }
-    saveToken(token, new FormData(form).has("lasting"));
-    onSignedIn();
+    signIn(token, new FormData(form).has("lasting"));
   });
   return h("main", { class: "sign-in" }, form);
 }

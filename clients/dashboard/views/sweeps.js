@@ -1,9 +1,9 @@
 // The list of sweeps, and one sweep's table.
-import { download, get } from "../base/api.js";
+import { download, get, poll } from "../base/api.js";
 import { div, fill, h, refill } from "../base/dom.js";
 import { count, plural } from "../base/format.js";
 import { address } from "../base/route.js";
-import { pause } from "../base/time.js";
+import { IDLE_POLL_MS } from "../base/time.js";
 import { button, linkButton } from "../ui/controls.js";
 import { listing } from "../ui/listing.js";
 import { card, emptyState, pageHeading } from "../ui/parts.js";
@@ -88,6 +88,7 @@ function heading(sweep, user, refresh) {
 /** @param {Page} page @param {HTMLElement} element */
 async function follow({ id, signal, user }, element) {
   const [top, progress, table] = [div(""), div("card"), sweepTable()];
+  const results = card("Results", div("help", "Mean ± standard deviation over seeds"), table.element);
   async function refresh() {
     /** @type {WholeSweep} */
     const sweep = await get(`sweeps/${id}`, signal);
@@ -95,14 +96,10 @@ async function follow({ id, signal, user }, element) {
     fill(progress, sweepProgress(sweep));
     progress.hidden = sweep.state === "succeeded";
     table.show(sweep.rows);
-    return sweep;
+    if (!top.isConnected) fill(element, top, progress, results);
+    return hasEnded(sweep) ? IDLE_POLL_MS : POLL_MS;
   }
-  let sweep = await refresh();
-  fill(element, top, progress, card("Results", div("help", "Mean ± standard deviation over seeds"), table.element));
-  while (!hasEnded(sweep)) {
-    await pause(POLL_MS, signal);
-    sweep = await refresh();
-  }
+  await poll(signal, refresh);
 }
 
 /** @param {Page} page */

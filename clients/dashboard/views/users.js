@@ -3,11 +3,12 @@ import { send } from "../base/api.js";
 import { div, h } from "../base/dom.js";
 import { bytes, count } from "../base/format.js";
 import { address } from "../base/route.js";
-import { button, checkbox, iconButton, labelled } from "../ui/controls.js";
+import { button, checkbox, iconButton, labelled, linkButton } from "../ui/controls.js";
 import { listing } from "../ui/listing.js";
-import { ask } from "../ui/overlays.js";
+import { ask, askToPatch } from "../ui/overlays.js";
 import { badge, emptyState, pageHeading } from "../ui/parts.js";
-import { askForToken, showToken, usage } from "./account.js";
+import { usage } from "./account.js";
+import { showToken } from "./tokens.js";
 
 /** @import { Page, User } from "../base/types.js" */
 
@@ -27,31 +28,31 @@ function askToAdd(onDone) {
   });
 }
 
-/** @param {User} user @param {() => unknown} onDone */
-function askToChange(user, onDone) {
-  const inputs = QUOTAS.map(({ key, label, unit }) =>
-    labelled(
-      label,
-      h("input", { type: "number", name: key, min: 0, step: unit === 1 ? 1 : "any", value: user[key] / unit }),
+const SETTINGS = {
+  /** @param {User} user */
+  inputs: (user) => [
+    div(
+      "fields",
+      QUOTAS.map(({ key, label, unit }) =>
+        labelled(
+          label,
+          h("input", { type: "number", name: key, min: 0, step: unit === 1 ? 1 : "any", value: user[key] / unit }),
+        ),
+      ),
     ),
-  );
-  const content = [
-    div("fields", inputs),
     div("help", "An empty quota follows the server's default."),
     checkbox("Admin: sees all work, and manages users", "admin", user.admin),
     checkbox("Disabled: cannot sign in", "disabled", user.disabled),
-  ];
-  ask({ title: `Edit ${user.name}`, content, action: "Save" }, async (answers) => {
-    // A quota left as it was is not sent, so that it goes on following the default.
-    const changed = QUOTAS.map(({ key, unit }) => [
-      key,
-      answers.get(key) ? Math.round(Number(answers.get(key)) * unit) : null,
-    ]).filter(([, value], index) => value !== user[QUOTAS[index].key]);
-    const body = { ...Object.fromEntries(changed), admin: answers.has("admin"), disabled: answers.has("disabled") };
-    await send("PATCH", `users/${encodeURIComponent(user.name)}`, { body });
-    onDone();
-  });
-}
+  ],
+  /** @param {FormData} answers */
+  read: (answers) => ({
+    ...Object.fromEntries(
+      QUOTAS.map(({ key, unit }) => [key, answers.get(key) ? Math.round(Number(answers.get(key)) * unit) : null]),
+    ),
+    admin: answers.has("admin"),
+    disabled: answers.has("disabled"),
+  }),
+};
 
 /** @param {User} user */
 function name(user) {
@@ -67,8 +68,10 @@ export function usersPage({ signal, user: viewer }) {
   const refresh = () => list.refresh();
   /** @param {User} user */
   const actions = (user) => [
-    iconButton("plus", "New token", () => askForToken(user.name, refresh)),
-    iconButton("edit", "Edit", () => askToChange(user, refresh)),
+    linkButton("Tokens", address("tokens", { user: user.name })),
+    iconButton("edit", "Edit", () =>
+      askToPatch(`Edit ${user.name}`, `users/${encodeURIComponent(user.name)}`, SETTINGS, refresh),
+    ),
   ];
   const list = listing(signal, {
     path: "users",

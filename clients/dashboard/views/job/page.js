@@ -1,9 +1,9 @@
 // One job, followed live until it ends.
-import { download, get } from "../../base/api.js";
+import { download, get, poll } from "../../base/api.js";
 import { div, fill, h, refill } from "../../base/dom.js";
 import { pretty } from "../../base/json.js";
 import { address } from "../../base/route.js";
-import { pause } from "../../base/time.js";
+import { IDLE_POLL_MS } from "../../base/time.js";
 import { button, menu } from "../../ui/controls.js";
 import { showDialog } from "../../ui/overlays.js";
 import { codeBlock, pageHeading } from "../../ui/parts.js";
@@ -94,11 +94,10 @@ async function follow({ id, signal, user }, element) {
     await show();
   }
 
-  await show();
-  while (!hasEnded(job)) {
-    await pause(POLL_MS, signal);
-    await refresh();
-  }
+  await poll(signal, async () => {
+    await (top.isConnected ? refresh() : show());
+    return hasEnded(job) ? IDLE_POLL_MS : POLL_MS;
+  });
 }
 
 /** @param {Page} page */
