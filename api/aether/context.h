@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/aether/source.h"
-#include "core/aether/data/excerpt.h"
+#include "core/aether/tracks/excerpt.h"
 
 typedef struct {
     Arena arena;

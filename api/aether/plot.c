@@ -7,7 +7,7 @@
 #include "api/aether/queries.h"
 #include "api/formats/plot.h"
 #include "api/spec/json.h"
-#include "core/aether/data/vectors.h"
+#include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 

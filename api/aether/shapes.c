@@ -1,7 +1,7 @@
 #include "api/aether/shapes.h"
 
 #include "api/spec/json.h"
-#include "core/aether/data/vectors.h"
+#include "core/aether/tracks/vectors.h"
 
 const Option VECTOR = {.type = OPTION_LIST, .min = 2, .max = 3, .item = &NUMBER};
 const Option VECTOR_OR_NULL = {.type = OPTION_LIST, .nullable = true, .min = 2, .max = 3, .item = &NUMBER_OR_NULL};

@@ -3,7 +3,7 @@
 #include "api/aether/labels.h"
 #include "api/formats/dataset.h"
 #include "api/spec/json.h"
-#include "core/aether/data/vectors.h"
+#include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 
 // Velocities that follow the motion this closely, yet differ from it by this factor, are in other units.

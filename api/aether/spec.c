@@ -5,8 +5,8 @@
 
 #include "api/formats/dataset.h"
 #include "api/spec/json.h"
-#include "core/aether/data/neighbours.h"
 #include "core/aether/graph/graph.h"
+#include "core/aether/tracks/neighbours.h"
 #include "core/base/numbers.h"
 
 // Each list is in the order of its enum.

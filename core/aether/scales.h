@@ -1,7 +1,7 @@
 // What the training part says about the data: its units, its noise and its classes.
 #pragma once
 
-#include "core/aether/data/split.h"
+#include "core/aether/tracks/split.h"
 
 // Doubles alone, so that it can be stored as an array of them beside the weights; new members go at the end.
 // Lengths and times are in the data's units.

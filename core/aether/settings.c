@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/aether/data/neighbours.h"
+#include "core/aether/tracks/neighbours.h"
 #include "core/aether/train/trainer_parts.h"
 #include "core/base/numbers.h"
 

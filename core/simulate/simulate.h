@@ -1,7 +1,7 @@
 // The three particle systems of Kofinas et al. (2023), and the fields that act in them. Masses are 1.
 #pragma once
 
-#include "core/aether/data/tracks_build.h"
+#include "core/aether/tracks/tracks_build.h"
 #include "core/base/team.h"
 
 typedef enum { SYSTEM_LORENTZ, SYSTEM_ELECTROSTATIC, SYSTEM_GRAVITATIONAL, SYSTEM_COUNT } System;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/aether/data/tracks_build.h"
+#include "core/aether/tracks/tracks_build.h"
 #include "core/aether/train/trainer.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"

@@ -1,7 +1,7 @@
 #include "tests/support/aether_client.h"
 
 #include "api/aether/shapes.h"
-#include "core/aether/data/vectors.h"
+#include "core/aether/tracks/vectors.h"
 
 enum { COMPARED_STATES = 2000, MAX_DISTANCES = 256 };
 

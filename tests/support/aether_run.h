@@ -1,7 +1,7 @@
 // An Aether model and its trainer on some tracks, without the daemon. Anything that goes wrong fails the test.
 #pragma once
 
-#include "core/aether/data/tracks_build.h"
+#include "core/aether/tracks/tracks_build.h"
 #include "core/aether/train/trainer.h"
 
 enum { RUN_MAX_THREADS = 3 };

@@ -1,7 +1,7 @@
 // Tracks of objects under known force laws, as a tracker would save them: positions only.
 #pragma once
 
-#include "core/aether/data/tracks_build.h"
+#include "core/aether/tracks/tracks_build.h"
 #include "core/base/buffer.h"
 
 typedef enum {

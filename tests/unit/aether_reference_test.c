@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "api/weights.h"
-#include "core/aether/data/tracks_build.h"
+#include "core/aether/tracks/tracks_build.h"
 #include "core/aether/train/trainer.h"
 #include "tests/support/floats.h"
 #include "tests/support/test.h"

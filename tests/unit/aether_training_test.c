@@ -1,8 +1,8 @@
 // What training promises: the same bits however it is run, no leak from the test part, and the true forces.
 #include <stdlib.h>
 
-#include "core/aether/data/vectors.h"
 #include "core/aether/score/field_quality.h"
+#include "core/aether/tracks/vectors.h"
 #include "tests/support/aether_run.h"
 #include "tests/support/force_laws.h"
 #include "tests/support/test.h"

@@ -1,6 +1,6 @@
 // Scores, the verdict, support, and the excerpt that a job keeps.
-#include "core/aether/data/excerpt.h"
 #include "core/aether/score/score.h"
+#include "core/aether/tracks/excerpt.h"
 #include "core/base/random.h"
 #include "tests/support/force_laws.h"
 #include "tests/support/test.h"

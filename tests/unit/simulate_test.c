@@ -1,5 +1,5 @@
 #include "api/formats/npz.h"
-#include "core/aether/data/vectors.h"
+#include "core/aether/tracks/vectors.h"
 #include "core/base/text.h"
 #include "core/simulate/scenes.h"
 #include "tests/support/test.h"

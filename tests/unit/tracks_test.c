@@ -1,9 +1,9 @@
 // Building, thinning and splitting tracks, and finding neighbours.
 #include <stdlib.h>
 
-#include "core/aether/data/neighbours.h"
-#include "core/aether/data/split.h"
-#include "core/aether/data/tracks_build.h"
+#include "core/aether/tracks/neighbours.h"
+#include "core/aether/tracks/split.h"
+#include "core/aether/tracks/tracks_build.h"
 #include "core/base/random.h"
 #include "tests/support/force_laws.h"
 #include "tests/support/test.h"

@@ -7,7 +7,7 @@
 // the data's units. A "force" is an acceleration, or a velocity when overdamped.
 #pragma once
 
-#include "core/aether/data/tracks.h"
+#include "core/aether/tracks/tracks.h"
 #include "core/base/random.h"
 #include "core/base/team.h"
 

@@ -1,6 +1,6 @@
 #include "core/aether/model/pack.h"
 
-#include "core/aether/data/neighbours.h"
+#include "core/aether/tracks/neighbours.h"
 #include "core/base/numbers.h"
 
 Pack pack_create(size_t objects, Arena *arena) {

@@ -1,7 +1,7 @@
-#include "core/aether/data/neighbours.h"
 #include "core/aether/forces/ceiling.h"
 #include "core/aether/model/correction.h"
 #include "core/aether/model/history.h"
+#include "core/aether/tracks/neighbours.h"
 #include "core/base/numbers.h"
 
 static Motion motion_create(size_t objects, Arena *arena) {

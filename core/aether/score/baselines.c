@@ -3,7 +3,7 @@
 #include <lapacke.h>
 #include <string.h>
 
-#include "core/aether/data/vectors.h"
+#include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 
 enum { MAX_LAGS = 12, PLENTY_OF_TRACKS = 2000, MAX_FITTED_TRACKS = 50000 };

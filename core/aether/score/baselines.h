@@ -1,7 +1,7 @@
 // The simple forecasts that a model has to beat. Each is a weighted sum of an object's own recent velocities.
 #pragma once
 
-#include "core/aether/data/split.h"
+#include "core/aether/tracks/split.h"
 
 typedef enum { BASELINE_CONSTANT_VELOCITY, BASELINE_STILL, BASELINE_LINEAR, BASELINE_COUNT } BaselineKind;
 

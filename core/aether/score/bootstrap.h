@@ -1,7 +1,7 @@
 // How much of one forecaster's lead over another could be chance.
 #pragma once
 
-#include "core/aether/data/split.h"
+#include "core/aether/tracks/split.h"
 
 // The lead in whole errors, and in what is left of them once the error that a window's objects share is taken off.
 typedef enum { LEAD_WHOLE, LEAD_OWN, LEAD_KINDS } LeadKind;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/aether/data/vectors.h"
+#include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 
 enum { DEPENDENCE_STATES = 512 };

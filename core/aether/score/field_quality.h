@@ -1,8 +1,8 @@
 // How far a learned field is from the true one, and how much it depends on velocity.
 #pragma once
 
-#include "core/aether/data/survey.h"
 #include "core/aether/model/model.h"
+#include "core/aether/tracks/survey.h"
 #include "core/simulate/simulate.h"
 
 // The median of |found - true| / |true| over the objects of the frames that each window observes or forecasts, as far

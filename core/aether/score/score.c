@@ -1,7 +1,7 @@
 #include "core/aether/score/score.h"
 
-#include "core/aether/data/vectors.h"
 #include "core/aether/score/bootstrap.h"
+#include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 
 // Entrants are the baselines, then the model.

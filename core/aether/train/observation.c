@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/aether/data/neighbours.h"
+#include "core/aether/tracks/neighbours.h"
 
 NearestOther nearest_other_create(size_t objects, Arena *arena) {
     NearestOther nearest = {.distances = ARENA_NEW(arena, double, objects)};

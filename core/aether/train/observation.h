@@ -1,8 +1,8 @@
 // What can be read straight off the tracks: accelerations, and how near objects come.
 #pragma once
 
-#include "core/aether/data/vectors.h"
 #include "core/aether/scales.h"
+#include "core/aether/tracks/vectors.h"
 
 // An object's mean acceleration between two velocities, and the state that it best belongs to.
 typedef struct {

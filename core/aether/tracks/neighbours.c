@@ -1,4 +1,4 @@
-#include "core/aether/data/neighbours.h"
+#include "core/aether/tracks/neighbours.h"
 
 #include <math.h>
 #include <stdbool.h>

@@ -1,9 +1,9 @@
-#include "core/aether/data/excerpt.h"
+#include "core/aether/tracks/excerpt.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "core/aether/data/tracks_build.h"
+#include "core/aether/tracks/tracks_build.h"
 #include "core/base/numbers.h"
 
 enum { EXCERPT_FORECASTS = 250000, EXCERPT_ROWS = 400000 };

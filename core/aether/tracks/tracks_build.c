@@ -1,11 +1,11 @@
-#include "core/aether/data/tracks_build.h"
+#include "core/aether/tracks/tracks_build.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/aether/data/frame_clock.h"
-#include "core/aether/data/vectors.h"
+#include "core/aether/tracks/frame_clock.h"
+#include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 
 static int64_t greatest_common_divisor(int64_t a, int64_t b) {
@@ -48,7 +48,7 @@ size_t thinning_count(const Thinning *thinning, size_t frames) {
 }
 
 bool tracks_allocate(Tracks *tracks, const TracksShape *shape, Error *error) {
-    *tracks = (Tracks){.dims = shape->dims, .dt = shape->dt, .velocities_given = shape->velocities};
+    *tracks = (Tracks){.dims = shape->dims, .dt = shape->dt, .time_scale = 1, .velocities_given = shape->velocities};
     if (shape->rows > INT32_MAX)
         return FAIL(error, ERROR_TOO_LARGE, "the tracks have %zu rows, and the limit is %d", shape->rows, INT32_MAX);
     Arena *arena = &tracks->arena;
@@ -264,6 +264,7 @@ static bool build_from_rows(Tracks *tracks, const TrackRows *rows, const Thinnin
     if (!tracks_allocate(tracks, &shape, error) ||
         (rows->classes && !tracks_set_classes(tracks, rows->classes, rows->count, rows->classes_numeric, error)))
         return false;
+    tracks->time_scale = rows->time_scale;
     for (const RowKey *key = keys; key < keys + shape.rows; key++) {
         if (key == keys || !same_frame(key - 1, key))
             tracks_add_frame(tracks, key->scene, (int64_t)key->when / stride, key->time);

@@ -1,4 +1,4 @@
-#include "core/aether/data/split.h"
+#include "core/aether/tracks/split.h"
 
 #include <math.h>
 #include <stdlib.h>

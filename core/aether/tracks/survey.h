@@ -1,7 +1,7 @@
 // Where some tracks went and how fast: a sample of their states, small enough to keep and to search.
 #pragma once
 
-#include "core/aether/data/tracks.h"
+#include "core/aether/tracks/tracks.h"
 
 enum { SURVEY_MAX_STATES = 16384, SURVEY_MAX_VELOCITIES = 2 };
 

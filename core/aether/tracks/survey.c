@@ -1,10 +1,10 @@
-#include "core/aether/data/survey.h"
+#include "core/aether/tracks/survey.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/aether/data/neighbours.h"
-#include "core/aether/data/vectors.h"
+#include "core/aether/tracks/neighbours.h"
+#include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 #include "core/base/random.h"
 

@@ -1,4 +1,4 @@
-#include "core/aether/data/frame_clock.h"
+#include "core/aether/tracks/frame_clock.h"
 
 #include <math.h>
 #include <stdlib.h>

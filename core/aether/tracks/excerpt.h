@@ -1,8 +1,8 @@
 // Small parts of some tracks, to keep with a job and to draw.
 #pragma once
 
-#include "core/aether/data/split.h"
-#include "core/aether/data/survey.h"
+#include "core/aether/tracks/split.h"
+#include "core/aether/tracks/survey.h"
 
 // Copies as many of the windows as the limits allow, evenly spread and at least one, with just the frames they need.
 // Each is forecast and scored in the copy exactly as in the whole. `windows` is thinned to those kept, and `copied`

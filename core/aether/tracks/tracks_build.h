@@ -1,7 +1,7 @@
 // Makes tracks from rows in any order, or from dense arrays. Free the tracks after a failure too.
 #pragma once
 
-#include "core/aether/data/tracks.h"
+#include "core/aether/tracks/tracks.h"
 
 // Which frames to keep, counted from 0 at the start of each scene. All zero keeps every frame.
 typedef struct {

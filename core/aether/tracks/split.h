@@ -1,7 +1,7 @@
 // The train, validation and test parts, and the windows that forecasts are made in.
 #pragma once
 
-#include "core/aether/data/tracks.h"
+#include "core/aether/tracks/tracks.h"
 
 enum { DEFAULT_OBSERVE = 8, DEFAULT_PREDICT = 12 };
 

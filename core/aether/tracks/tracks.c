@@ -1,4 +1,4 @@
-#include "core/aether/data/tracks.h"
+#include "core/aether/tracks/tracks.h"
 
 #include "core/base/numbers.h"
 

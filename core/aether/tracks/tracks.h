@@ -15,20 +15,23 @@ typedef enum { PART_TRAIN, PART_VALIDATION, PART_TEST, PART_COUNT } Part;
 typedef struct {
     int32_t first_row, row_count;
     int32_t scene;
-    int32_t part;   // a Part; all PART_TRAIN until tracks_split. Never goes back within a scene.
+    int32_t part;   // a Part, or PART_COUNT when unused; all PART_TRAIN until tracks_split
     int64_t number; // in steps of dt; frames follow each other when it goes up by one
     double time;    // as the source gave it, before any time scale
 } TrackFrame;
 
 typedef struct {
     int32_t first_frame, frame_count;
-    int32_t id; // its index in the source
+    int32_t id;         // its index in the source
+    double time_origin; // the time that tracks_seconds counts from
 } TrackScene;
 
 typedef struct {
     Arena arena;
-    int dims;  // 2 or 3
-    double dt; // seconds from one frame to the next
+    int dims;                    // 1, 2 or 3
+    double dt;                   // seconds from one frame to the next
+    double time_scale;           // seconds per unit of a frame's `time`
+    double box[TRACKS_MAX_DIMS]; // the period along each axis, or 0. Positions may lie in any image: see box.h
     size_t scene_count, frame_count, row_count;
     TrackScene *scenes;
     TrackFrame *frames;
@@ -36,8 +39,10 @@ typedef struct {
     double *positions;        // [rows][dims]
     double *velocities;       // [rows][dims], per second; 0 where unknown: see tracks_velocity_known
     double *headings;         // [rows][dims], unit vectors from a heading column, or NULL
+    double *responses;        // [rows] given factors with a mean size of 1, or NULL
+    double *strengths;        // the same
     int32_t *previous, *next; // [rows] the same object's row one frame away, or NO_ROW. Links do cross parts.
-    int32_t *objects;         // [rows] the object's index in the source
+    int32_t *objects;         // [rows] the object's index in the source, the same across a gap
     uint8_t *classes;         // [rows] below class_count; all 0 without classes
 
     bool velocities_given;                   // false: they are backward differences, (p - p_previous) / dt
@@ -47,6 +52,13 @@ typedef struct {
 } Tracks;
 
 void tracks_free(Tracks *tracks);
+
+// The time that a varying field sees: the source's own, in seconds. It counts from the scene's start where times are
+// dates, or scenes have clocks of their own.
+static inline double tracks_seconds(const Tracks *tracks, size_t frame) {
+    const TrackFrame *at = &tracks->frames[frame];
+    return (at->time - tracks->scenes[at->scene].time_origin) * tracks->time_scale;
+}
 
 // The most rows in one frame.
 size_t tracks_largest_frame(const Tracks *tracks);
