@@ -1,12 +1,18 @@
 // Scores a model's forecasts beside the baselines', in the data's units.
 #pragma once
 
-#include "core/aether/score/baselines.h"
+#include "core/aether/forecast/baselines.h"
 #include "core/base/team.h"
 
-// Forecasts every row of frame `origin`. Sets positions and velocities [predict][rows][dims].
+// Every test window, or an even sample of them that observes and forecasts about this many positions in all.
+enum { MOST_SCORED_POSITIONS = 400000 };
+
+// False without memory.
+bool scored_windows_find(Windows *windows, const Tracks *tracks, Horizon horizon, Arena *arena);
+
+// Forecasts every row of frame `origin`. Sets positions and velocities [predict][rows][dims]. False without memory.
 typedef struct {
-    void (*forecast)(void *context, int member, size_t origin, double *positions, double *velocities);
+    bool (*forecast)(void *context, int member, size_t origin, double *positions, double *velocities);
     void *context;
     bool positions_only; // it does not forecast velocities, so nobody's are scored
 } Forecaster;

@@ -1,6 +1,6 @@
-#include "core/aether/score/score.h"
+#include "core/aether/forecast/score.h"
 
-#include "core/aether/score/bootstrap.h"
+#include "core/aether/forecast/bootstrap.h"
 #include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 

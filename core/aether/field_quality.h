@@ -1,12 +1,12 @@
-// How far a learned field is from the true one, and how much it depends on velocity.
+// How far a learned field is from a simulator's, and how much it depends on velocity.
 #pragma once
 
-#include "core/aether/model/model.h"
+#include "core/aether/model.h"
 #include "core/aether/tracks/survey.h"
 #include "core/simulate/simulate.h"
 
 // The median of |found - true| / |true| over the objects of the frames that each window observes or forecasts, as far
-// as those are in the window's part. Allocates nothing once made.
+// as those are in the window's part.
 typedef struct {
     const Tracks *tracks;
     Simulation simulation;
@@ -18,16 +18,12 @@ typedef struct {
 bool field_probe_create(FieldProbe *probe, const Tracks *tracks, const Simulation *simulation, Part part,
                         Horizon horizon, size_t points, Arena *arena);
 
-// NaN when the part has no window.
-double field_probe_error(const FieldProbe *probe, const Model *model, Workspace *workspace);
+// NaN when the part has no window, or without memory.
+double field_probe_error(const FieldProbe *probe, Workspace *workspace);
 
 // Above this, a map of the field at rest misleads.
 #define HIGH_VELOCITY_DEPENDENCE 0.35
 
 // From 0, when objects at rest feel the same field as the surveyed ones, to 1, when the two have nothing in common.
-// A dynamic field is that of the scene last observed.
-double field_velocity_dependence(const Model *model, Workspace *workspace, const Survey *survey);
-
-// Whether objects in the largest frames have others beyond their `neighbours` whose pull would still matter.
-// Training then puts that pull down to the field. False without memory.
-bool pair_law_outreaches(const Model *model, Workspace *workspace, const Scales *scales, int neighbours);
+// A dynamic field is that of the scene last observed. NaN without memory.
+double field_velocity_dependence(Workspace *workspace, const Survey *survey);

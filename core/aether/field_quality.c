@@ -1,4 +1,4 @@
-#include "core/aether/score/field_quality.h"
+#include "core/aether/field_quality.h"
 
 #include <stdlib.h>
 

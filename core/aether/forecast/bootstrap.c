@@ -1,4 +1,4 @@
-#include "core/aether/score/bootstrap.h"
+#include "core/aether/forecast/bootstrap.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "core/aether/score/baselines.h"
+#include "core/aether/forecast/baselines.h"
 
 #include <lapacke.h>
 #include <string.h>
