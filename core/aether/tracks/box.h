@@ -18,3 +18,10 @@ static inline bool box_is_periodic(const double *box, int dims) {
             return true;
     return false;
 }
+
+// Moves a position to its image in the box whose lowest corner is given.
+static inline void box_wrap(const double *box, const double *corner, int dims, double *position) {
+    for (int axis = 0; axis < dims; axis++)
+        if (box[axis] > 0)
+            position[axis] -= box[axis] * floor((position[axis] - corner[axis]) / box[axis]);
+}

@@ -8,6 +8,8 @@
 
 // With fewer scenes than this, fractions split each scene's time: a part of one scene would say little.
 enum { MIN_SCENES_TO_SPLIT = 10 };
+// A turn is one stretch of each part. Short ones leave short gaps in what is learned, but cut the tracks more often.
+enum { TURNS_IN_SCENE = 10, SHORTEST_TURN = 10, LONGEST_TURN = 40 };
 static const double ROUNDING_SLACK = 1e-6; // 0.7 + 0.1 is a hair under 0.8
 
 double split_total(const double sizes[PART_COUNT]) {
@@ -81,6 +83,31 @@ bool tracks_split(Tracks *tracks, const double sizes[PART_COUNT], bool *by_scene
             tracks->frames[scene->first_frame + frame].part = part_at(ends, *by_scene ? index : (size_t)frame);
     }
     return true;
+}
+
+// Each scene's turns start at another point, so that what one scene holds out, others show. Its ends are learned from.
+static void take_turns(TrackFrame *frames, size_t count, const double shares[PART_COUNT], size_t forecast,
+                       double phase) {
+    size_t turn = CLAMP(count / TURNS_IN_SCENE, SHORTEST_TURN, LONGEST_TURN), ends[PART_COUNT];
+    find_ends(shares, turn, ends);
+    while (ends[PART_TEST] - ends[PART_VALIDATION] < forecast && turn < count)
+        find_ends(shares, ++turn, ends);
+    size_t margin = ends[PART_TRAIN] / 2, shift = (size_t)(phase * (double)turn);
+    for (size_t frame = 0; count >= 2 * turn && frame < count; frame++) {
+        bool at_end = frame < margin || frame + margin >= count;
+        frames[frame].part = at_end ? PART_TRAIN : part_at(ends, (frame + shift) % turn);
+    }
+}
+
+void tracks_split_in_stretches(Tracks *tracks, const double sizes[PART_COUNT], int forecast) {
+    double shares[PART_COUNT];
+    for (int part = 0; part < PART_COUNT; part++)
+        shares[part] = split_is_counts(sizes) ? sizes[part] / split_total(sizes) : sizes[part];
+    for (size_t index = 0; index < tracks->scene_count; index++) {
+        const TrackScene *scene = &tracks->scenes[index];
+        take_turns(tracks->frames + scene->first_frame, (size_t)scene->frame_count, shares, (size_t)forecast,
+                   (double)index / (double)tracks->scene_count);
+    }
 }
 
 // The trained class nearest in value to this one or, where classes are names, the commonest.

@@ -10,6 +10,10 @@ enum { DEFAULT_OBSERVE = 8, DEFAULT_PREDICT = 12 };
 // left over gets PART_COUNT, and is not used.
 bool tracks_split(Tracks *tracks, const double sizes[PART_COUNT], bool *by_scene, Error *error);
 
+// Splits each scene's time again, into short stretches that take turns, so that a field that changes is learned at all
+// times. A test stretch has at least `forecast` frames.
+void tracks_split_in_stretches(Tracks *tracks, const double sizes[PART_COUNT], int forecast);
+
 // Drops the classes that the training part lacks, since even their number would shape the model. Their rows get the
 // most similar class that is left. Returns how many rows that was.
 size_t tracks_keep_trained_classes(Tracks *tracks);

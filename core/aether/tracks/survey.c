@@ -3,28 +3,31 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/aether/tracks/box.h"
 #include "core/aether/tracks/neighbours.h"
 #include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 #include "core/base/random.h"
 
-enum { REACH_NEIGHBOURS = 16, CLUSTER_ROUNDS = 20, PAIR_SAMPLE_ROWS = 20000, PAIR_NEIGHBOURS = 32 };
-static const double REACH_FACTOR = 2.5; // times the usual distance to the last of REACH_NEIGHBOURS
-static const double LEAST_REACH = 0.07; // of the data's width: objects that stand still must not shrink it to nothing
-static const double STANDING = 0.3;     // of the RMS speed
-static const double LEAST_SHARE = 0.2;  // of moving states, for a second velocity to be worth showing
-static const double ALIKE_COSINE = 0.7; // two velocities closer in direction than this are one
+enum { REACH_NEIGHBOURS = 16, CLUSTER_ROUNDS = 20, CANDIDATE_VELOCITIES = 64 };
+static const double REACH_FACTOR = 2.5;  // times the usual distance to the last of REACH_NEIGHBOURS
+static const double LEAST_REACH = 0.07;  // of the data's width: objects that stand still must not shrink it to nothing
+static const double STANDING = 0.3;      // of the RMS speed
+static const double LEAST_SHARE = 0.2;   // of moving states, for a second velocity to be worth showing
+static const double ALIKE_COSINE = 0.7;  // two velocities closer in direction than this are one
+static const double NEAR_VELOCITY = 0.5; // of the RMS speed
+static const double REST_SHARE = 0.5;    // rest is usual with this share of the states near the commonest velocity
 static const double TIGHT_VELOCITY = 0.9, LOOSE_VELOCITY = 2; // reach in velocity, as a multiple of speed
 
 typedef struct {
-    double x;
+    double position[TRACKS_MAX_DIMS];
     size_t row;
 } Pick;
 
 static int compare_picks(const void *a, const void *b) {
     const Pick *left = a, *right = b;
-    return left->x != right->x ? compare_doubles(&left->x, &right->x)
-                               : (left->row > right->row) - (left->row < right->row);
+    int order = compare_doubles(left->position, right->position);
+    return order ? order : (left->row > right->row) - (left->row < right->row);
 }
 
 // Reservoir sampling; a fixed stride could fall on the same object of every frame.
@@ -42,15 +45,18 @@ static size_t pick_rows(const Tracks *tracks, FrameRange range, Pick *picks) {
             seen++;
         }
     size_t count = MIN(seen, SURVEY_MAX_STATES);
-    for (size_t i = 0; i < count; i++)
-        picks[i].x = tracks->positions[picks[i].row * tracks->dims];
+    for (size_t i = 0; i < count; i++) {
+        memcpy(picks[i].position, tracks->positions + picks[i].row * tracks->dims,
+               (size_t)tracks->dims * sizeof(double));
+        box_wrap(tracks->box, tracks->corner, tracks->dims, picks[i].position);
+    }
     qsort(picks, count, sizeof *picks, compare_picks);
     return count;
 }
 
-// Each point's distance to the nearest and to the last of its `wanted` neighbours. There are two points or more.
-static void neighbour_distances(const double *points, size_t count, int dims, size_t wanted, double *to_nearest,
-                                double *to_last, Arena *scratch) {
+// Each point's distance to the last of its `wanted` neighbours. There are two points or more.
+static void neighbour_distances(const double *points, size_t count, int dims, size_t wanted, double *to_last,
+                                Arena *scratch) {
     float *offsets = ARENA_NEW(scratch, float, count *dims);
     int32_t *nearest = ARENA_NEW(scratch, int32_t, count * wanted);
     void *tree = arena_alloc(scratch, neighbours_scratch_bytes(count), 1);
@@ -62,18 +68,15 @@ static void neighbour_distances(const double *points, size_t count, int dims, si
     for (size_t i = 0; extent > 0 && i < count * dims; i++)
         offsets[i] = (float)((points[i] - points[i % dims]) / extent);
     size_t found = neighbours_find(offsets, (size_t)dims, count, dims, wanted, nearest, tree);
-    for (size_t i = 0; i < count; i++) {
-        to_nearest[i] = vector_distance(points + i * dims, points + (size_t)nearest[i * found] * dims, dims);
+    for (size_t i = 0; i < count; i++)
         to_last[i] = vector_distance(points + i * dims, points + (size_t)nearest[(i + 1) * found - 1] * dims, dims);
-    }
 }
 
 static double measure_reach(const Survey *survey, Arena *scratch) {
-    double *distances = ARENA_NEW(scratch, double, 2 * survey->count), width = 0;
-    if (!distances || survey->count < 2)
+    double *to_last = ARENA_NEW(scratch, double, survey->count), width = 0;
+    if (!to_last || survey->count < 2)
         return 0;
-    double *to_last = distances + survey->count;
-    neighbour_distances(survey->positions, survey->count, survey->dims, REACH_NEIGHBOURS, distances, to_last, scratch);
+    neighbour_distances(survey->positions, survey->count, survey->dims, REACH_NEIGHBOURS, to_last, scratch);
     for (int axis = 0; axis < survey->dims; axis++)
         width = fmax(width, survey_quantile(survey, axis, 0.95) - survey_quantile(survey, axis, 0.05));
     return fmax(REACH_FACTOR * quantile(to_last, survey->count, 0.5), LEAST_REACH * width);
@@ -85,8 +88,10 @@ bool survey_take(Survey *survey, const Tracks *tracks, FrameRange range, Arena *
     size_t count = picks ? pick_rows(tracks, range, picks) : 0, dims = (size_t)tracks->dims;
     *survey = (Survey){tracks->dims, count, ARENA_NEW(arena, double, count *dims),
                        ARENA_NEW(arena, double, count *dims), ARENA_NEW(arena, uint8_t, count)};
+    memcpy(survey->box, tracks->box, sizeof survey->box);
+    memcpy(survey->corner, tracks->corner, sizeof survey->corner);
     for (size_t i = 0; !arena->failed && i < count; i++) {
-        memcpy(survey->positions + i * dims, tracks->positions + picks[i].row * dims, dims * sizeof(double));
+        memcpy(survey->positions + i * dims, picks[i].position, dims * sizeof(double));
         memcpy(survey->velocities + i * dims, tracks->velocities + picks[i].row * dims, dims * sizeof(double));
         survey->classes[i] = tracks->classes[picks[i].row];
     }
@@ -153,6 +158,27 @@ size_t survey_dominant_velocities(const Survey *survey, double velocities[SURVEY
     return distinct && minor->count >= LEAST_SHARE * (major->count + minor->count) ? 2 : 1;
 }
 
+static double count_near_velocity(const Survey *survey, const double *velocity, double reach_squared) {
+    double count = 0;
+    for (size_t i = 0; i < survey->count; i++)
+        count += squared_distance(survey->velocities + i * survey->dims, velocity, survey->dims) <= reach_squared;
+    return count;
+}
+
+void survey_usual_velocity(const Survey *survey, double velocity[TRACKS_MAX_DIMS]) {
+    memset(velocity, 0, TRACKS_MAX_DIMS * sizeof *velocity);
+    double reach_squared = NEAR_VELOCITY * NEAR_VELOCITY * mean_square_speed(survey);
+    double most = count_near_velocity(survey, velocity, reach_squared) / REST_SHARE;
+    for (size_t i = 0; i < survey->count; i += divide_up(survey->count, CANDIDATE_VELOCITIES)) {
+        const double *candidate = survey->velocities + i * survey->dims;
+        double count = count_near_velocity(survey, candidate, reach_squared);
+        if (count > most) {
+            most = count;
+            memcpy(velocity, candidate, (size_t)survey->dims * sizeof *velocity);
+        }
+    }
+}
+
 static size_t first_beyond(const Survey *survey, double x) {
     size_t low = 0, high = survey->count;
     while (low < high) {
@@ -171,15 +197,17 @@ static double weigh_near(const Survey *survey, SupportRule rule, double typical_
     int dims = survey->dims;
     double reach_squared = survey->reach * survey->reach, weight = 0;
     size_t end = first_beyond(survey, position[0] + survey->reach);
-    for (size_t i = first_beyond(survey, position[0] - survey->reach); i < end; i++) {
+    for (size_t i = first_beyond(survey, position[0] - survey->reach); i < end && weight < rule.enough; i++) {
         double apart = squared_distance(survey->positions + i * dims, position, dims);
         if (apart >= reach_squared || (rule.class_index >= 0 && survey->classes[i] != rule.class_index))
             continue;
         const double *seen = survey->velocities + i * dims;
-        double factor = rule.velocity_matters ? TIGHT_VELOCITY : LOOSE_VELOCITY;
+        double factor = rule.velocity == VELOCITY_TIGHT ? TIGHT_VELOCITY : LOOSE_VELOCITY;
         double allowed = factor * factor * MAX(typical_square, vector_dot(seen, seen, dims));
         double unlike = squared_distance(seen, velocity, dims);
-        if (unlike < allowed)
+        if (rule.velocity == VELOCITY_ANY)
+            weight += 1 - apart / reach_squared;
+        else if (unlike < allowed)
             weight += (1 - apart / reach_squared) * (1 - unlike / allowed);
     }
     return weight;
@@ -189,36 +217,10 @@ void survey_support(const Survey *survey, SupportRule rule, size_t count, const 
                     const double *velocities, double *support) {
     double typical_square = mean_square_speed(survey);
     for (size_t i = 0; i < count; i++) {
-        double weight =
-            weigh_near(survey, rule, typical_square, positions + i * survey->dims, velocities + i * survey->dims);
+        double position[TRACKS_MAX_DIMS];
+        memcpy(position, positions + i * survey->dims, (size_t)survey->dims * sizeof *position);
+        box_wrap(survey->box, survey->corner, survey->dims, position);
+        double weight = weigh_near(survey, rule, typical_square, position, velocities + i * survey->dims);
         support[i] = weight / (weight + 1);
     }
-}
-
-static bool holds_pairs(const TrackFrame *frame) {
-    return frame->part == PART_TRAIN && frame->row_count > 1;
-}
-
-bool survey_pair_distances(const Tracks *tracks, int neighbours, double span[2]) {
-    size_t rows = 0, count = 0, passed = 0;
-    for (size_t frame = 0; frame < tracks->frame_count; frame++)
-        rows += holds_pairs(&tracks->frames[frame]) ? (size_t)tracks->frames[frame].row_count : 0;
-    Arena scratch = {0};
-    size_t capacity = PAIR_SAMPLE_ROWS + tracks_largest_frame(tracks), wanted = CLAMP(neighbours, 1, PAIR_NEIGHBOURS);
-    double *to_nearest = ARENA_NEW(&scratch, double, capacity), *to_last = ARENA_NEW(&scratch, double, capacity);
-    for (const TrackFrame *frame = tracks->frames; frame < tracks->frames + tracks->frame_count; frame++) {
-        if (!holds_pairs(frame) || scratch.failed)
-            continue;
-        if (count * rows <= passed * PAIR_SAMPLE_ROWS) {
-            neighbour_distances(tracks->positions + (size_t)frame->first_row * tracks->dims, (size_t)frame->row_count,
-                                tracks->dims, wanted, to_nearest + count, to_last + count, &scratch);
-            count += (size_t)frame->row_count;
-        }
-        passed += (size_t)frame->row_count;
-    }
-    bool ok = !scratch.failed;
-    span[0] = ok && count ? quantile(to_nearest, count, 0.01) : 0;
-    span[1] = ok && count ? quantile(to_last, count, 0.9) : 0;
-    arena_free(&scratch);
-    return ok;
 }

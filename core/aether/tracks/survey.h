@@ -8,9 +8,10 @@ enum { SURVEY_MAX_STATES = 16384, SURVEY_MAX_VELOCITIES = 2 };
 typedef struct {
     int dims;
     size_t count;
-    double *positions, *velocities; // [count][dims], ascending in x
-    uint8_t *classes;               // [count]
-    double reach;                   // states within this distance of a place count as near it
+    double *positions, *velocities;                       // [count][dims], ascending in x
+    uint8_t *classes;                                     // [count]
+    double reach;                                         // states within this distance of a place count as near it
+    double box[TRACKS_MAX_DIMS], corner[TRACKS_MAX_DIMS]; // as in Tracks; the positions lie inside
 } Survey;
 
 // Frames first up to, but without, end; and of those only the ones in `part`, unless that is PART_COUNT.
@@ -32,18 +33,22 @@ double survey_quantile(const Survey *survey, int axis, double fraction);
 // The one or two velocities that moving objects mostly have, the commoner first. Returns how many; 0 if none moves.
 size_t survey_dominant_velocities(const Survey *survey, double velocities[SURVEY_MAX_VELOCITIES][TRACKS_MAX_DIMS]);
 
+// A velocity that the data have: rest, unless few states are slow, and then the one that most states are near.
+void survey_usual_velocity(const Survey *survey, double velocity[TRACKS_MAX_DIMS]);
+
+// How near in velocity a state must be to vouch for the field: not at all, roughly or closely.
+typedef enum { VELOCITY_ANY, VELOCITY_LOOSE, VELOCITY_TIGHT } VelocityMatch;
+
 typedef struct {
-    int class_index;       // count this class alone, or every one when negative
-    bool velocity_matters; // the field changes with velocity, so only states of a like velocity vouch for it
+    int class_index; // count this class alone, or every one when negative
+    VelocityMatch velocity;
+    double enough; // the weight of states at which to stop counting
 } SupportRule;
 
 // A support below this means too little data to trust the field.
 #define SUPPORT_THRESHOLD 0.5
 
-// Sets support [count], from 0 to 1: how much data lay near each state. `velocities` is [count][dims].
+// Sets support [count], from 0 to 1: w / (w + 1) for the weight w of the states near each. `velocities` is
+// [count][dims].
 void survey_support(const Survey *survey, SupportRule rule, size_t count, const double *positions,
                     const double *velocities, double *support);
-
-// The span of distances between objects and their nearest `neighbours` in the training part; both 0 when all are
-// alone. False without memory.
-bool survey_pair_distances(const Tracks *tracks, int neighbours, double span[2]);

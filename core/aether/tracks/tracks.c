@@ -14,6 +14,16 @@ size_t tracks_largest_frame(const Tracks *tracks) {
     return (size_t)largest;
 }
 
+void tracks_span(const Tracks *tracks, int axis, size_t rows, double span[2]) {
+    span[0] = INFINITY;
+    span[1] = -INFINITY;
+    for (size_t row = 0; row < rows; row++) {
+        double value = tracks->positions[row * (size_t)tracks->dims + (size_t)axis];
+        span[0] = MIN(span[0], value);
+        span[1] = MAX(span[1], value);
+    }
+}
+
 int tracks_class_of(const Tracks *tracks, double value) {
     for (int index = 0; index < tracks->class_count; index++)
         if (tracks->class_values[index] == value)

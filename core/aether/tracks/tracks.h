@@ -28,10 +28,11 @@ typedef struct {
 
 typedef struct {
     Arena arena;
-    int dims;                    // 1, 2 or 3
-    double dt;                   // seconds from one frame to the next
-    double time_scale;           // seconds per unit of a frame's `time`
-    double box[TRACKS_MAX_DIMS]; // the period along each axis, or 0. Positions may lie in any image: see box.h
+    int dims;                       // 1, 2 or 3
+    double dt;                      // seconds from one frame to the next
+    double time_scale;              // seconds per unit of a frame's `time`
+    double box[TRACKS_MAX_DIMS];    // the period along each axis, or 0. Positions may lie in any image: see box.h
+    double corner[TRACKS_MAX_DIMS]; // the box's lowest, for drawing
     size_t scene_count, frame_count, row_count;
     TrackScene *scenes;
     TrackFrame *frames;
@@ -62,6 +63,9 @@ static inline double tracks_seconds(const Tracks *tracks, size_t frame) {
 
 // The most rows in one frame.
 size_t tracks_largest_frame(const Tracks *tracks);
+
+// The lowest and highest value of one coordinate in the first `rows` rows.
+void tracks_span(const Tracks *tracks, int axis, size_t rows, double span[2]);
 
 // The index of the class with this value, or -1.
 int tracks_class_of(const Tracks *tracks, double value);

@@ -4,9 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/aether/tracks/box.h"
 #include "core/aether/tracks/frame_clock.h"
 #include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
+
+static const double UNWRAPPED_EXTENT = 1.2; // of the period: positions that reach further were not wrapped
 
 static int64_t greatest_common_divisor(int64_t a, int64_t b) {
     while (b) {
@@ -47,6 +50,23 @@ size_t thinning_count(const Thinning *thinning, size_t frames) {
     return divide_up(listed, (size_t)MAX(thinning->every, 1));
 }
 
+TrackVectors tracks_vectors(const Tracks *tracks) {
+    return (TrackVectors){.positions = tracks->positions,
+                          .velocities = tracks->velocities_given ? tracks->velocities : NULL,
+                          .headings = tracks->headings,
+                          .responses = tracks->responses,
+                          .strengths = tracks->strengths};
+}
+
+TracksShape tracks_shape_for(const TrackVectors *vectors, int dims, double dt) {
+    return (TracksShape){.dims = dims,
+                         .dt = dt,
+                         .velocities = vectors->velocities,
+                         .headings = vectors->headings,
+                         .responses = vectors->responses,
+                         .strengths = vectors->strengths};
+}
+
 bool tracks_allocate(Tracks *tracks, const TracksShape *shape, Error *error) {
     *tracks = (Tracks){.dims = shape->dims, .dt = shape->dt, .time_scale = 1, .velocities_given = shape->velocities};
     if (shape->rows > INT32_MAX)
@@ -58,6 +78,8 @@ bool tracks_allocate(Tracks *tracks, const TracksShape *shape, Error *error) {
     tracks->positions = ARENA_NEW(arena, double, numbers);
     tracks->velocities = ARENA_NEW(arena, double, numbers);
     tracks->headings = shape->headings ? ARENA_NEW(arena, double, numbers) : NULL;
+    tracks->responses = shape->responses ? ARENA_NEW(arena, double, shape->rows) : NULL;
+    tracks->strengths = shape->strengths ? ARENA_NEW(arena, double, shape->rows) : NULL;
     tracks->previous = ARENA_NEW(arena, int32_t, shape->rows);
     tracks->next = ARENA_NEW(arena, int32_t, shape->rows);
     tracks->objects = ARENA_NEW(arena, int32_t, shape->rows);
@@ -119,16 +141,54 @@ static void link_frames(Tracks *tracks, const TrackFrame *earlier, const TrackFr
     }
 }
 
+static void take_differences(Tracks *tracks) {
+    size_t dims = (size_t)tracks->dims;
+    for (size_t row = 0; !tracks->velocities_given && row < tracks->row_count; row++) {
+        if (tracks->previous[row] == NO_ROW)
+            continue;
+        double *velocity = tracks->velocities + row * dims;
+        box_offset(tracks->box, tracks->dims, tracks->positions + tracks->previous[row] * dims,
+                   tracks->positions + row * dims, velocity);
+        for (size_t axis = 0; axis < dims; axis++)
+            velocity[axis] /= tracks->dt;
+    }
+}
+
 void tracks_finish(Tracks *tracks) {
     for (size_t frame = 0; frame < tracks->frame_count; frame++)
         if (tracks_frame_continues(tracks, frame))
             link_frames(tracks, &tracks->frames[frame], &tracks->frames[frame + 1]);
-    size_t dims = (size_t)tracks->dims;
-    for (size_t row = 0; !tracks->velocities_given && row < tracks->row_count; row++)
-        for (size_t axis = 0; tracks->previous[row] != NO_ROW && axis < dims; axis++) {
-            double before = tracks->positions[tracks->previous[row] * dims + axis];
-            tracks->velocities[row * dims + axis] = (tracks->positions[row * dims + axis] - before) / tracks->dt;
-        }
+    take_differences(tracks);
+}
+
+// Unwrapped positions start out inside the box.
+static double find_corner(const Tracks *tracks, int axis) {
+    double span[2];
+    tracks_span(tracks, axis, tracks->row_count, span);
+    if (span[1] - span[0] > UNWRAPPED_EXTENT * tracks->box[axis])
+        tracks_span(tracks, axis, (size_t)tracks->frames[0].row_count, span);
+    return (span[0] + span[1] - tracks->box[axis]) / 2;
+}
+
+void tracks_set_box(Tracks *tracks, const double *box, const double *corner) {
+    for (int axis = 0; axis < tracks->dims; axis++) {
+        tracks->box[axis] = box[axis];
+        if (box[axis] > 0)
+            tracks->corner[axis] = corner ? corner[axis] : find_corner(tracks, axis);
+    }
+    if (box_is_periodic(box, tracks->dims))
+        take_differences(tracks);
+}
+
+void tracks_choose_clocks(Tracks *tracks, bool dated) {
+    double last_start = -INFINITY, first_end = INFINITY;
+    TrackScene *end = tracks->scenes + tracks->scene_count;
+    for (const TrackScene *scene = tracks->scenes; scene < end; scene++) {
+        last_start = fmax(last_start, tracks->frames[scene->first_frame].time);
+        first_end = fmin(first_end, tracks->frames[scene->first_frame + scene->frame_count - 1].time);
+    }
+    for (TrackScene *scene = tracks->scenes; (dated || last_start > first_end) && scene < end; scene++)
+        scene->time_origin = tracks->frames[scene->first_frame].time;
 }
 
 void tracks_set_vectors(Tracks *tracks, size_t row, const TrackVectors *vectors, size_t index) {
@@ -136,6 +196,10 @@ void tracks_set_vectors(Tracks *tracks, size_t row, const TrackVectors *vectors,
     memcpy(tracks->positions + to, vectors->positions + from, dims * sizeof(double));
     if (vectors->velocities)
         memcpy(tracks->velocities + to, vectors->velocities + from, dims * sizeof(double));
+    if (vectors->responses)
+        tracks->responses[row] = vectors->responses[index];
+    if (vectors->strengths)
+        tracks->strengths[row] = vectors->strengths[index];
     double length = vectors->headings ? vector_norm(vectors->headings + from, tracks->dims) : 0;
     for (size_t axis = 0; vectors->headings && axis < dims; axis++)
         tracks->headings[to + axis] = length > 0 ? vectors->headings[from + axis] / length : axis == 0;
@@ -256,10 +320,7 @@ static bool build_from_rows(Tracks *tracks, const TrackRows *rows, const Thinnin
     if (find_repeat(keys, rows->count, repeated))
         return FAIL(error, ERROR_INVALID, "an object appears twice in one frame");
     int64_t stride = thinning_stride(thinning);
-    TracksShape shape = {.dims = rows->dims,
-                         .dt = step * (double)stride * rows->time_scale,
-                         .velocities = rows->vectors.velocities,
-                         .headings = rows->vectors.headings};
+    TracksShape shape = tracks_shape_for(&rows->vectors, rows->dims, step * (double)stride * rows->time_scale);
     thin_keys(keys, step > 0 ? rows->count : 0, thinning, &shape);
     if (!tracks_allocate(tracks, &shape, error) ||
         (rows->classes && !tracks_set_classes(tracks, rows->classes, rows->count, rows->classes_numeric, error)))
@@ -311,12 +372,9 @@ static void add_present(Tracks *tracks, const TrackArrays *arrays, size_t scene,
 
 bool tracks_from_arrays(Tracks *tracks, const TrackArrays *arrays, const Thinning *thinning, Error *error) {
     int64_t stride = thinning_stride(thinning);
-    TracksShape shape = {.scenes = arrays->scenes,
-                         .frames = arrays->scenes * thinning_count(thinning, arrays->frames),
-                         .dims = arrays->dims,
-                         .dt = arrays->dt * (double)stride,
-                         .velocities = arrays->vectors.velocities,
-                         .headings = arrays->vectors.headings};
+    TracksShape shape = tracks_shape_for(&arrays->vectors, arrays->dims, arrays->dt * (double)stride);
+    shape.scenes = arrays->scenes;
+    shape.frames = arrays->scenes * thinning_count(thinning, arrays->frames);
     for (size_t scene = 0; scene < arrays->scenes; scene++)
         for (size_t frame = 0; frame < arrays->frames; frame++)
             shape.rows += thinning_keeps(thinning, (int64_t)frame) ? count_present(arrays, scene, frame) : 0;

@@ -19,7 +19,11 @@ size_t thinning_count(const Thinning *thinning, size_t frames);
 
 typedef struct {
     const double *positions, *velocities, *headings; // the last two may be NULL; a heading may have any length
+    const double *responses, *strengths;             // one number for each vector, or NULL
 } TrackVectors;
+
+// Those of the tracks' own rows that were given.
+TrackVectors tracks_vectors(const Tracks *tracks);
 
 // Borrowed columns with finite values. Optional ones may be NULL.
 typedef struct {
@@ -64,8 +68,11 @@ typedef struct {
     size_t scenes, frames, rows; // at most
     int dims;
     double dt;
-    bool velocities, headings;
+    bool velocities, headings, responses, strengths;
 } TracksShape;
+
+// With room for these vectors, and as yet for no row.
+TracksShape tracks_shape_for(const TrackVectors *vectors, int dims, double dt);
 
 bool tracks_allocate(Tracks *tracks, const TracksShape *shape, Error *error);
 
@@ -82,3 +89,9 @@ void tracks_set_vectors(Tracks *tracks, size_t row, const TrackVectors *vectors,
 
 // Links the rows of each track, and takes backward differences unless velocities are given.
 void tracks_finish(Tracks *tracks);
+
+// Puts finished tracks in a box, and takes their differences again. Without `corner`, it lies round the tracks.
+void tracks_set_box(Tracks *tracks, const double *box, const double *corner);
+
+// Makes tracks_seconds count from each scene's start when times are dates, or when no time is common to all scenes.
+void tracks_choose_clocks(Tracks *tracks, bool dated);

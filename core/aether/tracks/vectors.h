@@ -1,4 +1,4 @@
-// Vectors of two or three doubles.
+// Vectors of up to three doubles.
 #pragma once
 
 #include <math.h>
