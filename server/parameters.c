@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "api/spec/json.h"
+
 static json_t *typed(const Option *option, Bytes text);
 
 static json_t *typed_list(const Option *item, Bytes text) {
@@ -23,7 +25,7 @@ static json_t *typed(const Option *option, Bytes text) {
     if (option && option->type == OPTION_LIST)
         return typed_list(option->item, text);
     if (option && option->type != OPTION_STRING) {
-        json_t *value = json_loadb(text.data, text.size, JSON_DECODE_ANY, NULL);
+        json_t *value = json_decode(text, &(json_error_t){0});
         if (json_is_number(value) || json_is_boolean(value))
             return value;
         json_decref(value);

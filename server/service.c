@@ -10,6 +10,7 @@
 #include "server/http/server.h"
 #include "server/log.h"
 #include "server/routes/router.h"
+#include "server/store/garbage.h"
 #include "server/store/queue.h"
 #include "server/version.h"
 
@@ -68,6 +69,7 @@ static void keep_house(Service *service, HttpServer *http) {
     connections_close_overdue(&http->connections);
     pool_shrink(service->pool);
     blobs_discard_abandoned(service->store);
+    garbage_collect(service->store);
     store_reclaim_all(service->store);
     queue_resume_with_room(service->store);
     scheduler_wake(service->scheduler);

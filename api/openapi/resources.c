@@ -64,8 +64,9 @@ static const Option JOB_MEMBERS[] = {
 
 const Shape JOB_SHAPE = {
     "Job",
-    MEMBERS(
-        {"spec", OPTION_ANY, "With defaults filled in, and valid to submit again.", ALWAYS, .item = &REFER_TO_SPEC}),
+    MEMBERS({"spec", OPTION_ANY, "With defaults filled in, and valid to submit again.", ALWAYS, .item = &REFER_TO_SPEC},
+            {"given_spec", OPTION_ANY, "As submitted, over its preset and without defaults. Null for a job from 0.1.0.",
+             OR_NULL, .item = &REFER_TO_SPEC_REQUEST}),
     JOB_MEMBERS,
 };
 

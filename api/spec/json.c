@@ -16,6 +16,29 @@ static size_t count_byte(Bytes text, char wanted) {
     return count;
 }
 
+// A new reference: to an integer in place of a whole number that is exact, and otherwise to `value`, changed likewise.
+static json_t *restore_integers(json_t *value) {
+    double number = json_real_value(value);
+    if (json_is_real(value) && number == trunc(number) && fabs(number) <= 0x1p53)
+        return json_integer((json_int_t)number);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        json_array_set_new(value, i, restore_integers(json_array_get(value, i)));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        json_object_iter_set_new(value, at, restore_integers(json_object_iter_value(at)));
+    return json_incref(value);
+}
+
+json_t *json_decode(Bytes text, json_error_t *fault) {
+    const size_t flags = JSON_REJECT_DUPLICATES | JSON_DECODE_ANY;
+    json_t *value = json_loadb(text.data, text.size, flags, fault);
+    if (value || json_error_code(fault) != json_error_numeric_overflow)
+        return value;
+    json_t *reals = json_loadb(text.data, text.size, flags | JSON_DECODE_INT_AS_REAL, fault);
+    value = restore_integers(reals);
+    json_decref(reals);
+    return value;
+}
+
 json_t *json_parse(Bytes text, Error *error) {
     if (text.size >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0)
         text = (Bytes){text.data + 3, text.size - 3};
@@ -28,7 +51,7 @@ json_t *json_parse(Bytes text, Error *error) {
         return NULL;
     }
     json_error_t fault;
-    json_t *value = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
+    json_t *value = json_decode(text, &fault);
     if (!value)
         error_set(error, ERROR_MALFORMED, "the body is not valid JSON in UTF-8: line %d, column %d: %s", fault.line,
                   fault.column, fault.text);

@@ -6,7 +6,11 @@
 #include "core/base/buffer.h"
 #include "core/base/error.h"
 
-// Parses a user's document: a BOM is skipped and a repeated key refused. The error is ERROR_MALFORMED, with the line.
+// Parses a user's value. A repeated key is refused. An integer past 64 bits, as jq and JavaScript write 2.6867e19, is a
+// real number.
+json_t *json_decode(Bytes text, json_error_t *fault);
+
+// The same for a request's body, which may start with a BOM. The error is ERROR_MALFORMED, with the line.
 json_t *json_parse(Bytes text, Error *error);
 
 // Appends compact JSON, each number in the fewest digits that read back exactly.

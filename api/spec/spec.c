@@ -45,8 +45,8 @@ static void refuse_preset(const char *wanted, Error *error) {
     NearestWord nearest = {.word = wanted};
     const char *name;
     json_object_foreach(presets, name, preset) nearest_word_offer(&nearest, name);
-    (void)FAIL_FIELD(error, "/preset", "there is no preset \"%.60s\"; did you mean \"%s\"? GET /presets lists them",
-                     wanted, nearest.best ? nearest.best : "");
+    (void)FAIL_FIELD(error, "/preset", "there is no preset \"%.60s\"; did you mean \"%s\"?", wanted,
+                     nearest.best ? nearest.best : "");
     json_decref(presets);
 }
 
@@ -56,7 +56,7 @@ static json_t *starting_point(const json_t *body, Error *error) {
     if (!choice || json_is_null(choice))
         return json_object();
     if (!json_is_string(choice)) {
-        (void)FAIL_FIELD(error, "/preset", "preset must be a string; GET /presets lists them");
+        (void)FAIL_FIELD(error, "/preset", "preset must be the name of one, such as \"spring\"");
         return NULL;
     }
     for (const EmbeddedFile *file = EMBEDDED_FILES; file->path; file++) {
@@ -83,20 +83,20 @@ static bool find_kind(const json_t *body, const json_t *preset, const JobKind **
     return FAIL_FIELD(error, "/kind", "kind must be %s, unless a preset is named", kinds);
 }
 
-static bool merge_and_check(const JobKind *kind, json_t *spec, json_t *body, Error *error) {
+static bool merge(const JobKind *kind, json_t *spec, json_t *body, Error *error) {
     if (kind->trim_preset)
         kind->trim_preset(spec, body);
-    return option_merge(kind->spec, spec, body, error) && option_check(kind->spec, spec, error);
+    return option_merge(kind->spec, spec, body, error);
 }
 
-json_t *spec_resolve(json_t *body, const JobKind **kind, Error *error) {
+json_t *spec_merge(json_t *body, const JobKind **kind, Error *error) {
     if (!json_is_object(body)) {
         error_set(error, ERROR_INVALID, "a spec must be a JSON object, such as {\"preset\": \"spring\"}");
         return NULL;
     }
     *error = (Error){ERROR_NO_MEMORY, "out of memory"}; // unless something says otherwise
     json_t *spec = starting_point(body, error);
-    if (!spec || !find_kind(body, spec, kind, error) || !merge_and_check(*kind, spec, body, error)) {
+    if (!spec || !find_kind(body, spec, kind, error) || !merge(*kind, spec, body, error)) {
         json_decref(spec);
         return NULL;
     }

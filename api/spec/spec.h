@@ -8,10 +8,10 @@ enum { SPEC_MAX_SNAPSHOTS = 200, SPEC_MAX_SERIES_POINTS = 1000000 };
 // A new object of the built-in specs by name (the files in api/presets), or NULL without memory.
 json_t *spec_presets(void);
 
-// A new spec: `body` merged over its preset, checked against its kind's declarations, with their defaults filled in.
-json_t *spec_resolve(json_t *body, const JobKind **kind, Error *error);
+// A new spec: `body` merged over its preset. Next, option_check it against its kind's declarations.
+json_t *spec_merge(json_t *body, const JobKind **kind, Error *error);
 
-// Finishes a resolved spec once the datasets it names are known: the kind's own check, then the size.
+// Finishes such a spec once the datasets it names are known: the kind's own check, then the size.
 bool spec_check(const JobKind *kind, json_t *spec, JobDatasets datasets, JobSize *size, Error *error);
 
 // Fills in `train.log_every` and `train.snapshot_every` for a job of this many steps, where they are absent.

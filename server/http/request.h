@@ -6,13 +6,13 @@
 #include "server/store/users.h"
 #include "server/waiters.h"
 
-enum { MAX_REPLY_HEADERS = 4, PATH_WORD_SIZE = 128 };
+enum { MAX_REPLY_HEADERS = 4, PATH_WORD_SIZE = 256 };
 
 typedef struct {
     unsigned status;
     struct {
         const char *name;
-        char value[256];
+        char value[640];
     } headers[MAX_REPLY_HEADERS];
     Buffer body;
     Blob blob; // streamed from the store in place of `body`, if it has an id

@@ -21,9 +21,7 @@ bool find_best_model(Db *db, Request *request, Blob *model) {
 bool find_model_at(Db *db, Request *request, int64_t step, Blob *model) {
     *model = blobs_find(db, request->id, ROLE_MODEL, step);
     return model->id || FAIL(&request->error, ERROR_NOT_FOUND,
-                             "job %" PRId64 " has no snapshot or checkpoint at step %" PRId64 "; GET /jobs/%" PRId64
-                             "/snapshots lists the steps",
-                             request->id, step, request->id);
+                             "job %" PRId64 " has no snapshot or checkpoint at step %" PRId64, request->id, step);
 }
 
 static bool find_named_model(Db *db, Request *request, Blob *model) {

@@ -4,6 +4,8 @@
 
 #include "core/base/clock.h"
 #include "server/routes/sweep_table.h"
+#include "server/store/datasets.h"
+#include "server/store/garbage.h"
 
 const Option EDIT_BODY = {
     NULL,
@@ -63,6 +65,11 @@ bool handle_show(Request *request) {
     Db *db = store_read(store_of(request));
     bool shown = objects_write(db, object_of(request), &request->reply.body, &request->error) &&
                  (request->route->type != OBJECT_SWEEP || sweep_table_add(db, request));
+    if (shown && request->route->type == OBJECT_JOB) {
+        json_reopen(&request->reply.body, "given_spec");
+        jobs_write_given_spec(db, request->id, &request->reply.body);
+        buffer_puts(&request->reply.body, "}");
+    }
     return store_end(db, shown, &request->error);
 }
 
@@ -108,7 +115,7 @@ static bool pause_jobs(Db *db, Request *request) {
 }
 
 static bool remove_jobs(Db *db, Request *request) {
-    objects_remove(db, object_of(request));
+    jobs_delete(db, object_of(request));
     return true;
 }
 
@@ -120,11 +127,20 @@ bool handle_pause(Request *request) {
     return while_held(request, pause_jobs) && handle_show(request);
 }
 
+// A job whose dataset was taken away stays paused, since running it would fail it and it may be shared again.
+static bool resume_jobs(Db *db, Request *request) {
+    Ownership ownership;
+    Error *error = &request->error;
+    return (objects_find(db, object_of(request), &ownership) || object_missing(object_of(request), error)) &&
+           change_state(db, request, CHANGE_RESUME,
+                        "only a paused job can be resumed. To go on from its weights, submit a job with init") &&
+           users_check_queue(db, ownership.owner, 0, error) &&
+           (request->route->type != OBJECT_JOB || datasets_check_readable(db, request->id, error));
+}
+
 bool handle_resume(Request *request) {
     Db *db = store_write(store_of(request));
-    bool resumed = change_state(db, request, CHANGE_RESUME,
-                                "only a paused job can be resumed. To go on from its weights, submit a job with init");
-    if (!store_end(db, resumed, &request->error))
+    if (!store_end(db, resume_jobs(db, request), &request->error))
         return false;
     scheduler_wake(request->service->scheduler);
     return handle_show(request);
@@ -133,6 +149,7 @@ bool handle_resume(Request *request) {
 bool handle_delete_jobs(Request *request) {
     if (!while_held(request, remove_jobs))
         return false;
+    garbage_collect(store_of(request));
     store_reclaim(store_of(request));
     return true;
 }

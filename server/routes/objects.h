@@ -8,8 +8,8 @@
 #define LIST_PARAMETERS \
     PAGE_PARAMETERS(50), \
     {"owner", OPTION_STRING, "Only this user's."}, \
-    {"tag", OPTION_STRING, "Only those with this tag."}, \
-    {"q", OPTION_STRING, "Only those whose name contains this, ignoring the case of ASCII letters.", .max = 200}
+    {"tag", OPTION_STRING, "Only those with this tag, in any case."}, \
+    {"q", OPTION_STRING, "Only those whose name contains this, in any case, or whose id it is.", .max = 200}
 #define STATE_PARAMETER {"state", OPTION_LIST, "Only those in one of these states.", .max = 6, \
     .item = &(const Option){NULL, OPTION_STRING, .choices = JOB_STATES}}
 #define NAME_OPTION {"name", OPTION_STRING, "A label for people.", .nullable = true, .max = 200}

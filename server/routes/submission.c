@@ -8,23 +8,24 @@
 #include "api/spec/spec.h"
 #include "server/list.h"
 #include "server/routes/body.h"
+#include "server/routes/enqueue.h"
 #include "server/store/datasets.h"
 
 #define KEY_HEADER "Idempotency-Key"
 
 enum { MAX_KEY_LENGTH = 255, MAX_SUBMISSION_BYTES = 128 << 20, INSPECTION_SECONDS = 5 };
 
-// What the user may not see is refused just as what does not exist.
-static bool check_reference(Db *db, const User *user, Object object, const char *pointer, Error *error) {
-    return access_check_object(db, user, ACCESS_READER, object, error) ||
+bool submission_check_reference(Request *request, Db *db, Object object, const char *pointer) {
+    Error *error = &request->error;
+    return access_check_object(db, &request->user, ACCESS_READER, object, error) ||
            FAIL_FIELD(error, pointer, "%s", error->message);
 }
 
-static bool check_init(Db *db, const User *user, int64_t job, Error *error) {
-    return !job || (check_reference(db, user, (Object){OBJECT_JOB, job}, "/init/job", error) &&
-                    (jobs_best_model(db, job).id ||
-                     FAIL_FIELD(error, "/init/job",
-                                "job %" PRId64 " has no checkpoint to start from; wait for it to train", job)));
+bool submission_check_init(Request *request, Db *db, int64_t job) {
+    return submission_check_reference(request, db, (Object){OBJECT_JOB, job}, "/init/job") &&
+           (jobs_best_model(db, job).id ||
+            FAIL_FIELD(&request->error, "/init/job",
+                       "job %" PRId64 " has no checkpoint to start from; wait for it to train", job));
 }
 
 // Adds its description to those of the submission and to `own`, unless it is there already.
@@ -33,7 +34,7 @@ static bool find_dataset(Submission *submission, Db *db, int64_t id, const char 
     char key[24];
     snprintf(key, sizeof key, "%" PRId64, id);
     if (!json_object_get(submission->datasets, key)) {
-        if (!check_reference(db, &request->user, (Object){OBJECT_DATASET, id}, pointer, &request->error))
+        if (!submission_check_reference(request, db, (Object){OBJECT_DATASET, id}, pointer))
             return false;
         json_object_set_new(submission->datasets, key, datasets_describe(db, id));
     }
@@ -52,7 +53,8 @@ static bool find_references(Submission *submission, const NewJob *job, json_t *s
         json_object_foreach(named, key, value) {
             found = found && find_dataset(submission, db, json_integer_value(value), key, own);
         }
-        found = store_end(db, found && check_init(db, &request->user, job->init_job, &request->error), &request->error);
+        found = found && (!job->init_job || submission_check_init(request, db, job->init_job));
+        found = store_end(db, found, &request->error);
     }
     json_object_foreach(own, key, value) {
         found = found && (json_array_append(descriptions, value) == 0 || FAIL_NO_MEMORY(&request->error));
@@ -134,25 +136,50 @@ static void free_job(NewJob *job) {
     free(job->name);
     free(job->tags);
     free(job->spec);
+    free(job->given_spec);
     free(job->setting);
 }
 
-static bool keep_job(Submission *submission, NewJob job, const json_t *spec, const json_t *descriptions,
-                     const json_t *setting) {
+// Fills in what is stored as text, but for `given_spec`.
+static bool write_texts(NewJob *job, const json_t *spec, const json_t *descriptions, const SweepPlace *place,
+                        Error *error) {
+    const char *name = place && place->name ? place->name : json_string_value(json_object_get(spec, "name"));
+    job->name = name ? strdup(name) : NULL;
+    job->tags = new_json_text(json_object_get(spec, "tags"));
+    job->spec = new_json_text(spec);
+    job->setting = place ? new_json_text(place->setting) : NULL;
+    job->datasets = new_id_list(descriptions);
+    return (job->spec && job->given_spec && job->datasets && job->tags && !job->name == !name &&
+            !job->setting == !place) ||
+           FAIL_NO_MEMORY(error);
+}
+
+static bool prepare_job(Submission *submission, NewJob *job, json_t *spec, const SweepPlace *place) {
     Error *error = &submission->request->error;
-    const char *name = json_string_value(json_object_get(spec, "name"));
-    job.steps = (int64_t)json_number_at(spec, "train.steps", 0);
-    job.name = name ? strdup(name) : NULL;
-    job.tags = new_json_text(json_object_get(spec, "tags"));
-    job.spec = new_json_text(spec);
-    job.setting = new_json_text(setting);
-    job.datasets = new_id_list(descriptions);
-    NewJob *slot = job.spec && job.datasets && job.tags && !job.name == !name && !job.setting == !setting
-                       ? buffer_extend(&submission->jobs, sizeof job)
-                       : NULL;
+    job->given_spec = new_json_text(spec);
+    if (!option_check(job->kind->spec, spec, error))
+        return false;
+    job->init_job = json_integer_value(json_at(spec, "init.job"));
+    json_t *descriptions = json_array();
+    bool prepared =
+        find_references(submission, job, spec, descriptions) && check_spec(job, spec, descriptions, error) &&
+        check_memory(submission->request->service->config, &job->size, error) &&
+        inspect_datasets(submission, job, spec, descriptions) && write_texts(job, spec, descriptions, place, error);
+    job->steps = (int64_t)json_number_at(spec, "train.steps", 0);
+    json_decref(descriptions);
+    return prepared;
+}
+
+bool submission_add(Submission *submission, json_t *body, const SweepPlace *place) {
+    Error *error = &submission->request->error;
+    NewJob job = {0};
+    json_t *spec = spec_merge(body, &job.kind, error);
+    bool prepared = spec && prepare_job(submission, &job, spec, place);
+    json_decref(spec);
+    NewJob *slot = prepared ? buffer_extend(&submission->jobs, sizeof job) : NULL;
     if (!slot) {
         free_job(&job);
-        return FAIL_NO_MEMORY(error);
+        return prepared && FAIL_NO_MEMORY(error);
     }
     *slot = job;
     submission->bytes += (int64_t)strlen(job.spec);
@@ -161,86 +188,20 @@ static bool keep_job(Submission *submission, NewJob job, const json_t *spec, con
                 MAX_SUBMISSION_BYTES >> 20);
 }
 
-bool submission_add(Submission *submission, json_t *body, const json_t *setting) {
-    Error *error = &submission->request->error;
-    NewJob job = {0};
-    json_t *spec = spec_resolve(body, &job.kind, error);
-    if (!spec)
-        return false;
-    job.init_job = json_integer_value(json_at(spec, "init.job"));
-    json_t *descriptions = json_array();
-    bool added = find_references(submission, &job, spec, descriptions) && check_spec(&job, spec, descriptions, error) &&
-                 check_memory(submission->request->service->config, &job.size, error) &&
-                 inspect_datasets(submission, &job, spec, descriptions) &&
-                 keep_job(submission, job, spec, descriptions, setting);
-    json_decref(descriptions);
-    json_decref(spec);
-    return added;
-}
-
 bool submission_admit(Request *request) {
     const char *key = request_header(request, KEY_HEADER);
     if (key) // it may be a repeat, which needs no room
         return (*key && strlen(key) <= MAX_KEY_LENGTH) ||
                FAIL(&request->error, ERROR_INVALID, KEY_HEADER " must have 1 to %d characters", MAX_KEY_LENGTH);
     Db *db = store_read(store_of(request));
-    bool room = users_check_queue(db, &request->user, 1, &request->error) &&
+    bool room = users_check_queue(db, request->user.id, 1, &request->error) &&
                 users_check_storage(db, request->user.id, 1, &request->error);
     return store_end(db, room, &request->error);
 }
 
-static int64_t add_sweep(Db *db, const Request *request) {
-    Buffer tags = {0}, grid = {0};
-    const char *name = json_string_value(json_object_get(request->json, "name"));
-    const json_t *given_tags = json_object_get(request->json, "tags");
-    int64_t id = sweeps_add(db, request->user.id, name, given_tags ? json_text(given_tags, &tags) : "[]",
-                            json_text(json_object_get(request->json, "grid"), &grid));
-    buffer_free(&tags);
-    buffer_free(&grid);
-    return id;
-}
-
-// References are checked again, since what they name may have gone in the meantime.
-static bool add_jobs(Db *db, const Submission *submission, Object *made) {
-    Request *request = submission->request;
-    if (!users_check_queue(db, &request->user, BUFFER_COUNT(NewJob, &submission->jobs), &request->error))
-        return false;
-    const char *key;
-    json_t *description;
-    json_object_foreach(submission->datasets, key, description) {
-        Object dataset = {OBJECT_DATASET, json_integer_value(json_object_get(description, "id"))};
-        if (!check_reference(db, &request->user, dataset, "/data", &request->error))
-            return false;
-    }
-    int64_t sweep = made->type == OBJECT_SWEEP ? add_sweep(db, request) : 0;
-    BUFFER_EACH(NewJob, job, &submission->jobs) {
-        if (!check_init(db, &request->user, job->init_job, &request->error))
-            return false;
-        int64_t id = jobs_add(db, request->user.id, sweep, job);
-        made->id = sweep ? sweep : id;
-        if (!users_check_storage(db, request->user.id, 0, &request->error))
-            return false;
-    }
-    return true;
-}
-
-static bool store_jobs(const Submission *submission, const IdempotencyKey *key, Object *made) {
-    Request *request = submission->request;
-    Error *error = &request->error;
-    // When the reply waits for a short job, the sync of its result serves for its submission too.
-    Db *db = wait_seconds(request) > 0 ? store_grow_unsynced(store_of(request)) : store_grow(store_of(request));
-    bool stored = !key->key || objects_recall(db, key, made, error);
-    if (stored && !made->id) {
-        stored = add_jobs(db, submission, made);
-        if (stored && key->key)
-            objects_remember(db, key, *made);
-    }
-    return store_end(db, stored, error);
-}
-
 static bool create(Request *request, bool (*prepare)(Submission *), const IdempotencyKey *key, Object *made) {
     Submission submission = {request, .datasets = json_object()};
-    bool created = prepare(&submission) && store_jobs(&submission, key, made);
+    bool created = prepare(&submission) && enqueue(&submission, key, made);
     if (created)
         scheduler_wake(request->service->scheduler);
     BUFFER_EACH(NewJob, job, &submission.jobs) free_job(job);

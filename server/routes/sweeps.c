@@ -1,8 +1,12 @@
 #include <inttypes.h>
+#include <string.h>
+#include <unicode/utf8.h>
 
 #include "server/routes/submission.h"
 
 #define REPEAT_OPTION "seed" // what a sweep's table averages over
+
+enum { MAX_NAME_BYTES = 200, MAX_CHOICE_BYTES = 120 };
 
 // Refuses too many before any is built.
 static bool count_jobs(Request *request, json_t *grid, size_t *count) {
@@ -19,7 +23,7 @@ static bool count_jobs(Request *request, json_t *grid, size_t *count) {
     }
     *count = (size_t)product;
     Db *db = store_read(store_of(request));
-    return store_end(db, users_check_queue(db, &request->user, (int64_t)product, &request->error), &request->error);
+    return store_end(db, users_check_queue(db, request->user.id, (int64_t)product, &request->error), &request->error);
 }
 
 // Whether a JSON pointer into a spec is at, or inside, a dotted path.
@@ -69,13 +73,65 @@ static bool choose(json_t *grid, size_t count, size_t index, json_t *body, json_
     return true;
 }
 
+// "k=1, seed=2" for the options that vary, or "3 of 12" when that would be long.
+static void describe_choice(json_t *grid, json_t *choice, size_t count, size_t index, Buffer *out) {
+    const char *path;
+    json_t *value;
+    json_object_foreach(choice, path, value) {
+        if (json_array_size(json_object_get(grid, path)) == 1)
+            continue;
+        buffer_printf(out, "%s%s=", out->size ? ", " : "", path);
+        if (json_is_string(value))
+            buffer_puts(out, json_string_value(value));
+        else
+            json_write(out, value);
+    }
+    if (out->size == 0 || out->size > MAX_CHOICE_BYTES) {
+        buffer_truncate(out, 0);
+        buffer_printf(out, "%zu of %zu", index + 1, count);
+    }
+}
+
+// The name that the jobs would share, if any.
+static const char *common_name(const json_t *sweep, const json_t *body) {
+    const json_t *names[] = {json_object_get(body, "name"), json_object_get(sweep, "name"),
+                             json_object_get(body, "preset")};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (json_string_length(names[i]) > 0)
+            return json_string_value(names[i]);
+    return NULL;
+}
+
+// Empty where the grid itself gives the name of each job.
+static void name_job(const json_t *sweep, const json_t *body, json_t *choice, size_t count, size_t index,
+                     Buffer *name) {
+    json_t *grid = json_object_get(sweep, "grid");
+    if (json_array_size(json_object_get(grid, "name")) == count)
+        return;
+    Buffer values = {0};
+    describe_choice(grid, choice, count, index, &values);
+    const char *common = common_name(sweep, body);
+    if (common && !values.failed) {
+        int32_t length = (int32_t)MIN(strlen(common), MAX_NAME_BYTES - strlen(" ()") - values.size);
+        U8_SET_CP_START((const uint8_t *)common, 0, length);
+        buffer_printf(name, "%.*s (%s)", length, common, values.data);
+    } else {
+        buffer_append(name, values.data, values.size);
+    }
+    buffer_free(&values);
+}
+
 static bool add_combination(Submission *submission, size_t count, size_t index) {
     Request *request = submission->request;
     json_t *body = json_deep_copy(json_object_get(request->json, "base")), *choice = json_object(), *setting = NULL;
     bool added = choose(json_object_get(request->json, "grid"), count, index, body, choice, &request->error) &&
                  ((setting = json_copy(choice)) || FAIL_NO_MEMORY(&request->error));
     json_object_del(setting, REPEAT_OPTION);
-    added = added && (submission_add(submission, body, setting) || blame_request(choice, &request->error));
+    Buffer name = {0};
+    name_job(request->json, body, choice, count, index, &name);
+    SweepPlace place = {.setting = setting, .name = name.data};
+    added = added && (submission_add(submission, body, &place) || blame_request(choice, &request->error));
+    buffer_free(&name);
     json_decref(setting);
     json_decref(choice);
     json_decref(body);

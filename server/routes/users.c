@@ -2,7 +2,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
 
+#include "api/formats/unicode.h"
 #include "server/routes/route.h"
 
 enum { MAX_TOKENS = 1000 };
@@ -33,30 +36,49 @@ static void add_secret(Buffer *reply, const char *token) {
 }
 
 // A name goes into paths, file names and logs as it is.
-static bool check_name(const char *name, Error *error) {
-    bool plain = isalnum((unsigned char)name[0]);
-    for (const char *letter = name; *letter; letter++)
-        plain &= isalnum((unsigned char)*letter) || strchr("._-@", *letter);
-    return plain ||
-           FAIL_FIELD(error, "/name",
-                      "name must start with a letter or a digit, and have only ASCII letters, digits and ._-@");
+static bool check_name(const Buffer *name, Error *error) {
+    if (name->failed)
+        return FAIL_NO_MEMORY(error);
+    if (name->size >= USER_NAME_SIZE)
+        return FAIL_FIELD(error, "/name", "name must take at most %d bytes in UTF-8", USER_NAME_SIZE - 1);
+    for (int32_t at = 0; at < (int32_t)name->size;) {
+        bool is_first = at == 0;
+        UChar32 letter;
+        U8_NEXT_UNSAFE(name->data, at, letter);
+        bool joins = (U_GET_GC_MASK(letter) & U_GC_M_MASK) || (isascii(letter) && strchr("._-@", letter));
+        if ((!u_isalnum(letter) && (is_first || !joins)) ||
+            u_hasBinaryProperty(letter, UCHAR_DEFAULT_IGNORABLE_CODE_POINT))
+            return FAIL_FIELD(error, "/name",
+                              "name must start with a letter or a digit, and have only letters, digits and ._-@");
+    }
+    return true;
 }
 
-// The server must keep an admin, or nobody could manage it.
+static void set_location(Reply *reply, const char *name) {
+    Buffer escaped = {0};
+    for (; *name; name++)
+        buffer_printf(&escaped, isascii(*name) ? "%c" : "%%%02X", (unsigned char)*name);
+    if (!escaped.failed)
+        reply_header(reply, "Location", "/users/%s", escaped.data);
+    buffer_free(&escaped);
+}
+
+// Or nobody could manage the server.
+static bool check_admin_remains(Db *db, const char *advice, Error *error) {
+    return users_admin_can_sign_in(db) ||
+           FAIL(error, ERROR_CONFLICT, "that would leave no admin who can sign in; %s", advice);
+}
+
 static bool apply_settings(Db *db, Request *request, int64_t user) {
     Buffer changes = {0};
     bool applied = json_text(request->json, &changes) || FAIL_NO_MEMORY(&request->error);
     users_edit(db, user, changes.data);
     buffer_free(&changes);
     users_write(db, user, &request->reply.body);
-    return applied && (users_count_enabled_admins(db) > 0 ||
-                       FAIL(&request->error, ERROR_CONFLICT, "that would leave no admin; make another user one first"));
+    return applied && check_admin_remains(db, "make another user one first", &request->error);
 }
 
-static bool create_user(Request *request) {
-    const char *name = json_string_value(json_object_get(request->json, "name"));
-    if (!check_name(name, &request->error))
-        return false;
+static bool add_user(Request *request, const char *name) {
     Db *db = store_write(store_of(request));
     int64_t user = users_add(db, name, false);
     bool created =
@@ -66,9 +88,18 @@ static bool create_user(Request *request) {
         char token[TOKEN_SIZE];
         tokens_add(db, user, NULL, token);
         add_secret(&request->reply.body, token);
-        reply_header(&request->reply, "Location", "/users/%s", name);
+        set_location(&request->reply, name);
     }
     return store_end(db, created, &request->error);
+}
+
+static bool create_user(Request *request) {
+    const json_t *given = json_object_get(request->json, "name");
+    Buffer name = {0};
+    unicode_normalize(&name, (Bytes){json_string_value(given), json_string_length(given)});
+    bool created = check_name(&name, &request->error) && add_user(request, name.data);
+    buffer_free(&name);
+    return created;
 }
 
 static bool edit_user(Request *request) {
@@ -101,6 +132,7 @@ static bool revoke_token(Request *request) {
     bool revoked =
         tokens_remove(db, request->subject.id, request->id) ||
         FAIL(&request->error, ERROR_NOT_FOUND, "%s has no token %" PRId64, request->subject.name, request->id);
+    revoked = revoked && check_admin_remains(db, "make another token first", &request->error);
     revoked = store_end(db, revoked, &request->error);
     waiters_announce_all(&request->service->waiters);
     return revoked;
@@ -122,8 +154,8 @@ const Route USER_ROUTES[] = {
     {{"GET", "/me", "get_me", "Shows the caller, with quotas and use.", .reply = &USER_SHAPE},
      ACCESS_USER, .handle = get_me},
     {{"POST", "/users", "create_user", "Adds a user, with a first token.",
-      .body = BODY({"name", OPTION_STRING, "Letters, digits and ._-@", .required = true, .min = 1,
-                    .max = USER_NAME_SIZE - 1}, SETTINGS),
+      .body = BODY({"name", OPTION_STRING, "Letters of any alphabet, digits and ._-@", .required = true, .min = 1,
+                    .max = USER_NAME_CHARACTERS}, SETTINGS),
       .status = 201, .reply = &NEW_USER_SHAPE},
      ACCESS_ADMIN, .handle = create_user},
     {{"GET", "/users", "list_users", "Lists users, newest first.", .parameters = OPTIONS(PAGE_PARAMETERS(50)),

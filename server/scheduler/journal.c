@@ -6,6 +6,7 @@
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "server/list.h"
+#include "server/store/garbage.h"
 #include "server/store/series.h"
 #include "server/store/training.h"
 #include "server/store/users.h"
@@ -15,6 +16,7 @@ typedef struct {
     json_t *header;
     Buffer payload;
     Blobs blobs;
+    Content contents[BLOB_COUNT]; // of the blobs, while they are being stored; a snapshot is the model
 } Entry;
 
 static void free_entry(Entry *entry) {
@@ -47,13 +49,9 @@ static int64_t integer_in(const Entry *entry, const char *name) {
     return json_integer_value(json_object_get(entry->header, name));
 }
 
-static Bytes blob_in(const Entry *entry, BlobName name) {
-    return buffer_bytes(&entry->blobs.named[name]);
-}
-
 static Models models_in(const Entry *entry) {
-    return (Models){integer_in(entry, "step"), integer_in(entry, "best_step"), blob_in(entry, BLOB_MODEL),
-                    blob_in(entry, BLOB_BEST)};
+    return (Models){integer_in(entry, "step"), integer_in(entry, "best_step"), entry->contents[BLOB_MODEL],
+                    entry->contents[BLOB_BEST]};
 }
 
 // NaN until there are two reports to compare.
@@ -95,19 +93,19 @@ static void store_entry(Journal *journal, Db *db, const Entry *entry, Buffer *te
     switch (entry->type) {
     case FRAME_STARTED:
         training_start(db, job, text_of(json_object_get(entry->header, "spec"), text), integer_in(entry, "steps"),
-                       blob_in(entry, BLOB_CONTEXT));
+                       entry->contents[BLOB_CONTEXT]);
         break;
     case FRAME_PROGRESS:
         store_progress(journal, db, entry);
         break;
     case FRAME_SNAPSHOT:
-        training_add_snapshot(db, job, integer_in(entry, "step"), buffer_bytes(&entry->payload));
+        training_add_snapshot(db, job, integer_in(entry, "step"), models.model);
         break;
     case FRAME_CHECKPOINT:
-        training_checkpoint(db, job, &models, blob_in(entry, BLOB_STATE), text_of(entry->header, text));
+        training_checkpoint(db, job, &models, entry->contents[BLOB_STATE], text_of(entry->header, text));
         break;
     case FRAME_FINISHED:
-        training_succeed(db, job, &models, blob_in(entry, BLOB_CONTEXT),
+        training_succeed(db, job, &models, entry->contents[BLOB_CONTEXT],
                          text_of(json_object_get(entry->header, "result"), text));
         break;
     default:
@@ -115,18 +113,39 @@ static void store_entry(Journal *journal, Db *db, const Entry *entry, Buffer *te
     }
 }
 
-bool journal_store(Journal *journal, Store *store, Error *error) {
-    if (!journal->began && journal->entries.size == 0 && !journal->entries.failed)
-        return true;
+static bool stage_contents(Journal *journal, Store *store, Error *error) {
+    BUFFER_EACH(Entry, entry, &journal->entries) {
+        for (int name = 0; name < BLOB_COUNT; name++) {
+            bool is_payload = entry->type == FRAME_SNAPSHOT && name == BLOB_MODEL;
+            entry->contents[name].bytes = buffer_bytes(is_payload ? &entry->payload : &entry->blobs.named[name]);
+            if (!blobs_stage(store, &entry->contents[name], error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool store_entries(Journal *journal, Store *store, Error *error) {
     Db *db = store_grow(store);
     if (journal->began)
         training_mark_running(db, journal->job, clock_seconds() - journal->began);
-    journal->began = 0;
     Buffer text = {0};
     BUFFER_EACH(Entry, entry, &journal->entries) store_entry(journal, db, entry, &text);
+    garbage_collect_some_blobs(db);
     bool whole = (!text.failed && !journal->entries.failed) || FAIL_NO_MEMORY(error);
-    bool stored = store_end(db, whole && users_check_storage(db, journal->owner, 0, error), error);
     buffer_free(&text);
+    return store_end(db, whole && users_check_storage(db, journal->owner, 0, error), error);
+}
+
+bool journal_store(Journal *journal, Store *store, Error *error) {
+    if (!journal->began && journal->entries.size == 0 && !journal->entries.failed)
+        return true;
+    bool stored = stage_contents(journal, store, error) && store_entries(journal, store, error);
+    BUFFER_EACH(Entry, entry, &journal->entries) {
+        for (int name = 0; name < BLOB_COUNT; name++)
+            blobs_unstage(store, entry->contents[name]);
+    }
+    journal->began = 0;
     journal_clear(journal);
     return stored;
 }

@@ -7,10 +7,9 @@
 #include "core/base/numbers.h"
 #include "server/store/db.h"
 
-enum { IMPORT_BYTES = 8 * BLOB_PART_BYTES, DISCARD_PARTS = 16 };
+enum { IMPORT_BYTES = 8 * BLOB_PART_BYTES, SHRINK_PARTS = 8, LARGEST_UNSTAGED_BYTES = 4 * BLOB_PART_BYTES };
 
-static const char *const ROLE_NAMES[] = {
-    [ROLE_INIT] = "init", [ROLE_CONTEXT] = "context", [ROLE_STATE] = "state", [ROLE_MODEL] = "model"};
+static const char *const ROLE_NAMES[] = {[ROLE_CONTEXT] = "context", [ROLE_STATE] = "state", [ROLE_MODEL] = "model"};
 
 static void add_parts(Db *db, int64_t blob, int64_t position, Bytes bytes) {
     for (size_t done = 0; done < bytes.size; done += BLOB_PART_BYTES) {
@@ -21,22 +20,19 @@ static void add_parts(Db *db, int64_t blob, int64_t position, Bytes bytes) {
 }
 
 // A model that replaces a snapshot is still one.
-static int64_t replace(Db *db, int64_t job, BlobRole role, int64_t step, int64_t size) {
-    bool snapshot = db_integer(db, "DELETE FROM blobs WHERE job = ? AND role = ? AND step = ? RETURNING snapshot",
-                               DB_VALUES(DB_INTEGER(job), DB_TEXT(ROLE_NAMES[role]), DB_INTEGER(step)));
-    return db_insert(db, "INSERT INTO blobs (job, role, step, snapshot, size) VALUES (?, ?, ?, ?, ?)",
-                     DB_VALUES(DB_INTEGER(job), DB_TEXT(ROLE_NAMES[role]), DB_INTEGER(step), DB_INTEGER(snapshot),
-                               DB_INTEGER(size)));
-}
-
-void blobs_put(Db *db, int64_t job, BlobRole role, int64_t step, Bytes bytes) {
-    add_parts(db, replace(db, job, role, step, (int64_t)bytes.size), 0, bytes);
-}
-
-void blobs_copy(Db *db, int64_t job, BlobRole role, Blob source) {
-    int64_t copy = replace(db, job, role, 0, source.size);
-    db_run(db, "INSERT INTO blob_parts SELECT ?, position, data FROM blob_parts WHERE blob = ?",
-           DB_VALUES(DB_INTEGER(copy), DB_INTEGER(source.id)));
+void blobs_put(Db *db, int64_t job, BlobRole role, int64_t step, Content content) {
+    const char *name = ROLE_NAMES[role];
+    bool snapshot =
+        db_integer(db, "UPDATE blobs SET job = NULL WHERE job = ? AND role = ? AND step = ? RETURNING snapshot",
+                   DB_VALUES(DB_INTEGER(job), DB_TEXT(name), DB_INTEGER(step)));
+    const DbValue *values = DB_VALUES(DB_INTEGER(job), DB_TEXT(name), DB_INTEGER(step), DB_INTEGER(snapshot),
+                                      DB_INTEGER(content.staged ? content.staged : (int64_t)content.bytes.size));
+    if (content.staged)
+        db_run(db, "UPDATE blobs SET job = ?, role = ?, step = ?, snapshot = ? WHERE id = ?", values);
+    else
+        add_parts(db,
+                  db_insert(db, "INSERT INTO blobs (job, role, step, snapshot, size) VALUES (?, ?, ?, ?, ?)", values),
+                  0, content.bytes);
 }
 
 Blob blobs_find(Db *db, int64_t job, BlobRole role, int64_t step) {
@@ -51,8 +47,17 @@ Bytes blobs_part(Db *db, int64_t blob, int64_t position) {
     return row ? row_bytes(row, 0) : (Bytes){0};
 }
 
+bool blobs_shrink(Db *db, int64_t blob) {
+    bool more =
+        db_run(db, "DELETE FROM blob_parts WHERE rowid IN (SELECT rowid FROM blob_parts WHERE blob = ? LIMIT ?)",
+               DB_VALUES(DB_INTEGER(blob), DB_INTEGER(SHRINK_PARTS))) == SHRINK_PARTS;
+    if (!more)
+        db_run(db, "DELETE FROM blobs WHERE id = ?", DB_VALUES(DB_INTEGER(blob)));
+    return more;
+}
+
 static bool import_piece(Store *store, Import *import, Bytes piece, Error *error) {
-    Db *db = store_grow_unsynced(store); // the write that adds its dataset syncs it
+    Db *db = store_grow_unsynced(store); // the write that puts it to use syncs it
     int64_t id = import->blob.id;
     if (!id)
         id = db_insert(db, "INSERT INTO blobs (role, size) VALUES ('dataset', ?)",
@@ -75,6 +80,27 @@ bool blobs_import_more(Store *store, Import *import, Error *error) {
     return stored;
 }
 
+bool blobs_stage(Store *store, Content *content, Error *error) {
+    Bytes bytes = content->bytes;
+    Import import = {.blob.size = (int64_t)bytes.size};
+    bool stored = true;
+    for (size_t done = 0; stored && bytes.size > LARGEST_UNSTAGED_BYTES && done < bytes.size; done += IMPORT_BYTES)
+        stored = import_piece(store, &import, (Bytes){bytes.data + done, MIN(bytes.size - done, IMPORT_BYTES)}, error);
+    content->staged = import.blob.id;
+    return stored;
+}
+
+void blobs_unstage(Store *store, Content content) {
+    if (!content.staged)
+        return;
+    Error ignored;
+    Db *db = store_read(store);
+    bool unused =
+        db_row(db, "SELECT 1 FROM blobs WHERE id = ? AND role = 'dataset'", DB_VALUES(DB_INTEGER(content.staged)));
+    if (store_end(db, unused, &ignored))
+        blobs_discard(store, content.staged);
+}
+
 static void abandon(Db *writer, int64_t blob) {
     buffer_append(&writer->abandoned_blobs, &blob, sizeof blob);
 }
@@ -84,10 +110,7 @@ void blobs_discard(Store *store, int64_t blob) {
     bool more = true, sound = true;
     while (more && sound) {
         Db *db = store_write(store);
-        more = db_run(db, "DELETE FROM blob_parts WHERE rowid IN (SELECT rowid FROM blob_parts WHERE blob = ? LIMIT ?)",
-                      DB_VALUES(DB_INTEGER(blob), DB_INTEGER(DISCARD_PARTS))) == DISCARD_PARTS;
-        if (!more)
-            db_run(db, "DELETE FROM blobs WHERE id = ?", DB_VALUES(DB_INTEGER(blob)));
+        more = blobs_shrink(db, blob);
         sound = store_end(db, true, &ignored);
     }
     if (sound) {
@@ -102,7 +125,10 @@ void blobs_discard(Store *store, int64_t blob) {
 void blobs_abandon_unused(Store *store) {
     Error ignored;
     Db *db = store_write(store);
-    Row *rows = db_query(db, "SELECT id FROM blobs WHERE job IS NULL AND id NOT IN (SELECT blob FROM datasets)", NULL);
+    Row *rows = db_query(db,
+                         "SELECT id FROM blobs WHERE job IS NULL AND role = 'dataset'"
+                         " AND id NOT IN (SELECT blob FROM datasets)",
+                         NULL);
     while (db_next(db, rows))
         abandon(db, row_integer(rows, 0));
     store_end(db, true, &ignored);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "server/store/fold.h"
+
 enum { BUSY_MILLISECONDS = 5000 };
 
 static bool is_failed_write(int code) {
@@ -22,8 +24,10 @@ static bool check(Db *db, int code) {
 }
 
 void db_open(Db *db, const char *path, int flags) {
-    if (check(db, sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE, NULL)))
+    if (check(db, sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE, NULL))) {
         sqlite3_busy_timeout(db->handle, BUSY_MILLISECONDS);
+        fold_register(db);
+    }
 }
 
 void db_close(Db *db) {

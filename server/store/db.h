@@ -16,6 +16,7 @@
     name " = iif(json_type(?2, '$." name "') IS NULL, " name ", json_extract(?2, '$." name "'))"
 #define SQL_ACTIVE "state IN ('queued', 'running')" // spelled as in the index jobs_active
 #define SQL_UNFINISHED "state IN ('queued', 'running', 'paused')"
+#define SQL_VISIBLE "state NOT IN ('staged', 'deleted')"
 
 struct Db {
     Store *writer_of;          // or NULL

@@ -10,19 +10,30 @@
 #define ONE_OR_SWEEP(jobs)                                                                                             \
     DB_VALUES(DB_ID((jobs).type == OBJECT_JOB ? (jobs).id : 0), DB_ID((jobs).type == OBJECT_SWEEP ? (jobs).id : 0))
 
-int64_t jobs_add(Db *db, int64_t owner, int64_t sweep, const NewJob *job) {
+int64_t jobs_stage(Db *db, int64_t owner, int64_t init_model, const NewJob *job) {
     int64_t id =
         db_insert(db,
-                  "INSERT INTO jobs (owner, name, tags, kind, sweep, datasets, max_threads, memory_bytes, steps)"
-                  " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                  "INSERT INTO jobs (state, owner, name, tags, kind, init, datasets, max_threads, memory_bytes, steps)"
+                  " VALUES ('staged', ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                   DB_VALUES(DB_INTEGER(owner), DB_TEXT(job->name), DB_TEXT(job->tags), DB_TEXT(job->kind->name),
-                            DB_ID(sweep), DB_TEXT(job->datasets), DB_INTEGER(job->size.max_threads),
+                            DB_ID(init_model), DB_TEXT(job->datasets), DB_INTEGER(job->size.max_threads),
                             DB_INTEGER(job->size.memory_bytes), DB_ID(job->steps)));
     db_run(db, "INSERT INTO job_documents (job, setting, spec_size, spec) VALUES (?, ?, ?, ?)",
            DB_VALUES(DB_INTEGER(id), DB_TEXT(job->setting), DB_INTEGER(strlen(job->spec)), DB_TEXT(job->spec)));
-    if (job->init_job)
-        blobs_copy(db, id, ROLE_INIT, jobs_best_model(db, job->init_job));
+    db_run(db, "INSERT INTO given_specs VALUES (?, ?)", DB_VALUES(DB_INTEGER(id), DB_TEXT(job->given_spec)));
     return id;
+}
+
+void jobs_queue_staged(Db *db, int64_t job, int64_t sweep) {
+    db_run(db, "UPDATE jobs SET state = 'queued', sweep = ? WHERE id = ?", DB_VALUES(DB_ID(sweep), DB_INTEGER(job)));
+}
+
+void jobs_write_given_spec(Db *db, int64_t job, Buffer *out) {
+    Row *row = db_row(db, "SELECT spec FROM given_specs WHERE job = ?", DB_VALUES(DB_INTEGER(job)));
+    if (row)
+        row_append(row, 0, out);
+    else
+        buffer_puts(out, "null");
 }
 
 int64_t sweeps_add(Db *db, int64_t owner, const char *name, const char *tags, const char *grid) {
@@ -31,8 +42,8 @@ int64_t sweeps_add(Db *db, int64_t owner, const char *name, const char *tags, co
 }
 
 bool jobs_status(Db *db, int64_t job, JobStatus *status, Error *error) {
-    Row *row =
-        db_row(db, "SELECT kind, state, finished_at NOT NULL, step FROM jobs WHERE id = ?", DB_VALUES(DB_INTEGER(job)));
+    Row *row = db_row(db, "SELECT kind, state, finished_at NOT NULL, step FROM jobs WHERE id = ? AND " SQL_VISIBLE,
+                      DB_VALUES(DB_INTEGER(job)));
     if (!row)
         return object_missing((Object){OBJECT_JOB, job}, error);
     *status = (JobStatus){job_kind_named(row_text(row, 0)), .ended = row_integer(row, 2), .step = row_integer(row, 3)};
@@ -50,7 +61,7 @@ bool jobs_all_ended(Db *db, Object jobs) {
 int64_t jobs_change_state(Db *db, Object jobs, StateChange change) {
     static const char *const UPDATES[] = {
         [CHANGE_CANCEL] = "UPDATE jobs SET state = 'cancelled', error = NULL, room_needed = NULL, checkpoint = NULL,"
-                          " finished_at = " SQL_NOW WHERE_CHOSEN_AND SQL_UNFINISHED,
+                          " init = NULL, finished_at = " SQL_NOW WHERE_CHOSEN_AND SQL_UNFINISHED,
         [CHANGE_PAUSE] =
             "UPDATE jobs SET state = 'paused', room_needed = NULL, error = NULL"
             " WHERE (id = ?1 OR sweep = ?2) AND (+" SQL_ACTIVE " OR (+state = 'paused' AND error NOT NULL))",
@@ -60,10 +71,18 @@ int64_t jobs_change_state(Db *db, Object jobs, StateChange change) {
     int64_t changed = db_run(db, UPDATES[change], ONE_OR_SWEEP(jobs));
     if (change == CHANGE_CANCEL)
         db_run(db,
-               "DELETE FROM blobs WHERE role IN ('init', 'state')"
+               "UPDATE blobs SET job = NULL WHERE role = 'state'"
                " AND job IN (SELECT id FROM jobs WHERE id = ?1 OR sweep = ?2)",
                ONE_OR_SWEEP(jobs));
     return changed;
+}
+
+void jobs_delete(Db *db, Object jobs) {
+    const DbValue *values = ONE_OR_SWEEP(jobs);
+    db_run(db, "UPDATE jobs SET state = 'deleted', sweep = NULL, init = NULL WHERE id = ?1 OR sweep = ?2", values);
+    db_run(db, "DELETE FROM idempotency_keys WHERE job = ?1 OR sweep = ?2", values);
+    if (jobs.type == OBJECT_SWEEP)
+        objects_remove(db, jobs);
 }
 
 #define NEWEST_MODEL "(SELECT max(step) FROM blobs WHERE job = ?1 AND role = 'model')"

@@ -8,14 +8,18 @@
 typedef struct {
     const JobKind *kind;
     JobSize size;
-    int64_t init_job, steps; // or 0
-    char *name;              // or NULL
-    char *tags, *spec;       // JSON
-    char *datasets;          // a JSON list of ids
-    char *setting;           // JSON, in a sweep; else NULL
+    int64_t init_job, steps;        // or 0
+    char *name;                     // or NULL
+    char *tags, *spec, *given_spec; // JSON
+    char *datasets;                 // a JSON list of ids
+    char *setting;                  // JSON, in a sweep; else NULL
 } NewJob;
 
-int64_t jobs_add(Db *db, int64_t owner, int64_t sweep, const NewJob *job);
+// A staged job is stored, but nobody sees it until it is queued. `init_model` is a blob, and it and `sweep` may be 0.
+int64_t jobs_stage(Db *db, int64_t owner, int64_t init_model, const NewJob *job);
+void jobs_queue_staged(Db *db, int64_t job, int64_t sweep);
+// Null for a job from before these were kept.
+void jobs_write_given_spec(Db *db, int64_t job, Buffer *out);
 // `tags` and `grid` are JSON.
 int64_t sweeps_add(Db *db, int64_t owner, const char *name, const char *tags, const char *grid);
 
@@ -37,6 +41,9 @@ typedef enum { CHANGE_CANCEL, CHANGE_PAUSE, CHANGE_RESUME } StateChange;
 
 // Returns how many were in a state to change so.
 int64_t jobs_change_state(Db *db, Object jobs, StateChange change);
+
+// They vanish at once, and what they stored is left as garbage.
+void jobs_delete(Db *db, Object jobs);
 
 // Each has an id of 0 when there is none. Before the first checkpoint, the newest snapshot stands in.
 Blob jobs_latest_model(Db *db, int64_t job);

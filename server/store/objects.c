@@ -9,6 +9,7 @@ enum { SQL_SIZE = 2048, LISTED_SPEC_BYTES = 8192 };
 
 typedef struct {
     const char *noun, *table;
+    const char *exists;        // a condition on the table's rows
     const char *json, *source; // an expression over `source`, where the object is `o`; ?1 is the longest spec to show
 } Table;
 
@@ -22,7 +23,7 @@ typedef struct {
     "CASE " ANY_IN("running") ANY_IN("queued") ANY_IN("paused") ANY_IN("cancelled") ANY_IN("failed") "ELSE 'succeeded' END"
 
 static const Table TABLES[] = {
-    [OBJECT_JOB] = {"job", "jobs",
+    [OBJECT_JOB] = {"job", "jobs", SQL_VISIBLE,
         "json_object(" COMMON_MEMBERS("") ", 'started_at', started_at, 'finished_at', finished_at, 'kind', kind,"
         " 'state', state, 'sweep', sweep, 'storage_bytes', stored_bytes,"
         " 'progress', json_object('step', step, 'steps', steps,"
@@ -30,12 +31,12 @@ static const Table TABLES[] = {
         "  'queue_position', iif(state = 'queued', queue_position(o.owner, o.id), NULL)),"
         " 'result', json(result), 'error', json(error), 'spec', json(iif(spec_size <= ?1, spec, NULL)))",
         "jobs o CROSS JOIN job_documents ON job = o.id"},
-    [OBJECT_SWEEP] = {"sweep", "sweeps",
+    [OBJECT_SWEEP] = {"sweep", "sweeps", "TRUE",
         "json_object(" COMMON_MEMBERS("") ", 'grid', json(grid), 'state', " SWEEP_STATE ","
         " 'states', json((SELECT json_group_object(state, count) FROM"
         "  (SELECT state, count(*) AS count FROM jobs WHERE sweep = o.id GROUP BY state))))",
         "sweeps o"},
-    [OBJECT_DATASET] = {"dataset", "datasets",
+    [OBJECT_DATASET] = {"dataset", "datasets", "TRUE",
         "json_set(summary, " COMMON_MEMBERS("$.") ", '$.size', size, '$.encoding', encoding)",
         "datasets o"},
 };
@@ -46,14 +47,14 @@ const char *object_noun(ObjectType type) {
 }
 
 bool object_missing(Object object, Error *error) {
-    const Table *table = &TABLES[object.type];
-    return FAIL(error, ERROR_NOT_FOUND, "there is no %s %" PRId64 " that you may see; GET /%s lists them", table->noun,
-                object.id, table->table);
+    return FAIL(error, ERROR_NOT_FOUND, "there is no %s %" PRId64 " that you may see", object_noun(object.type),
+                object.id);
 }
 
 bool objects_find(Db *db, Object object, Ownership *ownership) {
     char sql[SQL_SIZE];
-    snprintf(sql, sizeof sql, "SELECT owner, shared FROM %s WHERE id = ?", TABLES[object.type].table);
+    snprintf(sql, sizeof sql, "SELECT owner, shared FROM %s WHERE id = ? AND %s", TABLES[object.type].table,
+             TABLES[object.type].exists);
     Row *row = db_row(db, sql, DB_VALUES(DB_INTEGER(object.id)));
     if (row)
         *ownership = (Ownership){row_integer(row, 0), row_integer(row, 1)};
@@ -63,7 +64,7 @@ bool objects_find(Db *db, Object object, Ownership *ownership) {
 bool objects_write(Db *db, Object object, Buffer *out, Error *error) {
     const Table *table = &TABLES[object.type];
     char sql[SQL_SIZE];
-    snprintf(sql, sizeof sql, "SELECT %s FROM %s WHERE o.id = ?2", table->json, table->source);
+    snprintf(sql, sizeof sql, "SELECT %s FROM %s WHERE o.id = ?2 AND %s", table->json, table->source, table->exists);
     Row *row = db_row(db, sql, DB_VALUES(DB_INTEGER(INT64_MAX), DB_INTEGER(object.id)));
     if (!row)
         return object_missing(object, error);
@@ -73,13 +74,11 @@ bool objects_write(Db *db, Object object, Buffer *out, Error *error) {
 
 // Only the conditions in use are written, so that SQLite can pick an index for them.
 static void write_conditions(ObjectType type, const ObjectFilter *filter, Buffer *sql) {
-    buffer_puts(sql, "id < ?2");
+    buffer_printf(sql, "id < ?2 AND %s", TABLES[type].exists);
     buffer_puts(sql, filter->viewer ? " AND (+owner = ?3 OR shared)" : "");
-    buffer_puts(sql, filter->owner ? " AND owner = (SELECT id FROM users WHERE name = ?4)" : "");
-    buffer_puts(sql, filter->tag ? " AND tags != '[]' AND ?5 IN (SELECT value FROM json_each(tags))" : "");
-    buffer_puts(sql, filter->search ? " AND name LIKE '%' || replace(replace(replace(?6, '!', '!!'), '%', '!%'),"
-                                      " '_', '!_') || '%' ESCAPE '!'"
-                                    : "");
+    buffer_puts(sql, filter->owner ? " AND owner = (SELECT id FROM users WHERE fold(name) = fold(?4))" : "");
+    buffer_puts(sql, filter->tag ? " AND tags != '[]' AND fold(?5) IN (SELECT fold(value) FROM json_each(tags))" : "");
+    buffer_puts(sql, filter->search ? " AND (instr(fold(name), fold(?6)) OR id = ltrim(trim(?6), '#'))" : "");
     if (filter->states)
         buffer_printf(sql, " AND %s IN (SELECT value FROM json_each(?7))",
                       type == OBJECT_SWEEP ? SWEEP_STATE : "state");

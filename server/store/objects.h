@@ -36,7 +36,7 @@ void objects_write_page(Db *db, ObjectType type, const ObjectFilter *filter, Buf
 
 // Sets those of `name`, `tags` and `shared` that the JSON object `changes` has. Sharing a sweep shares its jobs.
 void objects_edit(Db *db, Object object, const char *changes);
-// With all that belongs to it, but a dataset's blob.
+// Its row, and no blob. Jobs go through jobs_delete.
 void objects_remove(Db *db, Object object);
 
 // An Idempotency-Key, and a hash of the request that came with it.

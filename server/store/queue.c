@@ -26,6 +26,7 @@ void queue_recover(Db *db) {
            "UPDATE jobs SET state = 'queued', error = NULL"
            " WHERE state = 'running' OR (state = 'paused' AND error NOT NULL AND room_needed IS NULL)",
            NULL);
+    db_run(db, "UPDATE jobs SET state = 'deleted', init = NULL WHERE state = 'staged'", NULL);
 }
 
 static void list_jobs_with_room(Store *store, Db *db, Buffer *jobs) {

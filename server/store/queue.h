@@ -13,7 +13,7 @@ typedef struct {
 // Appends each enabled user's oldest QueuedJobs, at most `depth` of them, in order of owner and then id.
 void queue_read_front(Db *db, int depth, Buffer *jobs);
 
-// Queues the jobs that were running, and those that paused to wait for a restart.
+// Queues the jobs that were running, and those that paused to wait for a restart. Deletes the staged ones.
 void queue_recover(Db *db);
 
 // Queues the jobs that paused for lack of room and now have it, on the disk and in their owner's quota. Makes its own

@@ -166,6 +166,10 @@ Db *store_write(Store *store) {
     return begin_write(store, false);
 }
 
+Db *store_write_unsynced(Store *store) {
+    return begin_write(store, true);
+}
+
 Db *store_grow(Store *store) {
     return refuse_when_full(store, begin_write(store, false));
 }
@@ -228,7 +232,7 @@ static void reclaim(Store *store, int64_t least_pages) {
     if (!store_end(db, count_free_pages(db) >= least_pages, &ignored))
         return;
     for (bool more = true; more;) {
-        db = begin_write(store, true); // losing this to a power cut loses nothing
+        db = store_write_unsynced(store);
         db_script(db, "PRAGMA incremental_vacuum(128)");
         more = count_free_pages(db) > 0;
         more = store_end(db, true, &ignored) && more;

@@ -33,6 +33,8 @@ void store_close(Store *store);
 // These never return NULL: a failure shows when the transaction ends.
 Db *store_read(Store *store);
 Db *store_write(Store *store);
+// For what a power cut may undo at no loss.
+Db *store_write_unsynced(Store *store);
 // A write that adds data. It fails while the disk is nearly full, leaving the rest for pausing and deleting.
 Db *store_grow(Store *store);
 // The same, but it ends without waiting for the disk. Call store_sync before saying that it is stored; that costs

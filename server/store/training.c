@@ -19,13 +19,14 @@ static json_t *describe_datasets(Db *db, int64_t job) {
 }
 
 json_t *training_input(Db *db, int64_t job, Blob blobs[BLOB_COUNT]) {
-    Row *row = db_row(db,
-                      "SELECT spec, checkpoint, checkpoint_step, best_step FROM jobs JOIN job_documents ON job = id"
-                      " WHERE id = ?",
-                      DB_VALUES(DB_INTEGER(job)));
+    Row *row =
+        db_row(db,
+               "SELECT spec, checkpoint, checkpoint_step, best_step, init, (SELECT size FROM blobs WHERE id = init)"
+               " FROM jobs JOIN job_documents ON job = id WHERE id = ?",
+               DB_VALUES(DB_INTEGER(job)));
     if (!row)
         return NULL;
-    blobs[BLOB_INIT] = blobs_find(db, job, ROLE_INIT, 0);
+    blobs[BLOB_INIT] = (Blob){.id = row_integer(row, 4), .size = row_integer(row, 5)};
     if (row_text(row, 1)) {
         int64_t step = row_integer(row, 2), best_step = row_integer(row, 3);
         blobs[BLOB_STATE] = blobs_find(db, job, ROLE_STATE, 0);
@@ -44,14 +45,14 @@ void training_mark_running(Db *db, int64_t job, double seconds_ago) {
            DB_VALUES(DB_INTEGER(job), DB_REAL(seconds_ago)));
 }
 
-void training_start(Db *db, int64_t job, const char *spec, int64_t steps, Bytes context) {
+void training_start(Db *db, int64_t job, const char *spec, int64_t steps, Content context) {
     db_run(db, "UPDATE job_documents SET spec = ?2, spec_size = length(?2) WHERE job = ?1 AND spec != ?2",
            DB_VALUES(DB_INTEGER(job), DB_TEXT(spec)));
     int64_t step = db_integer(db,
                               "UPDATE jobs SET steps = ?2, max_seconds = json_extract(?3, '$.train.max_seconds'),"
                               " step = ifnull(checkpoint_step, 0) WHERE id = ?1 RETURNING step",
                               DB_VALUES(DB_INTEGER(job), DB_INTEGER(steps), DB_TEXT(spec)));
-    db_run(db, "DELETE FROM blobs WHERE job = ? AND role = 'model' AND step > ?",
+    db_run(db, "UPDATE blobs SET job = NULL WHERE job = ? AND role = 'model' AND step > ?",
            DB_VALUES(DB_INTEGER(job), DB_INTEGER(step)));
     series_drop_after(db, job, step);
     if (!blobs_find(db, job, ROLE_CONTEXT, 0).id)
@@ -65,14 +66,14 @@ void training_advance(Db *db, int64_t job, int64_t step, double train_seconds, d
            DB_VALUES(DB_INTEGER(job), DB_INTEGER(step), DB_REAL(train_seconds), DB_REAL(seconds_per_step)));
 }
 
-void training_add_snapshot(Db *db, int64_t job, int64_t step, Bytes model) {
+void training_add_snapshot(Db *db, int64_t job, int64_t step, Content model) {
     blobs_put(db, job, ROLE_MODEL, step, model);
     db_run(db, "UPDATE blobs SET snapshot = 1 WHERE job = ? AND role = 'model' AND step = ?",
            DB_VALUES(DB_INTEGER(job), DB_INTEGER(step)));
 }
 
 static void keep_models(Db *db, int64_t job, const Models *models, const char *resume) {
-    db_run(db, "DELETE FROM blobs WHERE job = ? AND role = 'model' AND NOT snapshot AND step != ?",
+    db_run(db, "UPDATE blobs SET job = NULL WHERE job = ? AND role = 'model' AND NOT snapshot AND step != ?",
            DB_VALUES(DB_INTEGER(job), DB_INTEGER(models->best_step)));
     blobs_put(db, job, ROLE_MODEL, models->step, models->model);
     if (!blobs_find(db, job, ROLE_MODEL, models->best_step).id)
@@ -83,7 +84,7 @@ static void keep_models(Db *db, int64_t job, const Models *models, const char *r
            DB_VALUES(DB_INTEGER(job), DB_INTEGER(models->step), DB_INTEGER(models->best_step), DB_TEXT(resume)));
 }
 
-void training_checkpoint(Db *db, int64_t job, const Models *models, Bytes state, const char *resume) {
+void training_checkpoint(Db *db, int64_t job, const Models *models, Content state, const char *resume) {
     keep_models(db, job, models, resume);
     blobs_put(db, job, ROLE_STATE, 0, state);
 }
@@ -96,12 +97,14 @@ static Buffer problem_text(Db *db, const Error *error) {
 }
 
 static void end(Db *db, int64_t job, const char *state, const char *problem) {
-    db_run(db, "UPDATE jobs SET state = ?, error = ?, checkpoint = NULL, finished_at = " SQL_NOW " WHERE id = ?",
+    db_run(db,
+           "UPDATE jobs SET state = ?, error = ?, checkpoint = NULL, init = NULL,"
+           " finished_at = " SQL_NOW " WHERE id = ?",
            DB_VALUES(DB_TEXT(state), DB_TEXT(problem), DB_INTEGER(job)));
-    db_run(db, "DELETE FROM blobs WHERE job = ? AND role IN ('init', 'state')", DB_VALUES(DB_INTEGER(job)));
+    db_run(db, "UPDATE blobs SET job = NULL WHERE job = ? AND role = 'state'", DB_VALUES(DB_INTEGER(job)));
 }
 
-void training_succeed(Db *db, int64_t job, const Models *models, Bytes context, const char *result) {
+void training_succeed(Db *db, int64_t job, const Models *models, Content context, const char *result) {
     keep_models(db, job, models, NULL);
     blobs_put(db, job, ROLE_CONTEXT, 0, context);
     db_run(db, "UPDATE job_documents SET result = ? WHERE job = ?", DB_VALUES(DB_TEXT(result), DB_INTEGER(job)));

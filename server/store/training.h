@@ -9,21 +9,21 @@ json_t *training_input(Db *db, int64_t job, Blob blobs[BLOB_COUNT]);
 
 void training_mark_running(Db *db, int64_t job, double seconds_ago);
 // Stores the completed spec, and drops whatever came after the last checkpoint, since it will come again.
-void training_start(Db *db, int64_t job, const char *spec, int64_t steps, Bytes context);
+void training_start(Db *db, int64_t job, const char *spec, int64_t steps, Content context);
 // `seconds_per_step` may be NaN.
 void training_advance(Db *db, int64_t job, int64_t step, double train_seconds, double seconds_per_step);
-void training_add_snapshot(Db *db, int64_t job, int64_t step, Bytes model);
+void training_add_snapshot(Db *db, int64_t job, int64_t step, Content model);
 
 typedef struct {
     int64_t step, best_step;
-    Bytes model, best; // `best` only when it is the older
+    Content model, best; // `best` only when it is the older
 } Models;
 
 // `resume` is the JSON to give back to a worker.
-void training_checkpoint(Db *db, int64_t job, const Models *models, Bytes state, const char *resume);
+void training_checkpoint(Db *db, int64_t job, const Models *models, Content state, const char *resume);
 
 // The ways a run ends. `result` is JSON.
-void training_succeed(Db *db, int64_t job, const Models *models, Bytes context, const char *result);
+void training_succeed(Db *db, int64_t job, const Models *models, Content context, const char *result);
 void training_fail(Db *db, int64_t job, const Error *error);
 // It goes on by itself once there is room for `bytes_needed`, or if that is 0, when the daemon next starts.
 void training_pause(Db *db, int64_t job, int64_t bytes_needed, const Error *error);

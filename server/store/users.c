@@ -65,11 +65,13 @@ bool users_find_by_token(Db *db, const char *token, User *user) {
 }
 
 bool users_find_by_name(Db *db, const char *name, User *user) {
-    return find(db, SELECT_USER "WHERE name = ?4", DB_TEXT(name), user);
+    return find(db, SELECT_USER "WHERE fold(name) = fold(?4)", DB_TEXT(name), user);
 }
 
 int64_t users_add(Db *db, const char *name, bool admin) {
-    return db_insert(db, "INSERT OR IGNORE INTO users (name, admin) VALUES (?, ?)",
+    return db_insert(db,
+                     "INSERT INTO users (name, admin) SELECT ?1, ?2"
+                     " WHERE NOT EXISTS (SELECT 1 FROM users WHERE fold(name) = fold(?1))",
                      DB_VALUES(DB_TEXT(name), DB_INTEGER(admin)));
 }
 
@@ -81,8 +83,8 @@ void users_edit(Db *db, int64_t user, const char *changes) {
     // clang-format on
 }
 
-int64_t users_count_enabled_admins(Db *db) {
-    return db_integer(db, "SELECT count(*) FROM users WHERE admin AND NOT disabled", NULL);
+bool users_admin_can_sign_in(Db *db) {
+    return db_row(db, "SELECT 1 FROM tokens JOIN users u ON u.id = owner WHERE admin AND NOT disabled", NULL);
 }
 
 void users_write(Db *db, int64_t user, Buffer *out) {
@@ -108,14 +110,16 @@ bool users_check_storage(Db *db, int64_t user, int64_t more_bytes, Error *error)
                 owner.name, owner.stored_bytes + more_bytes, owner.quotas.max_storage_bytes);
 }
 
-bool users_check_queue(Db *db, const User *user, int64_t more_jobs, Error *error) {
-    int64_t queued = db_integer(db, "SELECT " COUNT_JOBS("?", "queued"), DB_VALUES(DB_INTEGER(user->id)));
-    if (queued + more_jobs <= user->quotas.max_queued)
+bool users_check_queue(Db *db, int64_t user, int64_t more_jobs, Error *error) {
+    User owner;
+    int64_t queued = db_integer(db, "SELECT " COUNT_JOBS("?", "queued"), DB_VALUES(DB_INTEGER(user)));
+    if (!find(db, SELECT_USER "WHERE id = ?4", DB_INTEGER(user), &owner) ||
+        queued + more_jobs <= owner.quotas.max_queued)
         return true;
     return FAIL(error, ERROR_QUOTA,
                 "%s would have %" PRId64 " jobs queued, over the quota of %" PRId64
                 "; wait for some to start, cancel some, or ask an admin to raise max_queued",
-                user->name, queued + more_jobs, user->quotas.max_queued);
+                owner.name, queued + more_jobs, owner.quotas.max_queued);
 }
 
 int64_t tokens_add(Db *db, int64_t user, const char *name, char token[TOKEN_SIZE]) {

@@ -3,7 +3,7 @@
 
 #include "server/store/store.h"
 
-enum { USER_NAME_SIZE = 65, TOKEN_SIZE = 68 };
+enum { USER_NAME_CHARACTERS = 64, USER_NAME_SIZE = 3 * USER_NAME_CHARACTERS + 1, TOKEN_SIZE = 68 };
 
 typedef struct {
     int64_t id;
@@ -17,18 +17,19 @@ typedef struct {
 bool users_find_by_token(Db *db, const char *token, User *user);
 bool users_find_by_name(Db *db, const char *name, User *user);
 
-// The new user's id, or 0 when the name is taken.
+// The new user's id, or 0 when the name is taken, in any case.
 int64_t users_add(Db *db, const char *name, bool admin);
 // Sets the members present in the JSON object `changes`. A null quota follows the server's default again.
 void users_edit(Db *db, int64_t user, const char *changes);
-int64_t users_count_enabled_admins(Db *db);
+// Whether some admin is enabled and has a token.
+bool users_admin_can_sign_in(Db *db);
 
 void users_write(Db *db, int64_t user, Buffer *out);
 void users_write_page(Db *db, Page page, Buffer *out);
 
 // Fail with ERROR_QUOTA when this many more would be too many.
 bool users_check_storage(Db *db, int64_t user, int64_t more_bytes, Error *error);
-bool users_check_queue(Db *db, const User *user, int64_t more_jobs, Error *error);
+bool users_check_queue(Db *db, int64_t user, int64_t more_jobs, Error *error);
 
 // Makes a token and stores its hash. Returns its id.
 int64_t tokens_add(Db *db, int64_t user, const char *name, char token[TOKEN_SIZE]);

@@ -81,7 +81,7 @@ static bool attempt_user(Client *client, Fault fault) {
 static bool attempt_deletion(Client *client, Fault fault) {
     char path[32];
     snprintf(path, sizeof path, "/jobs/%d", id_of(run_job(client, QUICK)));
-    return attempt_request(client, fault, "DELETE", path, NULL, "jobs", -1);
+    return attempt_request(client, fault, "DELETE", path, NULL, "jobs WHERE state != 'deleted'", -1);
 }
 
 TEST(an_upload_is_stored_whole_or_refused) {

@@ -167,8 +167,38 @@ TEST(users_have_plain_unique_names_and_one_admin_remains) {
     assert_contains(http_get(marie, "/metrics").text, "\nfieldwork_http_requests_total{status=\"409\"} ");
 }
 
+TEST(a_dataset_that_is_unshared_is_out_of_reach_of_waiting_jobs) {
+    Daemon *daemon = daemon_start("--cores 1");
+    Client *owner = daemon_add_user(daemon, "owner"), *guest = daemon_add_user(daemon, "guest");
+    int dataset = upload(owner, TEXT_BYTES(DECAY_TABLE), NULL), blocker = submit(guest, ENDLESS_JOB);
+    http_patch(owner, "{\"shared\": true}", "/datasets/%d", dataset);
+    int queued = submit(guest, DATASET_JOB, dataset), paused = submit(guest, DATASET_JOB, dataset);
+    http_post(guest, NULL, "/jobs/%d/pause", paused);
+    assert_status(http_delete(owner, "/datasets/%d", dataset), 409);
+
+    http_patch(owner, "{\"shared\": false}", "/datasets/%d", dataset);
+    http_post(guest, NULL, "/jobs/%d/cancel", blocker);
+    assert_contains(text_at(await_job(guest, queued), "error.detail"), "no longer shared");
+    assert_problem(http_post(guest, NULL, "/jobs/%d/resume", paused), 409, NULL, "no longer shared");
+    assert_status(http_delete(owner, "/datasets/%d", dataset), 204);
+    daemon_destroy(daemon);
+}
+
+TEST(the_last_way_in_for_an_admin_cannot_be_closed) {
+    Daemon *daemon = daemon_start("");
+    assert_problem(http_delete(daemon->admin, "/users/admin/tokens/1"), 409, NULL, "another token");
+    assert_status(http_post(daemon->admin, "{\"name\": \"deputy\", \"admin\": true}", "/users"), 201);
+    assert_status(http_delete(daemon->admin, "/users/deputy/tokens/2"), 204);
+    assert_status(http_patch(daemon->admin, "{\"admin\": false}", "/users/admin"), 409);
+    assert_status(http_post(daemon->admin, NULL, "/users/deputy/tokens"), 201);
+    assert_status(http_delete(daemon->admin, "/users/admin/tokens/1"), 204);
+    daemon_destroy(daemon);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_dataset_that_is_unshared_is_out_of_reach_of_waiting_jobs),
+        cmocka_unit_test(the_last_way_in_for_an_admin_cannot_be_closed),
         cmocka_unit_test(every_route_is_walked_as_owner_other_disabled_and_nobody),
         cmocka_unit_test(lists_and_specs_reach_only_what_is_shared),
         cmocka_unit_test(a_token_works_until_revoked_and_is_never_kept_or_logged),

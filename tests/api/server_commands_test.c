@@ -60,6 +60,7 @@ TEST(a_newer_or_foreign_database_is_refused) {
 }
 
 TEST(a_locked_out_admin_gets_a_new_token) {
+    assert_status(http_post(ADMIN, NULL, "/users/admin/tokens"), 201); // and it is lost
     assert_status(http_delete(ADMIN, "/users/admin/tokens/1"), 204);
     daemon_stop(DAEMON);
     assert_refused("no user", "token nobody --data %s", DAEMON->data);

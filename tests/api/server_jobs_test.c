@@ -156,7 +156,7 @@ TEST(checkpoints_and_snapshots_are_served_and_queried) {
     assert_int_equal(file.text[8], '{');
     assert_status(http_get(ADMIN, "/jobs/%d/checkpoints/best", job), 200);
     assert_status(http_get(ADMIN, "/jobs/%d/checkpoints/1000", job), 200);
-    assert_problem(http_get(ADMIN, "/jobs/%d/checkpoints/1001", job), 404, NULL, "snapshots");
+    assert_problem(http_get(ADMIN, "/jobs/%d/checkpoints/1001", job), 404, NULL, "no snapshot");
     assert_problem(http_get(ADMIN, "/jobs/%d/checkpoints/last", job), 404, NULL, "latest");
 
     assert_int_equal(number_at(http_get(ADMIN, "/jobs/%d/predictions?step=1000", job), "step"), 1000);

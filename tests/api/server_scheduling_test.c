@@ -78,6 +78,11 @@ TEST(a_full_queue_is_refused) {
     assert_problem(http_post(marie, QUICK_JOB, "/jobs"), 429, NULL, "max_queued");
     assert_problem(http_get(marie, "/jobs/%d/checkpoints/best", waiting), 409, NULL, "no checkpoint yet");
     assert_problem(http_post(marie, NULL, "/jobs/%d/resume", waiting), 409, NULL, "is queued");
+    http_post(marie, NULL, "/jobs/%d/pause", waiting);
+    int other = submit(marie, QUICK_JOB);
+    assert_problem(http_post(marie, NULL, "/jobs/%d/resume", waiting), 429, NULL, "max_queued");
+    cancel(marie, other);
+    assert_status(http_post(marie, NULL, "/jobs/%d/resume", waiting), 200);
     cancel(marie, waiting - 1);
     assert_string_equal(text_at(await_job(marie, waiting), "state"), "succeeded");
 }

@@ -1,4 +1,4 @@
-#include "tests/support/daemon.h"
+#include "tests/support/durability.h"
 
 #define SWEEP(base, grid) "{\"base\": " base ", \"grid\": {" grid "}}"
 #define TINY_ADAM_JOB "{\"preset\": \"spring-tutorial\", \"train\": {\"steps\": 20}}"
@@ -90,6 +90,82 @@ TEST(a_shared_sweep_leaves_out_a_job_made_private) {
     assert_int_equal(length_at(http_get(ADMIN, "/sweeps/%d", id), "rows"), 2);
 }
 
+static int job_at(Response sweep, size_t index) {
+    return (int)json_integer_value(json_array_get(json_at(sweep.json, "jobs"), index));
+}
+
+static void assert_last_name(Client *client, const char *sweep, const char *name) {
+    Response made = assert_status(http_post(client, sweep, "/sweeps?wait=100"), 201);
+    assert_string_equal(text_at(http_get(client, "/jobs/%d", job_at(made, length_at(made, "jobs") - 1)), "name"), name);
+}
+
+TEST(each_job_is_named_by_its_values) {
+#define LONG_TAG "\"abcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuvwxyzabcdefgh\""
+    assert_last_name(ADMIN, SWEEP(QUICK_JOB, "\"constants.k\": [1, 2.5], \"tags\": [[]], \"seed\": [0, 1]"),
+                     "spring (constants.k=2.5, seed=1)");
+    assert_last_name(ADMIN, "{\"name\": \"Töne\", \"base\": " QUICK_JOB ", \"grid\": {\"seed\": [3, 4]}}",
+                     "Töne (seed=4)");
+    assert_last_name(ADMIN, SWEEP(QUICK_JOB, "\"tags\": [[], [" LONG_TAG ", " LONG_TAG "]]"), "spring (2 of 2)");
+    assert_last_name(ADMIN, SWEEP(QUICK_JOB, "\"name\": [\"a\", \"b\"]"), "b");
+}
+
+static Buffer seeds_of(const char *base, int count) {
+    Buffer sweep = {0};
+    buffer_printf(&sweep, "{\"base\": %s, \"grid\": {\"seed\": [0", base);
+    for (int seed = 1; seed < count; seed++)
+        buffer_printf(&sweep, ",%d", seed);
+    buffer_puts(&sweep, "]}}");
+    return sweep;
+}
+
+TEST(a_sweep_that_fails_after_some_batches_leaves_nothing) {
+    Client *marie = daemon_add_user(DAEMON, "marie");
+    Buffer sweep = seeds_of(QUICK_JOB, 1200);
+    int id = id_of(http_post(marie, sweep.data, "/sweeps"));
+    assert_int_equal(length_at(http_post(marie, NULL, "/sweeps/%d/cancel", id), "jobs"), 1200);
+    double bytes =
+        number_at(http_get(marie, "/jobs/%d", job_at(http_get(marie, "/sweeps/%d", id), 1199)), "storage_bytes");
+    assert_status(http_delete(marie, "/sweeps/%d", id), 204);
+    char quota[64];
+    snprintf(quota, sizeof quota, "{\"max_storage_bytes\": %.0f}", 700 * bytes);
+    http_patch(ADMIN, quota, "/users/marie");
+    assert_problem(http_post(marie, sweep.data, "/sweeps"), 429, NULL, "max_storage_bytes");
+    assert_int_equal(length_at(http_get(marie, "/jobs?owner=marie"), "items"), 0);
+    assert_int_equal(number_at(http_get(marie, "/me"), "storage_bytes"), 0);
+    assert_store_is_sound(DAEMON);
+    buffer_free(&sweep);
+}
+
+TEST(a_starting_model_is_stored_and_charged_once_and_outlives_its_job) {
+    Daemon *daemon = daemon_start("--cores 1");
+    Client *admin = daemon->admin;
+    int source = id_of(run_job(admin, TINY_ADAM_JOB));
+    size_t size = http_get(admin, "/jobs/%d/checkpoints/best", source).size;
+    char base[128];
+    snprintf(base, sizeof base, "{\"preset\": \"spring-tutorial\", \"train\": {\"steps\": 5}, \"init\": {\"job\": %d}}",
+             source);
+    Buffer expected = job_record(admin, submit(admin, "%s", base)), sweep = seeds_of(base, 3);
+    int blocker = submit(admin, ENDLESS_JOB);
+    Response made = http_post(admin, sweep.data, "/sweeps");
+    int id = id_of(made), first = job_at(made, 0), second = first + 1, third = first + 2;
+    double alone = number_at(http_get(admin, "/jobs/%d", second), "storage_bytes");
+    assert_int_equal(number_at(http_get(admin, "/jobs/%d", first), "storage_bytes"), alone + (double)size);
+    assert_int_equal(store_number(daemon, "SELECT count(DISTINCT init) FROM jobs"), 1);
+
+    assert_status(http_delete(admin, "/jobs/%d", source), 204);
+    assert_int_equal(number_at(http_post(admin, NULL, "/jobs/%d/cancel", second), "storage_bytes"), alone);
+    assert_status(http_delete(admin, "/jobs/%d", blocker), 204);
+    assert_job_ends_as(admin, first, &expected);
+    assert_string_equal(text_at(await_job(admin, third), "state"), "succeeded");
+    assert_store_is_sound(daemon);
+    assert_status(http_delete(admin, "/sweeps/%d", id), 204);
+    assert_status(http_delete(admin, "/jobs/%d", source + 1), 204);
+    assert_int_equal(store_number(daemon, "SELECT (SELECT count(*) FROM blobs) + total(stored_bytes) FROM users"), 0);
+    buffer_free(&expected);
+    buffer_free(&sweep);
+    daemon_destroy(daemon);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_row_has_the_mean_and_spread_over_seeds),
@@ -97,6 +173,9 @@ int main(void) {
         cmocka_unit_test(a_sweep_is_made_whole_or_not_at_all),
         cmocka_unit_test(a_sweep_is_paused_resumed_cancelled_and_deleted_as_one),
         cmocka_unit_test(a_shared_sweep_leaves_out_a_job_made_private),
+        cmocka_unit_test(each_job_is_named_by_its_values),
+        cmocka_unit_test(a_sweep_that_fails_after_some_batches_leaves_nothing),
+        cmocka_unit_test(a_starting_model_is_stored_and_charged_once_and_outlives_its_job),
     };
     return cmocka_run_group_tests(tests, daemon_set_up, daemon_tear_down);
 }

@@ -16,8 +16,12 @@ static json_t *accept(json_t *body, Error *error) {
         summary = dataset_summarize((Bytes){TABLE, strlen(TABLE)}, NULL, SIZE_MAX, error);
     const JobKind *kind;
     JobSize size = {0};
-    json_t *spec = spec_resolve(body, &kind, error);
-    json_t *ids = spec ? job_datasets_named(kind->dataset_paths, spec) : NULL, *id;
+    json_t *spec = spec_merge(body, &kind, error);
+    if (!spec || !option_check(kind->spec, spec, error)) {
+        json_decref(spec);
+        return NULL;
+    }
+    json_t *ids = job_datasets_named(kind->dataset_paths, spec), *id;
     Buffer storage = {0};
     const char *pointer;
     json_object_foreach(ids, pointer, id) {
@@ -25,7 +29,7 @@ static json_t *accept(json_t *body, Error *error) {
         buffer_append(&storage, &dataset, sizeof dataset);
     }
     JobInput input = {.spec = spec, .datasets = {(JobDataset *)storage.data, json_object_size(ids)}};
-    bool accepted = spec && spec_check(kind, spec, input.datasets, &size, error) &&
+    bool accepted = spec_check(kind, spec, input.datasets, &size, error) &&
                     (!size.quick_to_inspect || kind->inspect(&input, error));
     buffer_free(&storage);
     json_decref(ids);

@@ -66,12 +66,13 @@ int64_t store_number(const Daemon *daemon, const char *sql) {
     return number;
 }
 
-// What a failed upload had written may be cleared away a little later.
+// What was deleted, or written by a failed upload, may be cleared away a little later.
 static void await_no_stray_blob(const Daemon *daemon) {
     static const char STRAYS[] =
-        "SELECT count(*) FROM blobs WHERE job IS NULL AND id NOT IN (SELECT blob FROM datasets)";
+        "SELECT count(*) FROM blobs WHERE job IS NULL"
+        " AND id NOT IN (SELECT blob FROM datasets UNION SELECT init FROM jobs WHERE init NOT NULL)";
     for (double until = clock_seconds() + PATIENCE_SECONDS; store_number(daemon, STRAYS) > 0; usleep(20000))
-        require(clock_seconds() < until, "a failed upload still takes up room");
+        require(clock_seconds() < until, "an unused blob still takes up room");
 }
 
 void assert_store_is_sound(const Daemon *daemon) {

@@ -4,6 +4,7 @@
 
 #include "core/base/random.h"
 #include "server/list.h"
+#include "server/store/garbage.h"
 #include "server/store/jobs.h"
 #include "server/store/series.h"
 #include "server/store/users.h"
@@ -47,7 +48,8 @@ static int tear_down(void **state) {
 }
 
 static int64_t add_job(Db *db, int64_t owner) {
-    return jobs_add(db, owner, 0, &(NewJob){JOB_KINDS[0], {1, 1}, .tags = "[]", .datasets = "[]", .spec = "{}"});
+    NewJob job = {JOB_KINDS[0], {1, 1}, .tags = "[]", .datasets = "[]", .spec = "{}", .given_spec = "{}"};
+    return jobs_stage(db, owner, 0, &job);
 }
 
 // In pieces of many sizes, so that chunks are extended, filled and spanned.
@@ -127,12 +129,33 @@ TEST(stored_bytes_follow_what_is_kept) {
     Db *db = store_write(store);
     int64_t job = add_job(db, users_add(db, "counted", false));
     append(db, job, 0, 300);
-    blobs_put(db, job, ROLE_MODEL, 1, (Bytes){model, 5});
-    blobs_put(db, job, ROLE_MODEL, 1, (Bytes){model, sizeof model});
+    blobs_put(db, job, ROLE_MODEL, 1, (Content){{model, 5}});
+    blobs_put(db, job, ROLE_MODEL, 1, (Content){{model, sizeof model}});
     assert_int_equal(blobs_part(db, blobs_find(db, job, ROLE_MODEL, 1).id, BLOB_PART_BYTES).size, 10);
-    assert_int_equal(stored_bytes(db, "counted"), strlen("{}") + 300 * sizeof *truth + sizeof model);
-    objects_remove(db, (Object){OBJECT_JOB, job});
+    assert_int_equal(stored_bytes(db, "counted"), 2 * strlen("{}") + 300 * sizeof *truth + sizeof model);
+    jobs_delete(db, (Object){OBJECT_JOB, job});
+    commit(db);
+    garbage_collect(store);
+    db = store_read(store);
     assert_int_equal(stored_bytes(db, "counted"), 0);
+    commit(db);
+}
+
+TEST(large_content_is_staged_and_kept_only_if_it_is_put) {
+    static char model[9 * BLOB_PART_BYTES];
+    Content kept = {{model, sizeof model}}, dropped = kept;
+    assert_succeeds(blobs_stage(store, &kept, &error) && blobs_stage(store, &dropped, &error), error);
+    Db *db = store_write(store);
+    int64_t job = add_job(db, users_add(db, "staging", false));
+    blobs_put(db, job, ROLE_MODEL, 1, kept);
+    commit(db);
+    blobs_unstage(store, kept);
+    blobs_unstage(store, dropped);
+    db = store_read(store);
+    assert_int_equal(blobs_find(db, job, ROLE_MODEL, 1).id, kept.staged);
+    assert_int_equal(blobs_part(db, kept.staged, 8 * BLOB_PART_BYTES).size, BLOB_PART_BYTES);
+    assert_int_equal(blobs_part(db, dropped.staged, 0).size, 0);
+    assert_int_equal(stored_bytes(db, "staging"), 2 * strlen("{}") + sizeof model);
     commit(db);
 }
 
@@ -176,6 +199,7 @@ int main(void) {
         cmocka_unit_test(a_series_reads_back_from_any_step_and_after_any_cut),
         cmocka_unit_test(thinning_keeps_the_ends_and_the_spikes),
         cmocka_unit_test(stored_bytes_follow_what_is_kept),
+        cmocka_unit_test(large_content_is_staged_and_kept_only_if_it_is_put),
         cmocka_unit_test(writers_that_share_a_commit_succeed_or_fail_alone),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
