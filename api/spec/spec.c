@@ -9,8 +9,6 @@
 
 #define PRESET_FOLDER "api/presets/"
 
-enum { USUAL_SERIES_POINTS = 2000, USUAL_SNAPSHOTS = 20 };
-
 // The preset's name, which is not terminated; empty for any other file.
 static Bytes preset_name(const EmbeddedFile *file) {
     if (!text_starts_with(file->path, PRESET_FOLDER))
@@ -116,14 +114,17 @@ bool spec_check(const JobKind *kind, json_t *spec, JobDatasets datasets, JobSize
     return steps == 0 || spec_fill_intervals(spec, (int64_t)steps, error);
 }
 
-static bool fill_interval(json_t *spec, const char *path, int64_t steps, size_t usual_count) {
-    size_t interval = divide_up((size_t)MAX(steps, 1), usual_count);
-    return json_at(spec, path) || json_set_at(spec, path, json_integer((json_int_t)interval));
+int64_t spec_usual_interval(int64_t steps, int64_t usual_count) {
+    return (int64_t)divide_up((size_t)MAX(steps, 1), (size_t)usual_count);
+}
+
+static bool fill_interval(json_t *spec, const char *path, int64_t steps, int64_t usual_count) {
+    return json_at(spec, path) || json_set_at(spec, path, json_integer(spec_usual_interval(steps, usual_count)));
 }
 
 bool spec_fill_intervals(json_t *spec, int64_t steps, Error *error) {
-    return (fill_interval(spec, "train.log_every", steps, USUAL_SERIES_POINTS) &&
-            fill_interval(spec, "train.snapshot_every", steps, USUAL_SNAPSHOTS)) ||
+    return (fill_interval(spec, "train.log_every", steps, SPEC_USUAL_SERIES_POINTS) &&
+            fill_interval(spec, "train.snapshot_every", steps, SPEC_USUAL_SNAPSHOTS)) ||
            FAIL_NO_MEMORY(error);
 }
 

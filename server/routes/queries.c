@@ -90,7 +90,14 @@ static bool ask(Request *request) {
     if (!store_end(db, find_model(db, &question, &model), &request->error))
         return false;
     Reply *reply = &request->reply;
-    Errand errand = {request->user.id, request->service->config->query_seconds, send_question, &question, &reply->body};
+    Errand errand = {
+        .user = request->user.id,
+        .seconds = request->service->config->query_seconds,
+        .send = send_question,
+        .context = &question,
+        .reply = &reply->body,
+        .client_socket = request_socket(request),
+    };
     if (!pool_run_errand(request->service->pool, &errand, &request->error))
         return false;
     reply_type(reply, errand.content_type);

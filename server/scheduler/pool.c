@@ -18,7 +18,7 @@
 // Still this version after an upgrade has replaced the file.
 #define RUNNING_PROGRAM "/proc/self/exe"
 
-static const double IDLE_SECONDS = 3, MEMORY_CHECK_SECONDS = 0.01;
+static const double IDLE_SECONDS = 3, CHECK_SECONDS = 0.01;
 
 struct Pool {
     const Config *config;
@@ -171,12 +171,19 @@ static bool refuse_memory(const Pool *pool, int64_t bytes, Error *error) {
                 1e-6 * (double)pool->slots.max_bytes);
 }
 
+static bool check_client(const Errand *errand, Error *error) {
+    return !errand->client_socket || poll(&(struct pollfd){errand->client_socket, POLLRDHUP}, 1, 0) <= 0 ||
+           FAIL(error, ERROR_UNAVAILABLE, "the client closed its connection before the reply");
+}
+
 static bool await_reply(Pool *pool, Slot *slot, Process *process, const Errand *errand, Frame *frame, Error *error) {
     for (bool busy = errand->meanwhile;; busy = busy && errand->meanwhile(errand->context)) {
-        double until = busy ? 0 : clock_seconds() + MEMORY_CHECK_SECONDS;
+        double until = busy ? 0 : clock_seconds() + CHECK_SECONDS;
         Receipt receipt = process_receive(process, NO_EVENT, until, frame, NULL);
         if (receipt != RECEIVED_NOTHING)
             return receipt == RECEIVED_FRAME;
+        if (!check_client(errand, error))
+            return false;
         if (!slots_grow(&pool->slots, slot, machine_resident_bytes(process->pid)))
             return refuse_memory(pool, slot->bytes, error);
     }
@@ -197,14 +204,24 @@ static bool run_in_slot(Pool *pool, Slot *slot, Errand *errand, Error *error) {
     return answered;
 }
 
+static Slot *await_slot(Pool *pool, const Errand *errand, Error *error) {
+    for (double until = clock_seconds() + errand->seconds; clock_seconds() < until;) {
+        Slot *slot =
+            slots_claim(&pool->slots, (Slot){errand->user, errand->input_bytes}, clock_seconds() + CHECK_SECONDS);
+        if (slot || !check_client(errand, error))
+            return slot;
+    }
+    error_set(error, ERROR_UNAVAILABLE, "the workers for queries and uploads are all busy; try again shortly");
+    return NULL;
+}
+
 bool pool_run_errand(Pool *pool, Errand *errand, Error *error) {
     *error = (Error){0};
     if (errand->input_bytes > pool->slots.max_bytes)
         return refuse_memory(pool, errand->input_bytes, error);
-    Slot *slot =
-        slots_claim(&pool->slots, (Slot){errand->user, errand->input_bytes}, clock_seconds() + errand->seconds);
+    Slot *slot = await_slot(pool, errand, error);
     if (!slot)
-        return FAIL(error, ERROR_UNAVAILABLE, "the workers for queries and uploads are all busy; try again shortly");
+        return false;
     bool answered = run_in_slot(pool, slot, errand, error);
     slots_release(&pool->slots, slot);
     return answered;

@@ -31,6 +31,7 @@ typedef struct {
     // Or NULL. Called again and again while the worker is busy, until it returns false.
     bool (*meanwhile)(void *context);
     int64_t input_bytes;   // if that may be much; it waits until they fit in memory
+    int client_socket;     // if the errand is pointless once this closes; else 0
     char content_type[64]; // out
 } Errand;
 

@@ -74,12 +74,33 @@ bool process_is_alive(Process *process) {
     return process->pid != 0;
 }
 
+// Its output is read meanwhile: srun neither exits nor frees its allocation while it has some left to write.
 static bool exits_within(Process *process, double seconds) {
-    double until = clock_seconds() + seconds;
-    while (process_is_alive(process))
-        if (clock_seconds() > until || usleep(1000) != 0)
+    char ignored[READ_BYTES];
+    for (double until = clock_seconds() + seconds; process_is_alive(process);) {
+        if (clock_seconds() > until)
             return false;
+        if (read(process->from_worker, ignored, sizeof ignored) <= 0)
+            usleep(1000);
+    }
     return true;
+}
+
+void process_suspend(Process *process) {
+    if (!process->suspended_at)
+        process->suspended_at = clock_seconds();
+    if (process->pid)
+        kill(process->pid, SIGSTOP);
+}
+
+void process_continue(Process *process) {
+    if (!process->suspended_at)
+        return;
+    process->suspended_seconds += clock_seconds() - process->suspended_at;
+    process->suspended_at = 0;
+    intptr_t microseconds = (intptr_t)(1e6 * process->suspended_seconds); // for its active clock
+    if (process->pid) // NOLINTNEXTLINE(performance-no-int-to-ptr): sival_int is too narrow
+        sigqueue(process->pid, SIGCONT, (union sigval){.sival_ptr = (void *)microseconds});
 }
 
 void process_end(Process *process, char *fate, size_t fate_size) {
@@ -189,9 +210,10 @@ static FrameStatus take_frame(Process *process, Frame *frame, Blobs *blobs) {
         if (status != FRAME_COMPLETE)
             return status;
         process->consumed += size;
-        if (frame->type != FRAME_BLOB)
+        bool is_from_spare_worker = frame->type == FRAME_HELLO && process->greeted;
+        if (frame->type != FRAME_BLOB && !is_from_spare_worker)
             return FRAME_COMPLETE;
-        bool added = blobs && blobs_add(blobs, frame);
+        bool added = is_from_spare_worker || (blobs && blobs_add(blobs, frame));
         json_decref(frame->header);
         if (!added)
             return FRAME_CORRUPT;
@@ -223,6 +245,8 @@ bool process_greet(Process *process, Error *error) {
                             "the worker is version %.20s and the server " FIELDWORK_VERSION
                             "; an admin must install one version everywhere and restart the server",
                             version ? version : "unknown");
+    if (process->greeted) // if it has gone, the next frame finds that out
+        process_send(process, FRAME_CHOSEN, json_pack("{sO*}", "worker", json_object_get(frame.header, "worker")));
     json_decref(frame.header);
     return process->greeted;
 }

@@ -19,7 +19,8 @@ typedef struct Process {
     int status;
     int to_worker, from_worker;
     bool greeted;
-    bool is_done; // it has ended its task, and so gets longer to exit by itself
+    bool is_done;                           // it has ended its task, and so gets longer to exit by itself
+    double suspended_at, suspended_seconds; // 0 while it runs; the total before that
     Patience patience;
     Buffer input;
     size_t consumed;
@@ -34,8 +35,13 @@ void process_end(Process *process, char *fate, size_t fate_size);
 bool process_is_alive(Process *process);
 bool process_is_overdue(const Process *process);
 
+// For a worker on this machine. Each may be called in either state.
+void process_suspend(Process *process);
+void process_continue(Process *process);
+
 // Those below return false when the worker has gone or is overdue.
-// Waits for the worker's HELLO, unless it came before. Sets `error` only for a worker of another version.
+// Waits for the worker's HELLO, unless it came before, and chooses it. Sets `error` only for a worker of another
+// version.
 bool process_greet(Process *process, Error *error);
 // Takes over `header`.
 bool process_send(Process *process, FrameType type, json_t *header);

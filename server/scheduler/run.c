@@ -17,6 +17,9 @@ static const double FIRST_STORE_SECONDS = 0.02; // a shorter job goes from queue
 static const double STORE_SECONDS = 0.002;      // frames that a worker sends together are stored together
 // A worker that has not reported yet may be loading data, which is not worth waiting for, or may have just begun.
 static const double LOADING_GRACE_SECONDS = 0.08;
+// A short suspension is not worth a write. A long one is renewed, since the end of the thread that started the worker
+// wakes it as the daemon's death would.
+static const double UNSHOWN_SUSPENSION_SECONDS = 0.05, RENEW_SUSPENSION_SECONDS = 1;
 static const double FIRST_RETRY_SECONDS = 0.005, RETRY_SECONDS = 1;
 
 typedef enum {
@@ -25,6 +28,7 @@ typedef enum {
     ENDING_STOPPED,
     ENDING_FAILED,
     ENDING_DIED,
+    ENDING_OVERRUN, // another worker will end the job at `last_step`
     ENDING_BLOCKED, // by no fault of the job: what it reported cannot be stored, or its worker is another version
 } Ending;
 
@@ -34,7 +38,8 @@ typedef struct {
     const RunSetting *setting;
     Process *process;
     int sent_cores;
-    bool sent_stop;
+    bool sent_stop, shown_as_queued;
+    int64_t last_step; // or 0
     Journal journal;
     double store_at;
     Ending ending;
@@ -70,9 +75,11 @@ static bool send_task(Session *session) {
     }
     json_t *header = training_input(db, run->job.id, blobs);
     session->sent_cores = run->cores;
-    bool sent = json_object_update_new(header, json_pack("{si si sf}", "cores", session->sent_cores, "max_cores",
-                                                         run->job.size.max_threads, "checkpoint_seconds",
-                                                         session->setting->config->checkpoint_seconds)) == 0;
+    bool sent =
+        json_object_update_new(header, json_pack("{si si sf so*}", "cores", session->sent_cores, "max_cores",
+                                                 run->job.size.max_threads, "checkpoint_seconds",
+                                                 session->setting->config->checkpoint_seconds, "last_step",
+                                                 session->last_step ? json_integer(session->last_step) : NULL)) == 0;
     sent = sent && process_send_datasets(session->process, db, json_object_get(header, "datasets"));
     for (int name = 0; sent && name < BLOB_COUNT; name++)
         sent = process_send_blob(session->process, name, db, blobs[name]);
@@ -98,10 +105,37 @@ static void begin(Session *session) {
         session->ending = session->error.code ? ENDING_BLOCKED : ENDING_DIED;
         return;
     }
+    run->phase = RUN_LOADING;
     session->journal.began = clock_seconds();
     session->store_at = session->journal.began + FIRST_STORE_SECONDS;
     if (!send_task(session))
         session->ending = ENDING_DIED;
+}
+
+static void show_as_queued(Session *session) {
+    store_journal(session);
+    Error ignored; // then it goes on showing as running
+    Db *db = store_write_unsynced(session->setting->store);
+    training_requeue(db, session->run->job.id);
+    store_end(db, true, &ignored);
+    session->shown_as_queued = true;
+}
+
+// Returns when to come back.
+static double keep_suspended(Session *session) {
+    process_suspend(session->process);
+    double show_at = session->process->suspended_at + UNSHOWN_SUSPENSION_SECONDS;
+    if (!session->shown_as_queued && clock_seconds() >= show_at)
+        show_as_queued(session);
+    return session->shown_as_queued ? clock_seconds() + RENEW_SUSPENSION_SECONDS : show_at;
+}
+
+static void keep_running(Session *session) {
+    process_continue(session->process);
+    if (session->shown_as_queued && !session->run->stop) {
+        session->journal.began = session->store_at = clock_seconds();
+        session->shown_as_queued = false;
+    }
 }
 
 // A failure to send shows as the end of the worker's output, after what it had still to say.
@@ -116,6 +150,15 @@ static void pass_on_steering(Session *session) {
     }
 }
 
+static void note_overrun(Session *session, const json_t *header) {
+    session->last_step = json_integer_value(json_object_get(header, "last_step"));
+    session->ending = session->last_step ? ENDING_OVERRUN : ENDING_FAILED;
+    if (!session->last_step)
+        (void)FAIL_FIELD(&session->error, "/train/max_seconds",
+                         "not even one step fits in train.max_seconds; allow more time, or make the model or the batch "
+                         "smaller");
+}
+
 static void note_frame(Session *session, Frame *frame, Blobs *blobs) {
     static const Ending ENDINGS[FRAME_TYPE_COUNT] = {
         [FRAME_FINISHED] = ENDING_FINISHED, [FRAME_STOPPED] = ENDING_STOPPED, [FRAME_FAILED] = ENDING_FAILED};
@@ -125,6 +168,8 @@ static void note_frame(Session *session, Frame *frame, Blobs *blobs) {
         session->run->phase = RUN_TRAINING;
     if (frame->type == FRAME_FAILED)
         frame_read_error(frame->header, &session->error);
+    if (frame->type == FRAME_OVERRUN)
+        note_overrun(session, frame->header);
     journal_add(&session->journal, frame, blobs);
     if (!isfinite(session->store_at))
         session->store_at = clock_seconds() + STORE_SECONDS;
@@ -133,9 +178,18 @@ static void note_frame(Session *session, Frame *frame, Blobs *blobs) {
 static void follow(Session *session) {
     Blobs blobs = {0};
     while (!session->ending) {
-        pass_on_steering(session);
+        double until = INFINITY;
+        if (session->run->suspended && !session->run->stop) {
+            until = keep_suspended(session);
+        } else {
+            keep_running(session);
+            pass_on_steering(session);
+        }
+        if (session->ending)
+            break;
         Frame frame;
-        Receipt receipt = process_receive(session->process, session->run->steered, session->store_at, &frame, &blobs);
+        Receipt receipt =
+            process_receive(session->process, session->run->steered, fmin(until, session->store_at), &frame, &blobs);
         if (receipt == RECEIVED_FRAME)
             note_frame(session, &frame, &blobs);
         else if (receipt == RECEIVED_END)
@@ -164,6 +218,7 @@ static void release_worker(Session *session) {
     Process *process = session->process;
     if (!process)
         return;
+    process_continue(process);
     bool greeted = process->greeted;
     char fate[96] = "";
     if (process->is_done && !session->setting->config->launcher) {
@@ -216,9 +271,15 @@ static void store_ending(Session *session) {
 static void *run_thread(void *argument) {
     Run *run = argument;
     Session session = {run, run->setting, .journal = {run->job.id, run->job.owner}};
-    begin(&session);
-    follow(&session);
-    release_worker(&session);
+    do {
+        session.ending = ENDING_NONE;
+        session.sent_stop = false;
+        begin(&session);
+        follow(&session);
+        release_worker(&session);
+        if (session.ending == ENDING_OVERRUN)
+            store_journal(&session);
+    } while (session.ending == ENDING_OVERRUN);
     run->leaves_queue = session.ending != ENDING_STOPPED && session.ending != ENDING_DIED;
     set_phase(run, RUN_CLOSING);
     store_journal(&session);
@@ -250,12 +311,17 @@ void run_set_cores(Run *run, int cores) {
         event_signal(run->steered);
 }
 
+void run_set_suspended(Run *run, bool suspended) {
+    if (atomic_exchange(&run->suspended, suspended) != suspended)
+        event_signal(run->steered);
+}
+
 void run_stop(Run *run, StopReason reason, double grace_seconds) {
     double now = clock_seconds();
     if (!run->stop)
         run->stop_asked = now;
     run->stop = MAX(run->stop, reason);
-    run->cutoff = fmin(run->cutoff, now + (run->phase == RUN_LOADING ? LOADING_GRACE_SECONDS : grace_seconds));
+    run->cutoff = fmin(run->cutoff, now + (run->phase < RUN_TRAINING ? LOADING_GRACE_SECONDS : grace_seconds));
     event_signal(run->steered);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
 } RunSetting;
 
 typedef enum {
+    RUN_LAUNCHING, // it has no worker yet
     RUN_LOADING,
     RUN_TRAINING,
     RUN_CLOSING, // its cores and memory are free, and its outcome is on the way to the disk
@@ -22,7 +23,7 @@ typedef enum {
 
 typedef enum {
     STOP_NONE,
-    STOP_TO_REQUEUE, // it makes way, or the daemon is stopping
+    STOP_TO_REQUEUE, // its memory or its slot is needed, or the daemon is stopping
     STOP_FOR_CHANGE, // whoever asked will set the job's state
 } StopReason;
 
@@ -36,13 +37,19 @@ typedef struct Run {
     atomic_int cores;
     _Atomic StopReason stop;
     _Atomic double cutoff; // when a worker that was told to stop is killed instead
+    atomic_bool suspended;
+    // The scheduler's own.
     double stop_asked;
+    double making_way_since; // 0 while it is dealt cores
+    double loading_seconds, training_seconds;
     struct Run *next;
 } Run;
 
 // The job may later have up to `job->size.max_threads` cores. NULL when the system has no thread to give.
 Run *run_start(const RunSetting *setting, const QueuedJob *job, int cores);
 void run_set_cores(Run *run, int cores);
+// A suspended run keeps its worker and its memory, and its job shows as queued. Not under a launcher.
+void run_set_suspended(Run *run, bool suspended);
 // Asks for a checkpoint. Killing the worker instead loses only time, since the job
 // resumes to the same bits.
 void run_stop(Run *run, StopReason reason, double grace_seconds);

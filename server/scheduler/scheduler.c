@@ -12,11 +12,17 @@
 
 static const double TICK_SECONDS = 0.05;
 // How long a worker gets to checkpoint before it is killed.
-static const double CHANGE_GRACE_SECONDS = 0.6, PREEMPTION_GRACE_SECONDS = 10, SHUTDOWN_GRACE_SECONDS = 3;
-// A job that is making way counts as gone after this, so that one long step does not keep a newcomer waiting.
+static const double CHANGE_GRACE_SECONDS = 0.6, DISABLED_GRACE_SECONDS = 10, SHUTDOWN_GRACE_SECONDS = 3;
+// A job that is stopping counts as gone after this, so that one long step does not keep a newcomer waiting.
 static const double HANDOVER_SECONDS = 0.04;
-// With these, users who outnumber the cores take turns of about 20 s, and of 80 s while a job is still loading.
-static const double USAGE_MEMORY_SECONDS = 30, TRAINING_TENURE = 2, LOADING_TENURE = 16;
+// With these, users who outnumber the cores take turns of about 11 s, a running job keeps three quarters of its core
+// against a stream of small ones, and a job waits for the launcher for about 70 s before it loses its turn.
+static const double USAGE_MEMORY_SECONDS = 10, TENURE = 3, LAUNCHING_TENURE = 1000;
+// A job loses its worker only after training this many times as long as it loaded, so loading adds at most a third.
+static const double TRAINING_PER_LOADING = 3;
+// Suspending would free nothing under a launcher, so there a job runs on beside the newcomer, which may be short, for
+// this long before it gives up its slot.
+static const double LINGER_SECONDS = 2;
 
 struct Scheduler {
     RunSetting setting;
@@ -43,6 +49,15 @@ static bool covers(const Hold *hold, const QueuedJob *job) {
 
 static bool is_going(const Run *run) {
     return run && !run->stop && run->phase < RUN_CLOSING;
+}
+
+static bool is_suspended(const Run *run) {
+    return is_going(run) && run->suspended;
+}
+
+static bool is_cheap_to_stop(const Run *run) {
+    return run->phase == RUN_LAUNCHING ||
+           (run->phase == RUN_TRAINING && run->training_seconds >= TRAINING_PER_LOADING * run->loading_seconds);
 }
 
 // A job on its way back to the queue keeps its place there, though it cannot start until its last run is over.
@@ -76,7 +91,11 @@ static void account_usage(Scheduler *scheduler) {
     double now = clock_seconds(), elapsed = now - scheduler->usage_time, fading = exp(-elapsed / USAGE_MEMORY_SECONDS);
     scheduler->usage_time = now;
     BUFFER_EACH(double, seconds, usage) *seconds *= fading;
-    for (const Run *run = scheduler->runs; run; run = run->next) {
+    for (Run *run = scheduler->runs; run; run = run->next) {
+        if (is_suspended(run))
+            continue;
+        run->loading_seconds += run->phase == RUN_LOADING ? elapsed : 0;
+        run->training_seconds += run->phase == RUN_TRAINING ? elapsed : 0;
         while (!usage->failed && BUFFER_COUNT(double, usage) <= (size_t)run->job.owner)
             buffer_append(usage, &(double){0}, sizeof(double));
         if (!usage->failed)
@@ -95,23 +114,33 @@ static int capacity(const Config *config) {
     return config->launcher ? config->launcher_slots : config->cores;
 }
 
-static Claim claim_for(const Scheduler *scheduler, QueuedJob *job) {
+static double tenure_of(const Config *config, const Run *run) {
+    if (!is_going(run) || run->making_way_since)
+        return 0;
+    return config->launcher && run->phase == RUN_LAUNCHING ? LAUNCHING_TENURE : TENURE;
+}
+
+// Memory that a run cannot give up yet is taken out of `memory_to_deal`, and not claimed.
+static Claim claim_for(const Scheduler *scheduler, QueuedJob *job, size_t *memory_to_deal) {
     const Config *config = scheduler->setting.config;
     const Run *run = run_of(scheduler, job->id);
-    double tenure = !is_going(run) ? 0 : run->phase == RUN_LOADING ? LOADING_TENURE : TRAINING_TENURE;
+    double tenure = tenure_of(config, run);
     job->size.max_threads = MIN(job->size.max_threads, config->cores);
     if (config->launcher) {
-        job->size.max_threads = tenure > 0 ? run->cores : MIN(job->size.max_threads, job->owner_max_cores);
-        return (Claim){1, job->size.max_threads, 0, tenure};
+        job->size.max_threads = is_going(run) ? run->cores : MIN(job->size.max_threads, job->owner_max_cores);
+        return (Claim){.wanted = 1, .width = job->size.max_threads, .tenure = tenure};
     }
     // A job admitted when the server had more memory runs alone, rather than never.
     job->size.memory_bytes = MIN(job->size.memory_bytes, (size_t)config->memory_bytes);
-    return (Claim){job->size.max_threads, 1, job->size.memory_bytes, tenure};
+    size_t kept = is_going(run) && !is_cheap_to_stop(run) ? job->size.memory_bytes : 0;
+    *memory_to_deal -= MIN(kept, *memory_to_deal);
+    return (Claim){
+        .wanted = job->size.max_threads, .width = 1, .memory_bytes = job->size.memory_bytes - kept, .tenure = tenure};
 }
 
 static bool make_plan(const Scheduler *scheduler, Buffer *front, Arena *arena, Plan *plan) {
     const Config *config = scheduler->setting.config;
-    size_t most = BUFFER_COUNT(QueuedJob, front), share_count = 0;
+    size_t most = BUFFER_COUNT(QueuedJob, front), share_count = 0, memory = (size_t)config->memory_bytes;
     *plan = (Plan){BUFFER_ITEMS(QueuedJob, front), ARENA_NEW(arena, Claim, most + 1)};
     Share *shares = ARENA_NEW(arena, Share, most + 1);
     if (arena->failed)
@@ -123,11 +152,21 @@ static bool make_plan(const Scheduler *scheduler, Buffer *front, Arena *arena, P
             shares[share_count++] =
                 (Share){&plan->claims[plan->count], 0, job->owner_max_cores, usage_of(scheduler, job->owner)};
         shares[share_count - 1].claim_count++;
-        plan->claims[plan->count] = claim_for(scheduler, job);
+        plan->claims[plan->count] = claim_for(scheduler, job, &memory);
         plan->jobs[plan->count++] = *job;
     }
-    plan_deal(shares, share_count, capacity(config), (size_t)config->memory_bytes);
+    plan_deal(shares, share_count, capacity(config), memory);
     return true;
+}
+
+static void make_way(const Config *config, Run *run) {
+    double now = clock_seconds();
+    if (!run->making_way_since)
+        run->making_way_since = now;
+    if (!config->launcher)
+        run_set_suspended(run, true);
+    else if (now >= run->making_way_since + LINGER_SECONDS && is_cheap_to_stop(run))
+        run_stop(run, STOP_TO_REQUEUE, INFINITY);
 }
 
 static void steer_runs(Scheduler *scheduler, const Plan *plan) {
@@ -137,36 +176,67 @@ static void steer_runs(Scheduler *scheduler, const Plan *plan) {
         size_t i = 0;
         while (i < plan->count && plan->jobs[i].id != run->job.id)
             i++;
-        if (i < plan->count && plan->claims[i].dealt > 0)
+        if (i == plan->count) {
+            run_stop(run, STOP_TO_REQUEUE, DISABLED_GRACE_SECONDS);
+        } else if (plan->claims[i].dealt == 0) {
+            make_way(scheduler->setting.config, run);
+        } else {
+            run->making_way_since = 0;
             run_set_cores(run, plan->claims[i].dealt * plan->claims[i].width);
-        else
-            run_stop(run, STOP_TO_REQUEUE, PREEMPTION_GRACE_SECONDS);
+            run_set_suspended(run, false);
+        }
     }
 }
 
-// What the runs hold now, which includes those that the plan has told to stop.
-static SchedulerLoad current_load(const Scheduler *scheduler, bool in_slots) {
+// What the runs hold now, which includes those that have been told to stop.
+static SchedulerLoad current_load(const Scheduler *scheduler) {
     SchedulerLoad load = {0};
     for (const Run *run = scheduler->runs; run; run = run->next) {
         if (run->phase >= RUN_CLOSING)
             continue;
-        if (in_slots)
-            load.cores++;
-        else if (!run->stop || clock_seconds() < run->stop_asked + HANDOVER_SECONDS)
+        if (run->stop ? clock_seconds() < run->stop_asked + HANDOVER_SECONDS : !run->suspended)
             load.cores += run->cores;
-        load.memory_bytes += in_slots ? 0 : (int64_t)run->job.size.memory_bytes;
+        load.memory_bytes += (int64_t)run->job.size.memory_bytes;
     }
     return load;
 }
 
-static void start_runs(Scheduler *scheduler, const Plan *plan) {
+static bool has_free_slot(const Scheduler *scheduler) {
+    int slots = scheduler->setting.config->launcher_slots, held = 0, lingering = 0;
+    for (const Run *run = scheduler->runs; run; run = run->next) {
+        held += run->phase < RUN_CLOSING && !run->making_way_since;
+        lingering += run->phase < RUN_CLOSING && run->making_way_since;
+    }
+    return held < slots && held + lingering < 2 * slots;
+}
+
+// Has suspended runs checkpoint and leave, unless those that are leaving already free enough.
+static void free_memory(Scheduler *scheduler, int64_t bytes) {
+    for (const Run *run = scheduler->runs; run; run = run->next)
+        bytes -= run->stop && run->phase < RUN_CLOSING ? (int64_t)run->job.size.memory_bytes : 0;
+    for (Run *run = scheduler->runs; run && bytes > 0; run = run->next) {
+        if (is_suspended(run) && is_cheap_to_stop(run)) {
+            run_stop(run, STOP_TO_REQUEUE, INFINITY);
+            bytes -= (int64_t)run->job.size.memory_bytes;
+        }
+    }
+}
+
+// Whether the job can start now.
+static bool make_room(Scheduler *scheduler, const Claim *claim) {
     const Config *config = scheduler->setting.config;
+    if (config->launcher)
+        return has_free_slot(scheduler);
+    SchedulerLoad load = current_load(scheduler);
+    int64_t lacking = load.memory_bytes + (int64_t)claim->memory_bytes - config->memory_bytes;
+    free_memory(scheduler, lacking);
+    return load.cores < config->cores && lacking <= 0;
+}
+
+static void start_runs(Scheduler *scheduler, const Plan *plan) {
     for (size_t i = 0; i < plan->count; i++) {
         const Claim *claim = &plan->claims[i];
-        if (claim->dealt == 0 || run_of(scheduler, plan->jobs[i].id))
-            continue;
-        SchedulerLoad load = current_load(scheduler, config->launcher);
-        if (load.cores >= capacity(config) || load.memory_bytes + (int64_t)claim->memory_bytes > config->memory_bytes)
+        if (claim->dealt == 0 || run_of(scheduler, plan->jobs[i].id) || !make_room(scheduler, claim))
             continue;
         Run *run = run_start(&scheduler->setting, &plan->jobs[i], claim->dealt * claim->width);
         if (run) {
@@ -287,7 +357,7 @@ void scheduler_release(Scheduler *scheduler, Hold *hold) {
 
 SchedulerLoad scheduler_load(Scheduler *scheduler) {
     pthread_mutex_lock(&scheduler->lock);
-    SchedulerLoad load = current_load(scheduler, false);
+    SchedulerLoad load = current_load(scheduler);
     pthread_mutex_unlock(&scheduler->lock);
     return load;
 }

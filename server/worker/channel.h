@@ -1,5 +1,5 @@
 // A worker's end of the pipes. A thread of its own reads them, so that the worker hears STOP and CORES while it
-// computes, and never outlives the daemon.
+// computes, can abandon a step, and never outlives the daemon.
 #pragma once
 
 #include <pthread.h>
@@ -13,6 +13,8 @@ typedef struct {
     Blobs blobs;
 } Task;
 
+enum { CHANNEL_NAME_SIZE = 17 };
+
 typedef struct {
     Buffer output; // write frames here, then flush
 
@@ -20,15 +22,21 @@ typedef struct {
     atomic_int cores;
     atomic_bool stop;
 
+    // Past this time of the active clock, the worker says OVERRUN with this `last_step`, and exits.
+    _Atomic double deadline;
+    _Atomic int64_t last_step;
+
     // Private to channel.c.
     int input_fd, output_fd;
     pthread_t reader;
-    pthread_mutex_t lock;
+    char name[CHANNEL_NAME_SIZE];
+    pthread_mutex_t lock, writing;
     pthread_cond_t changed;
     Task waiting; // `header` is NULL when there is none
     bool busy, closed;
 } Channel;
 
+// Says HELLO.
 bool channel_open(Channel *channel, int input_fd, int output_fd);
 
 // Waits for a task, which the caller then frees. False once the input has closed; if it closes during a task, the

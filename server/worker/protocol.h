@@ -17,7 +17,9 @@ typedef enum {
     FRAME_BLOB, // {name: a BlobName}: bytes
 
     // To a worker. Blobs are listed in brackets; `?` marks what may be absent.
-    FRAME_TRAIN,     // {spec, datasets, cores, max_cores, checkpoint_seconds, resume?: the last checkpoint's header}
+    FRAME_CHOSEN,    // {worker}: the answer to HELLO. A launcher may start several workers, and the others fall silent.
+    FRAME_TRAIN,     // {spec, datasets, cores, max_cores, checkpoint_seconds, resume?: the last checkpoint's header,
+                     // last_step?: from OVERRUN}
                      // [dataset?, init?, and to resume: model, state, best?]; `dataset` is the files of all `datasets`,
                      // end to end, as job_datasets_read takes them
     FRAME_CORES,     // {cores}; ignored unless training
@@ -27,17 +29,19 @@ typedef enum {
     FRAME_QUERY,     // {spec, result?, method, name, parameters, step, is_best, max_points} [context, model, body?];
                      // the worker parses and checks the body, and the daemon has checked the parameters
 
-    // From a worker. Training sends STARTED, any of the next three, and ends with STOPPED, FINISHED or FAILED (which
-    // may come at once). Other tasks end with REPLY or FAILED.
-    FRAME_HELLO,      // {version}: its first frame
-    FRAME_STARTED,    // {spec, steps} [context]: the spec is now complete; also sent on resuming
+    // From a worker. Training sends STARTED, any of the next three, and ends with STOPPED, FINISHED, OVERRUN or
+    // FAILED (the last two may come at once). Other tasks end with REPLY or FAILED.
+    FRAME_HELLO,      // {version, worker: a random name}: its first frame
+    FRAME_STARTED,    // {spec, steps} [context?]: the spec is now complete; on resuming, without the context
     FRAME_PROGRESS,   // {step, train_seconds, series: [{name, count}]}: each series' new MetricPoints in turn
     FRAME_SNAPSHOT,   // {step}: the model
-    FRAME_CHECKPOINT, // {step, train_seconds, best_step, best_score?} [model, state, best?]; `best` comes when it is
-                      // older than `model`; best_step == step means that `model` is the best.
+    FRAME_CHECKPOINT, // {step, train_seconds, best_step, best_score?, done?} [model, state, best?]; `best` comes
+                      // when it is older than `model`; best_step == step means that `model` is the best.
                       // Every metric and snapshot up to `step` has been sent.
     FRAME_STOPPED,    // {}: follows a CHECKPOINT
     FRAME_FINISHED,   // {step, train_seconds, best_step, result} [model, best?, context]; `best` as for CHECKPOINT
+    FRAME_OVERRUN,    // {last_step}: a step ran far past the time limit, and the worker exits. A new one can end the
+                      // job at `last_step`, unless that is 0.
     FRAME_REPLY,      // {content_type}: the body
     FRAME_FAILED,     // {code, message, pointer, character}: an Error
     FRAME_TYPE_COUNT,

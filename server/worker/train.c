@@ -3,8 +3,9 @@
 
 #include "api/spec/json.h"
 #include "api/spec/spec.h"
-#include "core/base/clock.h"
 #include "core/base/numbers.h"
+#include "server/worker/active_clock.h"
+#include "server/worker/cadence.h"
 #include "server/worker/pending_metrics.h"
 #include "server/worker/tasks.h"
 
@@ -12,6 +13,8 @@
 static const double PROGRESS_SECONDS = 0.1;
 // Checkpoints start this close and double up to the daemon's interval, so that a young job can be queried.
 static const double FIRST_CHECKPOINT_SECONDS = 1;
+// A step is abandoned this long after the time limit, and not begun if it would end past half of that.
+static const double OVERRUN_SECONDS = 2;
 
 typedef struct {
     Channel *channel;
@@ -19,8 +22,9 @@ typedef struct {
     void *job;
     Team *team;
     int max_cores;
-    int64_t step, steps, log_every, snapshot_every;
-    double train_seconds, max_seconds;
+    int64_t step, steps, checkpoint_step;
+    Cadence logs, snapshots;
+    double train_seconds, max_seconds, last_step_seconds, checkpoint_train_seconds;
     bool done;
     PendingMetrics metrics;
     Buffer best; // empty until a step is scored
@@ -83,7 +87,11 @@ static void send_checkpoint(Training *training) {
     send_models(training, buffer_bytes(&latest));
     buffer_free(&latest);
     send_blob(training, BLOB_STATE, training->kind->save_state);
-    send_frame(training, FRAME_CHECKPOINT, position_header(training));
+    json_t *header = position_header(training);
+    training->channel->output.failed |= training->done && json_object_set_new(header, "done", json_true()) != 0;
+    send_frame(training, FRAME_CHECKPOINT, header);
+    training->checkpoint_step = training->step;
+    training->checkpoint_train_seconds = training->train_seconds;
 }
 
 static void follow_cores(Training *training) {
@@ -109,8 +117,9 @@ static bool create_job(Training *training, Task *task, json_t *spec, Error *erro
 }
 
 static bool resume(Training *training, const Task *task, const json_t *checkpoint, Error *error) {
-    training->step = (int64_t)json_number_at(checkpoint, "step", 0);
-    training->train_seconds = json_number_at(checkpoint, "train_seconds", 0);
+    training->step = training->checkpoint_step = (int64_t)json_number_at(checkpoint, "step", 0);
+    training->done = json_is_true(json_object_get(checkpoint, "done"));
+    training->train_seconds = training->checkpoint_train_seconds = json_number_at(checkpoint, "train_seconds", 0);
     training->best_step = (int64_t)json_number_at(checkpoint, "best_step", 0);
     training->best_score = json_number_at(checkpoint, "best_score", INFINITY);
     if (isfinite(training->best_score)) {
@@ -125,21 +134,28 @@ static bool resume(Training *training, const Task *task, const json_t *checkpoin
 
 static bool start(Training *training, Task *task, Error *error) {
     json_t *spec = json_object_get(task->header, "spec");
-    training->next_progress = clock_seconds() + PROGRESS_SECONDS;
+    training->next_progress = active_clock_seconds() + PROGRESS_SECONDS;
     if (!create_job(training, task, spec, error))
         return false;
-    training->log_every = (int64_t)json_number_at(spec, "train.log_every", 1);
-    training->snapshot_every = (int64_t)json_number_at(spec, "train.snapshot_every", 0);
+    training->logs = (Cadence){.every = (int64_t)json_number_at(spec, "train.log_every", 1),
+                               .steps = training->steps,
+                               .usual_count = SPEC_USUAL_SERIES_POINTS,
+                               .most = SPEC_MAX_SERIES_POINTS};
+    training->snapshots = (Cadence){.every = (int64_t)json_number_at(spec, "train.snapshot_every", 0),
+                                    .steps = training->steps,
+                                    .usual_count = SPEC_USUAL_SNAPSHOTS,
+                                    .most = SPEC_MAX_SNAPSHOTS};
     training->max_seconds = json_number_at(spec, "train.max_seconds", INFINITY);
     training->longest_checkpoint_gap = json_number_at(task->header, "checkpoint_seconds", INFINITY);
     training->checkpoint_gap = fmin(FIRST_CHECKPOINT_SECONDS, training->longest_checkpoint_gap);
-    send_blob(training, BLOB_CONTEXT, training->kind->save_context);
-    send_frame(training, FRAME_STARTED, json_pack("{sO sI}", "spec", spec, "steps", (json_int_t)training->steps));
-
     const json_t *checkpoint = json_object_get(task->header, "resume");
-    bool ready = !json_is_object(checkpoint) || resume(training, task, checkpoint, error);
+    if (!checkpoint)
+        send_blob(training, BLOB_CONTEXT, training->kind->save_context);
+    send_frame(training, FRAME_STARTED, json_pack("{sO sI}", "spec", spec, "steps", (json_int_t)training->steps));
+    training->steps = (int64_t)json_number_at(task->header, "last_step", (double)training->steps);
+    bool ready = !checkpoint || resume(training, task, checkpoint, error);
     blobs_free(&task->blobs);
-    training->next_checkpoint = clock_seconds() + training->checkpoint_gap;
+    training->next_checkpoint = active_clock_seconds() + training->checkpoint_gap;
     return ready;
 }
 
@@ -152,33 +168,56 @@ static void keep_if_best(Training *training, double score) {
     training->best_step = training->step;
 }
 
+static double time_share(const Training *training) {
+    return fmin(training->train_seconds / training->max_seconds, 1);
+}
+
+static bool is_out_of_time(const Training *training) {
+    double left = training->max_seconds - training->train_seconds;
+    return left <= 0 || training->last_step_seconds > left + OVERRUN_SECONDS / 2;
+}
+
+// If the step is abandoned, the job ends at its last checkpoint. Before the first, the steps are quick to take again.
+static bool time_step(Training *training, StepReport *report, double *now, Error *error) {
+    Channel *channel = training->channel;
+    double started = active_clock_seconds();
+    bool limited = isfinite(training->max_seconds);
+    if (limited) {
+        channel->last_step = training->checkpoint_step ? training->checkpoint_step : training->step;
+        channel->deadline = started + training->max_seconds - training->train_seconds + OVERRUN_SECONDS;
+    }
+    bool stepped = training->kind->step(training->job, training->team, report, error);
+    if (limited)
+        channel->deadline = INFINITY;
+    *now = active_clock_seconds();
+    training->last_step_seconds = fmax(*now - started, 0);
+    training->train_seconds += training->last_step_seconds;
+    return stepped;
+}
+
 static bool take_step(Training *training, double *now, Error *error) {
     StepReport report; // its list of metrics is too long to clear in a step of three microseconds
     report.step = training->step + 1;
-    report.logging = report.step == 1 || report.step == training->steps ||
-                     spec_interval_due(report.step, training->log_every, training->steps, SPEC_MAX_SERIES_POINTS);
-    report.time_share = training->train_seconds / training->max_seconds;
+    report.time_share = time_share(training);
+    report.logging = cadence_is_due(&training->logs, report.step, report.time_share) || report.step == 1 ||
+                     report.step == training->steps;
     report.done = report.scored = false;
     report.metric_count = 0;
-
-    double started = clock_seconds();
-    if (!training->kind->step(training->job, training->team, &report, error))
+    if (!time_step(training, &report, now, error))
         return false;
-    *now = clock_seconds();
-    training->train_seconds += *now - started;
     training->step = report.step;
-    training->done = report.done || training->train_seconds >= training->max_seconds;
+    training->done = report.done || is_out_of_time(training);
 
     pending_metrics_add(&training->metrics, &report);
     if (report.scored)
         keep_if_best(training, report.score);
-    if (spec_interval_due(training->step, training->snapshot_every, training->steps, SPEC_MAX_SNAPSHOTS))
+    if (cadence_is_due(&training->snapshots, training->step, time_share(training)))
         send_snapshot(training);
     return true;
 }
 
 static void report_when_due(Training *training, double now) {
-    if (now >= training->next_checkpoint) {
+    if (now + training->last_step_seconds >= training->next_checkpoint) { // the next step would pass it
         send_checkpoint(training);
         training->checkpoint_gap = fmin(2 * training->checkpoint_gap, training->longest_checkpoint_gap);
         training->next_checkpoint = now + training->checkpoint_gap;
@@ -202,10 +241,14 @@ static json_t *judge_best(Training *training, Error *error) {
 }
 
 static bool finish(Training *training, Error *error) {
-    send_metrics(training);
+    // Scoring a long job takes a while too, and a restart meanwhile should cost no training.
+    if (training->train_seconds - training->checkpoint_train_seconds >= FIRST_CHECKPOINT_SECONDS)
+        send_checkpoint(training);
+    else
+        send_metrics(training);
+    if (training->train_seconds >= PROGRESS_SECONDS || active_clock_seconds() >= training->next_progress)
+        channel_flush(training->channel);
     Buffer latest = save(training, training->kind->save_model);
-    if (training->train_seconds >= PROGRESS_SECONDS)
-        channel_flush(training->channel); // scoring a long job takes a while too
     json_t *result = judge_best(training, error);
     if (result) {
         send_models(training, buffer_bytes(&latest));
@@ -219,7 +262,7 @@ static bool finish(Training *training, Error *error) {
 }
 
 static bool train(Training *training, Error *error) {
-    for (double now = clock_seconds(); !training->done && training->step < training->steps;) {
+    for (double now = active_clock_seconds(); !training->done && training->step < training->steps;) {
         if (training->channel->stop) {
             send_checkpoint(training);
             send_frame(training, FRAME_STOPPED, json_object());

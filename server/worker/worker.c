@@ -8,7 +8,7 @@
 
 #include "core/base/clock.h"
 #include "core/kernels/kernels.h"
-#include "server/version.h"
+#include "server/worker/active_clock.h"
 #include "server/worker/tasks.h"
 
 // After a task this long, memory goes back to the system. Shorter ones use little, and the next would fault it in
@@ -31,8 +31,6 @@ static bool do_task(Channel *channel, Task *task, Error *error) {
 }
 
 static void serve(Channel *channel) {
-    frame_write(&channel->output, FRAME_HELLO, json_pack("{ss}", "version", FIELDWORK_VERSION), (Bytes){0});
-    channel_flush(channel);
     for (Task task; channel_next_task(channel, &task);) {
         double started = clock_seconds();
         Error error = {0};
@@ -49,6 +47,7 @@ int worker_main(void) {
     // Ctrl-C reaches the whole process group, but the daemon decides how its workers stop.
     signal(SIGINT, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
+    active_clock_start();
     mallopt(M_ARENA_MAX, 1); // malloc_trim would not shrink an arena of the reader thread's own
     kernels_flush_denormals();
     // Frames get a descriptor of their own, since LAPACK prints its complaints on stdout.

@@ -1,12 +1,13 @@
 // Limits, and clients that are slow, stall or vanish.
 #include <arpa/inet.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "core/base/clock.h"
-#include "tests/support/daemon.h"
+#include "tests/support/durability.h"
 
 enum { MAX_WAITING = 20, PATIENCE_SECONDS = 60 };
 
@@ -243,6 +244,24 @@ TEST(a_query_past_its_deadline_is_stopped) {
     run_job(ADMIN, QUICK_JOB);
 }
 
+// Stopping the only worker makes its query as slow as any.
+TEST(a_query_whose_client_has_gone_is_dropped) {
+    int job = id_of(run_job(ADMIN, QUICK_JOB));
+    strcpy(DAEMON->flags, "--query-seconds 300");
+    daemon_restart(DAEMON);
+    pid_t worker;
+    assert_int_equal(daemon_workers(DAEMON, &worker, 1), 1);
+    kill(worker, SIGSTOP);
+    char request[64];
+    snprintf(request, sizeof request, "GET /jobs/%d/predictions", job);
+    int fd = begin_request(ADMIN, request, 0);
+    assert_int_equal(poll(&(struct pollfd){fd, POLLIN}, 1, 200), 0);
+    close(fd);
+    for (double until = clock_seconds() + PATIENCE_SECONDS; daemon_workers(DAEMON, &worker, 1) > 0; usleep(2000))
+        require(clock_seconds() < until, "the query still has its worker");
+    assert_status(http_get(ADMIN, "/jobs/%d/predictions", job), 200);
+}
+
 TEST(the_points_in_a_query_are_limited_by_a_flag) {
     int job = id_of(run_job(ADMIN, QUICK_JOB));
     strcpy(DAEMON->flags, "--max-query-points 3");
@@ -300,6 +319,7 @@ int main(void) {
         cmocka_unit_test(a_request_that_drips_is_closed_but_an_upload_is_not),
         cmocka_unit_test(stalled_clients_make_way_when_connections_run_short),
         cmocka_unit_test(a_query_past_its_deadline_is_stopped),
+        cmocka_unit_test(a_query_whose_client_has_gone_is_dropped),
         cmocka_unit_test(the_points_in_a_query_are_limited_by_a_flag),
         cmocka_unit_test(a_query_or_an_upload_past_the_memory_limit_is_stopped),
         cmocka_unit_test(unread_replies_are_limited_for_each_user),

@@ -1,13 +1,26 @@
-"""How promptly a busy daemon serves a newcomer and stops a job, and how it copes with very many jobs."""
+"""How promptly a busy daemon serves a newcomer and stops a job, what users cost each other, and very many jobs."""
 
+import contextlib
+import os
 import statistics
 import sys
+import threading
 import time
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from tests.support import report
 from tests.support.client import Client
 from tests.support.daemon import Daemon
-from tests.support.service import ENDLESS_AETHER, ENDLESS_PINN, SPRING, await_training, every_core_training
+from tests.support.service import (
+    ENDLESS_AETHER,
+    ENDLESS_PINN,
+    SPRING,
+    await_training,
+    every_core_training,
+    make_table,
+    process_folders,
+)
 
 LONG_JOBS = {"PINN": ENDLESS_PINN, "Aether": ENDLESS_AETHER}
 SWEEP_JOBS, LARGEST_SWEEP = 1000, 10_000
@@ -74,7 +87,106 @@ def time_listings(admin, user, label):
         report.figure(f"GET {path}, {label}", admin.median_milliseconds("GET", path), "ms")
 
 
+@contextlib.contextmanager
+def repeating(action: Callable[[], Any], pause: float) -> Iterator[list[Any]]:
+    """Calls `action` again and again in a thread, and collects what it returns."""
+    results, over = [], threading.Event()
+
+    def repeat() -> None:
+        while not over.wait(pause):
+            results.append(action())
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield results
+    finally:
+        over.set()
+        thread.join()
+
+
+def cpu_seconds(daemon: Daemon) -> float:
+    """Of the worker that has used most."""
+    stats = [(folder / "stat").read_text().rpartition(")")[2].split() for folder in process_folders(daemon)[1:]]
+    return max(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+
+def time_under_stream() -> None:
+    fit = {"kind": "pinn", "equations": ["x'' + k*x = 0"], "unknowns": ["k"]}
+    jobs = {
+        "a fit to 30 MB": lambda admin: (
+            fit | {"data": {"dataset": admin.upload(make_table(3 * 10**7)), "columns": {"t": 1, "x": 2}}}
+        ),
+        "lorentz-paper": lambda _: {"preset": "lorentz-paper", "train": {"steps": 100}},
+    }
+    for name, make_spec in jobs.items():
+        for label, pause in (("ten a second", 0.1), ("back to back", 0)):
+            with Daemon("--cores", "1") as daemon:
+                spec = make_spec(Client(daemon))
+                daemon.stop()  # new workers have used no CPU time
+                daemon.start()
+                admin = Client(daemon)
+                newcomer = admin.add_user("newcomer")
+                with repeating(lambda client=newcomer: client.run(SPRING), pause):
+                    admin.run(spec)
+                    ratio = admin.seconds / cpu_seconds(daemon)
+            report.at_most(f"{name} among springs {label}: time over CPU time", ratio, "x", 1.5)
+
+
+def time_submissions_during(label: str, other: Client, action: Callable[[], Any]) -> Any:
+    def submit() -> float:
+        other.call("POST", "/jobs", SPRING)
+        return other.seconds
+
+    with repeating(submit, 0.005) as times:
+        outcome = action()
+        time.sleep(0.05)
+    report.at_most(f"a submission while another user {label}, worst", 1e3 * max(times), "ms", 250)
+    return outcome
+
+
+def time_write_lock() -> None:
+    large = {"preset": "spring-tutorial", "train": {"hidden": [1024] * 3, "steps": 40, "snapshot_every": 1}}
+    times = [row / 1000 for row in range(50_000)]
+    inline = {"kind": "pinn", "equations": ["x' = -k*x"], "unknowns": ["k"], "data": {"t": times, "x": times}}
+    with Daemon("--cores", "1") as daemon:
+        admin = Client(daemon)
+        other = admin.add_user("other")
+        model = time_submissions_during("stores 40 models of 8 MB", other, lambda: admin.run(large))["id"]
+        admin.call("POST", "/jobs", ENDLESS_PINN)  # keeps the sweeps queued
+        sweeps = {
+            "100 jobs from an 8 MB model": seeds(100) | {"base": large | {"init": {"job": model}}},
+            "100 jobs of 0.7 MB": seeds(100) | {"base": inline},
+            "9,999 jobs": seeds(LARGEST_SWEEP - 1),
+        }
+        for name, body in sweeps.items():
+            sweep = time_submissions_during(f"submits {name}", other, lambda b=body: admin.call("POST", "/sweeps", b))
+            path = f"/sweeps/{sweep['id']}"
+            time_submissions_during("cancels them", other, lambda p=path: admin.fetch("POST", f"{p}/cancel"))
+            time_submissions_during("deletes them", other, lambda p=path: admin.fetch("DELETE", p))
+        time_submissions_during("deletes 40 models", other, lambda: admin.fetch("DELETE", f"/jobs/{model}"))
+
+
+def time_query_among_slow_ones() -> None:
+    wide = {"preset": "spring-tutorial", "train": {"hidden": [1024] * 4, "steps": 1}}
+    with Daemon("--cores", "1") as daemon, contextlib.ExitStack() as stack:
+        admin = Client(daemon)
+        slow, quick = admin.run(wide)["id"], admin.run(SPRING)["id"]
+        admin.call("PATCH", f"/jobs/{slow}", {"shared": True})
+        for name in ("first", "second"):
+            headers = admin.add_user(name).headers
+            for _ in range(4):
+                connection = stack.enter_context(contextlib.closing(Client(daemon).connection))
+                connection.request("GET", f"/jobs/{slow}/predictions?points=100000", headers=headers)
+        time.sleep(0.3)
+        admin.fetch("GET", f"/jobs/{quick}/plot.svg")
+    report.at_most("a third user's plot while two have slow queries open", 1e3 * admin.seconds, "ms", 1000, 100)
+
+
 def main():
+    time_under_stream()
+    time_write_lock()
+    time_query_among_slow_ones()
     with Daemon() as daemon:
         admin = Client(daemon)
         time_newcomer(admin, admin.add_user("newcomer"))

@@ -1,12 +1,13 @@
 """Jobs on a real Slurm cluster, through --launcher."""
 
+import httpx
 import pytest
 
 from fieldwork import Client
 from tests.support.daemon import Daemon
 from tests.support.waiting import eventually
 
-LAUNCHER = ("--launcher", "srun -c {cores} --mem {megabytes}", "--launcher-slots", "3", "--cores", "2")
+LAUNCHER = ("--launcher", "srun -n1 -c {cores} --mem {megabytes}", "--launcher-slots", "3", "--cores", "2")
 ENDLESS = {"preset": "spring-tutorial", "train": {"steps": 10**11}}
 LONG = {"preset": "spring-tutorial", "train": {"steps": 300_000, "snapshot_every": 50_000}}
 AETHER = {
@@ -102,3 +103,23 @@ def test_a_job_that_slurm_refuses_fails_and_the_log_says_why(cluster):
         job = client.submit({"preset": "spring"})
         assert "before the job began" in eventually(lambda: job.refresh().error)
         assert "invalid partition" in daemon.log()
+
+
+def test_a_second_task_on_the_node_does_no_work(cluster):
+    with Daemon("--launcher", "srun -n2") as daemon, Client(daemon.url, daemon.token) as client:
+        assert record(client.submit(LONG).wait(timeout=40)) == local_record(LONG)
+        assert "spare worker" in daemon.log()
+
+
+def test_a_job_with_heavy_output_frees_its_allocation_when_it_pauses(cluster, daemon, client):
+    client.submit({"preset": "spring"}).wait(timeout=40)
+    httpx.patch(
+        f"{daemon.url}/users/admin",
+        json={"max_storage_bytes": 3_000_000},
+        headers={"Authorization": f"Bearer {daemon.token}"},
+        trust_env=False,
+    ).raise_for_status()
+    train = {"steps": 10**7, "log_every": 1, "snapshot_every": 1, "hidden": [256, 256, 256]}
+    job = client.submit({"preset": "spring-tutorial", "train": train})
+    eventually(lambda: job.refresh().state == "paused")
+    eventually(lambda: not cluster.queue())

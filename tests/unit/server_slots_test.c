@@ -6,15 +6,19 @@ enum { ADA = 1, EMMY, LISE };
 
 static const double AT_ONCE = 0;
 
-TEST(no_user_gets_every_slot) {
+TEST(no_user_gets_every_slot_and_every_user_gets_one) {
     Slots slots = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 3, 100};
     Slot *first = slots_claim(&slots, (Slot){ADA}, AT_ONCE);
     assert_non_null(slots_claim(&slots, (Slot){ADA}, AT_ONCE));
     assert_null(slots_claim(&slots, (Slot){ADA}, AT_ONCE));
     assert_non_null(slots_claim(&slots, (Slot){EMMY}, AT_ONCE));
-    assert_null(slots_claim(&slots, (Slot){LISE}, AT_ONCE));
+    assert_null(slots_claim(&slots, (Slot){EMMY}, AT_ONCE));
+    Slot *spare = slots_claim(&slots, (Slot){LISE}, AT_ONCE);
+    assert_non_null(spare);
     slots_release(&slots, first);
-    assert_non_null(slots_claim(&slots, (Slot){LISE}, AT_ONCE));
+    assert_null(slots_claim(&slots, (Slot){EMMY}, AT_ONCE));
+    slots_release(&slots, spare);
+    assert_non_null(slots_claim(&slots, (Slot){EMMY}, AT_ONCE));
 }
 
 TEST(memory_is_admitted_and_the_largest_goes_when_it_runs_short) {
@@ -31,7 +35,7 @@ TEST(memory_is_admitted_and_the_largest_goes_when_it_runs_short) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_user_gets_every_slot),
+        cmocka_unit_test(no_user_gets_every_slot_and_every_user_gets_one),
         cmocka_unit_test(memory_is_admitted_and_the_largest_goes_when_it_runs_short),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

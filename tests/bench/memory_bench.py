@@ -1,0 +1,102 @@
+"""Each kind's estimate of a job's memory, against its worker's peak. Names on the command line pick cases."""
+
+import contextlib
+import math
+import re
+import sqlite3
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tests.cases import tracks
+from tests.support import report
+from tests.support.client import Client
+from tests.support.daemon import Daemon
+from tests.support.service import make_table, process_folders
+
+Case = tuple[dict[str, Any], bytes | None]  # a spec, and the file for its data.dataset
+
+MOST_TIMES_THE_PEAK = 3
+BRIEFLY = {"max_seconds": 2}
+
+
+def preset(name: str, **changes: Any) -> Case:
+    return {"preset": name, "train": BRIEFLY} | changes, None
+
+
+def swing(size: int) -> Case:
+    spec = {"kind": "pinn", "equations": ["x'' + c*x' + k*x = 0"], "unknowns": ["c", "k"]}
+    return spec | {"data": {"columns": {"t": "t", "x": "x"}}}, make_table(size)
+
+
+def long_solution(cycles: int) -> Case:
+    spec = {"kind": "pinn", "equations": ["x'' + sin(x) = 0"], "conditions": ["x(0) = 1", "x'(0) = 0"]}
+    return spec | {"domain": [0, 2 * math.pi * cycles]}, None
+
+
+def tracked(name: str) -> Case:
+    case = tracks.make(name)
+    return case.job() | {"train": BRIEFLY}, case.csv()
+
+
+def orbits(objects: int, frames: int) -> Case:
+    rows = (
+        b"%d,%d,%.5f,%.5f\n"
+        % (frame, i, (1 + i / 9) * math.cos(i + frame / 20), (1 + i / 9) * math.sin(i + frame / 20))
+        for frame in range(frames)
+        for i in range(objects)
+    )
+    columns = {"time": "t", "object": "id", "position": ["x", "y"]}
+    return {"kind": "aether", "data": {"columns": columns}, "train": BRIEFLY}, b"t,id,x,y\n" + b"".join(rows)
+
+
+CASES: dict[str, Callable[[], Case]] = {
+    "pinn spring": partial(preset, "spring"),
+    "pinn van-der-pol": partial(preset, "van-der-pol"),
+    "pinn adam": partial(preset, "spring-tutorial"),
+    "pinn 1,000 cycles": partial(long_solution, 1000),
+    "pinn 1 MB table": partial(swing, 10**6),
+    "pinn 10 MB table": partial(swing, 10**7),
+    "aether electrostatic-quick": partial(preset, "electrostatic-quick"),
+    "aether lorentz-paper": partial(preset, "lorentz-paper", data={"simulate": {"scenes": 400}}),
+    **{f"aether {name}": partial(tracked, name) for name in list(tracks.CASES)[:2]},
+    "aether 0.3 MB table": partial(orbits, 20, 600),
+    "aether 5 MB table": partial(orbits, 100, 2000),
+}
+
+
+def peak_bytes(daemon: Daemon) -> int:
+    statuses = ((folder / "status").read_text() for folder in process_folders(daemon)[1:])
+    return max(1024 * int(size) for status in statuses for size in re.findall(r"VmHWM:\s+(\d+)", status))
+
+
+def estimated_bytes(daemon: Daemon) -> int:
+    with contextlib.closing(sqlite3.connect(daemon.folder / "data/fieldwork.db")) as database:
+        return database.execute("SELECT memory_bytes FROM jobs").fetchone()[0]
+
+
+def compare(name: str, spec: dict[str, Any], file: bytes | None) -> None:
+    with Daemon() as daemon:
+        if file:
+            spec["data"]["dataset"] = Client(daemon).upload(file)
+            daemon.stop()  # or the peak might be that of reading the upload
+            daemon.start()
+        Client(daemon).run(spec)
+        peak, estimate = peak_bytes(daemon), estimated_bytes(daemon)
+    label = f"{name}: {estimate / 1e6:.0f} MB estimated over {peak / 1e6:.0f} MB"
+    if estimate < peak:
+        report.at_least(label, estimate / peak, "x", 1)
+    else:
+        report.at_most(label, estimate / peak, "x", MOST_TIMES_THE_PEAK)
+
+
+def main() -> int:
+    for name, make_case in CASES.items():
+        if all(word in name for word in sys.argv[1:]):
+            compare(name, *make_case())
+    return report.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
