@@ -73,10 +73,9 @@ static bool queue_all(const Staging *staging, Db *db, const IdempotencyKey *key,
             return false;
     }
     int64_t sweep = made->type == OBJECT_SWEEP ? add_sweep(db, request) : 0;
-    BUFFER_EACH(int64_t, job, &staging->ids) {
-        jobs_queue_staged(db, *job, sweep);
-        made->id = sweep ? sweep : *job;
-    }
+    const int64_t *ids = BUFFER_ITEMS(int64_t, &staging->ids);
+    jobs_queue_staged(db, ids, staged_count(staging), sweep);
+    made->id = sweep ? sweep : ids[0];
     if (key->key)
         objects_remember(db, key, *made);
     return true;

@@ -24,8 +24,14 @@ int64_t jobs_stage(Db *db, int64_t owner, int64_t init_model, const NewJob *job)
     return id;
 }
 
-void jobs_queue_staged(Db *db, int64_t job, int64_t sweep) {
-    db_run(db, "UPDATE jobs SET state = 'queued', sweep = ? WHERE id = ?", DB_VALUES(DB_ID(sweep), DB_INTEGER(job)));
+// A statement for each run of ids is several times quicker than one for each job.
+void jobs_queue_staged(Db *db, const int64_t *jobs, size_t count, int64_t sweep) {
+    for (size_t first = 0, last = 0; first < count; first = ++last) {
+        while (last + 1 < count && jobs[last + 1] == jobs[last] + 1)
+            last++;
+        db_run(db, "UPDATE jobs SET state = 'queued', sweep = ? WHERE id BETWEEN ? AND ?",
+               DB_VALUES(DB_ID(sweep), DB_INTEGER(jobs[first]), DB_INTEGER(jobs[last])));
+    }
 }
 
 void jobs_write_given_spec(Db *db, int64_t job, Buffer *out) {

@@ -17,7 +17,7 @@ typedef struct {
 
 // A staged job is stored, but nobody sees it until it is queued. `init_model` is a blob, and it and `sweep` may be 0.
 int64_t jobs_stage(Db *db, int64_t owner, int64_t init_model, const NewJob *job);
-void jobs_queue_staged(Db *db, int64_t job, int64_t sweep);
+void jobs_queue_staged(Db *db, const int64_t *jobs, size_t count, int64_t sweep);
 // Null for a job from before these were kept.
 void jobs_write_given_spec(Db *db, int64_t job, Buffer *out);
 // `tags` and `grid` are JSON.

@@ -249,6 +249,7 @@ TEST(a_query_whose_client_has_gone_is_dropped) {
     int job = id_of(run_job(ADMIN, QUICK_JOB));
     strcpy(DAEMON->flags, "--query-seconds 300");
     daemon_restart(DAEMON);
+    assert_status(http_get(ADMIN, "/jobs/%d/predictions", job), 200);
     pid_t worker;
     assert_int_equal(daemon_workers(DAEMON, &worker, 1), 1);
     kill(worker, SIGSTOP);
