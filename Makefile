@@ -10,16 +10,19 @@
 SANITIZE ?=
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
 PYTHON ?= /usr/bin/python3
-PYTHON_TOOLS ?= build/python-tools
+PYTHON_TOOLS ?= $(if $(and $(shell command -v ruff),$(shell command -v mypy)),,build/python-tools)
 DYGRAPHS ?= /usr/share/javascript/dygraphs
 MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
+
+TOO_OLD := $(if $(filter clean uninstall dist,$(MAKECMDGOALS)),,$(shell .ci/check-versions '$(CC)'))
+$(if $(TOO_OLD),$(error $(TOO_OLD) Debian 12 and Ubuntu 24.04 are new enough; elsewhere, use docker/Dockerfile))
 
 BUILD_PACKAGES = gcc g++ libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev libsodium-dev libcsv-dev \
 	libzip-dev libicu-dev libarchive-dev libxml2-dev liblapacke-dev libopenblas-serial-dev libgsl-dev libjs-dygraphs curl
 TEST_PACKAGES = libcmocka-dev libcurl4-openssl-dev jq openssl python3-pytest python3-jsonschema python3-httpx python3-numpy \
 	python3-pandas python3-tqdm python3-pip python3-setuptools python3-wheel git
 BROWSER_PACKAGES = chromium chromium-driver python3-selenium fonts-dejavu-core
-LINT_PACKAGES = clang-format clang-tidy $(if $(shell command -v npm),,npm)
+LINT_PACKAGES = clang-format clang-tidy python3-typeshed $(if $(shell command -v npm),,npm)
 
 # Declarations name their first fields by position and leave the rest zero, hence the one warning left out.
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(WERROR)
@@ -162,17 +165,19 @@ lint:
 	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
 	@$(MAKE) lint-c $(if $(ONLY),,lint-python lint-js)
 
-lint-python: $(PYTHON_TOOLS)/bin/mypy
-	@$(PYTHON_TOOLS)/bin/ruff check --quiet .
-	@$(PYTHON_TOOLS)/bin/ruff format --quiet --diff .
-	@$(PYTHON_TOOLS)/bin/mypy --strict --cache-dir build/mypy clients/python/src
+TOOLS_BIN = $(if $(PYTHON_TOOLS),$(PYTHON_TOOLS)/bin/)
+
+lint-python: $(if $(PYTHON_TOOLS),$(TOOLS_BIN)mypy)
+	@$(TOOLS_BIN)ruff check --quiet .
+	@$(TOOLS_BIN)ruff format --quiet --diff .
+	@$(TOOLS_BIN)mypy --strict --cache-dir build/mypy $(if $(PYTHON_TOOLS),,--python-executable $(PYTHON)) clients/python/src
 
 lint-js: .ci/lint/node_modules
 	@$</.bin/eslint --config .ci/lint/eslint.config.js clients/dashboard
 	@$</.bin/prettier --print-width 120 --log-level warn --check 'clients/dashboard/**/*.{js,css}'
 	@$</.bin/tsc --project .ci/lint
 
-# Debian 12 has no ruff.
+# Unless both are installed, since Debian 12 has no ruff.
 $(PYTHON_TOOLS)/bin/mypy:
 	micromamba create -y -q -p $(abspath $(PYTHON_TOOLS)) -c conda-forge python=3.12 ruff mypy numpy httpx types-tqdm
 

@@ -6,6 +6,8 @@ here=$(cd "$(dirname "$0")" && pwd) root=$(realpath "$1")
 strip "$root/usr/bin/fieldworkd"
 gzip -9n "$root/usr/share/man/man1/fieldworkd.1"
 install -D -m 644 "$here/fieldwork.default" "$root/etc/default/fieldwork"
+docs=$root/usr/share/doc/fieldwork
+sed -n '/^## Libraries/,/^## /{/^## /!p}' "$docs/docs/sources.md" >"$docs/copyright"
 install -D -t "$root/DEBIAN" "$here/postinst" "$here/prerm" "$here/postrm"
 echo /etc/default/fieldwork >"$root/DEBIAN/conffiles"
 

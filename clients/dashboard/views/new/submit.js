@@ -25,7 +25,7 @@ function starter() {
 /** @param {Json} spec */
 function showCurl(spec) {
   const url = new URL("jobs", document.baseURI);
-  const command = `curl --oauth2-bearer "$FIELDWORK_TOKEN" --json @- '${url}' <<'JSON'\n${pretty(spec)}\nJSON`;
+  const command = `curl --oauth2-bearer "$FIELDWORK_TOKEN" -d @- '${url}' <<'JSON'\n${pretty(spec)}\nJSON`;
   showDialog("This job with curl", codeBlock(command), div("help", "Set FIELDWORK_TOKEN to your token first."));
 }
 
