@@ -18,7 +18,7 @@ TOO_OLD := $(if $(filter clean uninstall dist,$(MAKECMDGOALS)),,$(shell .ci/chec
 $(if $(TOO_OLD),$(error $(TOO_OLD) Debian 12 and Ubuntu 24.04 are new enough; elsewhere, use docker/Dockerfile))
 
 BUILD_PACKAGES = gcc g++ libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev libsodium-dev libcsv-dev \
-	libzip-dev libicu-dev libarchive-dev libxml2-dev liblapacke-dev libopenblas-serial-dev libgsl-dev libjs-dygraphs curl
+	libicu-dev libarchive-dev libxml2-dev zlib1g-dev liblapacke-dev libopenblas-serial-dev libgsl-dev libjs-dygraphs curl
 TEST_PACKAGES = libcmocka-dev libcurl4-openssl-dev jq openssl python3-pytest python3-jsonschema python3-httpx python3-numpy \
 	python3-pandas python3-tqdm python3-pip python3-setuptools python3-wheel git
 BROWSER_PACKAGES = chromium chromium-driver python3-selenium fonts-dejavu-core
@@ -26,11 +26,11 @@ LINT_PACKAGES = clang-format clang-tidy python3-typeshed $(if $(shell command -v
 
 # Declarations name their first fields by position and leave the rest zero, hence the one warning left out.
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(WERROR)
-LIBRARIES = libmicrohttpd jansson sqlite3 libsodium libzip icu-uc icu-i18n lapacke openblas
+LIBRARIES = libmicrohttpd jansson sqlite3 libsodium libarchive zlib libxml-2.0 icu-uc icu-i18n lapacke openblas
 CFLAGS ?= -O2 -g
 SANITIZE_address = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_thread = -fsanitize=thread
-LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(WARNINGS)
+LANGUAGE = -std=c11 -D_GNU_SOURCE -I. -isystem /usr/include/libxml2 $(WARNINGS)
 COMPILE = $(CC) $(LANGUAGE) -fno-math-errno -pthread $(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(SANITIZE)) -MMD -MP
 # Debian prefers a threaded OpenBLAS at run time when one is installed, and that would take cores no job was given.
 SERIAL_BLAS = -Wl,--disable-new-dtags,-rpath,/usr/lib/$(shell $(CC) -print-multiarch)/openblas-serial

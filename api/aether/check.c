@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "api/aether/source.h"
+#include "api/formats/dataset.h"
 #include "api/spec/json.h"
 #include "core/base/numbers.h"
 
@@ -108,7 +109,7 @@ static bool outline_source(json_t *spec, const json_t *summary, const AetherSett
         return FAIL_NO_MEMORY(error);
     if (!check_frames(&thinning, error) || !check_split(split, error))
         return false;
-    if (json_equals_at(summary, "format", "table"))
+    if (dataset_is_table(summary))
         return table_tracks_outline(spec, summary, outline, error);
     return refuse_table_options(spec, error) &&
            (summary ? npz_tracks_outline(summary, &thinning, outline, error)

@@ -96,8 +96,8 @@ static bool read_tracks(Source *source, const JobInput *input, Team *team, Arena
         source->rows_read = simulation.scenes * SIMULATE_FRAMES * simulation.objects;
         return simulate_tracks(&source->tracks, &simulation, &thinning, spec_hides_classes(input->spec), team, error);
     }
-    bool read = dataset_is_archive(input->datasets.items->file) ? npz_tracks_load(source, input, &thinning, error)
-                                                                : table_tracks_load(source, input, &thinning, error);
+    bool read = !dataset_is_table(input->datasets.items->summary) ? npz_tracks_load(source, input, &thinning, error)
+                                                                  : table_tracks_load(source, input, &thinning, error);
     return read && check_linked(source, input->spec, error) && check_varies(source, error) &&
            check_crowding(&source->tracks, error) && check_velocity_units(&source->tracks, error);
 }

@@ -265,8 +265,7 @@ static bool build_tracks(Source *source, Reading *reading, const json_t *spec, c
 bool table_tracks_load(Source *source, const JobInput *input, const Thinning *thinning, Error *error) {
     Reading reading = {0};
     list_columns(input->spec, &reading.columns);
-    if (!table_read(input->datasets.items->file, input->datasets.items->encoding, reading.columns.requests,
-                    reading.columns.count, &reading.table, error))
+    if (!table_read(input->datasets.items, reading.columns.requests, reading.columns.count, &reading.table, error))
         return false;
     bool ok = build_tracks(source, &reading, input->spec, thinning, error);
     arena_free(&reading.arena);

@@ -7,11 +7,13 @@
 #include "core/base/buffer.h"
 #include "core/base/error.h"
 
-// A new summary of a text table or an .npz, told apart by content. `encoding` may be NULL. `max_bytes` limits the
-// size after unzipping or decoding. The error is ERROR_INVALID or ERROR_TOO_LARGE.
-//   a table  {"format": "table", "rows", "columns": [name…], "column_details": [{"type", "missing", …}…], "preview"}
-//   an .npz  {"format": "npz", "arrays": {name: {"dtype", "shape": […]}}}
-json_t *dataset_summarize(Bytes file, const char *encoding, size_t max_bytes, Error *error);
+typedef struct {
+    const char *encoding, *sheet, *member; // each may be NULL
+    size_t max_bytes;                      // limits the size after unpacking or decoding
+} UploadOptions;
+
+// A new summary of a file, whose format is told by its content. The error is ERROR_INVALID or ERROR_TOO_LARGE.
+json_t *dataset_summarize(Bytes file, UploadOptions options, Error *error);
 
 // The summary's shape: an object whose `members` are DATASET_SUMMARY_MEMBERS.
 extern const Option DATASET_SUMMARY, DATASET_SUMMARY_MEMBERS[];
@@ -36,9 +38,6 @@ typedef struct {
 // Finds the column that `selector` picks, and checks that all of it can be read for this use. The error is
 // ERROR_INVALID, without a pointer: add one with FAIL_AT.
 bool dataset_column(const json_t *summary, const json_t *selector, ColumnUse use, ColumnFacts *facts, Error *error);
-
-// Whether a file is an .npz (or any zip archive) and not a table.
-bool dataset_is_archive(Bytes file);
 
 // Whether it has columns. An .npz has them unless it holds tracks, or was stored by 0.1.0.
 bool dataset_is_table(const json_t *summary);

@@ -1,20 +1,30 @@
-// The header and the items of one .npy array, as NumPy's format description (NEP 1) lays them out.
+// One .npy array, as NumPy's format description (NEP 1) lays it out.
 #pragma once
 
 #include "api/formats/npz.h"
+#include "api/formats/table/grid.h"
 
 enum { NPY_DTYPE_BYTES = 24 };
 
 typedef struct {
-    char dtype[NPY_DTYPE_BYTES]; // NumPy's name: "float32"
-    char kind;                   // 'f', 'i', 'u' or 'b'; 0 for text, objects, records and other types not read here
-    size_t item_size;
-    bool big_endian, fortran_order;
+    char dtype[NPY_DTYPE_BYTES]; // NumPy's name: "float32", or "record"
+    ItemType type;               // its `kind` is 0 for records, and for objects and other types not read here
+    Bytes fields;                // of a record: the header's list of them
+    bool fortran_order, names_in_utf8;
     NpzArray array; // without values
-} NpyHeader;
+    Bytes items;
+} Npy;
 
-// Parses the Python dictionary that heads an array.
-bool npy_parse_header(const char *text, NpyHeader *header);
+bool is_npy(Bytes file);
 
-// Converts `count` items of a type that has a `kind`.
-void npy_convert(const NpyHeader *header, const unsigned char *items, size_t count, double *values);
+// The result points into the file. `name` is for messages.
+bool npy_parse(Bytes file, const char *name, Npy *npy, Error *error);
+
+// Converts an array of numbers into `values`, in C order.
+void npy_convert(const Npy *npy, double *values);
+
+// How many columns it gives a table, counting a list of records as one; 0 if its shape or type makes none.
+size_t npy_width(const Npy *npy);
+
+// Adds the columns of an array that has some. `name` is empty for an array that is the whole file.
+bool npy_add_columns(const Npy *npy, const char *name, Grid *grid, Error *error);

@@ -3,6 +3,8 @@
 
 #include <jansson.h>
 
+#include "api/formats/table/grid.h"
+#include "api/formats/unpack.h"
 #include "core/base/arena.h"
 #include "core/base/buffer.h"
 #include "core/base/error.h"
@@ -15,9 +17,12 @@ typedef struct {
     double *values; // [count] in C order, whatever the file's type and order; NULL when there is no such array
 } NpzArray;
 
-// A new object {name: {"dtype": "float32", "shape": […]}}, after checking every array's data. An archive that unpacks
-// to more than `max_bytes` is ERROR_TOO_LARGE.
-json_t *npz_summarize(Bytes file, size_t max_bytes, Error *error);
+// Whether an archive's members are all arrays.
+bool is_npz(const Members *members);
 
-// Reads one array of an archive that npz_summarize accepted into `arena`. An absent array is no error.
+// A new object {name: {"dtype": "float32", "shape": […]}}, after checking every array. Unless they are dense tracks,
+// the arrays of one or two axes also become columns of `grid`, which points into the members.
+json_t *npz_describe(const Members *members, Grid *grid, Error *error);
+
+// Reads one array of numbers from an archive that was accepted at upload into `arena`. An absent array is no error.
 bool npz_read(Bytes file, const char *name, Arena *arena, NpzArray *array, Error *error);

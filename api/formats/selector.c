@@ -1,11 +1,10 @@
 // Picking a column from a table's summary.
-#include <locale.h>
 #include <math.h>
 #include <string.h>
-#include <wchar.h>
-#include <wctype.h>
+#include <strings.h>
 
 #include "api/formats/dataset.h"
+#include "api/formats/unicode.h"
 #include "api/spec/json.h"
 #include "core/base/text.h"
 
@@ -30,45 +29,32 @@ static const json_t *column_details(const json_t *summary, size_t index) {
     return json_array_get(json_object_get(summary, "column_details"), index);
 }
 
-// Moves past one character of valid UTF-8, and returns it in lower case.
-static wint_t take_lowered(const char **text) {
-    wchar_t character;
-    size_t length = mbrtowc(&character, *text, strlen(*text), &(mbstate_t){0});
-    if (length > strlen(*text)) { // without a UTF-8 locale, only ASCII has a case
-        length = 1;
-        character = (unsigned char)**text;
-    }
-    *text += length;
-    return towlower((wint_t)character);
+static Match match_name(const char *name, const char *wanted) {
+    if (!unicode_same(name, wanted, unicode_fold))
+        return MATCH_NONE;
+    return unicode_same(name, wanted, unicode_normalize) ? MATCH_EXACT : MATCH_ANY_CASE;
 }
 
-static bool same_ignoring_case(const char *a, const char *b) {
-    while (*a && *b)
-        if (take_lowered(&a) != take_lowered(&b))
-            return false;
-    return *a == *b;
-}
-
-static Match match_column(const json_t *summary, size_t index, const char *wanted) {
+static Match match_column(const json_t *summary, size_t index, const char *wanted, bool only_same_bytes) {
     const char *name = column_name(summary, index);
-    if (same_ignoring_case(name, wanted))
-        return strcmp(name, wanted) == 0 ? MATCH_EXACT : MATCH_ANY_CASE;
+    if (only_same_bytes)
+        return strcmp(name, wanted) == 0 ? MATCH_EXACT : MATCH_NONE;
+    Match match = match_name(name, wanted);
     const json_t *others = json_object_get(column_details(summary, index), "other_names");
-    for (size_t i = 0; i < json_array_size(others); i++) {
-        name = json_string_value(json_array_get(others, i));
-        if (same_ignoring_case(name, wanted))
-            return strcmp(name, wanted) == 0 ? MATCH_OTHER_NAME_EXACT : MATCH_OTHER_NAME;
+    for (size_t i = 0; match == MATCH_NONE && i < json_array_size(others); i++) {
+        Match other = match_name(json_string_value(json_array_get(others, i)), wanted);
+        match = other == MATCH_EXACT ? MATCH_OTHER_NAME_EXACT : other == MATCH_ANY_CASE ? MATCH_OTHER_NAME : MATCH_NONE;
     }
-    return MATCH_NONE;
+    return match;
 }
 
 // Finds the first two columns of the best match; `found[1]` is `count` when there is only one.
-static Match find_matches(const json_t *summary, size_t count, const char *wanted, size_t found[2]) {
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8); // this thread only
+static Match find_matches(const json_t *summary, size_t count, const char *wanted, bool only_same_bytes,
+                          size_t found[2]) {
     Match best = MATCH_NONE;
     found[0] = found[1] = count;
     for (size_t index = 0; index < count; index++) {
-        Match match = match_column(summary, index, wanted);
+        Match match = match_column(summary, index, wanted, only_same_bytes);
         if (match < best) {
             best = match;
             found[0] = index;
@@ -77,9 +63,6 @@ static Match find_matches(const json_t *summary, size_t count, const char *wante
             found[1] = index;
         }
     }
-    uselocale(before);
-    if (utf8)
-        freelocale(utf8);
     return best;
 }
 
@@ -124,7 +107,8 @@ static bool find_column(const json_t *summary, const json_t *selector, size_t *i
     for (size_t length = strlen(wanted); length > 0 && strchr(" \t", wanted[length - 1]);)
         wanted[--length] = '\0';
     size_t found[2];
-    if (find_matches(summary, count, wanted, found) == MATCH_NONE)
+    if (find_matches(summary, count, wanted, true, found) == MATCH_NONE &&
+        find_matches(summary, count, wanted, false, found) == MATCH_NONE)
         return refuse_name(summary, count, wanted, error);
     *index = found[0];
     return found[1] == count ||

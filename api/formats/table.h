@@ -1,9 +1,10 @@
-// Reading chosen columns of a text table, saved as labs save them. docs/data.md states the rules.
+// Reading chosen columns of a table, saved as labs save them. docs/data.md states the rules.
 #pragma once
 
 #include <stdint.h>
 
 #include "api/formats/dataset.h"
+#include "api/job_datasets.h"
 #include "core/base/arena.h"
 
 typedef struct {
@@ -17,7 +18,8 @@ typedef struct {
     const char *name;
     // [rows], NaN where missing. For COLUMN_LABELS, each is a whole number: an index into `labels`.
     double *values;
-    // COLUMN_LABELS only: the distinct labels, numbers first and in ascending order, then text in byte order.
+    // COLUMN_LABELS only: the distinct labels, in composed form (NFC), numbers first and in ascending order, then text
+    // in byte order.
     size_t label_count;
     const char **labels;   // [label_count]; a number is in its shortest form, "1" for 1.0
     double *label_numbers; // [label_count]; NaN for text
@@ -31,7 +33,7 @@ typedef struct {
     Arena arena;          // owns all of the above
 } Table;
 
-// `encoding` may be NULL. The error is ERROR_INVALID and names the line. Freeing is always safe afterwards.
-bool table_read(Bytes file, const char *encoding, const ColumnRequest *requests, size_t request_count, Table *table,
+// The error is ERROR_INVALID and names the line. Freeing is always safe afterwards.
+bool table_read(const JobDataset *dataset, const ColumnRequest *requests, size_t request_count, Table *table,
                 Error *error);
 void table_free(Table *table);

@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unicode/unorm2.h>
 #include <unicode/ustring.h>
 
@@ -47,4 +48,14 @@ void unicode_normalize(Buffer *out, Bytes text) {
 
 void unicode_fold(Buffer *out, Bytes text) {
     append_in_form(out, text, unorm2_getNFKCCasefoldInstance);
+}
+
+bool unicode_same(const char *a, const char *b, void (*spell)(Buffer *, Bytes)) {
+    Buffer first = {0}, second = {0};
+    spell(&first, (Bytes){a, strlen(a)});
+    spell(&second, (Bytes){b, strlen(b)});
+    bool same = !first.failed && !second.failed && strcmp(first.data, second.data) == 0;
+    buffer_free(&first);
+    buffer_free(&second);
+    return same;
 }

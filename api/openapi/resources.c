@@ -102,8 +102,7 @@ const Shape SNAPSHOT_SHAPE = {"Snapshot", MEMBERS({"step", OPTION_INTEGER, "Give
 
 const Shape DATASET_SHAPE = {
     "Dataset",
-    MEMBERS(OBJECT_MEMBERS, {"size", OPTION_INTEGER, "Bytes in its file.", ALWAYS},
-            {"encoding", OPTION_STRING, "As named at upload.", OR_NULL}),
+    MEMBERS(OBJECT_MEMBERS, {"size", OPTION_INTEGER, "Bytes in its file.", ALWAYS}),
     DATASET_SUMMARY_MEMBERS,
 };
 

@@ -9,7 +9,7 @@
 #include "core/base/text.h"
 
 static bool is_archive(const json_t *summary) {
-    return json_equals_at(summary, "format", "npz");
+    return !dataset_is_table(summary);
 }
 
 // Whether a title is this name, alone or before a unit, as in "x (m)", "x [m]" and "x / m".

@@ -84,8 +84,7 @@ static bool read_table(const JobInput *input, const json_t *picks, Columns *colu
         requests[i] = (ColumnRequest){json_object_get(picks, columns->names[i]), i == 0 ? COLUMN_TIMES : COLUMN_NUMBERS,
                                       .pointer = "/data/columns"};
     Table table;
-    if (!table_read(input->datasets.items->file, input->datasets.items->encoding, requests, columns->count, &table,
-                    error))
+    if (!table_read(input->datasets.items, requests, columns->count, &table, error))
         return false;
     columns->rows = table.rows;
     columns->arena = table.arena;
@@ -207,8 +206,8 @@ static bool read_columns(const JobInput *input, const json_t *data, Columns *col
     const json_t *picks = json_object_get(data, "columns");
     if (!is_uploaded(data))
         return read_lists(data, columns, error);
-    return dataset_is_archive(input->datasets.items->file) ? read_arrays(input, picks, columns, error)
-                                                           : read_table(input, picks, columns, error);
+    return !dataset_is_table(input->datasets.items->summary) ? read_arrays(input, picks, columns, error)
+                                                             : read_table(input, picks, columns, error);
 }
 
 bool pinn_data_load(PinnProblem *problem, const JobInput *input, PinnRows *rows, Error *error) {

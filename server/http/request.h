@@ -38,6 +38,8 @@ typedef struct Request {
     Buffer body;
     json_t *json;
     int spool_fd; // holds a body that is a file; else -1
+    int64_t spooled_bytes;
+    struct Form *form; // takes that file out of a body that is multipart/form-data
     Waiter waiter;
 } Request;
 

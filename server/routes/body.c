@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "server/routes/form.h"
 #include "server/routes/route.h"
 
 enum { ROOM_CHECK_BYTES = 4 << 20 };
@@ -46,15 +47,8 @@ static bool open_spool(Request *request) {
     return request->spool_fd >= 0 || refuse_spool(request);
 }
 
-bool body_admit(Request *request) {
-    int64_t bytes = request->declared_bytes;
-    // A file is on the disk twice for a moment: spooled and stored.
-    return check_size(request, bytes) &&
-           (!request->route->operation.takes_file || (check_room(request, bytes, 2 * bytes) && open_spool(request)));
-}
-
 static bool spool(Request *request, Bytes part) {
-    int64_t total = request->received_bytes;
+    int64_t total = request->spooled_bytes += (int64_t)part.size;
     if (total - request->waiter.held_bytes[HELD_UPLOAD] >= ROOM_CHECK_BYTES &&
         !check_room(request, waiters_note_held(&request->service->waiters, &request->waiter, HELD_UPLOAD, total),
                     total))
@@ -68,12 +62,20 @@ static bool spool(Request *request, Bytes part) {
     return true;
 }
 
+bool body_admit(Request *request) {
+    int64_t bytes = request->declared_bytes;
+    // A file is on the disk twice for a moment: spooled and stored.
+    return check_size(request, bytes) &&
+           (!request->route->operation.takes_file ||
+            (check_room(request, bytes, 2 * bytes) && open_spool(request) && form_open(request, spool)));
+}
+
 bool body_receive(Request *request, Bytes part) {
     const Route *route = request->route;
     if (!check_size(request, request->received_bytes))
         return false;
     if (route->operation.takes_file)
-        return spool(request, part);
+        return request->form ? form_receive(request, part) : spool(request, part);
     if (route->operation.body || route->checks_own_input)
         buffer_append(&request->body, part.data, part.size);
     return !request->body.failed || FAIL_NO_MEMORY(&request->error);
@@ -82,7 +84,7 @@ bool body_receive(Request *request, Bytes part) {
 bool body_parse(Request *request) {
     const Option *declared = request->route->operation.body;
     if (!declared)
-        return true;
+        return !request->form || form_finish(request);
     if (request->body.size == 0 && declared->fallback)
         buffer_puts(&request->body, declared->fallback);
     request->json = json_parse(buffer_bytes(&request->body), &request->error);
@@ -94,6 +96,7 @@ void body_free(Request *request) {
     json_decref(request->json);
     request->json = NULL;
     buffer_free(&request->body);
+    form_free(request);
     if (request->spool_fd >= 0)
         close(request->spool_fd);
     request->spool_fd = -1;

@@ -16,10 +16,11 @@ typedef struct {
 static bool send_upload(void *context, Process *process, Error *error) {
     (void)error;
     const Request *request = ((Upload *)context)->request;
-    return process_send_file(process, BLOB_DATASET, request->spool_fd, request->received_bytes) &&
+    return process_send_file(process, BLOB_DATASET, request->spool_fd, request->spooled_bytes) &&
            process_send(process, FRAME_SUMMARIZE,
-                        json_pack("{ss* sI}", "encoding", text_parameter(request, "encoding"), "max_bytes",
-                                  (json_int_t)request->service->config->max_upload_bytes));
+                        json_pack("{ss* ss* ss* sI}", "encoding", text_parameter(request, "encoding"), "sheet",
+                                  text_parameter(request, "sheet"), "member", text_parameter(request, "member"),
+                                  "max_bytes", (json_int_t)request->service->config->max_upload_bytes));
 }
 
 // False once all is stored, or that has failed.
@@ -38,8 +39,8 @@ static bool summarize_and_import(Upload *upload, Buffer *summary) {
         .send = send_upload,
         .context = upload,
         .reply = summary,
-        .meanwhile = request->received_bytes > BLOB_PART_BYTES ? import_more : NULL,
-        .input_bytes = request->received_bytes,
+        .meanwhile = request->spooled_bytes > BLOB_PART_BYTES ? import_more : NULL,
+        .input_bytes = request->spooled_bytes,
     };
     if (!pool_run_errand(request->service->pool, &errand, &request->error))
         return false;
@@ -50,18 +51,18 @@ static bool summarize_and_import(Upload *upload, Buffer *summary) {
 }
 
 static bool add_dataset(Request *request, const char *summary, Blob file) {
-    NewDataset dataset = {request->user.id, text_parameter(request, "name"), text_parameter(request, "encoding"),
-                          summary, file};
+    NewDataset dataset = {
+        .owner = request->user.id, .name = text_parameter(request, "name"), .summary = summary, .file = file};
     Db *db = store_write(store_of(request));
     note_created(request, datasets_add(db, &dataset));
     return store_end(db, users_check_storage(db, dataset.owner, 0, &request->error), &request->error);
 }
 
 static bool create_dataset(Request *request) {
-    if (request->received_bytes == 0)
+    if (request->spooled_bytes == 0)
         return FAIL(&request->error, ERROR_INVALID,
                     "the file is empty; send it as the body, as in curl --data-binary @FILE");
-    Upload upload = {request, {request->spool_fd, {.size = request->received_bytes}}};
+    Upload upload = {request, {request->spool_fd, {.size = request->spooled_bytes}}};
     Buffer summary = {0};
     bool created = summarize_and_import(&upload, &summary) && add_dataset(request, summary.data, upload.import.blob);
     buffer_free(&summary);
@@ -98,14 +99,17 @@ static bool get_file(Request *request) {
 
 static const Option UPLOAD_PARAMETERS[] = {
     {"name", OPTION_STRING, "A label for people, such as the file's name.", .max = 200},
-    {"encoding", OPTION_STRING, "A text table's encoding, such as windows-1252, if it is not UTF-8.", .min = 1,
+    {"encoding", OPTION_STRING, "A text file's encoding, such as windows-1250; by default it is detected.", .min = 1,
      .max = 40},
+    {"sheet", OPTION_STRING, "A workbook's sheet, by name or from 1; by default the first with a table.", .min = 1,
+     .max = 250},
+    {"member", OPTION_STRING, "The file to read in a zip or tar archive that holds several.", .min = 1, .max = 250},
     {0},
 };
 
 // clang-format off
 const Route DATASET_ROUTES[] = {
-    {{"POST", "/datasets", "create_dataset", "Stores a text table or a NumPy .npz, and says what it holds.",
+    {{"POST", "/datasets", "create_dataset", "Stores a file, sent as the body or in a form, and says what it holds.",
       .parameters = UPLOAD_PARAMETERS, .takes_file = true, .status = 201, .reply = &DATASET_SHAPE},
      ACCESS_USER, OBJECT_DATASET, create_dataset},
     {{"GET", "/datasets", "list_datasets", "Lists datasets, newest first.", .parameters = OPTIONS(LIST_PARAMETERS),

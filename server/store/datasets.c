@@ -5,10 +5,9 @@
 #include "server/store/db.h"
 
 int64_t datasets_add(Db *db, const NewDataset *dataset) {
-    return db_insert(db, "INSERT INTO datasets (owner, name, encoding, summary, blob, size) VALUES (?, ?, ?, ?, ?, ?)",
-                     DB_VALUES(DB_INTEGER(dataset->owner), DB_TEXT(dataset->name), DB_TEXT(dataset->encoding),
-                               DB_TEXT(dataset->summary), DB_INTEGER(dataset->file.id),
-                               DB_INTEGER(dataset->file.size)));
+    return db_insert(db, "INSERT INTO datasets (owner, name, summary, blob, size) VALUES (?, ?, ?, ?, ?)",
+                     DB_VALUES(DB_INTEGER(dataset->owner), DB_TEXT(dataset->name), DB_TEXT(dataset->summary),
+                               DB_INTEGER(dataset->file.id), DB_INTEGER(dataset->file.size)));
 }
 
 json_t *datasets_describe(Db *db, int64_t dataset) {

@@ -5,8 +5,8 @@
 
 typedef struct {
     int64_t owner;
-    const char *name, *encoding; // or NULL
-    const char *summary;         // JSON
+    const char *name;    // or NULL
+    const char *summary; // JSON
     Blob file;
 } NewDataset;
 

@@ -37,7 +37,7 @@ static const Table TABLES[] = {
         "  (SELECT state, count(*) AS count FROM jobs WHERE sweep = o.id GROUP BY state))))",
         "sweeps o"},
     [OBJECT_DATASET] = {"dataset", "datasets", "TRUE",
-        "json_set(summary, " COMMON_MEMBERS("$.") ", '$.size', size, '$.encoding', encoding)",
+        "json_set(summary, " COMMON_MEMBERS("$.") ", '$.size', size, '$.encoding', coalesce(summary ->> 'encoding', encoding))",
         "datasets o"},
 };
 // clang-format on

@@ -67,9 +67,11 @@ bool task_inspect(Channel *channel, Task *task, Error *error) {
 }
 
 bool task_summarize(Channel *channel, Task *task, Error *error) {
-    size_t max_bytes = (size_t)json_number_at(task->header, "max_bytes", 0);
-    json_t *summary =
-        dataset_summarize(task_blob(task, BLOB_DATASET), text_member(task->header, "encoding"), max_bytes, error);
+    UploadOptions options = {.encoding = text_member(task->header, "encoding"),
+                             .sheet = text_member(task->header, "sheet"),
+                             .member = text_member(task->header, "member"),
+                             .max_bytes = (size_t)json_number_at(task->header, "max_bytes", 0)};
+    json_t *summary = dataset_summarize(task_blob(task, BLOB_DATASET), options, error);
     if (!summary)
         return false;
     Buffer reply = {0};

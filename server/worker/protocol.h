@@ -24,7 +24,7 @@ typedef enum {
                      // end to end, as job_datasets_read takes them
     FRAME_CORES,     // {cores}; ignored unless training
     FRAME_STOP,      // {}: checkpoint and end with STOPPED; ignored unless training, so FINISHED may come instead
-    FRAME_SUMMARIZE, // {encoding?, max_bytes} [dataset]; the REPLY is the summary as JSON
+    FRAME_SUMMARIZE, // {encoding?, sheet?, member?, max_bytes} [dataset]; the REPLY is the summary as JSON
     FRAME_INSPECT,   // {spec, datasets} [dataset]; the REPLY is empty
     FRAME_QUERY,     // {spec, result?, method, name, parameters, step, is_best, max_points} [context, model, body?];
                      // the worker parses and checks the body, and the daemon has checked the parameters

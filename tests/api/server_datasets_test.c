@@ -38,10 +38,11 @@ TEST(an_upload_is_summarised_and_its_name_stays_text) {
 TEST(a_bad_file_is_refused_and_leaves_nothing) {
     Client *ada = daemon_add_user(DAEMON, "ada");
     assert_problem(http_post(ada, "", "/datasets"), 422, NULL, "empty");
-    assert_problem(http_post(ada, "t,x\n0,1\n1,\xff\n", "/datasets"), 422, NULL, "ine 3");
+    assert_problem(http_post(ada, "t,x\n0,1\n1,\xff\n", "/datasets"), 422, "/encoding", "ine 3");
     Buffer table = large_table();
     buffer_puts(&table, "1,\xff\n");
-    assert_problem(http_send(ada, "POST", "/datasets", buffer_bytes(&table)), 422, NULL, "ine 30002");
+    assert_problem(http_send(ada, "POST", "/datasets?encoding=UTF-8", buffer_bytes(&table)), 422, "/encoding",
+                   "ine 30002");
     buffer_free(&table);
     assert_int_equal(store_number(DAEMON, "SELECT count(*) FROM blobs WHERE size > 1000"), 0);
     assert_int_equal(length_at(http_get(ada, "/datasets"), "items"), 0);

@@ -25,9 +25,12 @@ static void time_reading(const Form *form, Bytes file, const ColumnRequest *requ
         Error error = {0};
         Table table;
         double started = clock_seconds();
-        json_decref(dataset_summarize(file, NULL, SIZE_MAX, &error));
+        json_t *summary = dataset_summarize(file, (UploadOptions){.max_bytes = SIZE_MAX}, &error);
         double summarized = clock_seconds();
-        if (!table_read(file, NULL, requests, PICKED_COLUMNS, &table, &error)) {
+        bool read = summary && table_read(&(JobDataset){.summary = summary, .file = file}, requests, PICKED_COLUMNS,
+                                          &table, &error);
+        json_decref(summary);
+        if (!read) {
             report_at_least(error.message, 0, "MB/s", MUST_MB_PER_SECOND, AIM_MB_PER_SECOND);
             return;
         }

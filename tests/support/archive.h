@@ -1,10 +1,10 @@
-// Making .npz files in memory.
+// Making arrays, archives and workbooks in memory.
 #pragma once
 
 #include "core/base/buffer.h"
 
 typedef struct {
-    const char *name; // with its ".npy"
+    const char *name;
     Bytes contents;
 } ArchiveEntry;
 
@@ -13,3 +13,7 @@ Buffer make_npy(const char *descr, bool fortran_order, const char *shape, const 
 
 // A new zip file; aborts without memory.
 Buffer make_archive(const ArchiveEntry *entries, size_t count, bool compressed);
+// `filter` is "gzip", "bzip2", "xz" or "zstd".
+Buffer make_compressed(const char *filter, Bytes contents);
+// A new .xlsx of up to four sheets. The texts are the XML inside styleSheet, sst and each sheetData.
+Buffer make_workbook(const char *styles, const char *strings, const ArchiveEntry *sheets, size_t count);

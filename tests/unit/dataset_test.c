@@ -9,17 +9,18 @@
 #include "api/spec/json.h"
 #include "core/base/random.h"
 #include "tests/support/test.h"
+#include "tests/support/upload.h"
 
 static json_t *summarize(Bytes file) {
     Error error = {0};
-    json_t *summary = dataset_summarize(file, NULL, SIZE_MAX, &error);
-    assert_succeeds(summary && option_check(&DATASET_SUMMARY, summary, &error), error);
+    json_t *summary = summarize_upload(file, (UploadOptions){0}, &error);
+    assert_succeeds(summary, error);
     return summary;
 }
 
 static bool read_column(Bytes file, size_t position, Table *table, Error *error) {
     json_t *selector = json_integer((json_int_t)position);
-    bool read = table_read(file, NULL, &(ColumnRequest){selector, COLUMN_TIMES}, 1, table, error);
+    bool read = read_upload(file, (UploadOptions){0}, &(ColumnRequest){selector, COLUMN_TIMES}, 1, table, error);
     json_decref(selector);
     return read;
 }
@@ -27,13 +28,16 @@ static bool read_column(Bytes file, size_t position, Table *table, Error *error)
 TEST(a_summary_describes_each_column) {
     const char file[] = "t;x;\n(s);(m);\n10:00:00;1,5;\n10:00:02;;\n10:00:01;-3;\n";
     json_t *summary = summarize((Bytes){file, sizeof file - 1});
+    json_object_del(summary, "guess");
+    json_object_del(summary, "encoding");
     Buffer text = {0};
     json_write(&text, summary);
     assert_string_equal(
         text.data,
         "{\"format\":\"table\",\"rows\":3,\"first_line\":3,\"columns\":[\"t\",\"x\"],"
-        "\"column_details\":[{\"type\":\"time\",\"missing\":0,\"min\":0,\"max\":2,\"other_names\":[\"(s)\"]},"
-        "{\"type\":\"number\",\"missing\":1,\"min\":-3,\"max\":1.5,\"other_names\":[\"(m)\"]}],"
+        "\"column_details\":[{\"type\":\"time\",\"missing\":0,\"min\":0,\"max\":2,\"other_names\":[\"(s)\"],\"unit\":"
+        "\"s\"},"
+        "{\"type\":\"number\",\"missing\":1,\"min\":-3,\"max\":1.5,\"other_names\":[\"(m)\"],\"unit\":\"m\"}],"
         "\"preview\":[[\"10:00:00\",1.5],[\"10:00:02\",null],[\"10:00:01\",-3]]}");
     buffer_free(&text);
     json_decref(summary);
@@ -41,7 +45,8 @@ TEST(a_summary_describes_each_column) {
 
 static void assert_refused(Buffer *file, const char *encoding, size_t max_bytes, const char *cause) {
     Error error = {0};
-    assert_null(dataset_summarize(buffer_bytes(file), encoding, max_bytes, &error));
+    assert_null(
+        dataset_summarize(buffer_bytes(file), (UploadOptions){.encoding = encoding, .max_bytes = max_bytes}, &error));
     assert_contains(error.message, cause);
 }
 

@@ -18,7 +18,7 @@ static void assert_reads(Buffer npy, bool compressed, const double *expected, si
     Error error = {0};
     Arena arena = {0};
     NpzArray array;
-    json_t *summary = dataset_summarize(buffer_bytes(&file), NULL, LIMIT, &error);
+    json_t *summary = dataset_summarize(buffer_bytes(&file), (UploadOptions){.max_bytes = LIMIT}, &error);
     assert_succeeds(summary && option_check(&DATASET_SUMMARY, summary, &error), error);
     assert_succeeds(npz_read(buffer_bytes(&file), "a", &arena, &array, &error), error);
     assert_int_equal(array.count, count);
@@ -33,7 +33,7 @@ static void assert_reads(Buffer npy, bool compressed, const double *expected, si
 // Takes over `file`.
 static void assert_refused(Buffer file, ErrorCode code, const char *cause) {
     Error error = {0};
-    assert_null(dataset_summarize(buffer_bytes(&file), NULL, LIMIT, &error));
+    assert_null(dataset_summarize(buffer_bytes(&file), (UploadOptions){.max_bytes = LIMIT}, &error));
     assert_contains(error.message, cause);
     assert_int_equal(error.code, code);
     buffer_free(&file);
@@ -76,7 +76,7 @@ TEST(fortran_order_across_blocks) {
 TEST(an_array_of_text_matters_only_when_read) {
     Buffer file = archive_of("note.npy", make_npy("<U1", false, "(1,)", "a\0\0\0", 4), false);
     Error error = {0};
-    json_t *summary = dataset_summarize(buffer_bytes(&file), NULL, LIMIT, &error);
+    json_t *summary = dataset_summarize(buffer_bytes(&file), (UploadOptions){.max_bytes = LIMIT}, &error);
     assert_true(json_equals_at(summary, "arrays.note.dtype", "str"));
     assert_false(npz_read(buffer_bytes(&file), "note", &(Arena){0}, &(NpzArray){0}, &error));
     assert_contains(error.message, "save it as floats or integers");
@@ -108,14 +108,7 @@ TEST(an_archive_cannot_unpack_past_the_limit) {
     uint32_t stated = (uint32_t)(npy.size - sizeof zeros + 1);
     file = archive_of("a.npy", npy, true);
     memcpy((char *)memmem(file.data, file.size, "PK\1\2", 4) + 24, &stated, sizeof stated);
-    assert_refused(file, ERROR_INVALID, "cannot be read");
-}
-
-TEST(other_zip_files_get_advice) {
-    assert_refused(make_archive(&(ArchiveEntry){"xl/workbook.xml", {"<", 1}}, 1, true), ERROR_INVALID,
-                   "save the sheet as CSV");
-    assert_refused(make_archive(&(ArchiveEntry){"Raw Data.csv", {"0", 1}}, 1, true), ERROR_INVALID,
-                   "\"Raw Data.csv\". Unpack it");
+    assert_refused(file, ERROR_TOO_LARGE, "unpacks to more than");
 }
 
 TEST(a_file_written_by_numpy) {
@@ -137,7 +130,7 @@ int main(void) {
                                        cmocka_unit_test(an_array_of_text_matters_only_when_read),
                                        cmocka_unit_test(damage_is_found_at_upload),
                                        cmocka_unit_test(an_archive_cannot_unpack_past_the_limit),
-                                       cmocka_unit_test(other_zip_files_get_advice),
+
                                        cmocka_unit_test(a_file_written_by_numpy)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,68 +1,23 @@
-#include "api/formats/table.h"
-#include "api/spec/json.h"
 #include "tests/support/test.h"
+#include "tests/support/upload.h"
 
-enum { MAX_PICKS = 4 };
-
-// `picks` is a JSON list of selectors, and `uses` has a letter for each: n, t or l, in capitals if required.
-// `expected` is the rows as read, parted by "|", or part of an error that starts with "!".
 typedef struct {
-    const char *file, *picks, *uses, *expected, *encoding;
+    const char *picks, *uses, *expected, *encoding;
 } Case;
 
-static bool read_picks(Bytes file, const Case *given, Table *table, Error *error) {
-    json_t *selectors = json_loads(given->picks, 0, NULL);
-    ColumnRequest requests[MAX_PICKS];
-    for (size_t i = 0; given->uses[i]; i++) {
-        char use = given->uses[i];
-        requests[i] = (ColumnRequest){json_array_get(selectors, i),
-                                      strchr("tT", use)   ? COLUMN_TIMES
-                                      : strchr("lL", use) ? COLUMN_LABELS
-                                                          : COLUMN_NUMBERS,
-                                      use < 'a', "/data"};
-    }
-    bool read = table_read(file, given->encoding, requests, strlen(given->uses), table, error);
-    json_decref(selectors);
-    return read;
+static void check(Bytes file, Case given) {
+    assert_dataset_reads((JobDataset){.file = file}, (UploadOptions){.encoding = given.encoding}, given.picks,
+                         given.uses, given.expected);
 }
 
-static void print_rows(const Table *table, size_t columns, Buffer *text) {
-    for (size_t row = 0; row < table->rows; row++) {
-        for (size_t i = 0; i < columns; i++) {
-            const TableColumn *column = &table->columns[i];
-            buffer_puts(text, i > 0 ? " " : row > 0 ? "|" : "");
-            if (column->labels && !isnan(column->values[row]))
-                buffer_puts(text, column->labels[(size_t)column->values[row]]);
-            else
-                json_write_number(text, column->values[row]);
-        }
-    }
-    if (table->rows_skipped > 0)
-        buffer_printf(text, " skipped %zu", table->rows_skipped);
-}
-
-static void check_sized(const Case *given, size_t size) {
-    Table table;
-    Error error = {0};
-    bool read = read_picks((Bytes){given->file, size}, given, &table, &error);
-    Buffer text = {0};
-    buffer_puts(&text, error.message);
-    print_rows(&table, strlen(given->uses), &text);
-    bool right = *given->expected == '!'
-                     ? !read && error.code == ERROR_INVALID && strstr(text.data, given->expected + 1)
-                     : read && strcmp(text.data, given->expected) == 0;
-    require(right, "%.300s\ngave: %s\nnot:  %s", given->file, text.data, given->expected);
-    buffer_free(&text);
-    table_free(&table);
-}
-
-#define CHECK(file, ...) check_sized(&(Case){file, __VA_ARGS__}, sizeof(file) - 1)
+#define CHECK(file, ...) check((Bytes){file, sizeof(file) - 1}, (Case){__VA_ARGS__})
 #define CHECK_T_X(file, expected) CHECK(file, "[\"t\", \"x\"]", "tn", expected)
 #define CHECK_1_2(file, expected) CHECK(file, "[1, 2]", "tn", expected)
 
 static const char CLEAN[] = "0 1.5|0.5 -2|1 300";
 
 TEST(delimiters_line_ends_and_quotes) {
+    CHECK_T_X("n t x\na\t0 1.5\n\"b c\"\t0.5 \t-2\n\"d\" 1\t300\n", CLEAN);
     CHECK_T_X("t,x\n0,1.5\n0.5,-2\n1,3e2\n", CLEAN);
     CHECK_T_X("\xEF\xBB\xBFt;x\r\n0;1,5\r\n0,5;-2\r\n1;3,0E+2", CLEAN);
     CHECK_T_X("t\tx\r0\t1,5\r0,5\t−2\r1\t+300\r", CLEAN);
@@ -103,6 +58,15 @@ TEST(row_names_do_not_shift_the_header) {
     CHECK_T_X("t,x\n0,1.5,a\n0.5,-2,b\n1,300,c\n", CLEAN);
     CHECK("0,1,2\n1.0,0.0,1.5\n2.0,0.5,-2.0\n3.0,1.0,300.0\n", "[2, 3]", "tn", CLEAN);
     CHECK_1_2("0,1,2\n0.5,-2,2.5\n", "0 1|0.5 -2");
+}
+
+TEST(a_header_of_numbers_is_told_from_a_first_point) {
+    CHECK_1_2("0,1,2\n0.01,0.52,7.5\n0.02,0.53,7.6\n0.03,0.55,7.7\n", "0.01 0.52|0.02 0.53|0.03 0.55");
+    CHECK_1_2("0,1,2\n0.5,1.25,2.5\n1.0,1.5,2.75\n", "0.5 1.25|1 1.5");
+    CHECK_1_2("0,1\n5.1,0.52\n5.2,0.53\n5.3,0.55\n", "5.1 0.52|5.2 0.53|5.3 0.55");
+    CHECK_1_2("0,1,2\n0.1,1.1,1.9\n0.2,1.2,1.8\n0.3,1.3,1.6\n", "0 1|0.1 1.1|0.2 1.2|0.3 1.3");
+    CHECK_1_2("0,1\n0.5,0.6\n1.0,0.37\n1.5,0.22\n", "0 1|0.5 0.6|1 0.37|1.5 0.22");
+    CHECK_1_2("0,1\n1,0\n2,0\n3,0\n", "0 1|1 0|2 0|3 0");
 }
 
 TEST(a_damaged_first_row_is_not_taken_for_a_heading) {
@@ -154,6 +118,9 @@ TEST(decimal_marks_and_thousands) {
 }
 
 TEST(dates_and_clock_times) {
+    CHECK_T_X("t, x,\n$$SOE\nA.D. 2020-Jan-01 00:00:00.0000, 1,\nA.D. 2020-Jan-02 00:00:00.5000, 2,\n$$EOE\nFrom "
+              "Pasadena, 91109, USA, 4, 5\n",
+              "0 1|86400.5 2 skipped 2");
     CHECK_T_X("t,x\n2024-02-28T23:59:59.999999Z,1\n2024-03-01 02:00:00.000001+02:00,2\n", "0 1|86400.000002 2");
     CHECK_T_X("t,x\n5/26/2021  11:44:55.465799,1\n5/26/2021  11:44:55.465797,2\n", "2e-06 1|0 2");
     CHECK_T_X("t;x\n12/01/2024;1\n13/01/2024;2\n01/02/2024;3\n", "0 1|86400 2|1728000 3");
@@ -173,13 +140,18 @@ TEST(dates_and_clock_times) {
 }
 
 TEST(labels) {
+    CHECK("t,x,id\n0,0,Zoe\u0301\n1,0,Zo\u00E9\n2,0,zo\u00E9\n", "[3]", "l", "Zo\u00E9|Zo\u00E9|zo\u00E9");
     CHECK("t,id\n0,1.0\n1,1\n2,NaN\n3,-0\n4,0\n5,2.5\n", "[2]", "l", "1|1|null|0|0|2.5");
     CHECK("t,x,ion\n0,0,Na\n1,0,Cl\n2,0,-\n3,0,\n4,0,K\n", "[3]", "l", "Na|Cl|-|null|K");
     CHECK("t,id\n0,9007199254740993\n1,9007199254740992\n", "[2]", "l", "9007199254740993|9007199254740992");
     const char file[] = "id,t,x\nb,0,0\n10,1,0\n\na,2,0\n9.0,3,0\nb,4,0\n";
     Table table;
     Error error = {0};
-    assert_succeeds(read_picks((Bytes){file, sizeof file - 1}, &(Case){NULL, "[1]", "l"}, &table, &error), error);
+    json_t *first = json_integer(1);
+    assert_succeeds(read_upload((Bytes){file, sizeof file - 1}, (UploadOptions){0},
+                                &(ColumnRequest){first, COLUMN_LABELS}, 1, &table, &error),
+                    error);
+    json_decref(first);
     assert_memory_equal(table.columns[0].values, ((double[]){3, 1, 2, 0, 3}), 5 * sizeof(double));
     assert_memory_equal(table.lines, ((uint32_t[]){2, 3, 5, 6, 7}), 5 * sizeof(uint32_t));
     assert_int_equal(table.columns[0].label_count, 4);
@@ -188,6 +160,7 @@ TEST(labels) {
 }
 
 TEST(picking_columns) {
+    CHECK("t,Ho\u0308he,\u03BCm\n0,20,3\n", "[\"H\u00F6he\", \"\u00B5m\"]", "nn", "20 3");
     CHECK("t,T\n0,20\n", "[\"T\", \"t\"]", "nn", "20 0");
     CHECK("t,Höhe\n0,20\n", "[\"HÖHE\"]", "n", "20");
     CHECK("t,s\ns,m\n0,20\n", "[\"s\"]", "n", "20");
@@ -204,14 +177,18 @@ TEST(encodings_and_other_files) {
           "0\0,\0"
           "1\0",
           "[\"x\"]", "n", "1", "UTF-16");
-    CHECK_1_2("t,x\r\n0,1\r\n1,\xB5\n", "!line 3 is not UTF-8 text. If the file is a text table, name its encoding");
-    CHECK_1_2("t\0,\0x\0\n\0"
-              "0\0,\0"
-              "1\0",
-              "!?encoding=");
-    CHECK("t,x\n0,\x81\n", "[1]", "n", "!line 2 is not windows-1252 text", "windows-1252");
+    CHECK("t,x\r\n0,1\r\n1,\xB5\n", "[1]", "n", "!line 3 is not UTF-8 text. If the file is a text table, name",
+          "UTF-8");
+    CHECK("t,\xB5m\n0,1\n", "[\"µm\"]", "n", "1", "latin-1");
+    CHECK("\xEF\xBB\xBFt,x\n0,1\n", "[\"t\"]", "n", "0", "utf_8_sig");
+    CHECK("t\0,\0x\0\n\0"
+          "0\0,\0"
+          "1\0",
+          "[\"x\"]", "n", "1", "utf-16");
+    CHECK("t,x,n\n0,1,Ha\n1,2,Ha", "[3]", "l", "Ha|Ha", "windows-1258");
+    CHECK("t,x,n\n0,1,a\xEC\n1,2,\xE1", "[3]", "l", "\u00E1|\u00E1", "windows-1258");
     CHECK("t,x\n0,1\n", "[1]", "n", "!is not a known encoding", "UTF-8//IGNORE");
-    CHECK_1_2("\xD0\xCF\x11\xE0\xA1", "!an Excel workbook; save the sheet as CSV");
+    CHECK_1_2("\xD0\xCF\x11\xE0\xA1", "!save it as .xlsx or CSV");
     CHECK_1_2("", "!the file is empty");
     CHECK_1_2("t,x0,1.50.5,-21,300", "!--data-binary");
     CHECK_1_2("# nothing yet\nt,x\n", "!no data rows");
@@ -222,6 +199,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(delimiters_line_ends_and_quotes),
                                        cmocka_unit_test(rows_above_the_data),
                                        cmocka_unit_test(row_names_do_not_shift_the_header),
+                                       cmocka_unit_test(a_header_of_numbers_is_told_from_a_first_point),
                                        cmocka_unit_test(a_damaged_first_row_is_not_taken_for_a_heading),
                                        cmocka_unit_test(missing_values_are_counted),
                                        cmocka_unit_test(faults_matter_only_in_the_columns_used),

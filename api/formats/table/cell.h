@@ -77,3 +77,7 @@ static inline double cell_seconds_since(Cell time, Cell origin) {
 // The parts of cell_parse. They take text that is not empty, and return whether all of it has their form.
 bool cell_parse_number(Bytes text, CellStyle style, Cell *cell);
 bool cell_parse_time(Bytes text, CellStyle style, Cell *cell);
+
+// Append a time in a form that reads back as it is. Both take whole seconds, from midnight or from 1970.
+void write_clock(Buffer *out, double seconds, int nanoseconds);
+void write_date(Buffer *out, double seconds, int nanoseconds, bool with_clock);

@@ -4,32 +4,32 @@
 #include <iconv.h>
 #include <stdint.h>
 #include <string.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 
-enum { BLOCK_BYTES = 4096, OPENING_BYTES = 256 };
+enum {
+    BLOCK_BYTES = 1 << 14,
+    OPENING_BYTES = 256,
+    // ICU's detector reads only 45 MB a second, so it is shown the opening and the first bytes that are not ASCII.
+    SAMPLE_OPENING_BYTES = 2048,
+    SAMPLE_BYTES = 1 << 15,
+    CERTAIN = 100,
+    NOT_RULED_OUT = 10, // the confidence that ICU gives to an encoding for which it has no evidence
+};
 
 static const char BOM[] = "\xEF\xBB\xBF";
 
-static bool starts_with(Bytes bytes, const char *prefix) {
-    return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
-}
+// A few column titles are too little to tell languages apart, so among ICU's candidates these win, in this order.
+static const char *const USUAL_ENCODINGS[] = {"UTF-8", "windows-1252", "ISO-8859-1"};
 
-static bool refuse_known_binary(Bytes file, Error *error) {
-    static const struct {
-        const char *magic, *advice;
-    } KNOWN[] = {{"\xD0\xCF\x11\xE0", "an Excel workbook; save the sheet as CSV and upload that"},
-                 {"\x93NUMPY", "a single NumPy array (.npy); save it with numpy.savez or numpy.savetxt"},
-                 {"\x1F\x8B", "compressed with gzip; unpack it and upload the table inside"},
-                 {"\x89HDF", "an HDF5 file; export the data as CSV, or with numpy.savez"},
-                 {"MATLAB 5.0", "a MATLAB file; export the data as CSV with writematrix"},
-                 {"PAR1\x15", "a Parquet file; export the data as CSV"},
-                 {"%PDF-", "a PDF document; upload the data as CSV"}};
-    for (size_t i = 0; i < COUNT_OF(KNOWN); i++)
-        if (starts_with(file, KNOWN[i].magic))
-            return FAIL(error, ERROR_INVALID, "this file is %s", KNOWN[i].advice);
-    return true;
-}
+// Python's names that ICU lacks.
+static const char *const ALIASES[][2] = {{"utf-8-sig", "UTF-8"},  {"u8", "UTF-8"},         {"cp65001", "UTF-8"},
+                                         {"u16", "UTF-16"},       {"latin", "ISO-8859-1"}, {"8859", "ISO-8859-1"},
+                                         {"ansi", "cp1252"},      {"mac_latin2", "macce"}, {"mac_greek", "macgr"},
+                                         {"mac_turkish", "mactr"}};
 
 static size_t line_after(Bytes text) {
     size_t line = 1;
@@ -39,49 +39,98 @@ static size_t line_after(Bytes text) {
 }
 
 static bool refuse_bytes(Bytes text_before, const char *encoding, Error *error) {
-    return FAIL(error, ERROR_INVALID,
-                "line %zu is not %.40s text. If the file is a text table, name its encoding with ?encoding=, such as "
-                "windows-1252 or UTF-16; if not, save it as CSV",
-                line_after(text_before), encoding);
+    return FAIL_FIELD(
+        error, "/encoding",
+        "line %zu is not %.40s text. If the file is a text table, name its encoding with ?encoding=, such "
+        "as windows-1252 or UTF-16; if not, save it as CSV",
+        line_after(text_before), encoding);
 }
 
-static bool refuse_encoding(const char *encoding, Error *error) {
-    return FAIL(error, ERROR_INVALID, "?encoding=%.40s is not a known encoding; try windows-1252 or UTF-16", encoding);
+static bool refuse_name(const char *encoding, Error *error) {
+    return FAIL_FIELD(error, "/encoding", "\"%.40s\" is not a known encoding; try windows-1252 or UTF-16", encoding);
 }
 
-static bool is_ascii(const char *bytes, size_t size) {
-    uint64_t bits = 0, word;
-    size_t i = 0;
-    for (; i + sizeof word <= size; i += sizeof word) {
-        memcpy(&word, bytes + i, sizeof word);
-        bits |= word;
+static size_t ascii_length(Bytes text) {
+    size_t length = 0;
+    for (uint64_t word; length + sizeof word <= text.size; length += sizeof word) {
+        memcpy(&word, text.data + length, sizeof word);
+        if (word & 0x8080808080808080)
+            break;
     }
-    for (; i < size; i++)
-        bits |= (unsigned char)bytes[i];
-    return (bits & 0x8080808080808080) == 0;
+    while (length < text.size && (unsigned char)text.data[length] < 0x80)
+        length++;
+    return length;
 }
 
-// Converts a block at a time into `out`. Without one it only checks UTF-8, and so can pass over ASCII.
-static bool convert(iconv_t converter, Bytes file, const char *encoding, size_t max_bytes, Buffer *out, Error *error) {
-    char *input = (char *)file.data, block[BLOCK_BYTES];
-    for (size_t left = file.size; left > 0;) {
-        size_t ahead = MIN(left, sizeof block), room = sizeof block;
-        if (!out && is_ascii(input, ahead)) {
-            input += ahead;
-            left -= ahead;
-            continue;
-        }
-        char *output = block;
-        bool stuck = iconv(converter, &input, &left, &output, &room) == (size_t)-1 && errno != E2BIG;
-        if (out)
-            buffer_append(out, block, sizeof block - room);
-        if (out && out->failed)
+static size_t take_sample(Bytes file, char sample[SAMPLE_BYTES]) {
+    size_t plain = ascii_length(file), opening = MIN(plain, SAMPLE_OPENING_BYTES);
+    size_t from = MAX(opening, plain - MIN(plain, OPENING_BYTES)), rest = MIN(file.size - from, SAMPLE_BYTES - opening);
+    memcpy(sample, file.data, opening);
+    memcpy(sample + opening, file.data + from, rest);
+    return opening + rest;
+}
+
+static size_t rank_of(const UCharsetMatch *match, UErrorCode *status) {
+    size_t rank = 0;
+    while (rank < COUNT_OF(USUAL_ENCODINGS) && strcmp(ucsdet_getName(match, status), USUAL_ENCODINGS[rank]) != 0)
+        rank++;
+    return ucsdet_getConfidence(match, status) == CERTAIN ? 0 : rank + 1;
+}
+
+// A static name, or NULL.
+static const char *detect_encoding(Bytes file) {
+    char sample[SAMPLE_BYTES];
+    UErrorCode status = U_ZERO_ERROR;
+    UCharsetDetector *detector = ucsdet_open(&status);
+    ucsdet_setText(detector, sample, (int32_t)take_sample(file, sample), &status);
+    int32_t count = 0;
+    const UCharsetMatch **matches = ucsdet_detectAll(detector, &count, &status), *best = NULL;
+    for (int32_t i = 0; U_SUCCESS(status) && i < count; i++)
+        if (ucsdet_getConfidence(matches[i], &status) > NOT_RULED_OUT &&
+            (!best || rank_of(matches[i], &status) < rank_of(best, &status)))
+            best = matches[i];
+    const char *name = best ? ucsdet_getName(best, &status) : NULL;
+    ucsdet_close(detector);
+    return name && strcmp(name, "ISO-8859-1") == 0 ? "windows-1252" : name; // which adds "€" and dashes to it
+}
+
+static UConverter *open_converter(const char *encoding, Bytes file, UErrorCode *status) {
+    for (size_t i = 0; i < COUNT_OF(ALIASES); i++)
+        if (ucnv_compareNames(encoding, ALIASES[i][0]) == 0)
+            encoding = ALIASES[i][1];
+    // Without a BOM, ICU would read "UTF-16" as big-endian, unlike Windows and Python.
+    if (ucnv_compareNames(encoding, "UTF-16") == 0 &&
+        !ucnv_detectUnicodeSignature(file.data, (int32_t)MIN(file.size, 4), NULL, status))
+        encoding = "UTF-16LE";
+    UConverter *converter = ucnv_open(encoding, status);
+    ucnv_setToUCallBack(converter, UCNV_TO_U_CALLBACK_STOP, NULL, NULL, NULL, status);
+    return converter;
+}
+
+// UTF-8 is only checked, not copied.
+static bool convert(UConverter *from, UConverter *to, Bytes file, size_t max_bytes, Decoded *decoded, Error *error) {
+    bool as_is = ucnv_getType(from) == UCNV_UTF8;
+    Buffer *out = &decoded->storage;
+    UChar pivot[BLOCK_BYTES], *pivot_read = pivot, *pivot_written = pivot;
+    const char *at = file.data + (as_is ? ascii_length(file) : 0), *end = file.data + file.size;
+    for (bool finished = false; !finished;) {
+        char block[BLOCK_BYTES], *written = block;
+        const char *limit = at + MIN((size_t)(end - at), (size_t)INT32_MAX);
+        UErrorCode status = U_ZERO_ERROR;
+        ucnv_convertEx(to, from, &written, block + sizeof block, &at, limit, pivot, &pivot_read, &pivot_written,
+                       pivot + COUNT_OF(pivot), false, limit == end, &status);
+        if (!as_is)
+            buffer_append(out, block, (size_t)(written - block));
+        if (out->failed)
             return FAIL_NO_MEMORY(error);
-        if (stuck)
-            return refuse_bytes(out ? buffer_bytes(out) : (Bytes){file.data, file.size - left}, encoding, error);
-        if (out && out->size > max_bytes)
+        if (U_FAILURE(status) && status != U_BUFFER_OVERFLOW_ERROR)
+            return refuse_bytes(as_is ? (Bytes){file.data, (size_t)(at - file.data)} : buffer_bytes(out),
+                                decoded->encoding, error);
+        if (out->size > max_bytes)
             return FAIL(error, ERROR_TOO_LARGE, "as UTF-8 the file is larger than the limit of %zu bytes", max_bytes);
+        finished = U_SUCCESS(status) && limit == end;
     }
+    decoded->text = as_is ? file : buffer_bytes(out);
     return true;
 }
 
@@ -93,26 +142,51 @@ static bool is_binary(Bytes text) {
     return zeros > looked_at / 4;
 }
 
-bool decode_text(Bytes file, const char *encoding, size_t max_bytes, Buffer *storage, Bytes *text, Error *error) {
-    if (!refuse_known_binary(file, error))
-        return false;
-    bool as_is = !encoding || !*encoding;
-    if (as_is)
-        encoding = "UTF-8";
-    if (strchr(encoding, '/')) // a suffix such as //IGNORE would drop bytes silently
-        return refuse_encoding(encoding, error);
-    // From UTF-8 to UTF-8, iconv would let code points beyond Unicode through.
-    iconv_t converter = iconv_open(as_is ? "UTF-16" : "UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return refuse_encoding(encoding, error);
-    bool converted = convert(converter, file, encoding, max_bytes, as_is ? NULL : storage, error);
-    iconv_close(converter);
-    if (!converted)
-        return false;
-    *text = as_is ? file : buffer_bytes(storage);
-    if (starts_with(*text, BOM))
+static bool finish(Decoded *decoded, Error *error) {
+    Bytes *text = &decoded->text;
+    if (text->size >= strlen(BOM) && memcmp(text->data, BOM, strlen(BOM)) == 0)
         *text = (Bytes){text->data + strlen(BOM), text->size - strlen(BOM)};
     if (text->size == 0)
-        return FAIL(error, ERROR_INVALID, "the file is empty; with curl, send it as --data-binary @file");
-    return !is_binary(*text) || refuse_bytes((Bytes){0}, encoding, error);
+        return FAIL(error, ERROR_INVALID, "the file is empty");
+    return !is_binary(*text) || refuse_bytes((Bytes){0}, decoded->encoding, error);
+}
+
+bool decode_text(Bytes file, const char *encoding, size_t max_bytes, Decoded *decoded, Error *error) {
+    *decoded = (Decoded){0};
+    if (file.size == 0)
+        return finish(decoded, error);
+    if (encoding && strpbrk(encoding, "/,")) // ICU would take these for a path, or for options
+        return refuse_name(encoding, error);
+    if (!encoding && !(encoding = detect_encoding(file)))
+        return refuse_bytes((Bytes){file.data, ascii_length(file)}, "UTF-8", error);
+    text_format(decoded->encoding, sizeof decoded->encoding, "%s", encoding);
+    UErrorCode status = U_ZERO_ERROR;
+    UConverter *from = open_converter(encoding, file, &status), *to = ucnv_open("UTF-8", &status);
+    bool converted =
+        U_SUCCESS(status) ? convert(from, to, file, max_bytes, decoded, error) : refuse_name(encoding, error);
+    ucnv_close(from);
+    ucnv_close(to);
+    return converted && finish(decoded, error);
+}
+
+bool decode_with_iconv(Bytes file, const char *encoding, Decoded *decoded, Error *error) {
+    *decoded = (Decoded){0};
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return FAIL(error, ERROR_INVALID, "this server does not know the encoding %.40s; upload the file again",
+                    encoding);
+    char *input = (char *)file.data;
+    bool stuck = false;
+    for (size_t left = file.size, flushed = 0; !stuck && !flushed;) {
+        char block[BLOCK_BYTES], *written = block;
+        size_t room = sizeof block;
+        flushed = left == 0; // Windows-1258 holds back a letter in case an accent follows
+        stuck = iconv(converter, flushed ? NULL : &input, &left, &written, &room) == (size_t)-1 && errno != E2BIG;
+        buffer_append(&decoded->storage, block, sizeof block - room);
+    }
+    iconv_close(converter);
+    decoded->text = buffer_bytes(&decoded->storage);
+    if (decoded->storage.failed)
+        return FAIL_NO_MEMORY(error);
+    return stuck ? refuse_bytes(decoded->text, encoding, error) : finish(decoded, error);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/formats/unicode.h"
 #include "api/spec/json.h"
 
 typedef struct {
@@ -58,6 +59,21 @@ static bool store_labels(const Label *distinct, TableColumn *column, Arena *aren
     return stored;
 }
 
+// So that "é" is one label, whether it was typed as one character or as two.
+static const char *composed(const char *text, Arena *arena) {
+    const char *at = text;
+    while (*at && (unsigned char)*at < 0x80)
+        at++;
+    if (!*at)
+        return text;
+    Buffer normal = {0};
+    unicode_normalize(&normal, (Bytes){text, strlen(text)});
+    const char *kept = normal.failed ? NULL : arena_string(arena, normal.data, normal.size);
+    arena->failed |= !kept;
+    buffer_free(&normal);
+    return kept ? kept : text;
+}
+
 static void sort_and_merge(Label *labels, size_t count, size_t *final_numbers, TableColumn *column) {
     qsort(labels, count, sizeof *labels, compare_labels);
     for (size_t i = 0; i < count; i++) {
@@ -77,13 +93,14 @@ bool labels_finish(json_t *seen, CellStyle style, size_t rows, TableColumn *colu
         const char *text;
         json_t *number;
         json_object_foreach(seen, text, number) {
-            labels[count++] = (Label){text, number_of(text, style), (size_t)json_real_value(number)};
+            labels[count++] =
+                (Label){composed(text, &scratch), number_of(text, style), (size_t)json_real_value(number)};
         }
         sort_and_merge(labels, count, final_numbers, column);
         for (size_t row = 0; row < rows; row++)
             if (!isnan(column->values[row]))
                 column->values[row] = (double)final_numbers[(size_t)column->values[row]];
-        finished = store_labels(labels, column, arena);
+        finished = !scratch.failed && store_labels(labels, column, arena);
     }
     arena_free(&scratch);
     return finished;

@@ -20,7 +20,7 @@ typedef struct {
     size_t clock_column;             // the clock time that follows a date, or 0
 
     Bytes data;                // from the first data row on
-    size_t first_line;         // that row's
+    size_t first_line;         // that row's; if set beforehand, what an earlier reading found
     size_t narrow_header_line; // a header just above the data with too few names but at least half, or 0
     RowNames row_names;
     json_t *names; // for each column, a list of its name and then its names in other header rows
@@ -33,7 +33,7 @@ typedef struct {
 
 RowContent layout_row_content(const Layout *layout, const RowReader *row);
 
-// Three steps, in this order, on a zeroed Layout. The last makes `names`, for the caller to release.
+// Three steps, in this order, on a new Layout. The last makes `names`, for the caller to release.
 bool layout_find_columns(Layout *layout, Bytes text, RowReader *rows, Error *error);
 
 enum { HEADINGS_KEPT = 8 };
@@ -47,3 +47,9 @@ typedef struct {
 
 bool layout_find_start(Layout *layout, Bytes text, RowReader *rows, Headings *headings, Error *error);
 bool layout_find_names(Layout *layout, const Headings *headings, RowReader *rows, Error *error);
+
+// Adds a name to a column's list, tidied and in composed form, unless it is there. False without memory.
+bool names_add(json_t *names, Bytes cell);
+
+// Whether a first row of 0, 1, 2… is the header that pandas gives to unnamed columns, and not a measurement.
+bool is_numbered_header(const RowReader *row);

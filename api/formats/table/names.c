@@ -3,6 +3,7 @@
 
 #include "api/formats/table/cell.h"
 #include "api/formats/table/layout.h"
+#include "api/formats/unicode.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
@@ -86,11 +87,17 @@ static size_t rank_header(const Layout *layout, const RowReader *row) {
     return 2 * (named + words) + (row->count == layout->width);
 }
 
-static bool add_name(json_t *names, Bytes cell) {
+bool names_add(json_t *names, Bytes cell) {
     if (cell.size >= 2 && cell.data[0] == '"' && cell.data[cell.size - 1] == '"') // comments are not unquoted
         cell = (Bytes){cell.data + 1, cell.size - 2};
     char name[NAME_BYTES];
-    text_format(name, sizeof name, "%.*s", (int)MIN(cell.size, sizeof name), cell.data);
+    Buffer composed = {0};
+    unicode_normalize(&composed, (Bytes){cell.data, MIN(cell.size, 2 * sizeof name)});
+    text_format(name, sizeof name, "%s", composed.failed ? "" : composed.data);
+    bool failed = composed.failed;
+    buffer_free(&composed);
+    if (failed)
+        return false;
     for (char *at = name; *at; at++)
         if ((unsigned char)*at < ' ')
             *at = ' ';
@@ -106,7 +113,7 @@ static bool add_names(Layout *layout, const RowReader *row, bool only_words) {
         if (column == json_array_size(layout->names) && json_array_append_new(layout->names, json_array()) != 0)
             return false;
         if (cell.size > 0 && !(only_words && cell_form(cell) != FORM_TEXT) &&
-            !add_name(json_array_get(layout->names, column), cell))
+            !names_add(json_array_get(layout->names, column), cell))
             return false;
     }
     return true;

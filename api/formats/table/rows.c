@@ -24,6 +24,7 @@ void rows_destroy(RowReader *rows) {
         return;
     csv_free(&rows->parser);
     buffer_free(&rows->unquoted);
+    buffer_free(&rows->spaced);
     free(rows);
 }
 
@@ -116,7 +117,19 @@ static void on_row_end(int terminator, void *context) {
     ((RowReader *)context)->row_ended = true;
 }
 
+// libcsv takes one delimiter, so where any run of spaces and tabs is one, they all become spaces.
+static Bytes with_plain_spaces(RowReader *rows, Bytes line) {
+    buffer_truncate(&rows->spaced, 0);
+    char *copy = buffer_extend(&rows->spaced, line.size);
+    rows->unquoted.failed |= !copy;
+    for (size_t i = 0; copy && i < line.size; i++)
+        copy[i] = (char)(is_space(line.data[i]) ? ' ' : line.data[i]);
+    return copy ? (Bytes){copy, line.size} : line;
+}
+
 static bool parse_quoted_line(RowReader *rows, Bytes line) {
+    if (rows->delimiter == DELIMITER_SPACES)
+        line = with_plain_spaces(rows, line);
     return csv_parse(&rows->parser, line.data, line.size, on_cell, on_row_end, rows) == line.size &&
            csv_parse(&rows->parser, "\n", 1, on_cell, on_row_end, rows) == 1;
 }

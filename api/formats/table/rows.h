@@ -29,7 +29,7 @@ typedef struct {
     const char *next_feed, *next_return, *next_quote; // each is searched for once, not once a line
     size_t next_line;
     struct csv_parser parser;
-    Buffer unquoted;
+    Buffer unquoted, spaced;
     bool row_ended;
 } RowReader;
 

@@ -1,6 +1,5 @@
 // Finds the first data row, below any titles, settings and headers. A doubtful row counts as data where that is
 // plausible, so that it ends in a message and is not dropped unseen.
-#include <stdio.h>
 #include <string.h>
 
 #include "api/formats/table/cell.h"
@@ -68,23 +67,8 @@ static bool mixed_row_may_be_data(const Search *search, const Layout *layout, co
            (has_only_damaged_numbers(layout, row) || (search->under_header && content.values >= content.texts));
 }
 
-// pandas heads unnamed columns 0, 1, 2…, after an empty cell if it writes its index.
-static bool is_numbered_header(const RowReader *row) {
-    size_t first = row->cells[0].size == 0;
-    for (size_t column = first; column < row->count; column++) {
-        char name[sizeof "18446744073709551615"];
-        size_t length = (size_t)snprintf(name, sizeof name, "%zu", column - first);
-        if (row->cells[column].size != length || memcmp(row->cells[column].data, name, length) != 0)
-            return false;
-    }
-    // Without the index, "0,1" may be a measurement, unless the next row is at time 0.0 too. A longer count is none
-    // where the next row starts with a whole number written as a decimal, as this one's would then be.
-    const char *digits_end = row->at;
-    while (digits_end < row->end && is_digit(*digits_end))
-        digits_end++;
-    bool whole_decimal =
-        row->end - digits_end > 2 && memcmp(digits_end, ".0", 2) == 0 && digits_end[2] == row->delimiter;
-    return row->count > 1 && (first == 1 || (whole_decimal && (row->count > 2 || *row->at == '0')));
+static bool is_header_of_numbers(const Layout *layout, const RowReader *row) {
+    return layout->first_line ? layout->first_line > row->line : is_numbered_header(row);
 }
 
 static void add_heading(Search *search, const Layout *layout, const RowReader *row, RowContent content) {
@@ -106,7 +90,7 @@ static void add_heading(Search *search, const Layout *layout, const RowReader *r
 static bool consider_row(Search *search, const Layout *layout, const RowReader *row) {
     RowContent content = layout_row_content(layout, row);
     RowKind kind = classify(layout, row, content);
-    bool is_data = kind == ROW_DATA ? row->line > 1 || !is_numbered_header(row)
+    bool is_data = kind == ROW_DATA ? row->line > 1 || !is_header_of_numbers(layout, row)
                                     : kind == ROW_MIXED && (search->data_rows > 0 ||
                                                             mixed_row_may_be_data(search, layout, row, content));
     // Only a heading shows that the doubtful rows above it were no data.

@@ -4,14 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/formats/table/decode.h"
-#include "api/spec/json.h"
 #include "core/base/numbers.h"
-#include "core/base/text.h"
 
 enum {
-    PREVIEW_ROWS = 10,
-    PREVIEW_CELL_BYTES = 80,
     // Rows that stop early are a way of saving empty cells when there are this many, and damage otherwise.
     HABITUAL_SHORT_ROWS = 3,
     HABITUAL_SHORT_PERCENT = 1,
@@ -25,10 +20,14 @@ typedef struct {
 } Irregular;
 
 void survey_rewind(Survey *survey) {
-    rows_start(survey->rows, survey->layout.data, survey->layout.delimiter, survey->layout.first_line);
+    survey->grid_rows_read = 0;
+    if (!survey->grid)
+        rows_start(survey->rows, survey->layout.data, survey->layout.delimiter, survey->layout.first_line);
 }
 
 bool survey_next_row(Survey *survey) {
+    if (survey->grid)
+        return ++survey->grid_rows_read <= survey->grid->rows;
     while (rows_next(survey->rows))
         if (!survey->rows->is_comment)
             return true;
@@ -36,9 +35,22 @@ bool survey_next_row(Survey *survey) {
 }
 
 Cell survey_cell(const Survey *survey, size_t column) {
+    if (survey->grid)
+        return grid_cell(survey->grid, survey->grid_rows_read - 1, column);
     if (column >= survey->rows->count)
         return (Cell){FORM_EMPTY, .number = NAN};
     return cell_parse_in_row(survey->rows->cells, column, survey->columns[column].style);
+}
+
+Bytes survey_cell_text(Survey *survey, size_t column) {
+    return survey->grid ? grid_text(survey->grid, survey->grid_rows_read - 1, column, &survey->grid_text)
+                        : rows_cell(survey->rows, column);
+}
+
+size_t survey_line(const Survey *survey) {
+    if (!survey->grid)
+        return survey->rows->line;
+    return survey->grid->lines ? survey->grid->lines[survey->grid_rows_read - 1] : survey->grid_rows_read;
 }
 
 static bool refuse_width(const Layout *layout, const RowReader *row, Error *error) {
@@ -76,13 +88,21 @@ static bool is_text_row(const Survey *survey, const Cell *cells, size_t count) {
     return has_text_for_value || (has_text && count < survey->layout.value_end);
 }
 
+// Notes under a table may mention numbers, but not where and as a row of data has them.
+static bool is_prose(const Layout *layout, const RowReader *row) {
+    RowContent content = layout_row_content(layout, row);
+    return content.texts > 0 &&
+           (content.texts > content.values || row->count < layout->value_end || row->count > layout->width);
+}
+
 static bool survey_row(Survey *survey, Cell *cells, Irregular *irregular, Error *error) {
     const Layout *layout = &survey->layout;
     const RowReader *row = survey->rows;
     size_t count = MIN(row->count, layout->width);
     for (size_t column = 0; column < count; column++)
         cells[column] = survey_cell(survey, column);
-    if (is_text_row(survey, cells, count)) {
+    bool under_text = irregular->first_text.code != ERROR_NONE;
+    if (is_text_row(survey, cells, count) || (under_text && is_prose(layout, row))) {
         survey->rows_set_aside++;
         if (irregular->first_text.code == ERROR_NONE)
             error_set(&irregular->first_text, ERROR_INVALID,
@@ -91,7 +111,7 @@ static bool survey_row(Survey *survey, Cell *cells, Irregular *irregular, Error 
                       row->line, QUOTED(row->text));
         return true;
     }
-    if (irregular->first_text.code != ERROR_NONE)
+    if (under_text)
         return *error = irregular->first_text, false;
     if (row->count > layout->width && !check_long_row(survey, error))
         return false;
@@ -162,55 +182,6 @@ static void drop_empty_last_columns(Survey *survey) {
     }
 }
 
-static json_t *preview_cell(const Survey *survey, size_t column) {
-    Cell cell = survey_cell(survey, column);
-    Bytes text = rows_cell(survey->rows, column);
-    const ColumnProfile *profile = &survey->columns[column];
-    bool among_text = profile_type(profile) == HOLDS_TEXT;
-    if (cell.form == FORM_EMPTY || (cell.form == FORM_NO_VALUE && !among_text))
-        return json_null();
-    if (form_is_number(cell.form) && isfinite(cell.number) && !among_text && cell.form != profile->unsettled)
-        return json_real(cell.number);
-    char shown[PREVIEW_CELL_BYTES];
-    text_format(shown, sizeof shown, "%.*s", (int)MIN(text.size, sizeof shown), text.data);
-    return json_string(shown);
-}
-
-static bool add_preview(Survey *survey, json_t *preview) {
-    survey_rewind(survey);
-    for (size_t i = 0; i < MIN(survey->row_count, PREVIEW_ROWS); i++) {
-        json_t *cells = json_array();
-        if (json_array_append_new(preview, cells) != 0 || !survey_next_row(survey))
-            return false;
-        for (size_t column = 0; column < survey->layout.width; column++)
-            if (json_array_append_new(cells, preview_cell(survey, column)) != 0)
-                return false;
-    }
-    return true;
-}
-
-static bool add_column(Survey *survey, size_t column) {
-    json_t *names = json_array_get(survey->layout.names, column), *name = json_incref(json_array_get(names, 0));
-    json_array_remove(names, 0);
-    name = name ? name : json_sprintf("column %zu", column + 1);
-    if (json_array_append_new(json_object_get(survey->summary, "columns"), name) != 0)
-        return false;
-    json_t *details = profile_details(&survey->columns[column], json_string_value(name), survey->row_count);
-    return json_array_append_new(json_object_get(survey->summary, "column_details"), details) == 0 &&
-           (json_array_size(names) == 0 || json_object_set(details, "other_names", names) == 0);
-}
-
-static bool summarize(Survey *survey, Error *error) {
-    drop_empty_last_columns(survey);
-    survey->summary =
-        json_pack("{s:s,s:I,s:I,s:[],s:[],s:[]}", "format", "table", "rows", (json_int_t)survey->row_count,
-                  "first_line", (json_int_t)survey->layout.first_line, "columns", "column_details", "preview");
-    bool built = survey->summary != NULL;
-    for (size_t column = 0; built && column < survey->layout.width; column++)
-        built = add_column(survey, column);
-    return (built && add_preview(survey, json_object_get(survey->summary, "preview"))) || FAIL_NO_MEMORY(error);
-}
-
 static bool check_line_ends(Bytes text, Error *error) {
     return memchr(text.data, '\n', text.size) || memchr(text.data, '\r', text.size) ||
            FAIL(error, ERROR_INVALID,
@@ -218,23 +189,47 @@ static bool check_line_ends(Bytes text, Error *error) {
                 "send it with --data-binary @FILE");
 }
 
-bool survey_table(Survey *survey, Bytes file, const char *encoding, size_t max_bytes, Error *error) {
-    *survey = (Survey){.rows = rows_create()};
+bool survey_text(Survey *survey, Bytes text, Error *error) {
+    survey->rows = rows_create();
     if (!survey->rows)
         return FAIL_NO_MEMORY(error);
-    Bytes text;
     Headings headings;
-    return decode_text(file, encoding, max_bytes, &survey->decoded, &text, error) && check_line_ends(text, error) &&
-           layout_find_columns(&survey->layout, text, survey->rows, error) &&
-           layout_find_start(&survey->layout, text, survey->rows, &headings, error) &&
-           layout_find_names(&survey->layout, &headings, survey->rows, error) && survey_columns(survey, error) &&
-           check_commas(survey, error) && summarize(survey, error);
+    if (!check_line_ends(text, error) || !layout_find_columns(&survey->layout, text, survey->rows, error) ||
+        !layout_find_start(&survey->layout, text, survey->rows, &headings, error) ||
+        !layout_find_names(&survey->layout, &headings, survey->rows, error) || !survey_columns(survey, error) ||
+        !check_commas(survey, error))
+        return false;
+    drop_empty_last_columns(survey);
+    return survey_summarize(survey, error);
+}
+
+bool survey_grid(Survey *survey, const Grid *grid, Error *error) {
+    if (grid->width == 0)
+        return FAIL(error, ERROR_INVALID, "the array has no field of numbers, text or dates");
+    survey->grid = grid;
+    survey->row_count = grid->rows;
+    survey->layout.width = grid->width;
+    survey->layout.first_line = grid->lines ? grid->lines[0] : 1;
+    survey->layout.names = json_incref(grid->names);
+    survey->columns = calloc(grid->width, sizeof *survey->columns);
+    if (!survey->columns)
+        return FAIL_NO_MEMORY(error);
+    for (size_t column = 0; column < grid->width; column++) {
+        ColumnProfile *profile = &survey->columns[column];
+        profile_reset(profile);
+        for (survey_rewind(survey); survey->grid_rows_read < grid->columns[column].length && survey_next_row(survey);) {
+            Cell cell = survey_cell(survey, column);
+            bool is_quoted = profile->counts[cell.form] == 0 || cell.form == FORM_CLOCK; // in a message
+            profile_add(profile, cell, is_quoted ? survey_cell_text(survey, column) : (Bytes){0}, survey_line(survey));
+        }
+    }
+    profiles_settle(survey->columns, grid->width, ',');
+    return survey_summarize(survey, error);
 }
 
 void survey_free(Survey *survey) {
-    json_decref(survey->summary);
     json_decref(survey->layout.names);
     free(survey->columns);
     rows_destroy(survey->rows);
-    buffer_free(&survey->decoded);
+    buffer_free(&survey->grid_text);
 }

@@ -1,6 +1,8 @@
 // Dates and clock times. A date without a zone is taken as written, with no daylight saving.
+#include <math.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #include "api/formats/table/cell.h"
 
@@ -75,6 +77,7 @@ static void order_day_and_month(Date *date, CellStyle style) {
 
 static bool take_date(Scanner *scanner, CellStyle style, Date *date) {
     *date = (Date){.form = FORM_DATE};
+    take_word(scanner, "A.D. ", strlen("A.D. ")); // as JPL Horizons writes
     if (take_month_name(scanner, &date->month)) { // Jan 31, 2024
         if (!take_any(scanner, " -") || !take_integer(scanner, 2, &date->day) || !take_any(scanner, ", -"))
             return false;
@@ -180,4 +183,24 @@ bool cell_parse_time(Bytes text, CellStyle style, Cell *cell) {
     cell->form = date.form;
     cell->number += (double)SECONDS_PER_DAY * days_since_1970(&date);
     return scanner.at == scanner.end;
+}
+
+void write_clock(Buffer *out, double seconds, int nanoseconds) {
+    buffer_printf(out, "%02.0f:%02.0f:%02.0f", floor(seconds / 3600), fmod(floor(seconds / 60), 60), fmod(seconds, 60));
+    int digits = 9;
+    for (; digits > 0 && nanoseconds % 1000 == 0; digits -= 3)
+        nanoseconds /= 1000;
+    if (digits > 0)
+        buffer_printf(out, ".%0*d", digits, nanoseconds);
+}
+
+void write_date(Buffer *out, double seconds, int nanoseconds, bool with_clock) {
+    double whole = nanoseconds < 0 ? seconds - 1 : seconds;
+    time_t moment = (time_t)fmax(fmin(whole, 1e15), -1e15);
+    struct tm date = {0};
+    gmtime_r(&moment, &date);
+    buffer_printf(out, "%04d-%02d-%02d%s", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday, with_clock ? " " : "");
+    if (with_clock)
+        write_clock(out, 3600.0 * date.tm_hour + 60 * date.tm_min + date.tm_sec,
+                    nanoseconds < 0 ? nanoseconds + 1000000000 : nanoseconds);
 }

@@ -1,0 +1,90 @@
+#include "api/formats/guess/sample.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/spec/json.h"
+#include "core/base/numbers.h"
+
+enum {
+    SAMPLE_ROWS = 20000,
+    SAMPLE_FRAMES = 3,   // of a dump, however large
+    SAMPLE_COLUMNS = 16, // the first ones, and as many again whose titles suggest a role
+};
+
+// FNV-1a, cut to what a double holds.
+static double hash_of(Bytes text) {
+    uint64_t hash = 0xCBF29CE484222325;
+    for (size_t i = 0; i < text.size; i++)
+        hash = (hash ^ (unsigned char)text.data[i]) * 0x100000001B3;
+    return (double)(hash >> 11);
+}
+
+static void describe_column(SampleColumn *column, const json_t *summary, size_t index) {
+    const json_t *details = json_array_get(json_object_get(summary, "column_details"), index);
+    column->title = title_read(json_string_value(json_array_get(json_object_get(summary, "columns"), index)),
+                               json_object_get(details, "other_names"));
+    column->is_text = json_equals_at(details, "type", "text");
+    column->is_clock = json_equals_at(details, "type", "time");
+    column->is_number =
+        (column->is_clock || json_equals_at(details, "type", "number")) && !json_object_get(details, "problem");
+    column->varies = json_number_at(details, "min", 0) != json_number_at(details, "max", 0);
+    column->has_gaps = json_number_at(details, "missing", 0) > 0;
+}
+
+static double value_of(Survey *survey, size_t column, bool is_text) {
+    Cell cell = survey_cell(survey, column);
+    if (cell.form != FORM_EMPTY && (is_text || cell.form == FORM_TEXT))
+        return hash_of(survey_cell_text(survey, column));
+    return form_is_time(cell.form) ? cell_seconds_since(cell, survey->columns[column].earliest) : cell.number;
+}
+
+static void measure_column(const Sample *sample, SampleColumn *column) {
+    double *sorted = sample->scratch;
+    size_t count = 0, rises = 0, changes = 0;
+    column->is_whole = true;
+    for (size_t row = 0; row < sample->rows; row++) {
+        double value = column->values[row];
+        if (isnan(value))
+            continue;
+        rises += count > 0 && value > sorted[count - 1];
+        changes += count > 0 && value != sorted[count - 1];
+        column->is_whole &= value == floor(value);
+        sorted[count++] = value;
+    }
+    column->rising = changes > 0 ? (double)rises / (double)changes : 0;
+    qsort(sorted, count, sizeof *sorted, compare_doubles);
+    for (size_t i = 0; i < count; i++)
+        column->distinct += i == 0 || sorted[i] != sorted[i - 1];
+    if (count > 0)
+        column->spread = sorted[3 * count / 4] > sorted[count / 4] ? sorted[3 * count / 4] - sorted[count / 4]
+                                                                   : sorted[count - 1] - sorted[0];
+    if (column->is_text)
+        column->varies = column->distinct > 1;
+}
+
+bool sample_take(Sample *sample, Survey *survey) {
+    size_t wanted = MAX((size_t)SAMPLE_ROWS, survey->grid ? SAMPLE_FRAMES * survey->grid->frame_rows : 0), titled = 0;
+    *sample = (Sample){.rows = MIN(survey->row_count, wanted), .width = survey->layout.width};
+    SampleColumn *columns = sample->columns = ARENA_NEW(&sample->arena, SampleColumn, sample->width);
+    sample->scratch = ARENA_NEW(&sample->arena, double, sample->rows);
+    for (size_t i = 0; !sample->arena.failed && i < sample->width; i++) {
+        describe_column(&columns[i], survey->summary, i);
+        TitleKind kind = columns[i].title.kind;
+        bool has_role = kind != TITLE_PLAIN && kind != TITLE_OTHER_VECTOR && kind != TITLE_ERROR;
+        if (i < SAMPLE_COLUMNS || (has_role && titled++ < SAMPLE_COLUMNS))
+            columns[i].values = ARENA_NEW(&sample->arena, double, sample->rows);
+    }
+    if (sample->arena.failed)
+        return false;
+    survey_rewind(survey);
+    for (size_t row = 0; row < sample->rows && survey_next_row(survey); row++)
+        for (size_t i = 0; i < sample->width; i++)
+            if (columns[i].values)
+                columns[i].values[row] = value_of(survey, i, columns[i].is_text);
+    for (size_t i = 0; i < sample->width; i++)
+        if (columns[i].values)
+            measure_column(sample, &columns[i]);
+    return true;
+}
