@@ -20,7 +20,7 @@ $(if $(TOO_OLD),$(error $(TOO_OLD) Debian 12 and Ubuntu 24.04 are new enough; el
 BUILD_PACKAGES = gcc g++ libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev libsodium-dev libcsv-dev \
 	libicu-dev libarchive-dev libxml2-dev zlib1g-dev liblapacke-dev libopenblas-serial-dev libgsl-dev libjs-dygraphs curl
 TEST_PACKAGES = libcmocka-dev libcurl4-openssl-dev jq openssl python3-pytest python3-jsonschema python3-httpx python3-numpy \
-	python3-pandas python3-tqdm python3-pip python3-setuptools python3-wheel git
+	python3-pandas python3-openpyxl python3-tqdm python3-pip python3-setuptools python3-wheel git
 BROWSER_PACKAGES = chromium chromium-driver python3-selenium fonts-dejavu-core
 LINT_PACKAGES = clang-format clang-tidy python3-typeshed $(if $(shell command -v npm),,npm)
 

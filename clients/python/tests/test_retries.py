@@ -1,3 +1,4 @@
+import http.server
 import threading
 
 import httpx
@@ -46,3 +47,36 @@ def test_a_server_that_stays_away_is_named():
         daemon.stop()
         with pytest.raises(ServerUnreachable, match=daemon.address):
             client.me()
+
+
+@pytest.fixture
+def proxy():
+    """Answers everything with a 503, and keeps the paths."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.paths.append(self.path)
+            self.send_error(503)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.paths, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_loopback_requests_pass_by_a_proxy(daemon, proxy, monkeypatch, host):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, proxy.url)
+    with Client(daemon.url.replace("127.0.0.1", host), daemon.token, patience=0.1) as client:
+        assert client.me()["name"] == "admin"
+    assert not proxy.paths
+
+
+def test_a_proxys_503_is_not_the_servers_answer(proxy, monkeypatch):
+    monkeypatch.setattr("fieldwork.transport._FIRST_CONTACT_PATIENCE", 0.1)
+    with Client(proxy.url, "token") as client, pytest.raises(ServerUnreachable, match="a proxy answered 503"):
+        client.me()

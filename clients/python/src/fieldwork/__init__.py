@@ -2,8 +2,18 @@
 
 from .client import Client
 from .dataset import Dataset
-from .errors import APIError, FieldworkError, JobFailed, ServerUnreachable
+from .errors import APIError, FieldworkError, JobFailed, NotANumber, ServerUnreachable
 from .job import Job
 from .sweep import Sweep
 
-__all__ = ["APIError", "Client", "Dataset", "FieldworkError", "Job", "JobFailed", "ServerUnreachable", "Sweep"]
+__all__ = [
+    "APIError",
+    "Client",
+    "Dataset",
+    "FieldworkError",
+    "Job",
+    "JobFailed",
+    "NotANumber",
+    "ServerUnreachable",
+    "Sweep",
+]

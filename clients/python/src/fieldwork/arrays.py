@@ -8,22 +8,51 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .errors import NotANumber
+
 Array = NDArray[Any]
 
+_LISTS_OF_OPTIONS = ("box", "domain")  # where null has a meaning of its own
 _TENSOR_TYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U8": "u1"}
 
 
-def to_plain(value: Any) -> Any:
-    """A value that ``json.dumps`` takes. Jobs and datasets become their ids."""
+def unmasked(values: Any) -> Array:
+    """An array in which each masked entry is missing: NaN, NaT, or None among other things than numbers."""
+    holds_masks = isinstance(values, (list, tuple)) and any(isinstance(item, np.ma.MaskedArray) for item in values)
+    array: Any = np.ma.stack([np.ma.asarray(unmasked(item)) for item in values]) if holds_masks else values
+    if not np.ma.isMaskedArray(array) or not np.ma.getmaskarray(array).any():
+        return np.asarray(array)
+    if array.dtype.kind in "Mm":
+        return np.asarray(array.filled(array.dtype.type("NaT")))
+    if array.dtype.kind in "fiu":
+        return np.where(array.mask, np.nan, np.asarray(array, float))
+    return np.where(array.mask, np.array(None), np.asarray(array).astype(object))
+
+
+def to_plain(value: Any, path: str = "", in_list: bool = False) -> Any:
+    """A value that ``json.dumps`` takes. Jobs and datasets become their ids, and NaN in a list a missing value."""
     if isinstance(value, float):
-        return value if math.isfinite(value) else None
+        return value if math.isfinite(value) else _without_number(value, path, in_list)
     if isinstance(value, Mapping):
-        return {key: to_plain(item) for key, item in value.items()}
+        return {key: to_plain(item, f"{path}/{key}") for key, item in value.items()}
     if isinstance(value, (list, tuple, range)):
-        return [to_plain(item) for item in value]
+        return [to_plain(item, path, in_list=True) for item in value]
+    if isinstance(value, np.ma.MaskedArray):
+        value = unmasked(value)
+    if isinstance(value, np.floating):  # tolist leaves a long double as it is
+        return to_plain(float(value), path, in_list)
     if hasattr(value, "tolist"):
-        return to_plain(value.tolist())
+        return to_plain(value.tolist(), path, in_list)
     return getattr(value, "id", value)
+
+
+def _without_number(value: float, path: str, in_list: bool) -> None:
+    """``null`` is right only for a gap in a list of measurements, and for a limit that limits nothing."""
+    name = path.rsplit("/", 1)[-1].rsplit(".", 1)[-1]
+    is_gap = math.isnan(value) and in_list and not path.startswith("/grid/") and name not in _LISTS_OF_OPTIONS
+    is_no_limit = (value == math.inf and name in ("max", "max_seconds")) or (value == -math.inf and name == "min")
+    if not (is_gap or is_no_limit):
+        raise NotANumber(f"{path.lstrip('/')} {'holds' if in_list else 'is'} {value}; give a number, or leave it out")
 
 
 def to_arrays(value: Any) -> Any:

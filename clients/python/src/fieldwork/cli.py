@@ -66,7 +66,8 @@ def _describe(job: Job) -> None:
 
 def _submit(client: Client, options: argparse.Namespace) -> int:
     spec = _read_spec(options.spec)
-    job = client.submit(spec, options.data and client.upload(options.data, encoding=options.encoding))
+    choices = {"encoding": options.encoding, "sheet": options.sheet, "member": options.member}
+    job = client.submit(spec, options.data and client.upload(options.data, **choices))
     if not options.watch:
         print(job.id)
         return 0
@@ -126,7 +127,9 @@ def _parser() -> argparse.ArgumentParser:
     submit = command(_submit, "start a job and print its id", takes_id=False)
     submit.add_argument("spec", help="a JSON file, - for standard input, or a preset's name")
     submit.add_argument("--data", metavar="FILE", help="upload this file as the job's dataset")
-    submit.add_argument("--encoding", help="the file's encoding, if not UTF-8")
+    submit.add_argument("--encoding", help="the file's encoding; by default it is detected")
+    submit.add_argument("--sheet", help="a workbook's sheet; by default the first with a table")
+    submit.add_argument("--member", help="the file to read in an archive that holds several")
     submit.add_argument("--watch", action="store_true", help="wait for the result; exit with 3 unless it is ok")
     jobs = command(_jobs, "list jobs, newest first", takes_id=False)
     jobs.add_argument("--limit", type=int, default=20)

@@ -35,12 +35,23 @@ class Client:
             raise FieldworkError("the token holds characters that no token has; copy it again")
         self._transport = Transport(url if "://" in url else f"http://{url}", token, patience, ca_file)
 
-    def upload(self, data: Any, name: str | None = None, encoding: str | None = None) -> Dataset:
-        """Stores a path, bytes, a DataFrame, a dict of columns, a 2-D array, or a dict of tracks with ``positions``."""
+    def upload(
+        self,
+        data: Any,
+        name: str | None = None,
+        encoding: str | None = None,
+        *,
+        sheet: str | int | None = None,
+        member: str | None = None,
+    ) -> Dataset:
+        """Stores a path, bytes, a DataFrame, a dict of columns, a 2-D array, or a dict of tracks with ``positions``.
+
+        ``sheet`` picks from a workbook, by name or from 1, and ``member`` from a zip or tar archive.
+        """
         if name is None and isinstance(data, (str, os.PathLike)):
             name = Path(data).name
         with open_as_file(data) as file:
-            parameters = {"name": name, "encoding": encoding}
+            parameters = {"name": name, "encoding": encoding, "sheet": sheet, "member": member}
             reply = self._transport.send("POST", Dataset.collection, parameters=parameters, file=file)
         return Dataset(self._transport, reply.json())
 

@@ -8,7 +8,10 @@ from typing import IO, Any
 
 import numpy as np
 
+from .arrays import Array, unmasked
 from .resource import Resource
+
+_TIME_UNITS = ("W", "D", "h", "m", "s", "ms", "us", "ns")  # of datetime64, that the server reads
 
 
 class Dataset(Resource):
@@ -27,7 +30,7 @@ class Dataset(Resource):
 
 
 def open_as_file(data: Any) -> IO[bytes]:
-    """A path or bytes as they are, a DataFrame or columns as CSV, and arrays that include ``positions`` as npz."""
+    """A path or bytes as they are, a DataFrame or columns as a table, and arrays with ``positions`` as npz."""
     if isinstance(data, (str, os.PathLike)):
         return open(data, "rb")
     if isinstance(data, bytes):
@@ -36,9 +39,9 @@ def open_as_file(data: Any) -> IO[bytes]:
         return _table_file(_frame_columns(data))
     if isinstance(data, Mapping):
         return _npz_file(data) if "positions" in data else _table_file(list(data.items()))
-    table = np.asarray(data)
-    if table.dtype.names:
-        return _table_file([(name, table[name]) for name in table.dtype.names])
+    if names := getattr(getattr(data, "dtype", None), "names", None):
+        return _table_file([(name, data[name]) for name in names])
+    table = unmasked(data)
     if table.ndim != 2:
         raise TypeError("upload a path, bytes, a DataFrame, a dict of arrays, or a 2-D array of rows")
     return _table_file([(f"column {position}", column) for position, column in enumerate(table.T, 1)])
@@ -48,38 +51,65 @@ def _frame_columns(frame: Any) -> list[tuple[Any, Any]]:
     """An index that is named, or holds times, is data; one that only numbers the rows is not."""
     index_is_data = any(name is not None for name in frame.index.names) or frame.index.dtype.kind in "fMm"
     frame = frame.reset_index(drop=not index_is_data)
-    return [
-        (name, column.to_numpy() if column.dtype.kind in "Mm" else column.to_numpy(object, na_value=None))
-        for name, column in frame.items()
-    ]
+    return [(name, _series_values(column)) for name, column in frame.items()]
 
 
-def _cells(name: Any, values: Any) -> list[Any]:
-    column = np.asarray(values)
+def _series_values(column: Any) -> Any:
+    if column.dtype.kind in "Mm" or (isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu"):
+        return column.to_numpy()
+    return column.to_numpy(object, na_value=None)
+
+
+def _column(name: Any, values: Any) -> Array:
+    column = unmasked(_series_values(values) if hasattr(values, "to_csv") and values.ndim == 1 else values)
     if column.ndim != 1:
         raise ValueError(f"column {name!r} has shape {column.shape}; give 1-D columns, or tracks as 'positions'")
-    if column.dtype.kind == "M":
-        return list(np.where(np.isnat(column), "", np.datetime_as_string(column)))
     if column.dtype.kind == "m":
-        column = column / np.timedelta64(1, "s")
-    return [None if cell != cell else cell for cell in column.tolist()]  # NaN is a missing value
+        return np.asarray(column / np.timedelta64(1, "s"))
+    return column.astype(float, copy=False) if column.dtype.kind == "f" else column
 
 
 def _table_file(columns: list[tuple[Any, Any]]) -> IO[bytes]:
-    cells = [_cells(name, values) for name, values in columns]
-    if len({len(column) for column in cells}) > 1:
-        raise ValueError(f"the columns differ in length: {[len(column) for column in cells]}")
+    """Numbers and dates go as a ``.npy`` of records, many times faster than as text."""
+    arrays = [_column(name, values) for name, values in columns]
+    if len({len(array) for array in arrays}) > 1:
+        raise ValueError(f"the columns differ in length: {[len(array) for array in arrays]}")
+    # A header of bare numbers, as in DataFrame(array), could be read as a row of data.
+    names = [name.strip() if isinstance(name, str) else f"column {place}" for place, (name, _) in enumerate(columns, 1)]
+    can_name_fields = len(set(names)) == len(names) and all(name and name.isprintable() for name in names)
+    if arrays and len(arrays[0]) and can_name_fields and all(map(_is_binary, arrays)):
+        return _records_file(names, arrays)
     text = io.StringIO()
     writer = csv.writer(text)
-    # A header of bare numbers, as in DataFrame(array), would be read as a row of data.
-    writer.writerow(
-        name if isinstance(name, str) else f"column {position}" for position, (name, _) in enumerate(columns, 1)
-    )
-    writer.writerows(zip(*cells, strict=True))
-    return io.BytesIO(text.getvalue().encode())
+    writer.writerow(names)
+    writer.writerows(zip(*map(_cells, arrays), strict=True))
+    return io.BytesIO(text.getvalue().encode("utf-8-sig"))
+
+
+def _is_binary(column: Array) -> bool:
+    if column.dtype.kind == "M":
+        unit, count = np.datetime_data(column.dtype)
+        return unit in _TIME_UNITS and count == 1
+    return column.dtype.kind in "fiu"
+
+
+def _records_file(names: list[str], arrays: list[Array]) -> IO[bytes]:
+    records = np.empty(len(arrays[0]), [(name, array.dtype.str) for name, array in zip(names, arrays, strict=True)])
+    for name, array in zip(names, arrays, strict=True):
+        records[name] = array
+    file = io.BytesIO()
+    np.lib.format.write_array(file, records, version=(3, 0))
+    return file
+
+
+def _cells(column: Array) -> list[Any]:
+    if column.dtype.kind == "M":
+        return list(np.where(np.isnat(column), "", np.datetime_as_string(column)))
+    return [None if cell != cell else cell for cell in column.tolist()]  # NaN is a missing value
 
 
 def _npz_file(arrays: Mapping[str, Any]) -> IO[bytes]:
     file = io.BytesIO()
-    np.savez(file, **arrays)
+    filled: dict[str, Any] = {name: unmasked(values) for name, values in arrays.items()}
+    np.savez(file, **filled)
     return file

@@ -21,6 +21,10 @@ class APIError(FieldworkError):
         return f"{self.detail} (HTTP {self.status}{f', at {self.pointer}' if self.pointer else ''})"
 
 
+class NotANumber(FieldworkError, ValueError):
+    """An option is NaN or masked, or a value is infinite. JSON has neither, and ``null`` would mean the default."""
+
+
 class ServerUnreachable(FieldworkError, ConnectionError):
     """No answer came, even after retrying."""
 

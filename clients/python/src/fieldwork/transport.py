@@ -1,8 +1,11 @@
 """HTTP with retries that never repeat an effect."""
 
+import ipaddress
 import json
+import socket
 import ssl
 import time
+import urllib.request
 import uuid
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
@@ -19,14 +22,24 @@ _LONGEST_PAGE = 200
 _TIMEOUT = httpx.Timeout(10 * LONGEST_HOLD, connect=10)
 
 
-def _refusal(reply: httpx.Response) -> APIError:
-    is_problem = reply.headers.get("content-type", "").startswith("application/problem+json")
-    return APIError(reply.status_code, reply.json() if is_problem else {"detail": reply.reason_phrase})
+def _is_problem(reply: httpx.Response) -> bool:
+    return bool(reply.headers.get("content-type", "").startswith("application/problem+json"))
 
 
-def _as_parameter(value: Any) -> Any:
-    plain = to_plain(value)
+def _as_parameter(name: str, value: Any) -> Any:
+    plain = to_plain(value, name)
     return ",".join(map(str, plain)) if isinstance(plain, list) else plain
+
+
+def _is_this_machine(host: str) -> bool:
+    if host.rstrip(".").rsplit(".", 1)[-1] == "localhost":
+        return True
+    try:
+        addresses = [ipaddress.ip_address(entry[4][0]) for entry in socket.getaddrinfo(host, None)]
+    except (OSError, ValueError):  # a name that only a proxy can resolve
+        return False
+    addresses = [getattr(address, "ipv4_mapped", None) or address for address in addresses]
+    return any(address.is_loopback or address.is_unspecified for address in addresses)
 
 
 class Transport:
@@ -36,12 +49,22 @@ class Transport:
         self.url = url
         self._patience = patience
         self._has_answered = False
+        self._token = token
+        verify = ssl.create_default_context(cafile=ca_file) if ca_file else True
+        # A proxy's loopback is another machine's, so it would learn the token and reach nothing. httpx leaves out the
+        # environment's proxies when it is given a transport.
+        is_direct = bool(urllib.request.getproxies()) and _is_this_machine(httpx.URL(url).host)
         self._http = httpx.Client(
             base_url=url,
-            headers={"Authorization": f"Bearer {token}"},
+            auth=self._authorize,  # as a mere header, an entry in ~/.netrc would replace it
             timeout=_TIMEOUT,
-            verify=ssl.create_default_context(cafile=ca_file) if ca_file else True,
+            verify=verify,
+            transport=httpx.HTTPTransport(verify=verify) if is_direct else None,
         )
+
+    def _authorize(self, request: httpx.Request) -> httpx.Request:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
 
     def close(self) -> None:
         self._http.close()
@@ -75,7 +98,7 @@ class Transport:
         file: IO[bytes] | None = None,
     ) -> httpx.Response:
         """Retries while the server is away or busy. A file is sent again only if it cannot have been stored."""
-        query = {name: _as_parameter(value) for name, value in (parameters or {}).items() if value is not None}
+        query = {name: _as_parameter(name, value) for name, value in (parameters or {}).items() if value is not None}
         text = None if body is None else json.dumps(to_plain(body)).encode()
         first_failure, pause = None, 0.05
         while True:
@@ -96,9 +119,11 @@ class Transport:
 
     def _send_once(self, request: httpx.Request) -> httpx.Response:
         reply = self._http.send(request)
-        self._has_answered = True
+        if reply.status_code in _BUSY_STATUSES and not _is_problem(reply):
+            raise httpx.ProxyError(f"a proxy answered {reply.status_code} {reply.reason_phrase}")
+        self._has_answered |= reply.is_success or _is_problem(reply)
         if not reply.is_success:
-            raise _refusal(reply)
+            raise APIError(reply.status_code, reply.json() if _is_problem(reply) else {"detail": reply.reason_phrase})
         return reply
 
     def _should_retry(self, error: Exception, waited: float, repeatable: bool) -> bool:
