@@ -1,17 +1,20 @@
 // What is checked on submission, without the data itself.
 #include <math.h>
 
+#include "api/aether/horizon.h"
+#include "api/aether/shapes.h"
 #include "api/aether/source.h"
 #include "api/formats/dataset.h"
 #include "api/spec/json.h"
+#include "core/aether/tracks/box.h"
 #include "core/base/numbers.h"
 
-enum { DEFAULT_SCENES = 1000, USEFUL_THREADS = 16 };
+enum { USEFUL_THREADS = 16 };
 static const double MAX_SIMULATED_PAIRS = 5e11; // a few minutes of one core
 static const double FRACTION_SLACK = 1e-3;
-static const size_t FIXED_BYTES = (size_t)96 << 20; // the stored excerpt, its copies, and scoring's samples
+static const size_t FIXED_BYTES = (size_t)16 << 20; // the worker itself, and a model's copies
 static const size_t THREAD_BYTES = (size_t)1 << 30; // what further threads may take
-static const size_t SCORING_BYTES_PER_ROW = 96;
+static const size_t CONTEXT_BYTES_PER_ROW = 400, MOST_CONTEXT_BYTES = (size_t)96 << 20; // excerpts, and their copies
 static const size_t QUICK_LOADING_BYTES = (size_t)64 << 20; // about 250,000 rows of four columns
 
 static bool check_frames(const Thinning *thinning, Error *error) {
@@ -22,8 +25,13 @@ static bool check_frames(const Thinning *thinning, Error *error) {
     return true;
 }
 
-static bool check_split(const double sizes[PART_COUNT], Error *error) {
-    if (sizes[PART_TRAIN] == 0 || sizes[PART_TEST] == 0)
+static bool check_split(json_t *spec, double sizes[PART_COUNT], Error *error) {
+    bool only_scores = spec_only_scores(spec);
+    if (!json_at(spec, "data.split") &&
+        !json_set_at(spec, "data.split", only_scores ? json_pack("[iii]", 0, 0, 1) : json_pack("[fff]", 0.7, 0.1, 0.2)))
+        return FAIL_NO_MEMORY(error);
+    spec_split(spec, sizes);
+    if ((sizes[PART_TRAIN] == 0 && !only_scores) || sizes[PART_TEST] == 0)
         return FAIL_FIELD(error, "/data/split", "data.split needs a train part and a test part, as in [0.7, 0.1, 0.2]");
     bool whole = true;
     for (int part = 0; part < PART_COUNT; part++)
@@ -50,9 +58,11 @@ static bool outline_simulation(json_t *spec, const Thinning *thinning, const dou
     Simulation simulation;
     if (!spec_simulation(spec, &simulation))
         return FAIL_FIELD(error, "/data", "data needs \"dataset\", the id of an upload, or \"simulate\"");
+    if (json_at(spec, "data.box"))
+        return FAIL_FIELD(error, "/data/box", "a simulator has its own box, or none; leave data.box out");
     const SystemTraits *traits = &SYSTEM_TRAITS[simulation.system];
     if (!simulation.scenes)
-        simulation.scenes = split_is_counts(split) ? (size_t)split_total(split) : DEFAULT_SCENES;
+        simulation.scenes = split_is_counts(split) ? (size_t)split_total(split) : traits->scenes;
     simulation.objects = simulation.objects ? simulation.objects : traits->objects;
     if (!json_set_at(spec, "data.simulate.scenes", json_integer((json_int_t)simulation.scenes)) ||
         !json_set_at(spec, "data.simulate.objects", json_integer((json_int_t)simulation.objects)))
@@ -63,7 +73,7 @@ static bool outline_simulation(json_t *spec, const Thinning *thinning, const dou
                           "this simulation takes %.2g pair forces, and the limit is %.2g; use "
                           "fewer scenes or objects",
                           work, MAX_SIMULATED_PAIRS);
-    *outline = dense_outline(simulation.scenes, SIMULATE_FRAMES, simulation.objects, traits->dims, thinning);
+    *outline = dense_outline(simulation.scenes, traits->frames, simulation.objects, traits->dims, thinning);
     return true;
 }
 
@@ -92,36 +102,130 @@ static bool check_dense_fit(const AetherSettings *settings, const SourceOutline 
     return true;
 }
 
-static bool check_model(const ModelSettings *model, Error *error) {
-    if (model->architecture == ARCHITECTURE_PAPER && model->layers == 0)
-        return FAIL_FIELD(error, "/model/layers",
-                          "the paper architecture is a graph network, so it needs at least one "
-                          "layer; only \"physical\" works without");
+static bool check_formulas(const json_t *spec, const ModelSettings *model, int dims, Error *error) {
+    if (!model->formulas) {
+        const char *stray = unknown_name(json_object_get(spec, "unknowns"), 0);
+        return !stray || json_at(spec, "init.job") ||
+               FAIL_FIELD(error, "/unknowns", "%.60s is in no formula; give model.formulas, or leave unknowns out",
+                          stray);
+    }
+    size_t given = json_array_size(json_at(spec, "model.formulas.field"));
+    if (given > 0 && given != (size_t)dims)
+        return FAIL_FIELD(error, "/model/formulas/field",
+                          "the tracks are in %d-D, so the field takes %d formula(s), not %zu", dims, dims, given);
+    if (given > 0 && model->field == FIELD_NONE)
+        return FAIL_FIELD(error, "/model/formulas/field",
+                          "model.field is \"none\", so there is no field to give a formula for");
+    if (model->formulas->pair && model->neighbours == 0)
+        return FAIL_FIELD(error, "/model/formulas/pair",
+                          "model.neighbours is 0, so there is no pair law to give a formula for");
+    if (formulas_check(model->formulas, dims, error))
+        return true;
+    error_name_character(error);
+    return false;
+}
+
+static bool check_choices(const json_t *spec, Error *error) {
+    if (json_at(spec, "data.datasets") && (json_at(spec, "data.dataset") || json_at(spec, "data.simulate")))
+        return FAIL_FIELD(error, "/data/datasets",
+                          "data.datasets takes the place of dataset and simulate; give only one of them");
+    const json_t *ids = json_at(spec, "data.datasets");
+    for (size_t index = 1; index < json_array_size(ids); index++)
+        for (size_t earlier = 0; earlier < index; earlier++)
+            if (json_equal(json_array_get(ids, earlier), json_array_get(ids, index))) {
+                error_set(error, ERROR_INVALID,
+                          "dataset %lld is listed twice, so it could be both learned from and held out",
+                          (long long)json_integer_value(json_array_get(ids, index)));
+                return FAIL_AT(error, "/data/datasets/%zu", index);
+            }
+    return !spec_only_scores(spec) || json_at(spec, "init.job") ||
+           FAIL_FIELD(error, "/train/steps", "train.steps 0 scores a trained model, so name its job in init.job");
+}
+
+// The periods that a file states are along its x, y and z, which the spec may take in another order or only in part.
+static bool read_file_box(const json_t *spec, const json_t *summary, int dims, double *box, Error *error) {
+    double periods[BOX_AXES];
+    if (!dataset_box(summary, periods, error))
+        return FAIL_AT(error, "/data/dataset");
+    const json_t *position = json_at(spec, "data.columns.position");
+    for (int axis = 0; axis < dims; axis++) {
+        const json_t *selector = json_is_array(position) ? json_array_get(position, (size_t)axis) : position;
+        ColumnFacts facts;
+        bool named =
+            selector && !json_is_array(selector) && dataset_column(summary, selector, COLUMN_NUMBERS, &facts, error);
+        int along = named && facts.name[0] >= 'x' && facts.name[0] <= 'z' ? facts.name[0] - 'x' : axis;
+        box[axis] = periods[along];
+    }
     return true;
 }
 
-static bool outline_source(json_t *spec, const json_t *summary, const AetherSettings *settings, SourceOutline *outline,
+static bool settle_box(json_t *spec, JobDatasets datasets, int dims, Error *error) {
+    const json_t *given = json_at(spec, "data.box");
+    if (given)
+        return json_array_size(given) == (size_t)dims ||
+               FAIL_FIELD(error, "/data/box",
+                          "the tracks are in %d-D, so data.box takes %d period(s), with null for none", dims, dims);
+    double first[TRACKS_MAX_DIMS] = {0}, box[TRACKS_MAX_DIMS] = {0};
+    for (size_t index = 0; index < spec_dataset_count(spec); index++) {
+        const JobDataset *dataset = spec_dataset(spec, datasets, index);
+        bool same = read_file_box(spec, dataset->summary, dims, index ? box : first, error);
+        for (int axis = 0; same && index > 0 && axis < dims; axis++)
+            same = box[axis] == first[axis] ||
+                   FAIL_FIELD(error, "/data/dataset",
+                              "its period along %s is %g, and the first dataset's is %g; a job has one box",
+                              AXIS_NAMES[axis], box[axis], first[axis]);
+        if (!same)
+            return source_blame_dataset(spec, dataset, index, error);
+    }
+    return !box_is_periodic(first, dims) || json_set_at(spec, "data.box", box_json(first, dims)) ||
+           FAIL_NO_MEMORY(error);
+}
+
+static bool add_outline(SourceOutline *total, const SourceOutline *part, Error *error) {
+    if (part->dims != total->dims)
+        return FAIL_FIELD(error, "/data/dataset", "its tracks are in %d-D, and the first dataset's in %d-D", part->dims,
+                          total->dims);
+    *total = (SourceOutline){.dims = part->dims,
+                             .rows = total->rows + part->rows,
+                             .frames = total->frames + part->frames,
+                             .largest_frame = MAX(total->largest_frame, part->largest_frame),
+                             .loading_bytes = total->loading_bytes + part->loading_bytes};
+    return true;
+}
+
+static bool outline_datasets(json_t *spec, JobDatasets datasets, const Thinning *thinning, SourceOutline *outline,
+                             Error *error) {
+    bool any_table = false;
+    for (size_t index = 0; index < spec_dataset_count(spec); index++) {
+        const JobDataset *dataset = spec_dataset(spec, datasets, index);
+        bool is_table = dataset_is_table(dataset->summary);
+        SourceOutline part;
+        bool ok = is_table ? table_tracks_outline(spec, dataset->summary, &part, error)
+                           : npz_tracks_outline(dataset->summary, thinning, &part, error);
+        if (!ok || (index > 0 && !add_outline(outline, &part, error)))
+            return source_blame_dataset(spec, dataset, index, error);
+        *outline = index > 0 ? *outline : part;
+        any_table |= is_table;
+    }
+    return (any_table || refuse_table_options(spec, error)) && settle_box(spec, datasets, outline->dims, error);
+}
+
+static bool outline_source(json_t *spec, JobDatasets datasets, const AetherSettings *settings, SourceOutline *outline,
                            Arena *arena, Error *error) {
     Thinning thinning;
     double split[PART_COUNT];
-    spec_split(spec, split);
     if (!spec_thinning(spec, &thinning, arena))
         return FAIL_NO_MEMORY(error);
-    if (!check_frames(&thinning, error) || !check_split(split, error))
+    if (!check_frames(&thinning, error) || !check_split(spec, split, error))
         return false;
-    if (dataset_is_table(summary))
-        return table_tracks_outline(spec, summary, outline, error);
-    return refuse_table_options(spec, error) &&
-           (summary ? npz_tracks_outline(summary, &thinning, outline, error)
-                    : outline_simulation(spec, &thinning, split, outline, error)) &&
-           check_dense_fit(settings, outline, &thinning, split, error);
+    bool outlined = spec_dataset_count(spec) > 0 ? outline_datasets(spec, datasets, &thinning, outline, error)
+                                                 : refuse_table_options(spec, error) &&
+                                                       outline_simulation(spec, &thinning, split, outline, error);
+    return outlined && (!outline->scene_frames || check_dense_fit(settings, outline, &thinning, split, error));
 }
 
 static size_t working_bytes(const AetherSettings *settings, const SourceOutline *outline, int threads) {
-    size_t paths =
-        2 * sizeof(double) * (size_t)settings->horizon.predict * outline->largest_frame * (size_t)outline->dims;
-    return settings_memory(settings, outline->dims, outline->rows, outline->largest_frame, threads) +
-           outline->rows * SCORING_BYTES_PER_ROW + paths * (size_t)threads;
+    return settings_memory(settings, outline->dims, outline->rows, outline->largest_frame, threads);
 }
 
 // Each thread holds whole frames. Huge frames come few to a batch, so more threads would only take memory.
@@ -130,18 +234,22 @@ static JobSize size_job(AetherSettings settings, const SourceOutline *outline, i
     size_t alone = working_bytes(&settings, outline, 1);
     while (threads > 2 && working_bytes(&settings, outline, threads) > alone + THREAD_BYTES)
         threads = (threads + 1) / 2;
-    size_t held = FIXED_BYTES + tracks_bytes(outline->rows, outline->frames, outline->dims);
-    return (JobSize){held + outline->loading_bytes + working_bytes(&settings, outline, threads), threads,
+    size_t held = FIXED_BYTES + tracks_bytes(outline->rows, outline->frames, outline->dims) +
+                  MIN(outline->rows * CONTEXT_BYTES_PER_ROW, MOST_CONTEXT_BYTES);
+    return (JobSize){.memory_bytes = held + MAX(outline->loading_bytes, working_bytes(&settings, outline, threads)),
+                     .max_threads = threads,
                      .quick_to_inspect = outline->loading_bytes > 0 && outline->loading_bytes <= QUICK_LOADING_BYTES};
 }
 
 bool aether_check(json_t *spec, JobDatasets datasets, JobSize *size, Error *error) {
-    const JobDataset *dataset = job_dataset(datasets, json_at(spec, "data.dataset"));
-    AetherSettings settings = spec_settings(spec);
-    SourceOutline outline;
+    Formulas formulas;
+    AetherSettings settings = spec_settings(spec, &formulas);
+    SourceOutline outline = {0};
     Arena arena = {0};
-    bool ok = check_model(&settings.model, error) &&
-              outline_source(spec, dataset ? dataset->summary : NULL, &settings, &outline, &arena, error);
+    bool ok = check_choices(spec, error) && outline_source(spec, datasets, &settings, &outline, &arena, error) &&
+              settings_check(&settings.model, outline.dims, error) &&
+              check_formulas(spec, &settings.model, outline.dims, error) &&
+              (spec_fill_snapshots(spec, settings.train.steps) || FAIL_NO_MEMORY(error));
     arena_free(&arena);
     if (ok)
         *size = size_job(settings, &outline,

@@ -1,10 +1,11 @@
 // The field at posted points, and on a grid over the data.
 #include "api/aether/labels.h"
-#include "api/aether/lens.h"
+#include "api/aether/plane.h"
 #include "api/aether/queries.h"
 #include "api/aether/shapes.h"
 #include "api/formats/csv.h"
 #include "api/spec/json.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 enum { MAX_RESOLUTION = 3162 }; // its square is within QUERY_POINTS_CEILING
@@ -14,8 +15,10 @@ static const Option POINTS_BODY[] = {
      .item = &VECTOR},
     {"velocities", OPTION_LIST, "[points][dims]; by default at rest.", .max = QUERY_POINTS_CEILING, .item = &VECTOR},
     {"class", OPTION_EITHER, "The objects' class; by default 1, or else the first.", .members = LABEL_FORMS},
-    {"scene", OPTION_INTEGER, "For a dynamic field: an index into the test part; by default the first.", .max = 1e9,
-     .excludes = "history"},
+    {"times", OPTION_LIST, "For a varying field: [points], in seconds; by default the middle of the data.",
+     .max = QUERY_POINTS_CEILING, .item = &NUMBER},
+    {"scene", OPTION_EITHER, "For a dynamic field: a scene's id in the data; by default the first of the test part.",
+     .members = LABEL_FORMS, .excludes = "history"},
     {"history", OPTION_OBJECT, "For a dynamic field: a scene as predict takes it.", .members = SCENE_MEMBERS,
      .excludes = "scene"},
     {0},
@@ -23,18 +26,19 @@ static const Option POINTS_BODY[] = {
 
 const Option FIELD_POINTS_BODY = {.type = OPTION_OBJECT, .members = POINTS_BODY};
 
-static const char *const UNITS[] = {"acceleration", "latent", NULL};
-
 // clang-format off
 #define SAMPLE_OPTIONS \
-    {"units", OPTION_STRING, "A latent field may be turned, flipped or scaled.", .required = true, .choices = UNITS}, \
-    {"field", OPTION_LIST, "[points][dims]", .required = true, .item = &VECTOR_OR_NULL}, \
-    {"support", OPTION_LIST, "How much data lay near each point, in place and velocity, from 0 to 1.", \
+    {"units", OPTION_STRING, "A drift velocity when overdamped. A latent field may be turned, flipped or scaled.", \
+     .required = true, .choices = FORCE_UNITS}, \
+    {"field", OPTION_LIST, "[points][dims], for a response of 1.", .required = true, .item = &VECTOR_OR_NULL}, \
+    {"stderr", OPTION_LIST, "Its standard error, shaped like it.", .item = &VECTOR_OR_NULL}, \
+    {"support", OPTION_LIST, "From 0 to 1; it falls as the error rises, and away from the data.", \
      .required = true, .item = &NUMBER_OR_NULL}, \
     {"support_threshold", OPTION_NUMBER, "Below this support, do not trust the field.", .required = true}, \
     {"truth", OPTION_LIST, "The true field, where it is known.", .item = &VECTOR_OR_NULL}, \
     {"class", OPTION_EITHER, "The class that was used, if there are any.", .members = LABEL_FORMS}, \
-    {"scene", OPTION_INTEGER, "The test scene that was used, for a dynamic field."}
+    {"scene", OPTION_EITHER, "The scene that was used, for a dynamic field.", .members = LABEL_FORMS}, \
+    UNIT_OPTIONS
 // clang-format on
 
 static const Option POINTS_REPLY[] = {SAMPLE_OPTIONS, {0}};
@@ -52,7 +56,7 @@ const Option FIELD_GRID_PARAMETERS = {.type = OPTION_OBJECT, .members = GRID_PAR
 
 static const Option GRID[] = {
     {"columns", OPTION_INTEGER, "Points in a row. They are listed row by row, from the lowest.", .required = true},
-    {"rows", OPTION_INTEGER, "Rows of points.", .required = true},
+    {"rows", OPTION_INTEGER, "Rows of points; one in 1-D.", .required = true},
     {"axes", OPTION_LIST, "The coordinates, from 0, that run across and up.", .required = true, .item = &WHOLE_NUMBER},
     {0},
 };
@@ -67,6 +71,12 @@ static const Option SLICE[] = {
 static const Option GRID_REPLY[] = {
     SAMPLE_OPTIONS,
     {"positions", OPTION_LIST, "[points][dims]", .required = true, .item = &VECTOR_OR_NULL},
+    {"potential", OPTION_LIST, "[points]: minus its gradient is nearest to the field. Null without support.",
+     .item = &NUMBER_OR_NULL},
+    {"circulation", OPTION_NUMBER, "The RMS of what the potential leaves out, as a share of the field's.",
+     .nullable = true},
+    {"time", OPTION_NUMBER, "The time that was used, for a varying field."},
+    {"times", OPTION_LIST, "The first and last time of the data, for a varying field.", .item = &NUMBER},
     {"grid", OPTION_OBJECT, "How the points are laid out.", .required = true, .members = GRID},
     {"slice", OPTION_OBJECT, "In 3-D, the plane of the grid.", .members = SLICE},
     {"axis_names", OPTION_LIST, "What the data calls each coordinate.", .required = true, .item = &TEXT},
@@ -75,8 +85,7 @@ static const Option GRID_REPLY[] = {
     {"velocity_matters", OPTION_BOOLEAN, "Whether the map at rest misleads.", .required = true},
     {"dominant_velocities", OPTION_LIST, "Up to two that objects mostly move at.", .required = true, .item = &VECTOR},
     {"classes", OPTION_LIST, "The classes on offer.", .required = true, .item = &LABEL},
-    {"scenes", OPTION_LIST, "The test scenes on offer; none for a static field.", .required = true,
-     .item = &WHOLE_NUMBER},
+    {"scenes", OPTION_LIST, "The scenes on offer; none unless the field is dynamic.", .required = true, .item = &LABEL},
     {"tracks", OPTION_LIST, "Some tracks to draw, as points; a null ends each.", .required = true,
      .item = &VECTOR_OR_NULL},
     {0},
@@ -87,11 +96,15 @@ const Option FIELD_GRID_REPLY = {.type = OPTION_OBJECT, .members = GRID_REPLY};
 // Opens the reply's object and leaves it open.
 static void write_samples(Buffer *out, const Lens *lens, const FieldSamples *samples) {
     const View *view = lens->view;
-    buffer_printf(out, "{\"units\":\"%s\",\"support_threshold\":%g", UNITS[lens_is_latent(lens)], SUPPORT_THRESHOLD);
+    buffer_printf(out, "{\"units\":\"%s\",\"support_threshold\":%g", view_units(view), SUPPORT_THRESHOLD);
+    labels_write_units(out, view->context.labels);
     write_key(out, "field");
     write_vectors(out, samples->field, samples->count, view->dims);
-    write_key(out, "support");
-    json_write_numbers(out, samples->support, samples->count, 1);
+    if (samples->errors) {
+        write_key(out, "stderr");
+        write_vectors(out, samples->errors, samples->count, view->dims);
+    }
+    write_numbers(out, "support", samples->support, samples->count);
     if (samples->truth) {
         write_key(out, "truth");
         write_vectors(out, samples->truth, samples->count, view->dims);
@@ -100,8 +113,19 @@ static void write_samples(Buffer *out, const Lens *lens, const FieldSamples *sam
         write_key(out, "class");
         label_write_json(out, view->classes, lens->class_index);
     }
-    if (lens->scene >= 0)
-        buffer_printf(out, ",\"scene\":%d", lens->scene);
+    if (lens->scene >= 0) {
+        write_key(out, "scene");
+        label_write_json(out, lens_scene_labels(lens), lens->scene);
+    }
+}
+
+static bool read_times(const json_t *times, FieldSamples *samples, Error *error) {
+    if (times && json_array_size(times) != samples->count)
+        return FAIL_FIELD(error, "/times", "this list has %zu time(s), but needs %zu, to match the positions",
+                          json_array_size(times), samples->count);
+    for (size_t i = 0; i < json_array_size(times); i++)
+        samples->times[i] = json_number_value(json_array_get(times, i));
+    return true;
 }
 
 static bool answer_points(View *view, Buffer *reply, Error *error) {
@@ -116,62 +140,75 @@ static bool answer_points(View *view, Buffer *reply, Error *error) {
         return FAIL_AT(error, "/positions");
     if (velocities && !read_vectors(velocities, samples.count, view->dims, samples.velocities, error))
         return FAIL_AT(error, "/velocities");
-    samples_evaluate(&samples, &lens);
+    if (!read_times(json_object_get(body, "times"), &samples, error) || !samples_evaluate(&samples, &lens, error))
+        return false;
     write_samples(reply, &lens, &samples);
     buffer_puts(reply, "}");
     return true;
 }
 
 bool query_field_points(const QueryInput *input, Buffer *reply, Error *error) {
-    return view_answer(input, lens_depth(input->spec), answer_points, reply, error);
+    return view_answer(input, lens_parts(input->spec), answer_points, reply, error);
 }
 
-static void write_csv(Buffer *out, const FieldSamples *samples, int dims) {
-    const char *const prefixes[] = {"", "field_", "true_"};
-    const double *const vectors[] = {samples->positions, samples->field, samples->truth};
-    size_t groups = samples->truth ? 3 : 2;
-    CsvWriter csv = {out};
-    for (size_t column = 0; column < groups * dims; column++) {
-        char name[16];
-        text_format(name, sizeof name, "%s%s", prefixes[column / dims], AXIS_NAMES[column % dims]);
-        csv_text(&csv, name);
-    }
-    csv_text(&csv, "support");
+typedef struct {
+    char title[16];
+    const double *values;
+    size_t stride;
+} CsvColumn;
+
+// The columns that 0.1.0 had keep their places.
+static void write_csv(Buffer *out, const FieldSamples *samples, const double *potential, size_t dims) {
+    const struct {
+        const char *title;
+        const double *values;
+        size_t width;
+    } groups[] = {{"", samples->positions, dims}, {"field_", samples->field, dims},   {"true_", samples->truth, dims},
+                  {"support", samples->support},  {"stderr_", samples->errors, dims}, {"potential", potential}};
+    CsvColumn columns[COUNT_OF(groups) * TRACKS_MAX_DIMS], *end = columns;
+    CsvWriter csv = {.out = out};
+    for (size_t group = 0; group < COUNT_OF(groups); group++)
+        for (size_t axis = 0, width = groups[group].width; groups[group].values && axis < MAX(width, 1);
+             axis++, end++) {
+            *end = (CsvColumn){.values = groups[group].values + axis, .stride = MAX(width, 1)};
+            text_format(end->title, sizeof end->title, "%s%s", groups[group].title, width ? AXIS_NAMES[axis] : "");
+            csv_text(&csv, end->title);
+        }
     csv_end_row(&csv);
     for (size_t point = 0; point < samples->count; point++) {
-        for (size_t column = 0; column < groups * dims; column++)
-            csv_number(&csv, vectors[column / dims][point * dims + column % dims]);
-        csv_number(&csv, samples->support[point]);
+        for (const CsvColumn *column = columns; column < end; column++)
+            csv_number(&csv, column->values[point * column->stride]);
         csv_end_row(&csv);
     }
 }
 
-static void write_plane(Buffer *out, const Lens *lens, const Plane *plane, size_t resolution) {
+static void write_plane(Buffer *out, const Lens *lens, const Plane *plane) {
     const View *view = lens->view;
-    buffer_printf(out, ",\"grid\":{\"columns\":%zu,\"rows\":%zu,\"axes\":[%d,%d]}", resolution, resolution,
-                  plane->axes[0], plane->axes[1]);
+    buffer_printf(out, ",\"grid\":{\"columns\":%zu,\"rows\":%zu,\"axes\":[%d", plane->columns, plane->rows,
+                  plane->axes[0]);
+    if (plane->sides == 2)
+        buffer_printf(out, ",%d", plane->axes[1]);
+    buffer_puts(out, "]}");
     if (view->dims == 3) {
         double range[2];
-        lens_span(lens, plane->normal, &range[0], &range[1]);
+        plane_span(lens, plane->normal, &range[0], &range[1]);
         buffer_printf(out, ",\"slice\":{\"axis\":\"%s\",\"at\":", AXIS_NAMES[plane->normal]);
         json_write_number(out, plane->depth);
         write_key(out, "range");
         json_write_numbers(out, range, 2, 1);
         buffer_puts(out, "}");
     }
-    write_key(out, "axis_names");
-    for (int axis = 0; axis < view->dims; axis++) {
-        buffer_puts(out, axis ? "," : "[");
-        json_write_string(out, labels_axis(view->context.labels, axis));
+    labels_write_axes(out, view->context.labels, view->dims);
+    write_numbers(out, "velocity", plane->velocity, (size_t)view->dims);
+    if (lens_varies(lens)) {
+        write_key(out, "time");
+        json_write_number(out, plane->time);
+        write_numbers(out, "times", view->context.time_span, 2);
     }
-    buffer_puts(out, "]");
-    write_key(out, "velocity");
-    json_write_numbers(out, plane->velocity, (size_t)view->dims, 1);
 }
 
 // What else could be asked for.
 static void write_choices(Buffer *out, const Lens *lens) {
-    const Context *context = &lens->view->context;
     write_key(out, "velocity_dependence");
     json_write_number(out, lens->velocity_dependence);
     write_key(out, "velocity_matters");
@@ -185,9 +222,11 @@ static void write_choices(Buffer *out, const Lens *lens) {
     buffer_puts(out, "],\"classes\":");
     json_write(out, lens->view->classes);
     buffer_puts(out, ",\"scenes\":[");
-    for (size_t window = 0; lens->scene >= 0 && window < context->windows.count; window++)
-        if (window == 0 || context->test_scenes[window] != context->test_scenes[window - 1])
-            buffer_printf(out, "%s%d", window ? "," : "", context->test_scenes[window]);
+    for (size_t index = 0, count = lens->scene >= 0 ? lens_scene_count(lens) : 0; index < count; index++)
+        if (index == 0 || lens_scene_id(lens, index) != lens_scene_id(lens, index - 1)) {
+            buffer_puts(out, index ? "," : "");
+            label_write_json(out, lens_scene_labels(lens), lens_scene_id(lens, index));
+        }
     buffer_puts(out, "]");
 }
 
@@ -197,18 +236,30 @@ static bool answer_grid(View *view, Buffer *reply, Error *error) {
     Lens lens;
     Plane plane;
     FieldSamples samples;
-    if (!query_check_points(view->input, resolution * resolution, "/resolution", error) ||
-        !lens_open(&lens, view, parameters, error) || !plane_choose(&plane, &lens, parameters, error) ||
-        !plane_sample(&plane, &lens, resolution, resolution, &samples, error))
+    if (!lens_open(&lens, view, parameters, error) || !plane_choose(&plane, &lens, parameters, error))
         return false;
+    plane.columns = resolution;
+    plane.rows = plane.sides == 2 ? resolution : 1;
+    if (!query_check_points(view->input, plane.columns * plane.rows, "/resolution", error) ||
+        !plane_sample(&plane, &lens, &samples, error))
+        return false;
+    double circulation = NAN,
+           *potential = view->has_forces ? plane_potential(&plane, &lens, &samples, &circulation) : NULL;
+    if (view->has_forces && !potential)
+        return FAIL_NO_MEMORY(error);
     if (csv_is_wanted(parameters)) {
-        write_csv(reply, &samples, view->dims);
+        write_csv(reply, &samples, potential, (size_t)view->dims);
         return true;
     }
     write_samples(reply, &lens, &samples);
     write_key(reply, "positions");
     write_vectors(reply, samples.positions, samples.count, view->dims);
-    write_plane(reply, &lens, &plane, resolution);
+    if (potential) {
+        write_numbers(reply, "potential", potential, samples.count);
+        write_key(reply, "circulation");
+        json_write_number(reply, circulation);
+    }
+    write_plane(reply, &lens, &plane);
     write_choices(reply, &lens);
     write_key(reply, "tracks");
     write_vectors(reply, lens.sketch.points, lens.sketch.count, view->dims);
@@ -217,5 +268,5 @@ static bool answer_grid(View *view, Buffer *reply, Error *error) {
 }
 
 bool query_field_grid(const QueryInput *input, Buffer *reply, Error *error) {
-    return view_answer(input, lens_depth(input->spec), answer_grid, reply, error);
+    return view_answer(input, lens_parts(input->spec), answer_grid, reply, error);
 }

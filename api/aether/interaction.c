@@ -1,22 +1,38 @@
 // GET interaction: the learned pair law.
-#include <math.h>
-
 #include "api/aether/labels.h"
 #include "api/aether/lens.h"
+#include "api/aether/pair_curves.h"
 #include "api/aether/queries.h"
 #include "api/aether/shapes.h"
-#include "api/spec/json.h"
-#include "core/base/numbers.h"
+#include "core/base/text.h"
 
-enum { DISTANCES = 64 };
-static const double NEAREST_SHARE = 1e-3; // of the farthest, for objects that coincide
+static const Option PARAMETERS[] = {FORMAT_OPTION, {0}};
+
+const Option INTERACTION_PARAMETERS = {.type = OPTION_OBJECT, .members = PARAMETERS};
+
+static const Option CURVE[] = {
+    {"value", OPTION_LIST, "At each distance.", .required = true, .item = &NUMBER_OR_NULL},
+    {"stderr", OPTION_LIST, "Its standard error.", .required = true, .item = &NUMBER_OR_NULL},
+    {0},
+};
 
 static const Option PAIR_MEMBERS[] = {
-    {"receiver", OPTION_EITHER, "The class that is accelerated, if there are classes.", .members = LABEL_FORMS},
+    {"receiver", OPTION_EITHER, "The class that is moved, if there are classes.", .members = LABEL_FORMS},
     {"sender", OPTION_EITHER, "The class that acts on it.", .members = LABEL_FORMS},
-    {"acceleration", OPTION_LIST, "At rest, towards the sender: below 0 it repels.", .required = true,
+    {"acceleration", OPTION_LIST, "At rest, towards a sender of strength 1: below 0 it repels.",
      .item = &NUMBER_OR_NULL},
+    {"velocity", OPTION_LIST, "In its place, when the dynamics are overdamped.", .item = &NUMBER_OR_NULL},
+    {"stderr", OPTION_LIST, "That curve's standard error.", .item = &NUMBER_OR_NULL},
     {"truth", OPTION_LIST, "The true law, where it is known.", .item = &NUMBER_OR_NULL},
+    {"alignment", OPTION_OBJECT, "Where found: what multiplies the sender's velocity less the receiver's.",
+     .members = CURVE},
+    {"damping", OPTION_OBJECT, "Where found: the same for the part of it along the line between them.",
+     .members = CURVE},
+    {"bearing", OPTION_OBJECT,
+     "Where found: a further pull, times the cosine of the sender's angle from the receiver's course.",
+     .members = CURVE},
+    {"swirl", OPTION_OBJECT, "Where found, in 2-D: a push a quarter turn anticlockwise from the pull.",
+     .members = CURVE},
     {0},
 };
 
@@ -25,74 +41,99 @@ static const Option PAIR = {.type = OPTION_OBJECT, .members = PAIR_MEMBERS};
 static const Option REPLY[] = {
     {"distance", OPTION_LIST, "Over the span seen between neighbours, in even ratios.", .required = true,
      .item = &NUMBER},
-    {"pairs", OPTION_LIST, "A curve for each ordered pair of classes.", .required = true, .item = &PAIR},
+    {"units", OPTION_STRING, "The member of each pair that holds its curve.", .required = true, .choices = FORCE_UNITS},
+    {"found", OPTION_BOOLEAN, "False when the tracks show no pair law, which is then zero.", .required = true},
+    {"pairs", OPTION_LIST, "For each ordered pair of classes.", .required = true, .item = &PAIR},
+    UNIT_OPTIONS,
     {0},
 };
 
 const Option INTERACTION_REPLY = {.type = OPTION_OBJECT, .members = REPLY};
 
-// The sender is the one source of a field.
-static double true_pair_acceleration(System system, double receiver_charge, double sender_charge, double distance) {
-    const Sources sender = {1, {{distance}}, {sender_charge}};
-    const double origin[TRACKS_MAX_DIMS] = {0};
-    double acceleration[TRACKS_MAX_DIMS];
-    simulate_field(system, &sender, origin, origin, receiver_charge, acceleration);
-    return acceleration[0];
-}
-
-static void write_pair(Buffer *out, View *view, Workspace *workspace, int receiver, int sender, const double *distances,
-                       const double *learned) {
-    buffer_puts(out, "{\"acceleration\":");
-    json_write_numbers(out, learned, DISTANCES, 1);
-    Simulation simulation;
-    if (spec_simulation(view->input->spec, &simulation)) {
-        double values[DISTANCES];
-        double receiver_charge = class_charge(view, workspace, &simulation, receiver);
-        double sender_charge = class_charge(view, workspace, &simulation, sender);
-        for (int i = 0; i < DISTANCES; i++)
-            values[i] = true_pair_acceleration(simulation.system, receiver_charge, sender_charge, distances[i]);
-        write_key(out, "truth");
-        json_write_numbers(out, values, DISTANCES, 1);
+static void write_pair(Buffer *out, const View *view, const ClassPair *pair, size_t count) {
+    for (PairKind kind = 0; kind < PAIR_KIND_COUNT; kind++) {
+        const Curve *curve = &pair->curves[kind];
+        if (!curve->values)
+            continue;
+        if (kind == PAIR_RADIAL)
+            buffer_printf(out, "{\"%s\":", view_units(view));
+        else
+            buffer_printf(out, ",\"%s\":{\"value\":", PAIR_KIND_NAMES[kind]);
+        json_write_numbers(out, curve->values, count, 1);
+        write_numbers(out, "stderr", curve->errors, count);
+        buffer_puts(out, kind == PAIR_RADIAL ? "" : "}");
     }
+    write_numbers(out, "truth", pair->truth, count);
     if (json_array_size(view->classes) > 0) {
         write_key(out, "receiver");
-        label_write_json(out, view->classes, receiver);
+        label_write_json(out, view->classes, pair->receiver);
         write_key(out, "sender");
-        label_write_json(out, view->classes, sender);
+        label_write_json(out, view->classes, pair->sender);
     }
     buffer_puts(out, "}");
 }
 
+static void write_csv_titles(CsvWriter *csv, const View *view, const ClassPair *pair) {
+    if (json_array_size(view->classes) > 0) {
+        csv_text(csv, "receiver");
+        csv_text(csv, "sender");
+    }
+    csv_text(csv, "distance");
+    for (PairKind kind = 0; kind < PAIR_KIND_COUNT; kind++) {
+        char errors[32] = "stderr";
+        if (kind != PAIR_RADIAL)
+            text_format(errors, sizeof errors, "%s_stderr", PAIR_KIND_NAMES[kind]);
+        if (pair->curves[kind].values)
+            csv_text(csv, kind == PAIR_RADIAL ? view_units(view) : PAIR_KIND_NAMES[kind]);
+        if (pair->curves[kind].errors)
+            csv_text(csv, errors);
+    }
+    if (pair->truth)
+        csv_text(csv, "truth");
+    csv_end_row(csv);
+}
+
+static void write_csv_row(CsvWriter *csv, const View *view, const ClassPair *pair, double distance, size_t index) {
+    if (json_array_size(view->classes) > 0) {
+        label_write_csv(csv, view->classes, pair->receiver);
+        label_write_csv(csv, view->classes, pair->sender);
+    }
+    csv_number(csv, distance);
+    for (const Curve *curve = pair->curves; curve < pair->curves + PAIR_KIND_COUNT; curve++) {
+        if (curve->values)
+            csv_number(csv, curve->values[index]);
+        if (curve->errors)
+            csv_number(csv, curve->errors[index]);
+    }
+    if (pair->truth)
+        csv_number(csv, pair->truth[index]);
+    csv_end_row(csv);
+}
+
 static bool answer_interaction(View *view, Buffer *reply, Error *error) {
-    const double *span = view->context.pair_span;
-    if (view->settings.model.architecture == ARCHITECTURE_PAPER)
-        return FAIL(error, ERROR_INVALID, "the paper architecture has no pair law to read; train with \"physical\"");
-    if (span[1] <= 0 || view->settings.model.neighbours == 0)
-        return FAIL(
-            error, ERROR_INVALID,
-            "no pair law was learned: model.neighbours is 0, or no two objects were ever apart in one training frame");
-    Workspace *workspace = view_workspace(view, &view->context.tracks, error);
-    if (!workspace)
+    PairCurves curves;
+    if (!pair_curves_evaluate(&curves, view, error))
         return false;
-    double distances[DISTANCES], nearest = fmax(span[0], NEAREST_SHARE * span[1]);
-    for (size_t i = 0; i < DISTANCES; i++)
-        distances[i] = exp(evenly_spaced(log(nearest), log(span[1]), DISTANCES, i));
-    int classes = model_class_count(view->model);
-    double *learned = ARENA_NEW(&view->arena, double, (size_t)classes *classes *DISTANCES);
-    if (!learned)
-        return FAIL_NO_MEMORY(error);
-    model_pair_accelerations(view->model, workspace, DISTANCES, distances, learned);
-    buffer_puts(reply, "{\"distance\":");
-    json_write_numbers(reply, distances, DISTANCES, 1);
+    if (csv_is_wanted(view->input->parameters)) {
+        CsvWriter csv = {.out = reply};
+        write_csv_titles(&csv, view, curves.pairs);
+        for (size_t row = 0; row < curves.pair_count * curves.count; row++)
+            write_csv_row(&csv, view, &curves.pairs[row / curves.count], curves.distances[row % curves.count],
+                          row % curves.count);
+        return true;
+    }
+    buffer_printf(reply, "{\"units\":\"%s\",\"found\":%s", view_units(view), curves.found ? "true" : "false");
+    labels_write_units(reply, view->context.labels);
+    write_numbers(reply, "distance", curves.distances, curves.count);
     write_key(reply, "pairs");
-    for (int pair = 0; pair < classes * classes; pair++) {
+    for (size_t pair = 0; pair < curves.pair_count; pair++) {
         buffer_puts(reply, pair ? "," : "[");
-        write_pair(reply, view, workspace, pair / classes, pair % classes, distances, learned + pair * DISTANCES);
+        write_pair(reply, view, &curves.pairs[pair], curves.count);
     }
     buffer_puts(reply, "]}");
     return true;
 }
 
 bool query_interaction(const QueryInput *input, Buffer *reply, Error *error) {
-    return view_answer(input, lens_depth(input->spec), answer_interaction, reply, error);
+    return view_answer(input, lens_parts(input->spec) & CONTEXT_WINDOWS, answer_interaction, reply, error);
 }

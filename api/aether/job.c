@@ -3,57 +3,107 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "api/aether/horizon.h"
 #include "api/aether/model_file.h"
+#include "api/aether/result.h"
+#include "api/spec/json.h"
 
 #define STATE_LAYOUT "fieldwork-aether-state-1"
 
 enum { METRIC_FIELD_POINTS = 2000 };
+static const Horizon SHORTEST_HORIZON = {.observe = 2, .predict = 1};
 
-// With `init`, the model keeps the units it was trained in; the training defaults still follow from these tracks.
-static bool choose_settings(AetherJob *job, const ModelFile *init, Error *error) {
+static void drop_loaded(AetherJob *job) {
+    if (job->loaded)
+        model_destroy(job->loaded);
+    job->loaded = NULL;
+}
+
+static bool refuse_init(Error *error) {
+    Error cause = *error;
+    return FAIL_FIELD(error, "/init/job", "this job cannot start from that one: %s", cause.message);
+}
+
+// Forces can be found in tracks that are too short to forecast, unless the spec asks for a horizon.
+static bool choose_horizon(AetherJob *job, bool *fits, Error *error) {
+    Horizon *horizon = &job->settings.horizon;
+    bool optional = job->settings.model.architecture == ARCHITECTURE_PHYSICAL && horizon->observe == AUTO &&
+                    horizon->predict == AUTO;
+    Error refusal = {0};
+    *fits = horizon_fit(&job->source.tracks, horizon, optional ? &refusal : error);
+    if (!*fits)
+        *horizon = SHORTEST_HORIZON;
+    return *fits || optional;
+}
+
+// With `start`, the model keeps the units it was trained in; the training defaults still follow from these tracks.
+static bool choose_settings(AetherJob *job, const ModelFile *start, Error *error) {
     const Tracks *tracks = &job->source.tracks;
-    Horizon horizon = spec_settings(job->spec).horizon;
-    if (!source_fit_horizon(tracks, &horizon, error))
+    job->settings = spec_settings(job->spec, &job->formulas);
+    if (start && start->is_legacy)
+        job->settings.model.architecture = ARCHITECTURE_LEGACY;
+    bool scored;
+    if (!choose_horizon(job, &scored, error))
         return false;
     Scales measured;
     if (!scales_measure(&measured, tracks, error))
         return FAIL_AT(error, "/data");
     job->scales = measured;
-    if (init && !model_file_adopt(init, job->spec, &job->scales, error))
-        return FAIL_FIELD(error, "/init/job", "this job cannot start from that one: %s", error->message);
-    job->settings = spec_settings(job->spec);
-    job->settings.horizon = horizon;
+    if (start && !model_file_adopt_scales(start, &job->scales, error))
+        return refuse_init(error);
     settings_fill(&job->settings, &measured, tracks);
-    return spec_store_settings(job->spec, &job->settings) || FAIL_NO_MEMORY(error);
+    AetherSettings shown = job->settings;
+    if (!scored)
+        shown.horizon = (Horizon){.observe = AUTO, .predict = AUTO};
+    return (spec_store_settings(job->spec, &shown) && spec_fill_snapshots(job->spec, shown.train.steps)) ||
+           FAIL_NO_MEMORY(error);
 }
 
-static bool create_model(AetherJob *job, const ModelFile *init, int max_threads, Error *error) {
-    job->model = model_create(&job->settings.model, &job->scales, error);
-    job->trainer =
-        job->model ? trainer_create(job->model, &job->settings, &job->source.tracks, max_threads, error) : NULL;
-    if (!job->trainer || (init && !model_file_load(init, job->model, error)))
-        return false;
-    job->workspaces = ARENA_NEW(&job->arena, Workspace *, max_threads);
-    if (job->workspaces)
-        job->workspaces[0] = model_workspace(job->model, tracks_largest_frame(&job->source.tracks), &job->arena);
-    job->truth_known = spec_simulation(job->spec, &job->simulation) && job->settings.model.field != FIELD_NONE;
-    if (job->truth_known)
-        field_probe_create(&job->probe, &job->source.tracks, &job->simulation, PART_VALIDATION, job->settings.horizon,
-                           METRIC_FIELD_POINTS, &job->arena);
-    return !job->arena.failed || FAIL_NO_MEMORY(error);
+static bool create_model(AetherJob *job, const ModelFile *start, int max_threads, Error *error) {
+    job->loaded = start ? model_file_load(start, &job->settings.model, &job->scales, error) : NULL;
+    if (start && !job->loaded)
+        return refuse_init(error);
+    if (spec_only_scores(job->spec))
+        return true;
+    job->trainer = trainer_create(&job->settings, &job->scales, &job->source.tracks, job->loaded, max_threads, error);
+    drop_loaded(job);
+    return job->trainer;
 }
 
 static bool create_context(AetherJob *job, Error *error) {
-    return (windows_find(&job->kept, &job->source.tracks, PART_TEST, job->settings.horizon, &job->arena) ||
-            FAIL_NO_MEMORY(error)) &&
-           context_build(&job->context, &job->source, &job->kept, job->settings.model.neighbours, error);
+    const Tracks *tracks = &job->source.tracks;
+    job->truth_known = spec_simulation(job->spec, &job->simulation) && job->settings.model.field != FIELD_NONE &&
+                       SYSTEM_TRAITS[job->simulation.system].field_known;
+    if (job->truth_known)
+        field_probe_create(&job->probe, tracks, &job->simulation, PART_VALIDATION, job->settings.horizon,
+                           METRIC_FIELD_POINTS, &job->arena);
+    job->conventions = source_conventions(&job->source);
+    if (!job->conventions || !scored_windows_find(&job->scored, tracks, job->settings.horizon, &job->arena))
+        return FAIL_NO_MEMORY(error);
+    job->kept = job->scored;
+    job->kept.origins = arena_copy(&job->arena, job->scored.origins, job->scored.count, sizeof *job->scored.origins);
+    return (!job->arena.failed || FAIL_NO_MEMORY(error)) &&
+           context_build(&job->context, &job->source, job->spec, &job->settings, &job->scales, &job->kept, error);
 }
 
 bool aether_inspect(const JobInput *input, Error *error) {
     AetherJob job = {.spec = input->spec};
-    bool usable = source_load(&job.source, input, NULL, error) && choose_settings(&job, NULL, error);
+    bool usable = source_load(&job.source, input, NULL, NULL, error) && choose_settings(&job, NULL, error);
     source_free(&job.source);
     return usable;
+}
+
+static bool set_up(AetherJob *job, const JobInput *input, ModelFile *file, Team *team, Error *error) {
+    bool has_init = input->init_model.size > 0;
+    if (has_init && !model_file_open(file, input->init_model, error))
+        return FAIL_AT(error, "/init/job");
+    job->began_afresh = file->is_legacy && !spec_only_scores(job->spec);
+    const ModelFile *start = has_init && !job->began_afresh ? file : NULL;
+    if (start && !model_file_adopt_options(start, job->spec, error))
+        return refuse_init(error);
+    return source_load(&job->source, input, start ? start->conventions : NULL, team, error) &&
+           choose_settings(job, start, error) && create_model(job, start, input->max_threads, error) &&
+           create_context(job, error);
 }
 
 void *aether_create(const JobInput *input, Team *team, int64_t *steps, Error *error) {
@@ -64,10 +114,7 @@ void *aether_create(const JobInput *input, Team *team, int64_t *steps, Error *er
     }
     job->spec = json_incref(input->spec);
     ModelFile file = {0};
-    const ModelFile *init = input->init_model.size > 0 ? &file : NULL;
-    bool ok = (!init || model_file_open(&file, input->init_model, error) || FAIL_AT(error, "/init/job")) &&
-              source_load(&job->source, input, team, error) && choose_settings(job, init, error) &&
-              create_model(job, init, input->max_threads, error) && create_context(job, error);
+    bool ok = set_up(job, input, &file, team, error);
     model_file_close(&file);
     if (!ok) {
         aether_destroy(job);
@@ -79,47 +126,56 @@ void *aether_create(const JobInput *input, Team *team, int64_t *steps, Error *er
 
 void aether_destroy(void *untyped) {
     AetherJob *job = untyped;
-    if (job->trainer)
-        trainer_destroy(job->trainer);
-    if (job->model)
-        model_destroy(job->model);
+    trainer_destroy(job->trainer);
+    drop_loaded(job);
     context_free(&job->context);
     source_free(&job->source);
+    json_decref(job->conventions);
     json_decref(job->spec);
     arena_free(&job->arena);
     free(job);
 }
 
+static void report_field_error(const AetherJob *job, StepReport *report) {
+    Workspace *workspace = job->probe.windows.count > 0 ? workspace_create(trainer_model(job->trainer)) : NULL;
+    if (workspace)
+        step_report_metric(report, "field_error", field_probe_error(&job->probe, workspace));
+    workspace_destroy(workspace);
+}
+
 bool aether_step(void *untyped, Team *team, StepReport *report, Error *error) {
     AetherJob *job = untyped;
-    TrainerReport step = {0};
-    if (!trainer_step(job->trainer, report->step, team, &step, error))
+    TrainerStep step = {.step = report->step, .time_share = report->time_share};
+    if (!trainer_step(job->trainer, team, &step, error))
         return false;
-    if (report->logging) {
+    report->done = step.done;
+    report->scored = !isnan(step.validation_loss);
+    report->score = step.validation_loss;
+    if (!isnan(step.force_loss))
+        step_report_metric(report, "force_loss", step.force_loss);
+    if ((report->logging || step.done) && !isnan(step.loss)) {
         step_report_metric(report, "loss", step.loss);
         step_report_metric(report, "learning_rate", step.learning_rate);
     }
-    report->scored = step.validated;
-    report->score = step.validation_loss;
-    if (step.validated)
+    if (report->scored)
         step_report_metric(report, "validation_loss", step.validation_loss);
-    if (step.validated && job->probe.windows.count > 0)
-        step_report_metric(report, "field_error", field_probe_error(&job->probe, job->model, job->workspaces[0]));
+    if (!isnan(step.force_loss) || (report->scored && job->settings.model.architecture == ARCHITECTURE_PAPER))
+        report_field_error(job, report);
     return true;
 }
 
 void aether_save_model(const void *untyped, Buffer *out) {
     const AetherJob *job = untyped;
-    model_file_write(out, job->model, &job->scales, job->spec);
+    model_file_write(out, job->loaded ? job->loaded : trainer_model(job->trainer), &job->scales, job->spec,
+                     job->conventions);
 }
 
 void aether_save_state(const void *untyped, Buffer *out) {
     const AetherJob *job = untyped;
-    TrainerArray arrays[TRAINER_MAX_ARRAYS];
     TensorWriter writer = {0};
     safetensors_add_text(&writer, "layout", STATE_LAYOUT);
-    for (size_t i = 0, count = trainer_state(job->trainer, arrays); i < count; i++)
-        safetensors_add(&writer, arrays[i].name, TENSOR_F32, SHAPE(arrays[i].count), arrays[i].values);
+    NamedArrays arrays = job->trainer ? trainer_state(job->trainer) : (NamedArrays){0};
+    arrays_save(&writer, &arrays);
     safetensors_finish(&writer, out);
 }
 
@@ -128,19 +184,53 @@ void aether_save_context(const void *untyped, Buffer *out) {
 }
 
 bool aether_load_model(void *untyped, Bytes model, Error *error) {
+    AetherJob *job = untyped;
+    drop_loaded(job);
     ModelFile file;
-    bool ok = model_file_open(&file, model, error) && model_file_load(&file, ((AetherJob *)untyped)->model, error);
+    if (model_file_open(&file, model, error) &&
+        (!file.is_legacy || !job->trainer ||
+         FAIL(error, ERROR_CONFLICT, "a model of release 0.1.0 cannot be trained further")))
+        job->loaded = model_file_load(&file, &job->settings.model, &job->scales, error);
     model_file_close(&file);
-    return ok;
+    return job->loaded;
 }
 
 bool aether_load_state(void *untyped, Bytes state, Error *error) {
     AetherJob *job = untyped;
-    TrainerArray arrays[TRAINER_MAX_ARRAYS];
+    if (!job->trainer)
+        return true;
+    if (!trainer_restore(job->trainer, job->loaded, error))
+        return false;
+    drop_loaded(job);
+    NamedArrays arrays = trainer_state(job->trainer);
     TensorFile file;
-    bool ok = safetensors_open(state, &file, error);
-    for (size_t i = 0, count = trainer_state(job->trainer, arrays); ok && i < count; i++)
-        ok = safetensors_read(&file, arrays[i].name, TENSOR_F32, SHAPE(arrays[i].count), arrays[i].values, error);
+    bool ok = safetensors_open(state, &file, error) && arrays_overwrite(&file, &arrays, error);
     safetensors_close(&file);
     return ok;
+}
+
+// Scoring takes the trainer's place in memory, and judges the model exactly as it is stored.
+static bool leave_trainer(AetherJob *job, Error *error) {
+    Buffer stored = {0};
+    if (!job->loaded)
+        aether_save_model(job, &stored);
+    trainer_destroy(job->trainer);
+    job->trainer = NULL;
+    bool ok =
+        job->loaded || (stored.failed ? FAIL_NO_MEMORY(error) : aether_load_model(job, buffer_bytes(&stored), error));
+    buffer_free(&stored);
+    return ok;
+}
+
+json_t *aether_finish(void *untyped, Team *team, Error *error) {
+    AetherJob *job = untyped;
+    Findings findings;
+    if (!leave_trainer(job, error) || !findings_gather(&findings, job, team, error))
+        return NULL;
+    bool shown = !findings.has_forces ||
+                 json_set_at(job->spec, "model.dynamics", json_string(DYNAMICS_NAMES[findings.forces.dynamics]));
+    json_t *result = shown ? result_json(job, &findings) : NULL;
+    if (!result)
+        (void)FAIL_NO_MEMORY(error);
+    return result;
 }

@@ -2,21 +2,24 @@
 #pragma once
 
 #include "api/aether/context.h"
-#include "core/aether/score/field_quality.h"
-#include "core/aether/train/trainer.h"
+#include "core/aether/field_quality.h"
+#include "core/aether/trainer.h"
 
 typedef struct {
     Arena arena;
     json_t *spec;
     Source source;
+    json_t *conventions; // of the source
+    Formulas formulas;
     AetherSettings settings;
     Scales scales;
-    Model *model;
-    Trainer *trainer;
+    Trainer *trainer;  // NULL when the job only scores, and once it has finished
+    Model *loaded;     // the job's model when it is not the trainer's; or NULL
+    bool began_afresh; // `init` names a model of 0.1.0, which cannot be trained further
     Context context;
-    Windows kept;           // the context's windows, as frames of the source
-    Workspace **workspaces; // [max_threads]; only the first until the job is scored
-    bool truth_known;       // there is a field, and a simulator's to compare it with
+    Windows scored;   // of the test part; there may be none
+    Windows kept;     // those of them that the context has
+    bool truth_known; // there is a field, and a simulator's to compare it with
     Simulation simulation;
     FieldProbe probe; // on the validation part
 } AetherJob;
@@ -30,6 +33,4 @@ void aether_save_state(const void *job, Buffer *out);
 void aether_save_context(const void *job, Buffer *out);
 bool aether_load_model(void *job, Bytes model, Error *error);
 bool aether_load_state(void *job, Bytes state, Error *error);
-
-extern const Option AETHER_RESULT;
 json_t *aether_finish(void *job, Team *team, Error *error);

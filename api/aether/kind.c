@@ -1,7 +1,7 @@
 #include "api/aether/kind.h"
 
-#include "api/aether/job.h"
 #include "api/aether/queries.h"
+#include "api/aether/result.h"
 
 static const JobQuery QUERIES[] = {
     {"GET", "predictions", "Test forecasts beside what happened.", &PREDICTIONS_PARAMETERS, NULL, &PREDICTIONS_REPLY,
@@ -10,9 +10,12 @@ static const JobQuery QUERIES[] = {
     {"GET", "field", "The field on a grid over the data.", &FIELD_GRID_PARAMETERS, NULL, &FIELD_GRID_REPLY,
      query_field_grid},
     {"POST", "field", "The field at given points.", NULL, &FIELD_POINTS_BODY, &FIELD_POINTS_REPLY, query_field_points},
-    {"GET", "interaction", "The pair acceleration against distance.", NULL, NULL, &INTERACTION_REPLY,
+    {"GET", "interaction", "The pair law against distance.", &INTERACTION_PARAMETERS, NULL, &INTERACTION_REPLY,
      query_interaction},
-    {"GET", "plot.svg", "The field over the tracks.", &PLOT_PARAMETERS, NULL, NULL, query_plot},
+    {"GET", "objects", "Each object's response and strength.", &OBJECTS_PARAMETERS, NULL, &OBJECTS_REPLY,
+     query_objects},
+    {"GET", "plot.svg", "The field over the tracks, or its error, its potential or the pair law.", &PLOT_PARAMETERS,
+     NULL, NULL, query_plot},
     {0},
 };
 
@@ -22,6 +25,7 @@ const JobKind AETHER_KIND = {
     .dataset_paths = (const char *const[]){"data.dataset", "data.datasets.*", NULL},
     .result = &AETHER_RESULT,
     .queries = QUERIES,
+    .trim_preset = aether_trim_preset,
     .check = aether_check,
     .inspect = aether_inspect,
     .create = aether_create,

@@ -1,16 +1,21 @@
 // GET predictions: the test forecasts as columns.
+#include <string.h>
+
 #include "api/aether/labels.h"
 #include "api/aether/queries.h"
 #include "api/aether/shapes.h"
 #include "api/aether/view.h"
 #include "api/formats/csv.h"
 #include "api/spec/json.h"
+#include "core/aether/tracks/box.h"
 #include "core/base/numbers.h"
 
 enum { LIVE_POINTS = 20000 }; // forecast on request, for a model that was not scored
+enum { MAX_SAMPLES = 1000 };
 
 static const Option PARAMETERS[] = {
     {"window", OPTION_INTEGER, "Only this window, from 0, and with the history that it observed.", .max = 1e9},
+    {"samples", OPTION_INTEGER, "With `window`: random futures to draw.", .max = MAX_SAMPLES},
     FORMAT_OPTION,
     {0},
 };
@@ -21,8 +26,15 @@ static const Option HISTORY[] = {
     {"time", OPTION_LIST, "As in the data.", .required = true, .item = &NUMBER},
     {"object", OPTION_LIST, "Everyone present, scored or not.", .required = true, .item = &LABEL},
     {"x", OPTION_LIST, "The observed position.", .required = true, .item = &NUMBER},
-    {"y", OPTION_LIST, "The observed position.", .required = true, .item = &NUMBER},
+    {"y", OPTION_LIST, "The observed position, from 2-D on.", .item = &NUMBER},
     {"z", OPTION_LIST, "The observed position, in 3-D.", .item = &NUMBER},
+    {0},
+};
+
+static const Option SAMPLE[] = {
+    {"x", OPTION_LIST, "A row for each of the forecast's.", .required = true, .item = &NUMBER_OR_NULL},
+    {"y", OPTION_LIST, "From 2-D on.", .item = &NUMBER_OR_NULL},
+    {"z", OPTION_LIST, "In 3-D.", .item = &NUMBER_OR_NULL},
     {0},
 };
 
@@ -35,12 +47,20 @@ static const Option REPLY[] = {
     {"time", OPTION_LIST, "The time forecast.", .required = true, .item = &NUMBER},
     {"object", OPTION_LIST, "The object's id in the data.", .required = true, .item = &LABEL},
     {"x", OPTION_LIST, "The forecast position.", .required = true, .item = &NUMBER_OR_NULL},
-    {"y", OPTION_LIST, "The forecast position.", .required = true, .item = &NUMBER_OR_NULL},
+    {"y", OPTION_LIST, "The forecast position, from 2-D on.", .item = &NUMBER_OR_NULL},
     {"z", OPTION_LIST, "The forecast position, in 3-D.", .item = &NUMBER_OR_NULL},
     {"true_x", OPTION_LIST, "What happened.", .required = true, .item = &NUMBER},
-    {"true_y", OPTION_LIST, "What happened.", .required = true, .item = &NUMBER},
+    {"true_y", OPTION_LIST, "What happened, from 2-D on.", .item = &NUMBER},
     {"true_z", OPTION_LIST, "What happened, in 3-D.", .item = &NUMBER},
     {"history", OPTION_OBJECT, "With `window`: the observed frames, as columns.", .members = HISTORY},
+    {"samples", OPTION_LIST, "Where asked for: random futures.",
+     .item = &(const Option){.type = OPTION_OBJECT, .members = SAMPLE}},
+    {"axis_names", OPTION_LIST, "What the data calls each coordinate.", .required = true, .item = &TEXT},
+    {"box", OPTION_LIST,
+     "The period along each axis, if there is any. Forecasts, and what happened, go on past its sides.",
+     .item = &NUMBER_OR_NULL},
+    {"time_origin", OPTION_STRING, "For dates: the one that the times count seconds from."},
+    UNIT_OPTIONS,
     {0},
 };
 
@@ -51,6 +71,7 @@ typedef struct {
     const TrackFrame *origin, *frame;
     int32_t row;
     const double *forecast; // [dims]
+    double truth[TRACKS_MAX_DIMS];
 } Entry;
 
 typedef struct {
@@ -85,6 +106,8 @@ static const Column HISTORY_COLUMNS[] = {
     {"time", TIME}, {"object", OBJECT}, {"x", TRUTH, 0}, {"y", TRUTH, 1}, {"z", TRUTH, 2}, {0},
 };
 
+static const Column SAMPLE_COLUMNS[] = {{"x", FORECAST, 0}, {"y", FORECAST, 1}, {"z", FORECAST, 2}, {0}};
+
 // A number, or for scenes and objects an index into their labels.
 static double cell(const Tracks *tracks, const Entry *entry, const Column *column) {
     switch (column->quantity) {
@@ -99,7 +122,7 @@ static double cell(const Tracks *tracks, const Entry *entry, const Column *colum
     case FORECAST:
         return entry->forecast[column->axis];
     default:
-        return tracks->positions[(size_t)entry->row * tracks->dims + column->axis];
+        return entry->truth[column->axis];
     }
 }
 
@@ -142,18 +165,35 @@ static void write_csv(Buffer *out, const Entries *entries) {
     }
 }
 
+// Moves `image` to a row's position, by the shortest way in a box, so that a track followed like this has no jumps.
+static void follow_to(const Tracks *tracks, int32_t row, double *image) {
+    const double *position = tracks->positions + (size_t)row * (size_t)tracks->dims;
+    double offset[TRACKS_MAX_DIMS];
+    box_offset(tracks->box, tracks->dims, image, position, offset);
+    for (int axis = 0; axis < tracks->dims; axis++)
+        image[axis] = tracks->box[axis] > 0 ? image[axis] + offset[axis] : position[axis];
+}
+
+static Entry entry_at(const Tracks *tracks, const TrackFrame *origin, const TrackFrame *frame, int32_t row) {
+    Entry entry = {.origin = origin, .frame = frame, .row = row};
+    memcpy(entry.truth, tracks->positions + (size_t)row * (size_t)tracks->dims, (size_t)tracks->dims * sizeof(double));
+    return entry;
+}
+
 static void add_forecasts(Entries *entries, size_t window, const double *forecast) {
     const Context *context = &entries->view->context;
     const Tracks *tracks = &context->tracks;
     const TrackFrame *origin = &tracks->frames[context->windows.origins[window]];
     for (int32_t index = 0; index < origin->row_count; index++) {
-        int32_t row = origin->first_row + index;
-        if (!window_scores(tracks, context->windows.horizon, row))
+        Entry entry = entry_at(tracks, origin, origin, origin->first_row + index);
+        if (!window_scores(tracks, context->windows.horizon, entry.row))
             continue;
         for (int step = 0; step < context->windows.horizon.predict; step++) {
-            row = tracks->next[row];
-            const double *position = forecast + ((size_t)step * origin->row_count + index) * tracks->dims;
-            entries->entries[entries->count++] = (Entry){origin, origin + step + 1, row, position};
+            entry.frame++;
+            entry.row = tracks->next[entry.row];
+            entry.forecast = forecast + ((size_t)step * origin->row_count + index) * tracks->dims;
+            follow_to(tracks, entry.row, entry.truth);
+            entries->entries[entries->count++] = entry;
         }
     }
 }
@@ -162,17 +202,55 @@ static void add_forecasts(Entries *entries, size_t window, const double *forecas
 static bool list_forecasts(View *view, size_t first, size_t span, Entries *entries, Error *error) {
     const Context *context = &view->context;
     size_t points = (context->first_forecast[first + span] - context->first_forecast[first]) / (size_t)view->dims;
-    size_t count = context->forecasts ? span : CLAMP(span * LIVE_POINTS / points, 1, span);
-    Workspace *workspace = context->forecasts ? NULL : view_workspace(view, &context->tracks, error);
-    *entries = (Entries){view, .entries = ARENA_NEW(&view->arena, Entry, points)};
-    for (size_t i = 0; i < count && !view->arena.failed; i++) {
+    size_t count = context->forecasts || points == 0 ? span : CLAMP(span * LIVE_POINTS / points, 1, span);
+    *entries = (Entries){.view = view, .entries = ARENA_NEW(&view->arena, Entry, points)};
+    if (!entries->entries)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++) {
         size_t window = first + i * span / count;
         const double *forecast = context->forecasts ? context->forecasts + context->first_forecast[window]
-                                                    : view_forecast(view, workspace, window);
-        if (forecast)
-            add_forecasts(entries, window, forecast);
+                                                    : view_forecast_window(view, window, 0, error);
+        if (!forecast)
+            return false;
+        add_forecasts(entries, window, forecast);
     }
-    return !view->arena.failed || FAIL_NO_MEMORY(error);
+    return true;
+}
+
+// Reuses the window's entries.
+static bool write_samples(Buffer *out, View *view, size_t window, size_t samples, Entries *entries, Error *error) {
+    const size_t *offsets = view->context.first_forecast + window;
+    if (!view_check_samples(view, samples, error))
+        return false;
+    if (samples * (offsets[1] - offsets[0]) > (size_t)MAX_FORECAST_POINTS * (size_t)view->dims)
+        return FAIL_FIELD(error, "/samples", "%zu samples of this window are more than the limit of %d points", samples,
+                          MAX_FORECAST_POINTS);
+    buffer_puts(out, ",\"samples\":[");
+    for (size_t sample = 1; sample <= samples; sample++) {
+        const double *forecast = view_forecast_window(view, window, sample, error);
+        if (!forecast)
+            return false;
+        entries->count = 0;
+        add_forecasts(entries, window, forecast);
+        buffer_puts(out, sample > 1 ? ",{" : "{");
+        write_json_columns(out, entries, SAMPLE_COLUMNS);
+        buffer_puts(out, "}");
+    }
+    buffer_puts(out, "]");
+    return true;
+}
+
+static void write_setting(Buffer *out, const View *view) {
+    const Context *context = &view->context;
+    labels_write_axes(out, context->labels, view->dims);
+    labels_write_units(out, context->labels);
+    write_member(out, context->labels, "time_origin");
+    if (box_is_periodic(context->survey.box, view->dims)) {
+        json_t *box = box_json(context->survey.box, view->dims);
+        write_key(out, "box");
+        json_write(out, box);
+        json_decref(box);
+    }
 }
 
 static void write_history(Buffer *out, View *view, size_t window) {
@@ -184,7 +262,7 @@ static void write_history(Buffer *out, View *view, size_t window) {
                        .entries = ARENA_NEW(&view->arena, Entry, last->first_row + last->row_count - first->first_row)};
     for (const TrackFrame *frame = first; history.entries && frame <= last; frame++)
         for (int32_t row = frame->first_row; row < frame->first_row + frame->row_count; row++)
-            history.entries[history.count++] = (Entry){last, frame, row};
+            history.entries[history.count++] = entry_at(tracks, last, frame, row);
     buffer_puts(out, ",\"history\":{");
     write_json_columns(out, &history, HISTORY_COLUMNS);
     buffer_puts(out, "}");
@@ -194,7 +272,12 @@ static bool answer_predictions(View *view, Buffer *reply, Error *error) {
     const json_t *parameters = view->input->parameters;
     bool single = json_object_get(parameters, "window");
     size_t window = (size_t)json_number_at(parameters, "window", 0), count = view->context.windows.count;
-    if (window >= count)
+    size_t samples = (size_t)json_number_at(parameters, "samples", 0);
+    if (samples > 0 && !single)
+        return FAIL_FIELD(error, "/samples", "samples are drawn for one window; give window too");
+    if (single && count == 0)
+        return FAIL_FIELD(error, "/window", "there is no window: no test track is long enough to forecast");
+    if (single && window >= count)
         return FAIL_FIELD(error, "/window", "there is no window %zu; they run from 0 to %zu", window, count - 1);
     Entries entries;
     if (!list_forecasts(view, window, single ? 1 : count, &entries, error))
@@ -207,10 +290,14 @@ static bool answer_predictions(View *view, Buffer *reply, Error *error) {
     write_json_columns(reply, &entries, FORECAST_COLUMNS);
     if (single)
         write_history(reply, view, window);
+    if (samples > 0 && !write_samples(reply, view, window, samples, &entries, error))
+        return false;
+    write_setting(reply, view);
     buffer_puts(reply, "}");
     return true;
 }
 
 bool query_predictions(const QueryInput *input, Buffer *reply, Error *error) {
-    return view_answer(input, input->is_best ? CONTEXT_FORECASTS : CONTEXT_WINDOWS, answer_predictions, reply, error);
+    return view_answer(input, CONTEXT_WINDOWS | (input->is_best ? CONTEXT_FORECASTS : 0), answer_predictions, reply,
+                       error);
 }

@@ -15,7 +15,10 @@ bool query_field_points(const QueryInput *input, Buffer *reply, Error *error);
 extern const Option FIELD_GRID_PARAMETERS, FIELD_GRID_REPLY;
 bool query_field_grid(const QueryInput *input, Buffer *reply, Error *error);
 
-extern const Option INTERACTION_REPLY;
+extern const Option OBJECTS_PARAMETERS, OBJECTS_REPLY;
+bool query_objects(const QueryInput *input, Buffer *reply, Error *error);
+
+extern const Option INTERACTION_PARAMETERS, INTERACTION_REPLY;
 bool query_interaction(const QueryInput *input, Buffer *reply, Error *error);
 
 extern const Option PLOT_PARAMETERS;

@@ -1,9 +1,11 @@
 #include "api/aether/source.h"
 
 #include "api/aether/labels.h"
+#include "api/aether/shapes.h"
 #include "api/formats/dataset.h"
 #include "api/spec/json.h"
-#include "core/aether/tracks/vectors.h"
+#include "core/aether/tracks/box.h"
+#include "core/aether/tracks/periods.h"
 #include "core/base/numbers.h"
 
 // Velocities that follow the motion this closely, yet differ from it by this factor, are in other units.
@@ -48,15 +50,20 @@ static bool check_varies(const Source *source, Error *error) {
 static bool check_velocity_units(const Tracks *tracks, Error *error) {
     size_t dims = (size_t)tracks->dims;
     double product = 0, given_squares = 0, moved_squares = 0;
-    for (size_t row = 0; tracks->velocities_given && row < tracks->row_count; row++)
-        for (size_t axis = 0; tracks->next[row] != NO_ROW && axis < dims; axis++) {
-            size_t now = row * dims + axis, then = (size_t)tracks->next[row] * dims + axis;
-            double given = (tracks->velocities[now] + tracks->velocities[then]) / 2;
-            double moved = (tracks->positions[then] - tracks->positions[now]) / tracks->dt;
+    for (size_t row = 0; tracks->velocities_given && row < tracks->row_count; row++) {
+        if (tracks->next[row] == NO_ROW)
+            continue;
+        size_t now = row * dims, then = (size_t)tracks->next[row] * dims;
+        double step[TRACKS_MAX_DIMS];
+        box_offset(tracks->box, tracks->dims, tracks->positions + now, tracks->positions + then, step);
+        for (size_t axis = 0; axis < dims; axis++) {
+            double given = (tracks->velocities[now + axis] + tracks->velocities[then + axis]) / 2;
+            double moved = step[axis] / tracks->dt;
             product += given * moved;
             given_squares += given * given;
             moved_squares += moved * moved;
         }
+    }
     double ratio = sqrt(given_squares / moved_squares);
     if (product > FOLLOWING_CORRELATION * sqrt(given_squares * moved_squares) &&
         fmax(ratio, 1 / ratio) > WRONG_UNIT_FACTOR)
@@ -87,106 +94,151 @@ static bool echo_dt(json_t *spec, double dt, Error *error) {
     return json_set_at(spec, "data.dt", json_real(dt)) || FAIL_NO_MEMORY(error);
 }
 
-static bool read_tracks(Source *source, const JobInput *input, Team *team, Arena *arena, Error *error) {
-    Thinning thinning;
-    Simulation simulation;
-    if (!source->labels || !spec_thinning(input->spec, &thinning, arena))
+// The spec's box, which is the file's if it states one, or else the one that the jumps show.
+static bool settle_box(Tracks *tracks, json_t *spec, Error *error) {
+    double box[TRACKS_MAX_DIMS] = {0};
+    bool given = spec_box(spec, box);
+    if (!given && !periods_find(tracks, box))
         return FAIL_NO_MEMORY(error);
-    if (spec_simulation(input->spec, &simulation)) {
-        source->rows_read = simulation.scenes * SIMULATE_FRAMES * simulation.objects;
-        return simulate_tracks(&source->tracks, &simulation, &thinning, spec_hides_classes(input->spec), team, error);
-    }
-    bool read = !dataset_is_table(input->datasets.items->summary) ? npz_tracks_load(source, input, &thinning, error)
-                                                                  : table_tracks_load(source, input, &thinning, error);
-    return read && check_linked(source, input->spec, error) && check_varies(source, error) &&
-           check_crowding(&source->tracks, error) && check_velocity_units(&source->tracks, error);
+    tracks_set_box(tracks, box, NULL);
+    return given || !box_is_periodic(box, tracks->dims) || json_set_at(spec, "data.box", box_json(box, tracks->dims)) ||
+           FAIL_NO_MEMORY(error);
 }
 
-// Named classes go by their rank among those that are left, or by their values if these are all numbers.
-static bool rename_classes(Source *source) {
-    Tracks *tracks = &source->tracks;
-    const json_t *names = json_object_get(source->labels, "classes");
-    json_t *kept = json_array();
-    bool ok = kept;
-    tracks->classes_numeric = true;
-    for (int index = 0; ok && index < tracks->class_count; index++) {
-        json_t *name = json_array_get(names, (size_t)tracks->class_values[index]);
-        ok = json_array_append(kept, name) == 0;
-        tracks->classes_numeric &= json_is_number(name);
+static double mean_size(const Tracks *tracks, const double *factors, Arena *scratch) {
+    int32_t last_object = 0;
+    for (size_t row = 0; row < tracks->row_count; row++)
+        last_object = MAX(last_object, tracks->objects[row]);
+    int32_t *counted_in = ARENA_NEW(scratch, int32_t, (size_t)last_object + 1); // its scene, from 1
+    double sum = 0, objects = 0;
+    for (const TrackFrame *frame = tracks->frames; counted_in && frame < tracks->frames + tracks->frame_count; frame++)
+        for (int32_t row = frame->first_row; row < frame->first_row + frame->row_count; row++)
+            if (counted_in[tracks->objects[row]] != frame->scene + 1) {
+                counted_in[tracks->objects[row]] = frame->scene + 1;
+                sum += fabs(factors[row]);
+                objects++;
+            }
+    return sum / objects;
+}
+
+static const char *const SCALE_KEYS[] = {"response_scale", "strength_scale"};
+
+static bool scale_factors(Source *source, const json_t *conventions, Arena *scratch, Error *error) {
+    static const char *const POINTERS[] = {"/data/columns/response", "/data/columns/strength"};
+    double *const columns[] = {source->tracks.responses, source->tracks.strengths};
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        if (!columns[i])
+            continue;
+        double scale = json_number_at(conventions, SCALE_KEYS[i], mean_size(&source->tracks, columns[i], scratch));
+        if (scratch->failed)
+            return FAIL_NO_MEMORY(error);
+        if (!isnormal(scale))
+            return FAIL_FIELD(error, POINTERS[i], "these factors have a mean size of %g; pick another column", scale);
+        for (size_t row = 0; row < source->tracks.row_count; row++)
+            columns[i][row] /= scale;
+        if (json_object_set_new(source->labels, SCALE_KEYS[i], json_real(scale)) != 0)
+            return FAIL_NO_MEMORY(error);
     }
-    for (int index = 0; index < tracks->class_count; index++)
-        tracks->class_values[index] =
-            tracks->classes_numeric ? json_number_value(json_array_get(kept, (size_t)index)) : index;
-    ok = ok && (tracks->classes_numeric ? json_object_del(source->labels, "classes")
-                                        : json_object_set(source->labels, "classes", kept)) == 0;
-    json_decref(kept);
+    return true;
+}
+
+json_t *source_conventions(const Source *source) {
+    return json_pack("{so sO* sO*}", "classes", source_classes(source), SCALE_KEYS[0],
+                     json_object_get(source->labels, SCALE_KEYS[0]), SCALE_KEYS[1],
+                     json_object_get(source->labels, SCALE_KEYS[1]));
+}
+
+// Drops the labels of classes that no row has any more.
+static bool tidy_classes(Source *source, Error *error) {
+    json_t *classes = source_classes(source);
+    bool ok = classes ? source_set_classes(source, classes, error) : FAIL_NO_MEMORY(error);
+    json_decref(classes);
     return ok;
 }
 
-static bool split_tracks(Source *source, const JobInput *input, Error *error) {
-    double split[PART_COUNT];
-    spec_split(input->spec, split);
-    if (!tracks_split(&source->tracks, split, &source->split_by_scene, error))
-        return FAIL_AT(error, "/data/split");
-    if (input->datasets.count > 0) // a simulator's classes are known beforehand
-        source->rows_reclassed = tracks_keep_trained_classes(&source->tracks);
-    return !json_object_get(source->labels, "classes") || rename_classes(source) || FAIL_NO_MEMORY(error);
+static bool read_dataset(Source *source, const JobInput *input, size_t index, const Thinning *thinning, Error *error) {
+    const JobDataset *dataset = spec_dataset(input->spec, input->datasets, index);
+    source->labels = json_object();
+    if (!source->labels)
+        return FAIL_NO_MEMORY(error);
+    bool read = dataset_is_table(dataset->summary) ? table_tracks_load(source, input->spec, dataset, thinning, error)
+                                                   : npz_tracks_load(source, input->spec, dataset, thinning, error);
+    return (read && check_linked(source, input->spec, error) && tidy_classes(source, error)) ||
+           source_blame_dataset(input->spec, dataset, index, error);
 }
 
-bool source_load(Source *source, const JobInput *input, Team *team, Error *error) {
-    *source = (Source){.labels = json_object()};
+static bool read_datasets(Source *source, const JobInput *input, const Thinning *thinning, Arena *arena, Error *error) {
+    size_t count = spec_dataset_count(input->spec);
+    if (count == 1)
+        return read_dataset(source, input, 0, thinning, error);
+    Source *parts = ARENA_NEW(arena, Source, count);
+    bool ok = parts || FAIL_NO_MEMORY(error);
+    for (size_t index = 0; ok && index < count; index++)
+        ok = read_dataset(&parts[index], input, index, thinning, error);
+    ok = ok && sources_merge(source, parts, input, error);
+    for (size_t index = 0; parts && index < count; index++)
+        source_free(&parts[index]);
+    return ok;
+}
+
+static bool read_tracks(Source *source, const JobInput *input, const json_t *conventions, Team *team, Arena *arena,
+                        Error *error) {
+    Tracks *tracks = &source->tracks;
+    Thinning thinning;
+    Simulation simulation;
+    if (!spec_thinning(input->spec, &thinning, arena))
+        return FAIL_NO_MEMORY(error);
+    if (spec_simulation(input->spec, &simulation)) {
+        if (!simulate_tracks(tracks, &simulation, &thinning, spec_hides_classes(input->spec), team, error))
+            return false;
+        size_t frames = SYSTEM_TRAITS[simulation.system].frames;
+        source->rows_read = tracks->row_count * frames / thinning_count(&thinning, frames);
+        source->labels = json_object();
+        return source->labels || FAIL_NO_MEMORY(error);
+    }
+    if (!read_datasets(source, input, &thinning, arena, error))
+        return false;
+    tracks_choose_clocks(tracks, source->dated);
+    return check_varies(source, error) && check_crowding(tracks, error) && settle_box(tracks, input->spec, error) &&
+           check_velocity_units(tracks, error) && scale_factors(source, conventions, arena, error);
+}
+
+static bool split_tracks(Source *source, const json_t *spec, Error *error) {
+    double sizes[PART_COUNT];
+    bool by_scene;
+    spec_split(spec, sizes);
+    if (!tracks_split(&source->tracks, sizes, &by_scene, error))
+        return FAIL_AT(error, "/data/split");
+    source->split = by_scene ? SPLIT_BY_SCENE : SPLIT_BY_TIME;
+    if (sizes[PART_TRAIN] == 0) {
+        source->split = sizes[PART_TEST] == 1 && sizes[PART_VALIDATION] == 0 ? SPLIT_NONE : source->split;
+    } else if (!by_scene && json_equals_at(spec, "model.field", "varying")) {
+        tracks_split_in_stretches(&source->tracks, sizes, (int)json_number_at(spec, "evaluate.predict", 1));
+        source->split = SPLIT_IN_STRETCHES;
+    }
+    return true;
+}
+
+static bool settle_classes(Source *source, const JobInput *input, const json_t *conventions, Error *error) {
+    json_t *trained = json_object_get(conventions, "classes");
+    if (json_array_size(trained) > 0 && source->tracks.class_count > 0)
+        return source_set_classes(source, trained, error) || FAIL_AT(error, "/init/job");
+    if (input->datasets.count == 0 || spec_only_scores(input->spec)) // a simulator's classes are known beforehand
+        return true;
+    source->rows_reclassed = tracks_keep_trained_classes(&source->tracks);
+    return tidy_classes(source, error);
+}
+
+bool source_load(Source *source, const JobInput *input, const json_t *conventions, Team *team, Error *error) {
+    *source = (Source){0};
     Arena arena = {0};
-    bool read = read_tracks(source, input, team, &arena, error);
+    bool read = read_tracks(source, input, conventions, team, &arena, error);
     arena_free(&arena);
-    return read && echo_dt(input->spec, source->tracks.dt, error) && split_tracks(source, input, error);
+    return read && echo_dt(input->spec, source->tracks.dt, error) && split_tracks(source, input->spec, error) &&
+           settle_classes(source, input, conventions, error);
 }
 
 void source_free(Source *source) {
     tracks_free(&source->tracks);
     json_decref(source->labels);
-}
-
-Horizon horizon_or_default(Horizon horizon) {
-    return (Horizon){horizon.observe == AUTO ? DEFAULT_OBSERVE : horizon.observe,
-                     horizon.predict == AUTO ? DEFAULT_PREDICT : horizon.predict};
-}
-
-static bool horizon_fits(const Tracks *tracks, Horizon horizon) {
-    return longest_forecast(tracks, PART_TEST, horizon.observe, horizon.predict) == horizon.predict;
-}
-
-static bool refuse_horizon(const Tracks *tracks, Horizon wanted, Error *error) {
-    int observe = wanted.observe;
-    while (observe > 0 && !horizon_fits(tracks, (Horizon){observe, 1}))
-        observe--;
-    if (observe == 0)
-        return FAIL_FIELD(error, "/data/split",
-                          "no track in the test part is long enough to forecast even one frame, "
-                          "which takes %s; enlarge the test part, or thin the frames less",
-                          tracks->velocities_given ? "two in a row" : "three in a row, or two with velocities");
-    return FAIL_FIELD(error, "/evaluate",
-                      "no track in the test part is long enough to observe %d frames and predict "
-                      "%d; the longest horizon that fits is observe %d, predict %d",
-                      wanted.observe, wanted.predict, observe,
-                      longest_forecast(tracks, PART_TEST, observe, wanted.predict));
-}
-
-bool source_fit_horizon(const Tracks *tracks, Horizon *horizon, Error *error) {
-    const int usual = DEFAULT_OBSERVE + DEFAULT_PREDICT, fewest = tracks->velocities_given ? 1 : 2;
-    for (int frames = usual; frames > fewest; frames--) {
-        int observe = MAX(frames * DEFAULT_OBSERVE / usual, fewest);
-        Horizon tried = {horizon->observe == AUTO ? observe : horizon->observe,
-                         horizon->predict == AUTO ? frames - observe : horizon->predict};
-        if (horizon_fits(tracks, tried)) {
-            // Where it is the test part that is short, the tracks may reach back further.
-            while (horizon->observe == AUTO && tried.observe < DEFAULT_OBSERVE &&
-                   horizon_fits(tracks, (Horizon){tried.observe + 1, tried.predict}))
-                tried.observe++;
-            *horizon = tried;
-            return true;
-        }
-        if (horizon->observe != AUTO && horizon->predict != AUTO)
-            break;
-    }
-    return refuse_horizon(tracks, horizon_or_default(*horizon), error);
 }

@@ -27,8 +27,8 @@ static bool check_shapes(const json_t *arrays, Error *error) {
     if (!shape)
         return REFUSE(error, "the .npz has no array \"positions\", of shape [scenes, frames, objects, dims]");
     size_t dims = size_along(shape, DIMS);
-    if (json_array_size(shape) != POSITIONS_RANK || dims < 2 || dims > TRACKS_MAX_DIMS || element_count(shape) == 0)
-        return REFUSE(error, "\"positions\" must have the shape [scenes, frames, objects, dims], with 2 or 3 dims and "
+    if (json_array_size(shape) != POSITIONS_RANK || dims < 1 || dims > TRACKS_MAX_DIMS || element_count(shape) == 0)
+        return REFUSE(error, "\"positions\" must have the shape [scenes, frames, objects, dims], with 1 to 3 dims and "
                              "no size of 0; for one scene, save positions[None]");
     if (velocities && !json_equal(velocities, shape))
         return REFUSE(error, "\"velocities\" must have the same shape as \"positions\"");
@@ -81,12 +81,13 @@ bool check_track_arrays(const TrackArrays *arrays, Error *error) {
     return true;
 }
 
-static bool load_arrays(Source *source, const JobInput *input, const Thinning *thinning, Arena *arena, Error *error) {
+static bool load_arrays(Source *source, const json_t *spec, const JobDataset *dataset, const Thinning *thinning,
+                        Arena *arena, Error *error) {
     NpzArray positions, velocities, dt, classes = {0};
-    if (!npz_read(input->datasets.items->file, "positions", arena, &positions, error) ||
-        !npz_read(input->datasets.items->file, "velocities", arena, &velocities, error) ||
-        !npz_read(input->datasets.items->file, "dt", arena, &dt, error) ||
-        (!spec_hides_classes(input->spec) && !npz_read(input->datasets.items->file, "classes", arena, &classes, error)))
+    if (!npz_read(dataset->file, "positions", arena, &positions, error) ||
+        !npz_read(dataset->file, "velocities", arena, &velocities, error) ||
+        !npz_read(dataset->file, "dt", arena, &dt, error) ||
+        (!spec_hides_classes(spec) && !npz_read(dataset->file, "classes", arena, &classes, error)))
         return false;
     if (!isfinite(dt.values[0]) || dt.values[0] <= 0)
         return FAIL(error, ERROR_INVALID, "\"dt\" must be the seconds between frames, above 0, not %g", dt.values[0]);
@@ -99,9 +100,10 @@ static bool load_arrays(Source *source, const JobInput *input, const Thinning *t
     return check_track_arrays(&arrays, error) && tracks_from_arrays(&source->tracks, &arrays, thinning, error);
 }
 
-bool npz_tracks_load(Source *source, const JobInput *input, const Thinning *thinning, Error *error) {
+bool npz_tracks_load(Source *source, const json_t *spec, const JobDataset *dataset, const Thinning *thinning,
+                     Error *error) {
     Arena arena = {0};
-    bool ok = load_arrays(source, input, thinning, &arena, error);
+    bool ok = load_arrays(source, spec, dataset, thinning, &arena, error);
     arena_free(&arena);
     return ok || FAIL_AT(error, "/data/dataset");
 }

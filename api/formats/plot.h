@@ -48,7 +48,7 @@ typedef struct {
     size_t columns, rows;
     double x_first, x_last, y_first, y_last; // centres of the outermost cells
     const char *label;                       // beside the colour bar
-    double max; // the top of the colour bar, for maps that must share one; 0 fits the values
+    double max, min; // the ends of the colour bar, for maps that must share one; equal ends fit the values
 } PlotHeatMap;
 
 typedef struct {

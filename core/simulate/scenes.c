@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "core/base/numbers.h"
-#include "core/base/random.h"
+#include "core/simulate/worlds.h"
 
 static const double BOX = 5; // half the width that sources, and Lorentz objects at first, lie in
 static const double START_SPEED = 0.5;
@@ -41,7 +41,7 @@ double simulate_charge(const Simulation *simulation, size_t scene, size_t object
 }
 
 void simulate_sources(const Simulation *simulation, size_t scene, Sources *sources) {
-    *sources = (Sources){0};
+    *sources = (Sources){.period = simulation->system == SYSTEM_FLUID ? fluid_period(simulation->objects) : 0};
     if (simulation->system == SYSTEM_GRAVITATIONAL) {
         Random random = object_random(simulation, scene, UINT32_MAX);
         for (int axis = 0; axis < TRACKS_MAX_DIMS; axis++)

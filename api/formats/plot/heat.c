@@ -52,8 +52,8 @@ static HeatScale choose_scale(const Grid *grid, double *scratch) {
         range_include(&range, scratch[known]);
         known += isfinite(scratch[known]) != 0;
     }
-    if (grid->map->max > 0 && isfinite(grid->map->max))
-        return (HeatScale){range_padded((Range){MIN(range.min, 0), grid->map->max}, 0), range.max > grid->map->max};
+    if (grid->map->max > grid->map->min && isfinite(grid->map->max - grid->map->min))
+        return (HeatScale){range_padded((Range){grid->map->min, grid->map->max}, 0), range.max > grid->map->max};
     double top = quantile(scratch, known, TOP_QUANTILE);
     bool exceeded = top > range.min && range.max - range.min > OUTLIER_FACTOR * (top - range.min);
     // From zero, or a nearly even magnitude would show its noise in full colour.

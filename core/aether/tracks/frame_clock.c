@@ -63,3 +63,27 @@ int64_t follow_own_clock(int64_t scene_number, int64_t last, double steps) {
     int64_t own = last + (steps >= SHORTEST_STEP);
     return steps < 1 + JITTER_REACH && llabs(own - scene_number) <= 1 ? own : scene_number;
 }
+
+typedef struct {
+    uint64_t key;
+    size_t row;
+} KeyedRow;
+
+static int compare_keyed_rows(const void *a, const void *b) {
+    const KeyedRow *left = a, *right = b;
+    if (left->key != right->key)
+        return left->key < right->key ? -1 : 1;
+    return (left->row > right->row) - (left->row < right->row);
+}
+
+bool count_repeats(const uint64_t *keys, size_t count, double *repeats, Arena *scratch) {
+    KeyedRow *rows = ARENA_NEW(scratch, KeyedRow, count);
+    if (!rows)
+        return false;
+    for (size_t row = 0; row < count; row++)
+        rows[row] = (KeyedRow){.key = keys[row], .row = row};
+    qsort(rows, count, sizeof *rows, compare_keyed_rows);
+    for (size_t i = 0; i < count; i++)
+        repeats[rows[i].row] = i > 0 && rows[i - 1].key == rows[i].key ? repeats[rows[i - 1].row] + 1 : 0;
+    return true;
+}
