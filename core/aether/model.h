@@ -47,7 +47,7 @@ const Forces *model_forces(const Model *model);
 int model_class_count(const Model *model);
 
 // One thread's working memory, and what it knows of the scene at hand. It grows as needed, so what takes one returns
-// false without memory. It borrows the model, and must not outlive a change of it.
+// false without memory. It borrows the model: observe again after that changes.
 typedef struct Workspace Workspace;
 
 Workspace *workspace_create(const Model *model);
@@ -80,5 +80,6 @@ typedef struct {
     const double *distances; // [count]
 } PairPoints;
 
-// As force_scene_pair. Without forces, errors are NAN; 0.1.0's `physical` then has PAIR_RADIAL alone, and `paper` zeros.
+// As force_scene_pair. Without forces, errors are NAN; 0.1.0's `physical` then has PAIR_RADIAL alone, and `paper`
+// zeros.
 bool model_pair(Workspace *workspace, const PairPoints *points, double *values, double *errors);

@@ -1,4 +1,4 @@
-// A point or direction in 2-D or 3-D as one register: x, y, z, and zeros in what is left.
+// The networks' one small vector: x, y, z in a register, and zeros in what is left.
 #pragma once
 
 #include <stddef.h>
@@ -14,6 +14,11 @@ static inline float quad_dot(Quad a, Quad b) {
     return quad_sum(a * b);
 }
 
+static inline Quad quad_cross(Quad a, Quad b) {
+    return (Quad){a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+// `dims` is 2 or 3, here and below.
 static inline Quad quad_load(const float *from, int dims) {
     return (Quad){from[0], from[1], dims > 2 ? from[2] : 0};
 }
@@ -28,10 +33,4 @@ static inline void quad_store(float *to, Quad a, int dims) {
 // Leaves short vectors almost as they are, and keeps all below `limit` in length.
 static inline Quad quad_squash(Quad a, float limit) {
     return a / __builtin_sqrtf(1 + quad_dot(a, a) / (limit * limit));
-}
-
-// The gradient before quad_squash(a, limit), from the one after it.
-static inline Quad quad_squash_backward(Quad a, float limit, Quad gradient) {
-    float room = limit * limit + quad_dot(a, a);
-    return (gradient - a * (quad_dot(a, gradient) / room)) * (limit / __builtin_sqrtf(room));
 }

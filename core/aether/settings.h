@@ -24,7 +24,7 @@ typedef struct {
     int hidden;     // or AUTO
     int layers;     // or AUTO; 0 leaves the graph network out of `physical`
     int neighbours; // or AUTO; 0 to NEIGHBOURS_MAX, heard by the graph network; 0 also leaves out the pair law
-    int substeps;   // or AUTO; 1 to MAX_SUBSTEPS, read by ARCHITECTURE_LEGACY alone
+    int substeps;   // 1 to MAX_SUBSTEPS, read by ARCHITECTURE_LEGACY alone
 } ModelSettings;
 
 typedef struct {
@@ -40,6 +40,7 @@ typedef struct {
     double decay_factor;  // or AUTO
     double learning_rate; // or AUTO
     double weight_decay;  // or AUTO
+    double max_seconds;   // or 0 for no limit
 } TrainSettings;
 
 typedef struct {
@@ -47,6 +48,8 @@ typedef struct {
     TrainSettings train;
     Horizon horizon;
 } AetherSettings;
+
+#define FILL_AUTO(setting, value) ((setting) = (setting) == AUTO ? (value) : (setting))
 
 // A normalised, static `physical` model with everything else AUTO, and the default horizon.
 AetherSettings aether_settings(void);

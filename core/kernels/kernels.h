@@ -72,6 +72,9 @@ typedef struct {
     // out = x_factor × x + y_factor × y
     void (*combine)(size_t count, float x_factor, const float *x, float y_factor, const float *y, float *out);
     float (*dot)(size_t count, const float *x, const float *y);
+    // out [count] = (1 + r) exp(-r), Matérn's kernel of order 3/2, with r the distance from `point` [dims] to each
+    // column of `columns`, whose rows are `stride` apart
+    void (*matern)(size_t count, int dims, const float *point, const float *columns, size_t stride, float *out);
     void (*adamw)(const AdamStep *step, size_t count, const float *gradient, float *m, float *v, float *weights);
 } Kernels;
 

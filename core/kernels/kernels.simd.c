@@ -107,6 +107,21 @@ static float dot(size_t count, const float *x, const float *y) {
     return vec_sum(sum);
 }
 
+VEC_INLINE void matern_at(int dims, const float *point, const float *columns, size_t stride, float *out, size_t at,
+                          int lanes) {
+    Vec square = {0};
+    for (int axis = 0; axis < dims; axis++) {
+        const Vec offset = vec_load_part(columns + axis * stride + at, lanes) - point[axis];
+        square += offset * offset;
+    }
+    const Vec distance = vec_sqrt(square);
+    vec_store_part(out + at, (1 + distance) * vec_exp(-distance), lanes);
+}
+
+static void matern(size_t count, int dims, const float *point, const float *columns, size_t stride, float *out) {
+    VEC_EACH(count, matern_at, dims, point, columns, stride, out);
+}
+
 VEC_INLINE void adamw_at(AdamStep step, const float *gradient, float *m, float *v, float *weights, size_t at,
                          int lanes) {
     Vec g = step.gradient_scale * vec_load_part(gradient + at, lanes);
@@ -124,7 +139,10 @@ static void adamw(const AdamStep *step, size_t count, const float *gradient, flo
 }
 
 #define TABLE(isa, name, product)                                                                                      \
-    { isa, name, product, transpose, add_rows, sum_segments, scatter_rows, activate, exponentials, combine, dot, adamw }
+    {                                                                                                                  \
+        isa, name, product, transpose, add_rows, sum_segments, scatter_rows, activate, exponentials, combine, dot,     \
+            matern, adamw                                                                                              \
+    }
 
 #if defined(__AVX512F__)
 const Kernels kernels_bfloat16 = TABLE(ISA_AVX512, "avx512bf16", product_run_bfloat16);

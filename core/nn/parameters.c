@@ -50,3 +50,8 @@ static void refresh_task(void *context, size_t task, int member) {
 void parameters_refresh(Parameters *parameters, Team *team) {
     team_run(team, parameters->count, refresh_task, parameters);
 }
+
+void parameters_copy(Parameters *parameters, const Parameters *from) {
+    memcpy(parameters->values, from->values, parameters->size * sizeof(float));
+    parameters_refresh(parameters, NULL);
+}

@@ -43,6 +43,9 @@ void parameters_allocate(Parameters *parameters, Arena *arena);
 // Draws every tensor's starting values, and refreshes.
 void parameters_initialize(Parameters *parameters, Random *random);
 
+// From parameters that were declared alike.
+void parameters_copy(Parameters *parameters, const Parameters *from);
+
 // Brings `transposed` up to date with `values`. The team may be NULL.
 void parameters_refresh(Parameters *parameters, Team *team);
 void parameters_refresh_tensor(Parameters *parameters, const Parameter *tensor);

@@ -1,7 +1,9 @@
 // The simple forecasts that a model has to beat. Each is a weighted sum of an object's own recent velocities.
 #pragma once
 
-#include "core/aether/tracks/split.h"
+#include "core/aether/scales.h"
+
+enum { MAX_LAGS = 12 };
 
 typedef enum { BASELINE_CONSTANT_VELOCITY, BASELINE_STILL, BASELINE_LINEAR, BASELINE_COUNT } BaselineKind;
 
@@ -12,9 +14,12 @@ typedef struct {
     int predict;
 } Baselines;
 
-// Fits the linear one to the training part by least squares. False without memory.
+// Fits the linear one to the learning_part by least squares. False without memory.
 bool baselines_fit(Baselines *baselines, const Tracks *tracks, Horizon horizon, Arena *arena);
 
 // Forecasts a scored row. Sets a position and a velocity for each step, `stride` numbers apart.
 void baselines_forecast(const Baselines *baselines, BaselineKind kind, const Tracks *tracks, int32_t row, size_t stride,
                         double *positions, double *velocities);
+
+// Moves `position` on to that of a row one frame later. In a box it is not wrapped, as forecasts are not.
+void follow_position(const Tracks *tracks, int32_t row, double *position);

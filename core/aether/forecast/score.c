@@ -1,5 +1,7 @@
 #include "core/aether/forecast/score.h"
 
+#include <string.h>
+
 #include "core/aether/forecast/bootstrap.h"
 #include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
@@ -23,6 +25,7 @@ typedef struct {
 typedef struct {
     double *positions, *velocities; // [predict][frame_rows][dims]
     int32_t *scored, *rows;         // each scored object's index in the origin frame, and its row at the current step
+    double *truths;                 // [scored][dims] their true positions at that step
     int32_t first_row;
     size_t frame_rows;
 } Member;
@@ -40,16 +43,19 @@ typedef struct {
     double *samples;          // [ENTRANTS][predict][sample_count] squared errors of the state
     TrackError *track_errors; // [ENTRANTS][track_count]
     Lead *leads;              // [track_count]
+    bool failed[MAX_CHUNKS];
 } Scoring;
 
 // Turns the forecasts of the scored rows into their errors, and sets `common` to the mean error in position.
 static void subtract_truth(const Tracks *tracks, const Member *own, size_t step, size_t count, double *common) {
     size_t dims = (size_t)tracks->dims;
     for (size_t i = 0; i < count; i++) {
-        size_t truth = (size_t)(own->rows[i] = tracks->next[own->rows[i]]) * dims;
+        own->rows[i] = tracks->next[own->rows[i]];
+        follow_position(tracks, own->rows[i], own->truths + i * dims);
+        size_t truth = (size_t)own->rows[i] * dims;
         size_t at = (step * own->frame_rows + own->scored[i]) * dims;
         for (size_t axis = 0; axis < dims; axis++) {
-            own->positions[at + axis] -= tracks->positions[truth + axis];
+            own->positions[at + axis] -= own->truths[i * dims + axis];
             own->velocities[at + axis] -= tracks->velocities[truth + axis];
             common[axis] += own->positions[at + axis] / (double)count;
         }
@@ -60,8 +66,10 @@ static void subtract_truth(const Tracks *tracks, const Member *own, size_t step,
 static void score_entrant(const Scoring *scoring, const Member *own, size_t chunk, int entrant, size_t first_track,
                           size_t count) {
     int dims = scoring->tracks->dims;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         own->rows[i] = own->first_row + own->scored[i];
+        memcpy(own->truths + i * dims, scoring->tracks->positions + (size_t)own->rows[i] * dims, dims * sizeof(double));
+    }
     for (size_t step = 0; step < scoring->predict; step++) {
         double common[TRACKS_MAX_DIMS] = {0};
         subtract_truth(scoring->tracks, own, step, count, common);
@@ -84,7 +92,7 @@ static void score_entrant(const Scoring *scoring, const Member *own, size_t chun
     }
 }
 
-static void score_window(const Scoring *scoring, size_t chunk, size_t window, int member) {
+static bool score_window(const Scoring *scoring, size_t chunk, size_t window, int member) {
     const Tracks *tracks = scoring->tracks;
     size_t origin = (size_t)scoring->windows->origins[window], dims = (size_t)tracks->dims;
     const TrackFrame *frame = &tracks->frames[origin];
@@ -98,7 +106,8 @@ static void score_window(const Scoring *scoring, size_t chunk, size_t window, in
                 .scene = frame->scene, .object = tracks->objects[frame->first_row + index], .frame = frame->number};
             own.scored[count++] = index;
         }
-    scoring->forecaster->forecast(scoring->forecaster->context, member, origin, own.positions, own.velocities);
+    if (!scoring->forecaster->forecast(scoring->forecaster->context, member, origin, own.positions, own.velocities))
+        return false;
     score_entrant(scoring, &own, chunk, MODEL, first_track, count);
     for (int kind = 0; kind < BASELINE_COUNT; kind++) {
         for (const int32_t *index = own.scored; index < own.scored + count; index++)
@@ -106,13 +115,14 @@ static void score_window(const Scoring *scoring, size_t chunk, size_t window, in
                                own.positions + *index * dims, own.velocities + *index * dims);
         score_entrant(scoring, &own, chunk, kind, first_track, count);
     }
+    return true;
 }
 
 static void score_chunk(void *context, size_t chunk, int member) {
-    const Scoring *scoring = context;
+    Scoring *scoring = context;
     size_t count = scoring->windows->count;
     for (size_t window = chunk * count / scoring->chunks; window < (chunk + 1) * count / scoring->chunks; window++)
-        score_window(scoring, chunk, window, member);
+        scoring->failed[chunk] |= !score_window(scoring, chunk, window, member);
 }
 
 static Member *allocate_members(const Scoring *scoring, int count, Arena *arena) {
@@ -120,8 +130,11 @@ static Member *allocate_members(const Scoring *scoring, int count, Arena *arena)
            numbers = scoring->predict * rows * (size_t)scoring->tracks->dims;
     Member *members = ARENA_NEW(arena, Member, count);
     for (int i = 0; members && i < count; i++)
-        members[i] = (Member){ARENA_NEW(arena, double, numbers), ARENA_NEW(arena, double, numbers),
-                              ARENA_NEW(arena, int32_t, rows), ARENA_NEW(arena, int32_t, rows)};
+        members[i] = (Member){.positions = ARENA_NEW(arena, double, numbers),
+                              .velocities = ARENA_NEW(arena, double, numbers),
+                              .scored = ARENA_NEW(arena, int32_t, rows),
+                              .rows = ARENA_NEW(arena, int32_t, rows),
+                              .truths = ARENA_NEW(arena, double, rows *TRACKS_MAX_DIMS)};
     return members;
 }
 
@@ -184,6 +197,25 @@ static bool judge(const Scoring *scoring, Scores *scores, Arena *scratch) {
     return !scratch->failed;
 }
 
+static size_t most_scored_rows(Horizon horizon) {
+    return MOST_SCORED_POSITIONS / (size_t)(horizon.observe + horizon.predict);
+}
+
+bool scored_windows_find(Windows *windows, const Tracks *tracks, Horizon horizon, Arena *arena) {
+    if (!windows_find(windows, tracks, PART_TEST, horizon, arena))
+        return false;
+    windows_thin_to_rows(windows, tracks, most_scored_rows(horizon));
+    return true;
+}
+
+size_t scores_memory(Horizon horizon, int dims, size_t rows, size_t largest_frame, int threads) {
+    const size_t predict = (size_t)horizon.predict, tracks = MIN(rows, most_scored_rows(horizon) + largest_frame);
+    const size_t forecasts = (size_t)threads * 2 * predict * largest_frame * (size_t)dims * sizeof(double);
+    const size_t each_entrant = MIN(tracks * predict, MEDIAN_ERRORS) * sizeof(double) + tracks * sizeof(TrackError) +
+                                MAX_CHUNKS * predict * sizeof(ErrorSums);
+    return forecasts + ENTRANTS * each_entrant + tracks * sizeof(Lead);
+}
+
 bool scores_measure(Scores *scores, const Tracks *tracks, const Windows *windows, const Forecaster *forecaster,
                     Team *team, Arena *arena, Error *error) {
     *scores = (Scores){0};
@@ -192,6 +224,8 @@ bool scores_measure(Scores *scores, const Tracks *tracks, const Windows *windows
     bool ok = prepare(&scoring, team_size(team), &scratch);
     if (ok)
         team_run(team, scoring.chunks, score_chunk, &scoring);
+    for (size_t chunk = 0; chunk < scoring.chunks; chunk++)
+        ok = ok && !scoring.failed[chunk];
     for (int entrant = 0; ok && entrant < ENTRANTS; entrant++)
         ok = summarize(&scoring, entrant, entrant == MODEL ? &scores->model : &scores->baselines[entrant], arena);
     ok = ok && judge(&scoring, scores, &scratch);

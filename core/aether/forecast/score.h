@@ -35,6 +35,9 @@ typedef struct {
 bool scores_measure(Scores *scores, const Tracks *tracks, const Windows *windows, const Forecaster *forecaster,
                     Team *team, Arena *arena, Error *error);
 
+// An upper estimate of what that takes, the forecaster aside.
+size_t scores_memory(Horizon horizon, int dims, size_t rows, size_t largest_frame, int threads);
+
 static inline bool scores_model_wins(const Scores *scores) {
     return scores->model.ade < scores->baselines[scores->best].ade - scores->margin;
 }

@@ -327,14 +327,13 @@ static void layer_backward(const Pass *pass, int layer, bool to_inputs) {
 }
 
 void graph_backward(const Graph *graph, const Parameters *parameters, const GraphInput *input, GraphTape *tape,
-                    const float *output_gradient, const GraphInputGradient *input_gradient, float *gradient) {
+                    const float *output_gradient, float *vector_gradient, float *gradient) {
     const GraphConfig *config = &graph->config;
     const Pass pass = pass_start(graph, parameters, input, tape, gradient);
-    const bool to_inputs = input_gradient && (input_gradient->positions || input_gradient->velocities ||
-                                              input_gradient->vectors || input_gradient->codes);
-    memset(tape->record_gradients, 0, (size_t)input->nodes * record_width(config) * sizeof(float));
-    frames_to_world_backward(config, input->nodes, tape->records, tape->local, output_gradient, tape->local_gradient,
-                             tape->record_gradients);
+    const bool to_inputs = vector_gradient != NULL;
+    if (to_inputs)
+        memset(tape->record_gradients, 0, (size_t)input->nodes * record_width(config) * sizeof(float));
+    frames_to_world_backward(config, input->nodes, tape->records, output_gradient, tape->local_gradient);
     mlp_backward(parameters, &graph->output, input->nodes, tape->state, &tape->output, tape->local_gradient,
                  tape->state_gradient, gradient);
     for (int layer = config->layers - 1; layer >= 0; layer--)
@@ -345,5 +344,5 @@ void graph_backward(const Graph *graph, const Parameters *parameters, const Grap
     const FeatureRows nodes = node_rows(&pass);
     dense_backward_input(parameters, &graph->lift, input->nodes, tape->state_gradient, NULL, tape->node_features);
     features(&pass)->backward(&nodes, tape->node_features);
-    frames_backward(config, input, tape->record_gradients, input_gradient);
+    frames_backward(config, input->nodes, tape->record_gradients, vector_gradient);
 }

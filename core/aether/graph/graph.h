@@ -8,7 +8,7 @@ enum { GRAPH_MAX_LAYERS = 32, GRAPH_MAX_VECTORS = 6, GRAPH_MAX_CODES = 16 };
 typedef enum {
     // As published: angles, and frames from the heading alone. The one code is the class as a number.
     GRAPH_PAPER,
-    // No angles, frames that fade out at rest and, in 3-D, take their roll from the neighbours: differentiable
+    // No angles, frames that fade out at rest and, in 3-D, take their roll from the neighbours: continuous
     // everywhere, and equivariant to every rotation. Expects positions and speeds of order one.
     GRAPH_SMOOTH,
 } GraphStyle;
@@ -49,26 +49,26 @@ typedef struct {
     const float *codes;      // [nodes][config.codes]; paper: NULL means all ones
 } GraphInput;
 
-// Shaped like the inputs, and added to. Leave out what is not wanted. Headings count as constants; so, in the paper
-// style, whose angles jump, does everything but `vectors`.
-typedef struct {
-    float *positions, *velocities, *vectors, *codes;
-} GraphInputGradient;
-
 // Working memory for one thread, and the record of one forward pass.
 typedef struct GraphTape GraphTape;
+
+// Rough processor cycles to train on one object that hears this many edges.
+static inline double graph_cycles(double hidden, double layers, double edges) {
+    return layers * hidden * hidden * (0.25 * edges + 1) + 100 * edges;
+}
 
 // Declares the tensors under the authors' names, "gnn.…".
 void graph_declare(Graph *graph, const GraphConfig *config, Parameters *parameters);
 
 // For inputs up to these sizes. A tape that is not for `training` is much smaller, and allows no backward pass.
-// NULL when the arena fails or is measuring. Packs of 300 to 500 edges, or one scene if larger, run fastest.
+// NULL when the arena fails or is measuring. Batches of 300 to 500 edges, or one scene if larger, run fastest.
 GraphTape *graph_tape(const Graph *graph, size_t nodes, size_t edges, bool training, Arena *arena);
 
 // Sets output [nodes][config.outputs][dims], in the world's axes: the change to add to each object's state.
 void graph_forward(const Graph *graph, const Parameters *parameters, const GraphInput *input, GraphTape *tape,
                    float *output);
 
-// Follows graph_forward on the same input, and uses the tape up. Adds to `gradient` and `input_gradient`.
+// Follows graph_forward on the same input, and uses the tape up. Adds to `gradient`. In the paper style,
+// sets `vector_gradient`, shaped like input.vectors, unless that is NULL; every other input counts as a constant.
 void graph_backward(const Graph *graph, const Parameters *parameters, const GraphInput *input, GraphTape *tape,
-                    const float *output_gradient, const GraphInputGradient *input_gradient, float *gradient);
+                    const float *output_gradient, float *vector_gradient, float *gradient);

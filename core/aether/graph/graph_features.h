@@ -26,14 +26,14 @@ static inline int edge_feature_count(const GraphConfig *config) {
            (config->style == GRAPH_PAPER ? 2 : 2 * config->codes);
 }
 
-// The edge features whose gradients the backward pass reads: in paper, from the sender's vectors to the receiver's.
+// The edge features whose gradients the backward pass reads, in paper alone: from the sender's vectors to the
+// receiver's.
 static inline int first_live_feature(const GraphConfig *config) {
-    return config->style == GRAPH_PAPER ? pair_feature_count(config) - config->vectors * config->dims : 0;
+    return pair_feature_count(config) - config->vectors * config->dims;
 }
 
 static inline int live_feature_count(const GraphConfig *config) {
-    return config->style == GRAPH_PAPER ? config->vectors * config->dims + node_feature_count(config)
-                                        : edge_feature_count(config);
+    return config->vectors * config->dims + node_feature_count(config);
 }
 
 typedef struct {

@@ -38,13 +38,11 @@ VEC_INLINE void see_forward(Block *block, const Vec *world) {
         put(block, dot(block->receiver + RECORD_FRAME + 3 * axis, world));
 }
 
-VEC_INLINE void see_backward(Block *block, const Vec *world, Vec *world_gradient) {
+VEC_INLINE void see_backward(Block *block, Vec *world_gradient) {
     for (int axis = 0; axis < block->dims; axis++) {
         Vec gradient = take(block);
-        for (int i = 0; i < 3; i++) {
+        for (int i = 0; i < 3; i++)
             world_gradient[i] += gradient * block->receiver[RECORD_FRAME + 3 * axis + i];
-            block->receiver_gradient[RECORD_FRAME + 3 * axis + i] += gradient * world[i];
-        }
     }
 }
 
@@ -54,9 +52,9 @@ static void vectors_forward(Block *block, const Vec *record, int first) {
         see_forward(block, record + RECORD_VECTORS + 3 * i);
 }
 
-static void vectors_backward(Block *block, const Vec *record, int first, Vec *gradient) {
+static void vectors_backward(Block *block, int first, Vec *gradient) {
     for (int i = first; i <= block->config->vectors; i++)
-        see_backward(block, record + RECORD_VECTORS + 3 * i, gradient + RECORD_VECTORS + 3 * i);
+        see_backward(block, gradient + RECORD_VECTORS + 3 * i);
 }
 
 static void node_forward(Block *block) {
@@ -68,25 +66,15 @@ static void node_forward(Block *block) {
         put(block, block->receiver[record_codes(config) + i]);
 }
 
-static void node_backward(Block *block) {
-    const GraphConfig *config = block->config;
-    block->feature += config->style == GRAPH_PAPER ? block->dims : 0;
-    vectors_backward(block, block->receiver, 0, block->receiver_gradient);
-    for (int i = 0; config->style == GRAPH_SMOOTH && i < config->codes; i++)
-        block->receiver_gradient[record_codes(config) + i] += take(block);
+static void paper_node_backward(Block *block) {
+    block->feature += block->dims;
+    vectors_backward(block, 0, block->receiver_gradient);
 }
 
 // Of the sender's vector at this place in the record from the receiver's.
 VEC_INLINE void difference_forward(const Block *block, int place, Vec difference[3]) {
     for (int i = 0; i < 3; i++)
         difference[i] = block->sender[place + i] - block->receiver[place + i];
-}
-
-VEC_INLINE void difference_backward(Block *block, int place, const Vec gradient[3]) {
-    for (int i = 0; i < 3; i++) {
-        block->sender_gradient[place + i] += gradient[i];
-        block->receiver_gradient[place + i] -= gradient[i];
-    }
 }
 
 // √(1 - x²), for asin and acos by way of atan2.
@@ -120,8 +108,8 @@ static void paper_edge_forward(Block *block) {
 }
 
 static void paper_edge_backward(Block *block) {
-    vectors_backward(block, block->sender, 1, block->sender_gradient);
-    node_backward(block);
+    vectors_backward(block, 1, block->sender_gradient);
+    paper_node_backward(block);
 }
 
 // The geometry of a pair in the world's axes; near, far and core are 1 / √(r² + their constant).
@@ -160,42 +148,6 @@ static void smooth_edge_forward(Block *block) {
     for (int i = codes; i < codes + block->config->codes; i++) {
         put(block, block->sender[i]);
         put(block, block->sender[i] * block->receiver[i]);
-    }
-}
-
-static void smooth_pair_backward(Block *block) {
-    const Pair pair = pair_of(block);
-    Vec direction[3] = {0}, bounded[3] = {0}, approach[3] = {0}, offset[3]; // gradients
-    see_backward(block, pair.direction, direction);
-    see_backward(block, pair.bounded, bounded);
-    see_backward(block, block->sender + RECORD_FRAME, block->sender_gradient + RECORD_FRAME);
-    see_backward(block, pair.approach, approach);
-    Vec logarithm = take(block);
-    Vec core = take(block);
-    Vec closing = take(block);
-    for (int i = 0; i < 3; i++) {
-        direction[i] += closing * pair.approach[i];
-        approach[i] += closing * pair.direction[i];
-    }
-    // Each 1 / √(r² + constant) has the gradient -offset times its own cube.
-    Vec radial = (dot(direction, pair.direction) + logarithm) * pair.near * pair.near +
-                 dot(bounded, pair.bounded) * pair.far * pair.far + core * pair.core * pair.core * pair.core;
-    for (int i = 0; i < 3; i++)
-        offset[i] = direction[i] * pair.near + bounded[i] * pair.far * sqrtf(FAR) - radial * pair.offset[i];
-    difference_backward(block, RECORD_POSITION, offset);
-    difference_backward(block, RECORD_VECTORS, approach);
-}
-
-static void smooth_edge_backward(Block *block) {
-    const int codes = record_codes(block->config);
-    smooth_pair_backward(block);
-    vectors_backward(block, block->sender, 1, block->sender_gradient);
-    node_backward(block);
-    for (int i = codes; i < codes + block->config->codes; i++) {
-        Vec own = take(block);
-        Vec product = take(block);
-        block->sender_gradient[i] += own + product * block->receiver[i];
-        block->receiver_gradient[i] += product * block->sender[i];
     }
 }
 
@@ -280,11 +232,9 @@ static void features_backward(const FeatureRows *rows, const float *gradients) {
         memset(block.receiver_gradient, 0, record * sizeof(Vec));
         memset(block.sender_gradient, 0, record * sizeof(Vec));
         if (!rows->senders)
-            node_backward(&block);
-        else if (rows->config->style == GRAPH_PAPER)
-            paper_edge_backward(&block);
+            paper_node_backward(&block);
         else
-            smooth_edge_backward(&block);
+            paper_edge_backward(&block);
         add_to_records(block.receiver_gradient, record, rows->receivers + first, count, rows->record_gradients);
         if (rows->senders)
             add_to_records(block.sender_gradient, record, rows->senders + first, count, rows->record_gradients);

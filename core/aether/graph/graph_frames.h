@@ -24,12 +24,10 @@ static inline int record_width(const GraphConfig *config) {
 
 // Fills records [nodes][record_width].
 void frames_forward(const GraphConfig *config, const GraphInput *input, float *records);
-void frames_backward(const GraphConfig *config, const GraphInput *input, const float *record_gradients,
-                     const GraphInputGradient *input_gradient);
+void frames_backward(const GraphConfig *config, int nodes, const float *record_gradients, float *vector_gradient);
 
 // Turns vectors [nodes][config.outputs][dims] from each object's frame into the world's axes.
 void frames_to_world_forward(const GraphConfig *config, int nodes, const float *records, const float *local,
                              float *world);
-// Sets `local_gradient`, and adds to `record_gradients`.
-void frames_to_world_backward(const GraphConfig *config, int nodes, const float *records, const float *local,
-                              const float *world_gradient, float *local_gradient, float *record_gradients);
+void frames_to_world_backward(const GraphConfig *config, int nodes, const float *records, const float *world_gradient,
+                              float *local_gradient);

@@ -1,0 +1,29 @@
+// The `physical` architecture: the forces, and a correction on top of their forecasts that serves forecasts alone.
+//
+//     forecast = blend(the forces' forecast, recent velocities) + a · kernel regression + b · graph network
+//
+// The last two each learn the blend's misses in the training part. The validation part chooses the blend, a and b, and
+// the forces alone and the linear baseline are among its choices.
+#pragma once
+
+#include "core/aether/architecture.h"
+#include "core/aether/forecast/blend.h"
+#include "core/aether/forecast/network.h"
+#include "core/aether/forecast/regression.h"
+
+typedef struct {
+    Model base;
+    uint64_t version; // goes up whenever the forces change
+    CaseShape shape;  // with 0 steps for no correction; later steps keep the last one's
+    double *blend;
+    Regression regression;
+    Network network; // when there are layers
+    double regression_share, network_share;
+    double spread; // scales the forces' random futures about their mean, to the misses of the validation part
+} PhysicalModel;
+
+// Makes room for a correction of this shape. False without memory.
+bool physical_make_room(PhysicalModel *model, CaseShape shape, size_t centres);
+
+// A copy of the model's forces, or NULL.
+Forces *physical_copy_forces(const Model *model, const FormulaSource *formulas, Error *error);
