@@ -13,7 +13,7 @@ static void tile_forward(const LegacyModel *model, LegacyWorkspace *workspace, c
     const Parameters *parameters = &model->base.parameters;
     const int rows = MIN(FIELD_TILE, objects->count - first), dims = model->units.dims, states = model->field.states;
     FieldTape *tape = &workspace->field;
-    float places[FIELD_TILE * TRACKS_MAX_DIMS];
+    float *places = tape->outputs; // which are not yet in use
     for (int i = 0; i < rows; i++) {
         float *state = tape->states + i * states;
         const Quad place = objects->positions[first + i] - workspace->centre;
