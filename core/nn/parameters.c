@@ -1,6 +1,7 @@
 #include "core/nn/parameters.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"

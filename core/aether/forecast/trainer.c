@@ -15,7 +15,7 @@ enum { VALIDATION_POSITIONS = 30000, PILOT_POSITIONS = 20000, TRAINING_POSITIONS
 // The graph network's defaults.
 enum {
     HIDDEN = 32,
-    LAYERS = 1,
+    LAYERS = 2,
     NEIGHBOURS = 8,
     BATCH_SUBJECTS = 160,
     LEAST_STEPS = 200,
@@ -25,7 +25,7 @@ enum {
 #define LEARNING_RATE 5e-3
 #define WEIGHT_DECAY 0.1
 #define DECAY_FACTOR 0.9
-#define STEPS_PER_ROOT_SAMPLE 5.0
+#define STEPS_PER_ROOT_SAMPLE 12.0
 #define RUN_CYCLES 3e9 // that a default run keeps within, down to LEAST_STEPS
 #define BETA2 0.99
 
