@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "core/aether/tracks/tracks_build.h"
-#include "core/aether/train/trainer.h"
+#include "core/aether/trainer.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "tests/support/durability.h"
@@ -58,9 +58,9 @@ static double median_step(Trainer *trainer, int cores, Error *error) {
         team_resize(team, cores);
     double seconds[MOST_STEPS], end = clock_seconds() + SECONDS_PER_TIMING;
     size_t steps = 0;
-    for (TrainerReport report; steps < LEAST_STEPS || (steps < MOST_STEPS && clock_seconds() < end); steps++) {
+    for (; steps < LEAST_STEPS || (steps < MOST_STEPS && clock_seconds() < end); steps++) {
         double start = clock_seconds();
-        if (!trainer_step(trainer, (int64_t)steps + 1, team, &report, error))
+        if (!trainer_step(trainer, team, &(TrainerStep){.step = (int64_t)steps + 1}, error))
             break;
         seconds[steps] = clock_seconds() - start;
     }
@@ -72,25 +72,27 @@ static double median_step(Trainer *trainer, int cores, Error *error) {
 static double own_step(Size size, const Kernels *kernels, int cores) {
     setenv("FIELDWORK_ISA", kernels->name, 1);
     AetherSettings settings = aether_settings();
-    settings.model = (ModelSettings){ARCHITECTURE_PAPER, FIELD_STATIC, TARGET_POSITION,  false,
-                                     size.hidden,        AUTO,         size.objects - 1, AUTO};
+    settings.model = (ModelSettings){.architecture = ARCHITECTURE_PAPER,
+                                     .target = TARGET_POSITION,
+                                     .hidden = size.hidden,
+                                     .layers = AUTO,
+                                     .neighbours = size.objects - 1};
     settings.train.batch = size.batch;
     settings.train.learning_rate = 1e-3;
     settings.horizon = (Horizon){1, 1};
     Error error = {0};
     Tracks tracks = {0};
     Scales scales;
-    Model *model = NULL;
+    Trainer *trainer = NULL;
     if (random_tracks(&tracks, size, &error) && scales_measure(&scales, &tracks, &error)) {
         settings_fill(&settings, &scales, &tracks);
-        model = model_create(&settings.model, &scales, &error);
+        trainer = trainer_create(&settings, &scales, &tracks, NULL, cores, &error);
     }
-    Trainer *trainer = model ? trainer_create(model, &settings, &tracks, cores, &error) : NULL;
     double seconds = trainer ? median_step(trainer, cores, &error) : NAN;
     if (error.code)
         report_at_least(error.message, 0, "", 1, NAN);
     trainer_destroy(trainer);
-    model_destroy(model);
+
     tracks_free(&tracks);
     return seconds;
 }

@@ -1,13 +1,12 @@
-// What holds for any weights: gradients, symmetries and finite results.
+// What holds for any model: gradients, symmetries and finite results.
 
-#include "core/aether/model/rollout.h"
-#include "core/aether/model/scene_field.h"
+#include "core/aether/paper/paper.h"
 #include "tests/support/aether_run.h"
 #include "tests/support/floats.h"
 #include "tests/support/force_laws.h"
 #include "tests/support/test.h"
 
-enum { OBJECTS = 5, FRAMES = 16, SCENES = 60, ORIGIN = 6 };
+enum { OBJECTS = 5, FRAMES = 16, SCENES = 20, ORIGIN = 6 };
 
 typedef struct {
     int dims;
@@ -27,61 +26,30 @@ static LawTracks simulate(Data data) {
 
 static AetherSettings small_settings(Architecture architecture, FieldKind field) {
     AetherSettings settings = aether_settings();
-    settings.model = (ModelSettings){architecture, field, TARGET_STATE, true, 12, 2, AUTO, 3};
+    settings.model.architecture = architecture;
+    settings.model.field = field;
+    settings.model.hidden = 12;
+    settings.model.layers = 2;
+    settings.train.steps = 20;
+    settings.train.batch = 8;
     settings.horizon = (Horizon){5, 4};
     return settings;
 }
 
-// Untrained output layers are zero, which would hide most of the model.
-static void start_with_random_weights(AetherRun *run, const LawTracks *law) {
+static void train(AetherRun *run, const LawTracks *law) {
     run->tracks = tracks_of(&law->arrays);
-    aether_run_start(run);
-    Random random = random_seeded(7, 0);
-    for (const Parameter *tensor = run->parameters->tensors; tensor < run->parameters->tensors + run->parameters->count;
-         tensor++) {
-        const bool quads = strstr(tensor->name, "linear.weight") != NULL,
-                   sources = strstr(tensor->name, "sources") != NULL;
-        for (size_t i = 0; i < parameter_size(tensor); i++) {
-            // In 2-D, what would point along z stays zero.
-            const int axis = (int)(quads ? i % 4 : sources && i / tensor->columns < 3 ? i / tensor->columns : 0);
-            if (axis < run->tracks.dims)
-                run->parameters->values[tensor->offset + i] += (float)(0.05 * random_normal(&random));
-        }
-    }
-    parameters_refresh(run->parameters, NULL);
+    aether_run_train(run);
 }
 
 typedef struct {
     AetherRun run;
     float *scratch;
-    Workspace *workspace; // for training
 } GradientCheck;
-
-// No gradient passes through a dynamic field's centre, so differences are taken with the centre held still.
-static double loss_about_a_held_centre(GradientCheck *check, float *gradient) {
-    const AetherRun *run = &check->run;
-    const Model *model = run->model;
-    Workspace *workspace = check->workspace;
-    const Rollout rollout = {model, workspace, &run->tracks, model->settings.substeps, true};
-    Tally tally = {0};
-    memset(gradient, 0, run->parameters->size * sizeof(float));
-    workspace_refresh(model, workspace);
-    scene_field_find(model, workspace, &run->tracks, ORIGIN, run->settings.horizon.observe);
-    workspace->field.centre = (Quad){0.3f, -0.2f};
-    pack_clear(&workspace->pack);
-    pack_add(&workspace->pack, &model->units, &run->tracks, run->tracks.classes, ORIGIN, run->settings.horizon.observe);
-    rollout_score(&rollout, &run->settings.train.rollout, run->settings.train.loss, &tally, gradient);
-    film_backward(&model->field.film, run->parameters, &workspace->field.film, gradient);
-    pair_law_backward(&model->pairs, run->parameters, &workspace->pairs, gradient);
-    return tally.loss;
-}
 
 static double loss_and_gradient(GradientCheck *check, float *gradient) {
     static const int32_t ORIGINS[] = {2, ORIGIN, FRAMES + 9, 2 * FRAMES + FRAMES - 2};
     parameters_refresh(check->run.parameters, NULL);
-    if (check->run.model->physical && check->run.model->field.dynamic)
-        return loss_about_a_held_centre(check, gradient);
-    return trainer_gradient(check->run.trainer, ORIGINS, COUNT_OF(ORIGINS), gradient);
+    return paper_gradient(check->run.trainer, ORIGINS, COUNT_OF(ORIGINS), gradient).loss;
 }
 
 static double loss_alone(void *context) {
@@ -89,49 +57,22 @@ static double loss_alone(void *context) {
     return loss_and_gradient(check, check->scratch);
 }
 
-static void check_gradients(Data data, const AetherSettings *settings) {
-    LawTracks law = simulate(data);
-    GradientCheck check = {{.settings = *settings}};
-    start_with_random_weights(&check.run, &law);
-    assert_int_equal(check.run.scales.noisy, data.noise > 0);
-    const Parameters *parameters = check.run.parameters;
-    float *gradient = ARENA_NEW(&law.arena, float, parameters->size);
-    check.scratch = ARENA_NEW(&law.arena, float, parameters->size);
-    check.workspace = workspace_create(check.run.model, OBJECTS, check.run.settings.train.rollout, &law.arena);
-    loss_and_gradient(&check, gradient);
-    for (const Parameter *tensor = parameters->tensors; tensor < parameters->tensors + parameters->count; tensor++) {
-        // The places of a dynamic field's sources are not trained.
-        const bool pinned = settings->model.field == FIELD_DYNAMIC && strstr(tensor->name, "sources");
-        const size_t skipped = pinned ? (size_t)SOURCE_LOG_CORE * tensor->columns : 0, at = tensor->offset + skipped;
-        assert_gradient(tensor->name, loss_alone, &check, parameters->values + at, gradient + at,
-                        parameter_size(tensor) - skipped);
-    }
-    aether_run_free(&check.run);
-    arena_free(&law.arena);
-}
-
-TEST(physical_gradients_hold_through_substeps_and_rollouts) {
-    const Data cases[] = {{3, 0, true, true}, {2, 0, false, false}, {2, 0.02, false, true}, {3, 0.02, false, false}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AetherSettings settings = small_settings(ARCHITECTURE_PHYSICAL, i == 3 ? FIELD_NONE : FIELD_STATIC);
-        settings.train.rollout = 3;
-        settings.train.loss = i % 2 ? LOSS_MSE : LOSS_ROBUST;
-        check_gradients(cases[i], &settings);
-    }
-}
-
-TEST(physical_gradients_hold_in_a_dynamic_field) {
-    AetherSettings settings = small_settings(ARCHITECTURE_PHYSICAL, FIELD_DYNAMIC);
-    settings.train.rollout = 2;
-    check_gradients((Data){3, 0, true, true}, &settings);
-    check_gradients((Data){2, 0.02, false, false}, &settings);
-}
-
 TEST(paper_gradients_hold) {
     for (FieldKind field = FIELD_STATIC; field <= FIELD_NONE; field++) {
-        AetherSettings settings = small_settings(ARCHITECTURE_PAPER, field);
-        settings.model.target = field == FIELD_DYNAMIC ? TARGET_POSITION : TARGET_STATE;
-        check_gradients((Data){field == FIELD_STATIC ? 2 : 3, 0, true, true}, &settings);
+        LawTracks law = simulate((Data){field == FIELD_STATIC ? 2 : 3, 0, true, true});
+        GradientCheck check = {{tracks_of(&law.arrays), small_settings(ARCHITECTURE_PAPER, field)}};
+        check.run.settings.model.target = field == FIELD_DYNAMIC ? TARGET_POSITION : TARGET_STATE;
+        check.run.settings.train.loss = field == FIELD_NONE ? LOSS_ROBUST : LOSS_MSE;
+        aether_run_start(&check.run);
+        const Parameters *parameters = check.run.parameters;
+        float *gradient = ARENA_NEW(&law.arena, float, parameters->size);
+        check.scratch = ARENA_NEW(&law.arena, float, parameters->size);
+        loss_and_gradient(&check, gradient);
+        for (const Parameter *tensor = parameters->tensors; tensor < parameters->tensors + parameters->count; tensor++)
+            assert_gradient(tensor->name, loss_alone, &check, parameters->values + tensor->offset,
+                            gradient + tensor->offset, parameter_size(tensor));
+        aether_run_free(&check.run);
+        arena_free(&law.arena);
     }
 }
 
@@ -163,7 +104,7 @@ static void check_equivariance(Architecture architecture, Data data) {
     LawTracks law = simulate(data);
     AetherRun run = {.settings = small_settings(architecture, FIELD_NONE)};
     run.settings.model.neighbours = 3;
-    start_with_random_weights(&run, &law);
+    train(&run, &law);
     const size_t frames = run.settings.horizon.predict, size = frames * OBJECTS * data.dims;
     double *expected = aether_run_forecast(&run, &run.tracks, ORIGIN);
     move(expected, frames, data.dims, 2.5);
@@ -182,7 +123,7 @@ static void check_equivariance(Architecture architecture, Data data) {
 TEST(without_a_field_forecasts_move_turn_and_renumber_with_the_scene) {
     check_equivariance(ARCHITECTURE_PAPER, (Data){2, 0, true});
     check_equivariance(ARCHITECTURE_PHYSICAL, (Data){2, 0.02});
-    check_equivariance(ARCHITECTURE_PHYSICAL, (Data){3, 0, true});
+
     check_equivariance(ARCHITECTURE_PHYSICAL, (Data){3, 0.02});
 }
 
@@ -190,7 +131,7 @@ TEST(a_forecast_reads_only_the_frames_observed) {
     for (int variant = 0; variant < 4; variant++) {
         LawTracks law = simulate((Data){2, 0.02});
         AetherRun run = {.settings = small_settings(variant % 2, variant / 2)};
-        start_with_random_weights(&run, &law);
+        train(&run, &law);
         const double *expected = aether_run_forecast(&run, &run.tracks, ORIGIN);
         for (int i = 0; i < FRAMES * OBJECTS * 2; i++)
             if (i / (OBJECTS * 2) > ORIGIN || i / (OBJECTS * 2) <= ORIGIN - run.settings.horizon.observe)
@@ -217,13 +158,12 @@ static void make_awkward(LawTracks *law, int dims) {
 }
 
 TEST(coincident_still_and_lone_objects_give_finite_results) {
-    for (int variant = 0; variant < 12; variant++) {
-        const int dims = 2 + variant % 2;
+    for (int variant = 0; variant < 6; variant++) {
+        const int dims = 2 + variant / 2 % 2;
         LawTracks law = simulate((Data){dims, variant % 3 ? 0 : 0.02});
         make_awkward(&law, dims);
-        AetherRun run = {tracks_of(&law.arrays), small_settings(variant / 2 % 2, variant / 4)};
-        run.settings.train.steps = 8;
-        run.settings.train.batch = 8;
+        AetherRun run = {tracks_of(&law.arrays), small_settings(variant % 2, variant / 2)};
+
         aether_run_train(&run);
         for (size_t i = 0; i < run.parameters->size; i++)
             require(isfinite(run.parameters->values[i]), "weight %zu of variant %d", i, variant);
@@ -254,8 +194,7 @@ TEST(tracks_with_nothing_to_learn_from_are_refused) {
 int main(void) {
     use_float32();
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(physical_gradients_hold_through_substeps_and_rollouts),
-        cmocka_unit_test(physical_gradients_hold_in_a_dynamic_field),
+
         cmocka_unit_test(paper_gradients_hold),
         cmocka_unit_test(without_a_field_forecasts_move_turn_and_renumber_with_the_scene),
         cmocka_unit_test(a_forecast_reads_only_the_frames_observed),

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "api/weights.h"
+#include "core/aether/paper/paper.h"
 #include "core/aether/tracks/tracks_build.h"
-#include "core/aether/train/trainer.h"
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
 
@@ -60,12 +60,17 @@ static void load_model(Loaded *loaded, FieldKind field) {
     Error error = {0};
     Scales scales;
     AetherSettings settings = aether_settings();
-    settings.model = (ModelSettings){ARCHITECTURE_PAPER, field, TARGET_POSITION, false, HIDDEN, AUTO, AUTO, AUTO};
+    settings.model = (ModelSettings){.architecture = ARCHITECTURE_PAPER,
+                                     .field = field,
+                                     .target = TARGET_POSITION,
+                                     .hidden = HIDDEN,
+                                     .layers = AUTO,
+                                     .neighbours = AUTO};
     settings.horizon = (Horizon){1, 1};
     assert_succeeds(scales_measure(&scales, &loaded->tracks, &error), error);
     settings_fill(&settings, &scales, &loaded->tracks);
-    assert_succeeds(loaded->model = model_create(&settings.model, &scales, &error), error);
-    assert_succeeds(loaded->trainer = trainer_create(loaded->model, &settings, &loaded->tracks, 1, &error), error);
+    assert_succeeds(loaded->trainer = trainer_create(&settings, &scales, &loaded->tracks, NULL, 1, &error), error);
+    loaded->model = trainer_model(loaded->trainer);
     Parameters *parameters = model_parameters(loaded->model);
     assert_succeeds(weights_load(&loaded->file, parameters, parameters->values, "", &error), error);
     parameters_refresh(parameters, NULL);
@@ -74,14 +79,20 @@ static void load_model(Loaded *loaded, FieldKind field) {
 static void check_outputs(Loaded *loaded, const Reference *reference) {
     const Tracks *tracks = &loaded->tracks;
     const size_t dims = tracks->dims, count = SCENES * OBJECTS * dims;
-    Workspace *workspace = model_workspace(loaded->model, OBJECTS, &loaded->arena);
+    Workspace *workspace = workspace_create(loaded->model);
     double forecast[MAX_NUMBERS], velocities[MAX_NUMBERS], field[MAX_NUMBERS];
     for (size_t scene = 0, at = 0; scene < SCENES; scene++) {
-        model_forecast(loaded->model, workspace, tracks, scene * FRAMES, (Horizon){1, 1}, forecast + at, velocities);
-        for (size_t row = scene * FRAMES * OBJECTS, end = row + OBJECTS; row < end; row++, at += dims)
-            model_field(loaded->model, workspace, 1, tracks->positions + row * dims, tracks->velocities + row * dims,
-                        tracks->classes[row], field + at);
+        assert_true(model_observe(workspace, tracks, scene * FRAMES, 1) &&
+                    model_forecast(workspace, 1, NULL, forecast + at, velocities));
+        for (size_t row = scene * FRAMES * OBJECTS, end = row + OBJECTS; row < end; row++, at += dims) {
+            const FieldPoints point = {.count = 1,
+                                       .positions = tracks->positions + row * dims,
+                                       .velocities = tracks->velocities + row * dims,
+                                       .class_index = tracks->classes[row]};
+            assert_true(model_field(workspace, &point, field + at, NULL));
+        }
     }
+    workspace_destroy(workspace);
     float rounded_forecast[MAX_NUMBERS], rounded_field[MAX_NUMBERS];
     for (size_t i = 0; i < count; i++) {
         rounded_forecast[i] = (float)forecast[i];
@@ -99,7 +110,9 @@ static void check_gradients(Loaded *loaded) {
     const Parameters *parameters = model_parameters(loaded->model);
     float *gradient = ARENA_NEW(&loaded->arena, float, parameters->size);
     float *expected = ARENA_NEW(&loaded->arena, float, parameters->size);
-    const float loss = (float)trainer_gradient(loaded->trainer, (int32_t[]){0, FRAMES, 2 * FRAMES}, SCENES, gradient);
+    const Tally tally = paper_gradient(loaded->trainer, (int32_t[]){0, FRAMES, 2 * FRAMES}, SCENES, gradient);
+    const float loss = (float)(tally.loss / tally.count);
+    parameters->kernels->combine(parameters->size, (float)(1 / tally.count), gradient, 0, gradient, gradient);
     assert_floats_match("loss", &loss, stored(loaded, "out.loss", SHAPE(1)), 1, TOLERANCE);
     assert_succeeds(weights_load(&loaded->file, parameters, expected, "grad.", &error), error);
     for (const Parameter *t = parameters->tensors; t < parameters->tensors + parameters->count; t++) {
@@ -128,7 +141,7 @@ static void check(Reference reference) {
         check_outputs(&loaded, &reference);
         check_gradients(&loaded);
         trainer_destroy(loaded.trainer);
-        model_destroy(loaded.model);
+
         tracks_free(&loaded.tracks);
         safetensors_close(&loaded.file);
         arena_free(&loaded.arena);

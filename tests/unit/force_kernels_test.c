@@ -1,5 +1,5 @@
-// The forces' inner loops beside plain twins, and against finite differences, on each instruction set.
-#include "core/aether/forces/force_kernels.h"
+// The inner loops of 0.1.0's forces beside plain twins, on each instruction set.
+#include "core/aether/legacy/force_kernels.h"
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
 
@@ -10,7 +10,7 @@ static const uint8_t GROUPS[CLASSES] = {0, 1};
 
 typedef struct {
     const ForceKernels *kernels;
-    Quad positions[OBJECTS], velocities[OBJECTS], probe[OBJECTS], output[OBJECTS], entries[ENTRIES];
+    Quad positions[OBJECTS], velocities[OBJECTS], output[OBJECTS], entries[ENTRIES];
     float source_table[SOURCE_FLOATS];
     uint8_t classes[OBJECTS];
     int first[OBJECTS + 1], senders[OBJECTS * MOST_SENDERS];
@@ -30,7 +30,7 @@ static void scene_create(Scene *scene, Isa isa) {
     for (int i = 0; i < OBJECTS; i++) {
         scene->positions[i] = random_quad(&random);
         scene->velocities[i] = random_quad(&random);
-        scene->probe[i] = random_quad(&random);
+
         scene->classes[i] = (uint8_t)random_below(&random, CLASSES);
         scene->first[i + 1] = scene->first[i];
         for (int step = 1; step <= i % (MOST_SENDERS + 1); step++)
@@ -46,20 +46,6 @@ static void scene_create(Scene *scene, Isa isa) {
     scene->edges = (Edges){scene->first, scene->senders};
     scene->table = (PairTable){CLASSES, 0.5f, GROUPS, GROUPS, scene->entries};
     scene->sources = (PointSources){SOURCES, 0.5f, {0.1f, 0.2f, 0.3f}, scene->source_table};
-}
-
-static double pairs_loss(void *context) {
-    Scene *scene = context;
-    memset(scene->output, 0, sizeof scene->output);
-    scene->kernels->pairs_forward(&scene->table, &scene->objects, &scene->edges, scene->output);
-    return floats_dot((float *)scene->output, (float *)scene->probe, FLOATS);
-}
-
-static double sources_loss(void *context) {
-    Scene *scene = context;
-    memset(scene->output, 0, sizeof scene->output);
-    scene->kernels->sources_forward(&scene->sources, &scene->objects, scene->output);
-    return floats_dot((float *)scene->output, (float *)scene->probe, FLOATS);
 }
 
 static Quad plain_pair(const Scene *scene, int i, int j) {
@@ -81,45 +67,36 @@ static Quad plain_source(const Scene *scene, int i, int source) {
     return scene->sources.scale * column[(SOURCE_STRENGTH + scene->classes[i]) * SOURCES] * powf(quartic, -0.75f) * d;
 }
 
-TEST(pair_forces_and_their_gradients) {
+TEST(pair_forces) {
     EACH_ISA(kernels) {
         Scene scene;
         scene_create(&scene, kernels->isa);
-        Quad expected[OBJECTS] = {0}, d_positions[OBJECTS] = {0}, d_velocities[OBJECTS] = {0}, d_entries[ENTRIES] = {0};
+        Quad expected[OBJECTS] = {0};
         for (int i = 0; i < OBJECTS; i++)
             for (int edge = scene.first[i]; edge < scene.first[i + 1]; edge++)
                 expected[i] += plain_pair(&scene, i, scene.senders[edge]);
-        pairs_loss(&scene);
+        scene.kernels->pairs_forward(&scene.table, &scene.objects, &scene.edges, scene.output);
         assert_floats_match(kernels->name, (float *)scene.output, (float *)expected, FLOATS, 1e-5);
-        scene.kernels->pairs_backward(&scene.table, &scene.objects, &scene.edges, scene.probe,
-                                      &(ObjectsGradient){d_positions, d_velocities}, d_entries);
-        assert_gradient("positions", pairs_loss, &scene, (float *)scene.positions, (float *)d_positions, FLOATS);
-        assert_gradient("velocities", pairs_loss, &scene, (float *)scene.velocities, (float *)d_velocities, FLOATS);
-        assert_gradient("entries", pairs_loss, &scene, (float *)scene.entries, (float *)d_entries, 4 * ENTRIES);
     }
 }
 
-TEST(point_sources_and_their_gradients) {
+TEST(point_sources) {
     EACH_ISA(kernels) {
         Scene scene;
         scene_create(&scene, kernels->isa);
-        Quad expected[OBJECTS] = {0}, d_positions[OBJECTS] = {0};
-        float d_table[SOURCE_FLOATS] = {0};
+        Quad expected[OBJECTS] = {0};
         for (int i = 0; i < OBJECTS; i++)
             for (int source = 0; source < SOURCES; source++)
                 expected[i] += plain_source(&scene, i, source);
-        sources_loss(&scene);
+        scene.kernels->sources_forward(&scene.sources, &scene.objects, scene.output);
         assert_floats_match(kernels->name, (float *)scene.output, (float *)expected, FLOATS, 1e-5);
-        scene.kernels->sources_backward(&scene.sources, &scene.objects, scene.probe, d_positions, d_table);
-        assert_gradient("positions", sources_loss, &scene, (float *)scene.positions, (float *)d_positions, FLOATS);
-        assert_gradient("table", sources_loss, &scene, scene.source_table, d_table, SOURCE_FLOATS);
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(pair_forces_and_their_gradients),
-        cmocka_unit_test(point_sources_and_their_gradients),
+        cmocka_unit_test(pair_forces),
+        cmocka_unit_test(point_sources),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

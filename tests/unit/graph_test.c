@@ -4,7 +4,7 @@
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
 
-// Three scenes in one pack: all pairs of 21 (enough edges for several runs), a lone object, and a ring of 4 who each
+// Three scenes in one batch: all pairs of 21 (enough edges for several runs), a lone object, and a ring of 4 who each
 // hear the next two.
 enum { CROWD = 21, LONE = CROWD, RING = 4, NODES = CROWD + 1 + RING, EDGES = CROWD * (CROWD - 1) + 2 * RING };
 enum { MAX_OUTPUT = NODES * 2 * 3 };
@@ -24,7 +24,10 @@ typedef struct {
     Graph graph;
     GraphTape *tape;
     int first_edge[NODES + 1], senders[EDGES];
-    GraphInputGradient values, gradients; // the inputs, where they can be changed, and their gradients
+    struct {
+        float *positions, *velocities, *vectors, *codes;
+    } values; // the inputs, where they can be changed
+    float *vector_gradients;
     GraphInput input;
     float *probe, *weight_gradients; // the loss is output · probe
     float output[MAX_OUTPUT];
@@ -61,13 +64,10 @@ static Case *case_create(const GraphConfig *config, const Kernels *kernels) {
     c->probe = random_floats(arena, &random, c->outputs);
     c->weight_gradients = ARENA_NEW(arena, float, c->parameters.size);
     float **values[] = {&c->values.positions, &c->values.velocities, &c->values.vectors, &c->values.codes};
-    float **gradients[] = {&c->gradients.positions, &c->gradients.velocities, &c->gradients.vectors,
-                           &c->gradients.codes};
+    c->vector_gradients = ARENA_NEW(arena, float, c->states * config->vectors);
     const size_t sizes[] = {c->states, c->states, c->states * config->vectors, NODES * config->codes};
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
         *values[i] = random_floats(arena, &random, sizes[i]);
-        *gradients[i] = ARENA_NEW(arena, float, sizes[i]);
-    }
     c->input = (GraphInput){NODES, c->first_edge,     c->senders,     c->values.positions, c->values.velocities,
                             NULL,  c->values.vectors, c->values.codes};
     return c;
@@ -82,7 +82,8 @@ static double loss(void *context) {
 
 static void differentiate(Case *c) {
     loss(c);
-    graph_backward(&c->graph, &c->parameters, &c->input, c->tape, c->probe, &c->gradients, c->weight_gradients);
+    graph_backward(&c->graph, &c->parameters, &c->input, c->tape, c->probe,
+                   c->graph.config.style == GRAPH_PAPER ? c->vector_gradients : NULL, c->weight_gradients);
 }
 
 static float *forecast(Case *c) {
@@ -97,12 +98,8 @@ TEST(gradients_match_finite_differences) {
         for (const Parameter *t = c->parameters.tensors; t < c->parameters.tensors + c->parameters.count; t++)
             assert_gradient(t->name, loss, c, c->parameters.values + t->offset, c->weight_gradients + t->offset,
                             parameter_size(t));
-        assert_gradient("vectors", loss, c, c->values.vectors, c->gradients.vectors, c->states * config->vectors);
-        if (config->style == GRAPH_SMOOTH) {
-            assert_gradient("positions", loss, c, c->values.positions, c->gradients.positions, c->states);
-            assert_gradient("velocities", loss, c, c->values.velocities, c->gradients.velocities, c->states);
-            assert_gradient("codes", loss, c, c->values.codes, c->gradients.codes, NODES * config->codes);
-        }
+        if (config->style == GRAPH_PAPER)
+            assert_gradient("vectors", loss, c, c->values.vectors, c->vector_gradients, c->states * config->vectors);
         arena_free(&c->arena);
     }
 }
@@ -116,7 +113,7 @@ TEST(instruction_sets_agree) {
             differentiate(c);
             assert_floats_match("output", c->output, expected->output, c->outputs, 2e-5);
             assert_floats_match("weights", c->weight_gradients, expected->weight_gradients, c->parameters.size, 2e-5);
-            assert_floats_match("positions", c->gradients.positions, expected->gradients.positions, c->states, 2e-5);
+
             arena_free(&c->arena);
         }
         arena_free(&expected->arena);
@@ -188,7 +185,7 @@ TEST(renumbering_objects_renumbers_the_output) {
     }
 }
 
-TEST(a_scene_alone_on_a_small_tape_gives_what_it_does_in_a_pack) {
+TEST(a_scene_alone_on_a_small_tape_gives_what_it_does_in_a_batch) {
     EACH_CONFIG(config) {
         Case *c = case_create(config, use_float32());
         float *expected = forecast(c);
@@ -209,9 +206,6 @@ TEST(headings_orient_the_frames) {
         assert_memory_equal(forecast(c), expected, c->outputs * sizeof(float));
         turn(headings, c->states, config->dims, false);
         assert_memory_not_equal(forecast(c), expected, c->outputs * sizeof(float));
-        differentiate(c);
-        if (config->style == GRAPH_SMOOTH)
-            assert_gradient("velocities", loss, c, c->values.velocities, c->gradients.velocities, c->states);
         arena_free(&c->arena);
     }
 }
@@ -225,7 +219,7 @@ TEST(coincident_objects_at_rest_stay_finite) {
         differentiate(c);
         assert_true(isfinite(floats_dot(c->output, c->output, c->outputs)));
         assert_true(isfinite(floats_dot(c->weight_gradients, c->weight_gradients, c->parameters.size)));
-        assert_true(isfinite(floats_dot(c->gradients.positions, c->gradients.velocities, c->states)));
+
         arena_free(&c->arena);
     }
 }
@@ -237,7 +231,7 @@ int main(void) {
         cmocka_unit_test(bfloat16_changes_gradients_a_little_and_forecasts_not_at_all),
         cmocka_unit_test(moving_and_turning_a_scene_turns_the_output),
         cmocka_unit_test(renumbering_objects_renumbers_the_output),
-        cmocka_unit_test(a_scene_alone_on_a_small_tape_gives_what_it_does_in_a_pack),
+        cmocka_unit_test(a_scene_alone_on_a_small_tape_gives_what_it_does_in_a_batch),
         cmocka_unit_test(headings_orient_the_frames),
         cmocka_unit_test(coincident_objects_at_rest_stay_finite),
     };

@@ -197,6 +197,26 @@ TEST(exponentials) {
     }
 }
 
+TEST(materns_kernel) {
+    enum { COUNT = 37, STRIDE = 40, DIMS = 5 };
+    EACH_ISA(kernels) {
+        Arena arena = {0};
+        Random random = random_seeded(1, 0);
+        const float *point = random_floats(&arena, &random, DIMS),
+                    *columns = random_floats(&arena, &random, DIMS * STRIDE);
+        float actual[COUNT], expected[COUNT];
+        kernels->matern(COUNT, DIMS, point, columns, STRIDE, actual);
+        for (int i = 0; i < COUNT; i++) {
+            double distance = 0;
+            for (int axis = 0; axis < DIMS; axis++)
+                distance = hypot(distance, columns[axis * STRIDE + i] - point[axis]);
+            expected[i] = (float)((1 + distance) * exp(-distance));
+        }
+        assert_floats_match(kernels->name, actual, expected, COUNT, 1e-6);
+        arena_free(&arena);
+    }
+}
+
 TEST(combinations_dots_and_adamw) {
     enum { COUNT = 37 };
     const AdamStep step = {
@@ -252,6 +272,7 @@ int main(void) {
         cmocka_unit_test(activations_and_their_slopes),
         cmocka_unit_test(activations_stay_finite_and_keep_nan),
         cmocka_unit_test(exponentials),
+        cmocka_unit_test(materns_kernel),
         cmocka_unit_test(combinations_dots_and_adamw),
         cmocka_unit_test(the_environment_picks_the_instruction_set),
         cmocka_unit_test(denormals_can_be_flushed),

@@ -1,7 +1,8 @@
 // Scores, the verdict, support, and the excerpt that a job keeps.
-#include "core/aether/score/score.h"
+#include "core/aether/forecast/score.h"
 #include "core/aether/tracks/excerpt.h"
 #include "core/base/random.h"
+#include "tests/support/aether_run.h"
 #include "tests/support/force_laws.h"
 #include "tests/support/test.h"
 
@@ -23,7 +24,7 @@ typedef struct {
     double foresight, drift;
 } Oracle;
 
-static void consult(void *context, int member __attribute__((unused)), size_t origin, double *positions,
+static bool consult(void *context, int member __attribute__((unused)), size_t origin, double *positions,
                     double *velocities) {
     const Oracle *oracle = context;
     const Tracks *tracks = oracle->tracks;
@@ -36,6 +37,7 @@ static void consult(void *context, int member __attribute__((unused)), size_t or
                 *positions++ = now + oracle->foresight * (tracks->positions[later] - now) + oracle->drift * step;
                 *velocities++ = tracks->velocities[later];
             }
+    return true;
 }
 
 static Scores score(Tracks *tracks, double foresight, double drift, Team *team) {
@@ -83,6 +85,34 @@ TEST(the_linear_baseline_is_fitted_however_short_the_training_part) {
     assert_succeeds(tracks_split(&tracks, (double[]){7, 1, 5}, &(bool){0}, &error), error);
     assert_near(score(&tracks, 0, 0, NULL).baselines[BASELINE_LINEAR].ade, 0, 1e-6);
     arena_free(&law.arena);
+    tracks_free(&tracks);
+}
+
+TEST(wrapping_tracks_into_a_box_changes_no_baseline) {
+    const double period = 3;
+    LawTracks law = law_simulate(&(LawRun){LAW_DRAG, 2, 20, 3, 20});
+    Tracks plain = tracks_of(&law.arrays);
+    for (size_t i = 0; i < 20 * 3 * 20 * 2; i++)
+        law.positions[i] -= period * floor(law.positions[i] / period);
+    Tracks wrapped = finish(&law);
+    wrapped.box[0] = wrapped.box[1] = period;
+    tracks_finish(&wrapped);
+    for (size_t frame = 0; frame < plain.frame_count; frame++)
+        plain.frames[frame].part = wrapped.frames[frame].part;
+    const Scores expected = score(&plain, 0, 0, NULL), actual = score(&wrapped, 0, 0, NULL);
+    for (int kind = 0; kind < BASELINE_COUNT; kind++)
+        assert_near(actual.baselines[kind].ade, expected.baselines[kind].ade, 1e-7);
+    tracks_free(&plain);
+    tracks_free(&wrapped);
+}
+
+TEST(many_windows_are_thinned_evenly) {
+    LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, 1, 10, 4000});
+    Tracks tracks = finish(&law);
+    Windows windows;
+    assert_true(scored_windows_find(&windows, &tracks, (Horizon){50, 50}, &tracks.arena));
+    assert_near((double)windows.count * 10 * 100, MOST_SCORED_POSITIONS, 0.01 * MOST_SCORED_POSITIONS);
+    assert_true(windows.origins[0] < 3205 && windows.origins[windows.count - 1] > 3945);
     tracks_free(&tracks);
 }
 
@@ -147,16 +177,15 @@ TEST(support_needs_data_near_in_place_and_velocity) {
     const double positions[] = {1e9, 0.5, 1e9, 0.5, 1e9, 5, 1e9 + 12, 0.5, 1e9, 0.5};
     const double velocities[] = {1, 0, -1, 0, 1, 0, 1, 0, 0, 0};
     double support[5];
-    survey_support(&survey, (SupportRule){-1, true}, 5, positions, velocities, support);
+    survey_support(&survey, (SupportRule){-1, VELOCITY_TIGHT, 100}, 5, positions, velocities, support);
     assert_true(support[0] > 0.9 && support[1] == 0 && support[2] == 0 && support[3] == 0 && support[4] == 0);
-    survey_support(&survey, (SupportRule){-1, false}, 5, positions, velocities, support);
+    survey_support(&survey, (SupportRule){-1, VELOCITY_ANY, 100}, 5, positions, velocities, support);
     assert_true(support[4] > 0.9);
-    double dominant[SURVEY_MAX_VELOCITIES][TRACKS_MAX_DIMS], span[2];
+    double dominant[SURVEY_MAX_VELOCITIES][TRACKS_MAX_DIMS];
     assert_int_equal(survey_dominant_velocities(&survey, dominant), 2);
     assert_near(dominant[0][0], 1, 1e-5);
     assert_near(dominant[1][0], -1, 1e-5);
-    assert_true(survey_pair_distances(&tracks, 3, span));
-    assert_true(span[0] < span[1] && span[1] < 0.35);
+
     tracks_free(&tracks);
 }
 
@@ -183,6 +212,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scores_are_those_worked_out_by_hand),
         cmocka_unit_test(the_linear_baseline_is_fitted_however_short_the_training_part),
+        cmocka_unit_test(wrapping_tracks_into_a_box_changes_no_baseline),
+        cmocka_unit_test(many_windows_are_thinned_evenly),
         cmocka_unit_test(on_random_walks_only_foresight_wins),
         cmocka_unit_test(a_few_overlapping_windows_prove_nothing),
         cmocka_unit_test(one_good_guess_at_a_shaking_camera_proves_nothing),
