@@ -4,7 +4,7 @@
 
 #include "core/aether/forecast/cases.h"
 #include "core/aether/graph/batch.h"
-#include "core/aether/graph/descent.h"
+#include "core/aether/graph/sgd.h"
 
 // Typical values, in the data's units. Doubles alone, to be stored as such.
 typedef struct {

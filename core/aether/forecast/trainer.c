@@ -40,7 +40,7 @@ typedef struct {
     Cases training, validation;
     double *regressed, *networked, *mixed; // paths for the validation cases: the two learned parts, and the whole
     bool descending;
-    Descent descent;
+    Sgd sgd;
     double time_before; // the share of the time limit that was used before the descent
     NetworkTape *tapes; // [threads]
     int32_t *validation_frames;
@@ -94,10 +94,10 @@ static void lay_out_descent(PhysicalTrainer *trainer, size_t frames, size_t larg
     PhysicalModel *model = (PhysicalModel *)trainer->base.model;
     TrainSettings train = trainer->base.settings.train;
     train.steps -= blending_step(&train);
-    trainer->descent = descent_create(&train, &model->base.parameters, frames,
-                                      frame_cycles(&model->base.settings, &model->base.scales), arena);
-    trainer->descent.optimizer.beta2 = BETA2;
-    trainer->descent.validate_every = (int64_t)divide_up((size_t)MAX(train.steps, 1), VALIDATIONS);
+    trainer->sgd = sgd_create(&train, &model->base.parameters, frames,
+                              frame_cycles(&model->base.settings, &model->base.scales), arena);
+    trainer->sgd.optimizer.beta2 = BETA2;
+    trainer->sgd.validate_every = (int64_t)divide_up((size_t)MAX(train.steps, 1), VALIDATIONS);
     trainer->tapes = ARENA_NEW(arena, NetworkTape, trainer->threads);
     const CaseShape shape = {.dims = (int)model->base.scales.dims, .steps = trainer->base.settings.horizon.predict};
     for (int member = 0; member < trainer->threads; member++) {
@@ -203,7 +203,7 @@ static bool physical_restore(Trainer *base, const Model *from, Error *error) {
 static NamedArrays physical_state(Trainer *base) {
     NamedArrays state = {0};
     if (base->settings.model.layers > 0)
-        descent_state(&((PhysicalTrainer *)base)->descent, &state);
+        sgd_state(&((PhysicalTrainer *)base)->sgd, &state);
     return state;
 }
 
@@ -331,7 +331,7 @@ static double mean_miss(const PhysicalTrainer *trainer, double summed) {
 static bool start_descent(PhysicalTrainer *trainer, double time_share) {
     const PhysicalModel *model = (const PhysicalModel *)trainer->base.model;
     const Cases *cases = &trainer->training;
-    Sampler *sampler = &trainer->descent.sampler;
+    Sampler *sampler = &trainer->sgd.sampler;
     if (model->base.settings.layers == 0 || !(model->network.units.miss > 0) ||
         cases_target_count(&trainer->validation) == 0)
         return false;
@@ -413,13 +413,13 @@ static bool train_network(PhysicalTrainer *trainer, Team *team, TrainerStep *ste
         if (step->done)
             return true;
     }
-    Descent *descent = &trainer->descent;
+    Sgd *sgd = &trainer->sgd;
     const int64_t number = step->step - blending_step(&trainer->base.settings.train);
     const double time_share = (step->time_share - trainer->time_before) / fmax(1 - trainer->time_before, 1e-9);
-    const int64_t place = descent_place(descent, number, time_share);
-    if (!descent_step(descent, &(Objective){train_shard, trainer}, number, place, team, step, error))
+    const int64_t place = sgd_place(sgd, number, time_share);
+    if (!sgd_step(sgd, &(Objective){train_shard, trainer}, number, place, team, step, error))
         return false;
-    if (descent_validation_due(descent, number, place)) {
+    if (sgd_validation_due(sgd, number, place)) {
         memset(trainer->networked, 0, validation_size(trainer) * sizeof(double));
         objective_measure(&(Objective){validate_shard, trainer}, trainer->validation_frames,
                           trainer->validation.frame_count, team);

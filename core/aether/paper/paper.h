@@ -4,7 +4,7 @@
 
 #include "core/aether/architecture.h"
 #include "core/aether/graph/batch.h"
-#include "core/aether/graph/descent.h"
+#include "core/aether/graph/sgd.h"
 #include "core/aether/paper/field.h"
 
 typedef struct {

@@ -27,7 +27,7 @@ enum {
 
 typedef struct {
     Trainer base;
-    Descent descent;
+    Sgd sgd;
     Windows validation;
     Rollout *rollouts; // [threads]
 } PaperTrainer;
@@ -104,7 +104,7 @@ static void lay_out(PaperTrainer *trainer, size_t origins, size_t largest_frame,
     const TrainSettings *train = &trainer->base.settings.train;
     Model *model = trainer->base.model;
     const double cycles = frame_cycles(&model->settings, &model->scales) * train->rollout;
-    trainer->descent = descent_create(train, &model->parameters, origins, cycles, arena);
+    trainer->sgd = sgd_create(train, &model->parameters, origins, cycles, arena);
     trainer->rollouts = ARENA_NEW(arena, Rollout, threads);
     for (int member = 0; member < threads; member++) {
         Rollout measured;
@@ -171,7 +171,7 @@ static bool plan_validation(PaperTrainer *trainer) {
     const double affordable = fmin(VALIDATION_SHARE * run / 8, VALIDATION_CYCLES / frame) / each;
     windows_thin(windows, (size_t)ceil(fmax(affordable, LEAST_VALIDATION_OBJECTS / scales->crowd)));
     const double times = VALIDATION_SHARE * run / (each * (double)MAX(windows->count, 1));
-    trainer->descent.validate_every = (int64_t)ceil((double)train->steps / CLAMP(times, 4, 600));
+    trainer->sgd.validate_every = (int64_t)ceil((double)train->steps / CLAMP(times, 4, 600));
     return true;
 }
 
@@ -190,7 +190,7 @@ static bool paper_start(Trainer *base, const Model *from, int max_threads, Error
     lay_out(trainer, origins, tracks_largest_frame(tracks), max_threads, &base->arena);
     if (base->arena.failed || !plan_validation(trainer))
         return FAIL_NO_MEMORY(error);
-    find_origins(tracks, trainer->descent.sampler.examples);
+    find_origins(tracks, trainer->sgd.sampler.examples);
     if (from)
         return paper_restore(base, from, error);
     Random random = random_seeded(base->settings.train.seed, WEIGHTS_STREAM);
@@ -268,10 +268,10 @@ static double validation_loss(const PaperTrainer *trainer, Team *team) {
 static bool paper_step(Trainer *base, Team *team, TrainerStep *step, Error *error) {
     PaperTrainer *trainer = (PaperTrainer *)base;
     Run run = training_run(trainer);
-    const int64_t place = descent_place(&trainer->descent, step->step, step->time_share);
-    if (!descent_step(&trainer->descent, &(Objective){run_shard, &run}, step->step, place, team, step, error))
+    const int64_t place = sgd_place(&trainer->sgd, step->step, step->time_share);
+    if (!sgd_step(&trainer->sgd, &(Objective){run_shard, &run}, step->step, place, team, step, error))
         return false;
-    if (trainer->validation.count > 0 && descent_validation_due(&trainer->descent, step->step, place))
+    if (trainer->validation.count > 0 && sgd_validation_due(&trainer->sgd, step->step, place))
         step->validation_loss = validation_loss(trainer, team);
     return true;
 }
@@ -283,7 +283,7 @@ Tally paper_gradient(Trainer *trainer, const int32_t *origins, size_t count, flo
 
 static NamedArrays paper_state(Trainer *trainer) {
     NamedArrays state = {0};
-    descent_state(&((PaperTrainer *)trainer)->descent, &state);
+    sgd_state(&((PaperTrainer *)trainer)->sgd, &state);
     return state;
 }
 

@@ -1,4 +1,4 @@
-#include "core/aether/graph/descent.h"
+#include "core/aether/graph/sgd.h"
 
 #include <math.h>
 
@@ -88,27 +88,26 @@ static int shard_count(const Parameters *parameters, int batch, double cycles) {
     return MIN(shards, batch);
 }
 
-Descent descent_create(const TrainSettings *settings, Parameters *parameters, size_t examples, double cycles,
-                       Arena *arena) {
-    Descent descent = {.settings = *settings,
-                       .parameters = parameters,
-                       .sampler = {.count = examples, .epoch = -1, .seed = settings->seed}};
-    descent.sampler.examples = ARENA_NEW(arena, int32_t, examples);
-    descent.sampler.order = ARENA_NEW(arena, int32_t, examples);
-    descent.batch = ARENA_NEW(arena, int32_t, settings->batch);
-    descent.optimizer = optimizer_create(settings->optimizer, parameters, arena);
-    descent.optimizer.weight_decay = settings->weight_decay;
-    descent.gradients = gradients_create(parameters, shard_count(parameters, settings->batch, cycles), arena);
-    return descent;
+Sgd sgd_create(const TrainSettings *settings, Parameters *parameters, size_t examples, double cycles, Arena *arena) {
+    Sgd sgd = {.settings = *settings,
+               .parameters = parameters,
+               .sampler = {.count = examples, .epoch = -1, .seed = settings->seed}};
+    sgd.sampler.examples = ARENA_NEW(arena, int32_t, examples);
+    sgd.sampler.order = ARENA_NEW(arena, int32_t, examples);
+    sgd.batch = ARENA_NEW(arena, int32_t, settings->batch);
+    sgd.optimizer = optimizer_create(settings->optimizer, parameters, arena);
+    sgd.optimizer.weight_decay = settings->weight_decay;
+    sgd.gradients = gradients_create(parameters, shard_count(parameters, settings->batch, cycles), arena);
+    return sgd;
 }
 
-int64_t descent_place(const Descent *descent, int64_t step, double time_share) {
+int64_t sgd_place(const Sgd *sgd, int64_t step, double time_share) {
     return MAX(step, (int64_t)(CLAMP(time_share, 0, 1) * (double)descent->settings.steps));
 }
 
 // The step schedule counts epochs, however long they take.
-static double learning_rate(const Descent *descent, int64_t step, int64_t place) {
-    const TrainSettings *settings = &descent->settings;
+static double learning_rate(const Sgd *sgd, int64_t step, int64_t place) {
+    const TrainSettings *settings = &sgd->settings;
     Schedule schedule = {.kind = settings->schedule, .rate = settings->learning_rate, .steps = settings->steps};
     if (schedule.kind == SCHEDULE_STEP) {
         schedule.steps = (int64_t)ceil(settings->decay_epochs * (double)descent->sampler.count / settings->batch);
@@ -120,13 +119,13 @@ static double learning_rate(const Descent *descent, int64_t step, int64_t place)
     return schedule_rate(&schedule, place);
 }
 
-bool descent_step(Descent *descent, const Objective *objective, int64_t step, int64_t place, Team *team,
-                  TrainerStep *report, Error *error) {
-    const TrainSettings *settings = &descent->settings;
-    const Gradients *gradients = &descent->gradients;
-    sampler_draw(&descent->sampler, (step - 1) * settings->batch, (size_t)settings->batch, descent->batch);
+bool sgd_step(Sgd *sgd, const Objective *objective, int64_t step, int64_t place, Team *team, TrainerStep *report,
+              Error *error) {
+    const TrainSettings *settings = &sgd->settings;
+    const Gradients *gradients = &sgd->gradients;
+    sampler_draw(&sgd->sampler, (step - 1) * settings->batch, (size_t)settings->batch, sgd->batch);
     Shards shards = {.objective = objective,
-                     .examples = descent->batch,
+                     .examples = sgd->batch,
                      .count = (size_t)settings->batch,
                      .shards = (size_t)gradients->count,
                      .gradients = gradients,
@@ -135,26 +134,26 @@ bool descent_step(Descent *descent, const Objective *objective, int64_t step, in
     const Tally tally = run_shards(&shards, team);
     const double norm = gradients_sum(gradients, gradients->count, team);
     report->loss = tally.loss / tally.count;
-    report->learning_rate = learning_rate(descent, step, place);
+    report->learning_rate = learning_rate(sgd, step, place);
     if (!isfinite(report->loss))
         return FAIL(error, ERROR_DIVERGED, "the loss stopped being finite at step %lld: lower train.learning_rate",
                     (long long)report->step);
     if (isfinite(norm))
-        optimizer_step(&descent->optimizer, descent->parameters, gradients->shards, 1 / tally.count,
-                       report->learning_rate, step, team);
+        optimizer_step(&sgd->optimizer, sgd->parameters, gradients->shards, 1 / tally.count, report->learning_rate,
+                       step, team);
     return true;
 }
 
-bool descent_validation_due(Descent *descent, int64_t step, int64_t place) {
-    const int64_t every = descent->validate_every;
-    const bool due = place == step ? step % every == 0 : place / every > descent->validated / every;
+bool sgd_validation_due(Sgd *sgd, int64_t step, int64_t place) {
+    const int64_t every = sgd->validate_every;
+    const bool due = place == step ? step % every == 0 : place / every > sgd->validated / every;
     if (due)
-        descent->validated = place;
-    return due || step == descent->settings.steps;
+        sgd->validated = place;
+    return due || step == sgd->settings.steps;
 }
 
-void descent_state(const Descent *descent, NamedArrays *state) {
-    const size_t size = descent->parameters->size;
-    state->items[state->count++] = (NamedArray){"first_moments", ARRAY_FLOAT, descent->optimizer.first, size};
-    state->items[state->count++] = (NamedArray){"second_moments", ARRAY_FLOAT, descent->optimizer.second, size};
+void sgd_state(const Sgd *sgd, NamedArrays *state) {
+    const size_t size = sgd->parameters->size;
+    state->items[state->count++] = (NamedArray){"first_moments", ARRAY_FLOAT, sgd->optimizer.first, size};
+    state->items[state->count++] = (NamedArray){"second_moments", ARRAY_FLOAT, sgd->optimizer.second, size};
 }

@@ -48,21 +48,20 @@ typedef struct {
     Gradients gradients;
     int64_t validate_every; // steps, for the owner to set
     int64_t validated;      // the place in the schedule when a validation was last due
-} Descent;
+} Sgd;
 
 // For up to `examples` examples, each of which takes about `cycles` to train on. The arena may be measuring.
-Descent descent_create(const TrainSettings *settings, Parameters *parameters, size_t examples, double cycles,
-                       Arena *arena);
+Sgd sgd_create(const TrainSettings *settings, Parameters *parameters, size_t examples, double cycles, Arena *arena);
 
 // Where step number `step` stands in the schedule: at itself, or later when time is running out faster than steps.
-int64_t descent_place(const Descent *descent, int64_t step, double time_share);
+int64_t sgd_place(const Sgd *sgd, int64_t step, double time_share);
 
 // Takes step number `step`, and sets the report's loss and learning rate. Fails with ERROR_DIVERGED.
-bool descent_step(Descent *descent, const Objective *objective, int64_t step, int64_t place, Team *team,
-                  TrainerStep *report, Error *error);
+bool sgd_step(Sgd *sgd, const Objective *objective, int64_t step, int64_t place, Team *team, TrainerStep *report,
+              Error *error);
 
 // At regular places in the schedule, and at its end.
-bool descent_validation_due(Descent *descent, int64_t step, int64_t place);
+bool sgd_validation_due(Sgd *sgd, int64_t step, int64_t place);
 
 // Adds the optimiser's moments.
-void descent_state(const Descent *descent, NamedArrays *state);
+void sgd_state(const Sgd *sgd, NamedArrays *state);
