@@ -9,7 +9,7 @@ enum { FORCES_LAYOUT, FORCES_WEIGHTS, FORCES_POSTERIOR, CORRECTION, BLEND, REGRE
 typedef struct {
     double steps, lags, velocities_given, centres;
     double regression_share, network_share, spread;
-    RegressionMetric metric;
+    KernelRidgeMetric metric;
     NetworkUnits network_units;
 } StoredCorrection;
 
@@ -24,7 +24,7 @@ typedef struct {
 bool physical_make_room(PhysicalModel *model, CaseShape shape, size_t centres) {
     Arena *arena = &model->base.arena;
     model->blend = ARENA_NEW(arena, double, (size_t)shape.steps *BLEND_TERMS);
-    model->regression = (Regression){.numbers = ARENA_NEW(arena, float, regression_size(&shape, centres))};
+    model->regression = (KernelRidge){.numbers = ARENA_NEW(arena, float, kernel_ridge_size(&shape, centres))};
     model->shape = shape;
     return !arena->failed;
 }
@@ -57,15 +57,15 @@ static bool read_correction(PhysicalModel *model, const NamedArray *arrays, Erro
                              .steps = (int)stored.steps,
                              .lags = (int)stored.lags,
                              .velocities_given = stored.velocities_given != 0};
-    if (regression_size(&shape, (size_t)stored.centres) != arrays[REGRESSION].count)
+    if (kernel_ridge_size(&shape, (size_t)stored.centres) != arrays[REGRESSION].count)
         return FAIL(error, ERROR_INVALID, "the model's correction is damaged");
     Arena *arena = &model->base.arena;
     model->shape = shape;
     model->blend = arena_copy(arena, arrays[BLEND].values, arrays[BLEND].count, sizeof(double));
     model->regression =
-        (Regression){.metric = stored.metric,
-                     .count = (size_t)stored.centres,
-                     .numbers = arena_copy(arena, arrays[REGRESSION].values, arrays[REGRESSION].count, sizeof(float))};
+        (KernelRidge){.metric = stored.metric,
+                      .count = (size_t)stored.centres,
+                      .numbers = arena_copy(arena, arrays[REGRESSION].values, arrays[REGRESSION].count, sizeof(float))};
     model->network.units = stored.network_units;
     model->regression_share = stored.regression_share;
     model->network_share = model->base.settings.layers > 0 ? stored.network_share : 0;
@@ -116,7 +116,7 @@ static bool physical_export(const Model *base, Arena *arena, NamedArrays *arrays
     set_array(&items[FORCES_POSTERIOR], forces.posterior, forces.posterior_count);
     set_array(&items[CORRECTION], arena_copy(arena, &stored, 1, sizeof stored), STORED_COUNT);
     set_array(&items[BLEND], model->blend, (size_t)model->shape.steps * BLEND_TERMS);
-    set_array(&items[REGRESSION], model->regression.numbers, regression_size(&model->shape, model->regression.count));
+    set_array(&items[REGRESSION], model->regression.numbers, kernel_ridge_size(&model->shape, model->regression.count));
     return !arena->failed;
 }
 
@@ -166,7 +166,7 @@ static bool correct(Workspace *workspace, const double *mean, int steps, double 
     blend_apply(model->blend, &cases);
     double *paths = memcpy(cases.truth, cases.blended, objects * path_size(shape) * sizeof *paths);
     if (model->regression_share != 0)
-        regression_apply(&model->regression, model->base.parameters.kernels, &cases, model->regression_share, paths);
+        kernel_ridge_apply(&model->regression, model->base.parameters.kernels, &cases, model->regression_share, paths);
     if (model->network_share != 0)
         network_apply(&model->network, &tape, &cases, &(int32_t){0}, 1, model->network_share, paths);
     for (int step = 0; step < steps; step++)

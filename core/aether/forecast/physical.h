@@ -8,15 +8,15 @@
 
 #include "core/aether/architecture.h"
 #include "core/aether/forecast/blend.h"
+#include "core/aether/forecast/kernel_ridge.h"
 #include "core/aether/forecast/network.h"
-#include "core/aether/forecast/regression.h"
 
 typedef struct {
     Model base;
     uint64_t version; // goes up whenever the forces change
     CaseShape shape;  // with 0 steps for no correction; later steps keep the last one's
     double *blend;
-    Regression regression;
+    KernelRidge regression;
     Network network; // when there are layers
     double regression_share, network_share;
     double spread; // scales the forces' random futures about their mean, to the misses of the validation part

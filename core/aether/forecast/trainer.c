@@ -133,7 +133,7 @@ static size_t physical_memory(const AetherSettings *settings, const ProblemSize 
         lay_out_descent(&trainer, subjects, largest, &measure);
     }
     free(model);
-    return measure.bytes + regression_fit_memory(MIN(subjects, REGRESSION_MAX_CENTRES)) +
+    return measure.bytes + kernel_ridge_fit_memory(MIN(subjects, REGRESSION_MAX_CENTRES)) +
            force_fit_memory(size->rows, largest, size->dims, size->threads);
 }
 
@@ -186,7 +186,7 @@ static bool physical_restore(Trainer *base, const Model *from, Error *error) {
     force_fit_restore(trainer->fit, forces);
     take_forces(trainer);
     parameters_copy(&model->base.parameters, &from->parameters);
-    const size_t numbers = regression_size(&other->shape, other->regression.count);
+    const size_t numbers = kernel_ridge_size(&other->shape, other->regression.count);
     model->shape = other->shape;
     model->blend =
         arena_copy(&model->base.arena, other->blend, (size_t)other->shape.steps * BLEND_TERMS, sizeof(double));
@@ -281,14 +281,14 @@ static double choose_shares(const PhysicalTrainer *trainer) {
 static void regress_validation(const PhysicalTrainer *trainer) {
     const PhysicalModel *model = (const PhysicalModel *)trainer->base.model;
     memset(trainer->regressed, 0, validation_size(trainer) * sizeof(double));
-    regression_apply(&model->regression, model->base.parameters.kernels, &trainer->validation, 1, trainer->regressed);
+    kernel_ridge_apply(&model->regression, model->base.parameters.kernels, &trainer->validation, 1, trainer->regressed);
 }
 
 // Returns the summed miss of the validation cases, or NAN without memory.
 static double fit_regression(const PhysicalTrainer *trainer, int choice, size_t centres) {
     PhysicalModel *model = (PhysicalModel *)trainer->base.model;
     if (model->base.settings.field != FIELD_NONE &&
-        !regression_fit(&model->regression, model->base.parameters.kernels, &trainer->training, choice, centres))
+        !kernel_ridge_fit(&model->regression, model->base.parameters.kernels, &trainer->training, choice, centres))
         return NAN;
     regress_validation(trainer);
     return choose_shares(trainer);

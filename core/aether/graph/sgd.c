@@ -102,7 +102,7 @@ Sgd sgd_create(const TrainSettings *settings, Parameters *parameters, size_t exa
 }
 
 int64_t sgd_place(const Sgd *sgd, int64_t step, double time_share) {
-    return MAX(step, (int64_t)(CLAMP(time_share, 0, 1) * (double)descent->settings.steps));
+    return MAX(step, (int64_t)(CLAMP(time_share, 0, 1) * (double)sgd->settings.steps));
 }
 
 // The step schedule counts epochs, however long they take.
@@ -110,7 +110,7 @@ static double learning_rate(const Sgd *sgd, int64_t step, int64_t place) {
     const TrainSettings *settings = &sgd->settings;
     Schedule schedule = {.kind = settings->schedule, .rate = settings->learning_rate, .steps = settings->steps};
     if (schedule.kind == SCHEDULE_STEP) {
-        schedule.steps = (int64_t)ceil(settings->decay_epochs * (double)descent->sampler.count / settings->batch);
+        schedule.steps = (int64_t)ceil(settings->decay_epochs * (double)sgd->sampler.count / settings->batch);
         schedule.factor = settings->decay_factor;
         return schedule_rate(&schedule, step);
     }

@@ -14,27 +14,28 @@ typedef struct {
     double factors[FEATURE_GROUPS]; // each the inverse of a length scale
     double slow;                    // below this speed, a heading that is read from the motion fades
     double unit;                    // of the coefficients
-} RegressionMetric;
+} KernelRidgeMetric;
 
 typedef struct {
-    RegressionMetric metric;
+    KernelRidgeMetric metric;
     size_t count;   // of centres; 0 for no regression
     float *numbers; // their features [REGRESSION_FEATURES][count], then their coefficients [knots][dims][count]
-} Regression;
+} KernelRidge;
 
-static inline size_t regression_size(const CaseShape *shape, size_t centres) {
+static inline size_t kernel_ridge_size(const CaseShape *shape, size_t centres) {
     return centres * (REGRESSION_FEATURES + (size_t)(knot_count(shape->steps) * shape->dims));
 }
 
 // Adds `factor` times its paths to those of the whole subjects.
-void regression_apply(const Regression *regression, const Kernels *kernels, const Cases *cases, double factor,
-                      double *paths);
+void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, double factor,
+                        double *paths);
 
 // Length scales to choose from.
 enum { REGRESSION_CHOICES = 3 };
 
 // Fits up to `centres` of the training cases, which are blended. The numbers have room for that many.
 // False without memory.
-bool regression_fit(Regression *regression, const Kernels *kernels, const Cases *training, int choice, size_t centres);
+bool kernel_ridge_fit(KernelRidge *regression, const Kernels *kernels, const Cases *training, int choice,
+                      size_t centres);
 
-size_t regression_fit_memory(size_t centres);
+size_t kernel_ridge_fit_memory(size_t centres);

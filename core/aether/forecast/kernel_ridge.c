@@ -1,4 +1,4 @@
-#include "core/aether/forecast/regression.h"
+#include "core/aether/forecast/kernel_ridge.h"
 
 #include <lapacke.h>
 #include <string.h>
@@ -21,7 +21,7 @@ static const double LENGTH_SCALES[REGRESSION_CHOICES][FEATURE_GROUPS] = {
 
 enum { FITS = 2, MAX_OUTPUTS = KNOTS * TRACKS_MAX_DIMS };
 
-static void raw_features(const RegressionMetric *metric, const CaseShape *shape, const Subject *subject,
+static void raw_features(const KernelRidgeMetric *metric, const CaseShape *shape, const Subject *subject,
                          double groups[FEATURE_GROUPS][TRACKS_MAX_DIMS]) {
     double usual[TRACKS_MAX_DIMS] = {0};
     for (int lag = 0; lag < shape->lags; lag++)
@@ -38,7 +38,7 @@ static void raw_features(const RegressionMetric *metric, const CaseShape *shape,
     }
 }
 
-static void features_of(const RegressionMetric *metric, const CaseShape *shape, const Subject *subject,
+static void features_of(const KernelRidgeMetric *metric, const CaseShape *shape, const Subject *subject,
                         float *features) {
     double groups[FEATURE_GROUPS][TRACKS_MAX_DIMS];
     raw_features(metric, shape, subject, groups);
@@ -48,12 +48,12 @@ static void features_of(const RegressionMetric *metric, const CaseShape *shape, 
     *features = (float)(CLASS_DISTANCE * subject->class_index);
 }
 
-static float *coefficients_of(const Regression *regression) {
+static float *coefficients_of(const KernelRidge *regression) {
     return regression->numbers + REGRESSION_FEATURES * regression->count;
 }
 
-void regression_apply(const Regression *regression, const Kernels *kernels, const Cases *cases, double factor,
-                      double *paths) {
+void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, double factor,
+                        double *paths) {
     const CaseShape *shape = &cases->shape;
     const int outputs = knot_count(shape->steps) * shape->dims;
     for (size_t i = 0; regression->count > 0 && i < cases->count; i++) {
@@ -72,7 +72,7 @@ void regression_apply(const Regression *regression, const Kernels *kernels, cons
 // The centres stand in order of how many knots they have targets for, the most first. Each knot's own system is then a
 // leading block of the whole one, and one Cholesky factor serves them all.
 typedef struct {
-    Regression *regression;
+    KernelRidge *regression;
     const Cases *cases;
     size_t *subjects;     // [centres]
     size_t counts[KNOTS]; // of centres with a target at each knot
@@ -110,10 +110,10 @@ static void choose_centres(Fit *fit, size_t most) {
 
 static void measure_metric(const Fit *fit, const double *length_scales) {
     const CaseShape *shape = &fit->cases->shape;
-    RegressionMetric *metric = &fit->regression->metric;
+    KernelRidgeMetric *metric = &fit->regression->metric;
     const size_t count = fit->regression->count;
     double speed = 0, squares[FEATURE_GROUPS] = {0};
-    *metric = (RegressionMetric){0};
+    *metric = (KernelRidgeMetric){0};
     for (size_t i = 0; i < count; i++) {
         const Subject *subject = &fit->cases->subjects[fit->subjects[i]];
         speed += vector_dot(subject->velocities[0], subject->velocities[0], TRACKS_MAX_DIMS) / (double)count;
@@ -134,7 +134,7 @@ static void measure_metric(const Fit *fit, const double *length_scales) {
 static void describe_centres(const Fit *fit) {
     const Cases *cases = fit->cases;
     const CaseShape *shape = &cases->shape;
-    Regression *regression = fit->regression;
+    KernelRidge *regression = fit->regression;
     const size_t count = regression->count;
     regression->metric.unit = cases_miss(cases, cases->blended) / (double)cases_target_count(cases);
     for (size_t i = 0; i < count; i++) {
@@ -178,7 +178,7 @@ static void reweigh(const Fit *fit, const float *coefficients) {
 
 // (K + ridges) coefficients = misses. False when that has no solution.
 static bool solve(const Fit *fit, const Kernels *kernels) {
-    const Regression *regression = fit->regression;
+    const KernelRidge *regression = fit->regression;
     const CaseShape *shape = &fit->cases->shape;
     const size_t count = regression->count, block = count * (size_t)shape->dims;
     for (size_t i = 0; i < count; i++) {
@@ -197,11 +197,12 @@ static bool solve(const Fit *fit, const Kernels *kernels) {
     return solved && isfinite(kernels->dot(knot_count(shape->steps) * block, coefficients, coefficients));
 }
 
-size_t regression_fit_memory(size_t centres) {
+size_t kernel_ridge_fit_memory(size_t centres) {
     return centres * ((centres + MAX_OUTPUTS + 1) * sizeof(float) + sizeof(size_t));
 }
 
-bool regression_fit(Regression *regression, const Kernels *kernels, const Cases *training, int choice, size_t centres) {
+bool kernel_ridge_fit(KernelRidge *regression, const Kernels *kernels, const Cases *training, int choice,
+                      size_t centres) {
     Arena arena = {0};
     centres = MIN(centres, training->count);
     Fit fit = {.regression = regression,
@@ -221,7 +222,7 @@ bool regression_fit(Regression *regression, const Kernels *kernels, const Cases 
     for (int round = 0; round < FITS && regression->count > 0; round++) {
         reweigh(&fit, round == 0 ? fit.misses : coefficients_of(regression));
         if (!solve(&fit, kernels))
-            *regression = (Regression){.numbers = regression->numbers};
+            *regression = (KernelRidge){.numbers = regression->numbers};
     }
     arena_free(&arena);
     return allocated;
