@@ -1,6 +1,7 @@
 #include "core/nn/parameters.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
@@ -49,4 +50,9 @@ static void refresh_task(void *context, size_t task, int member) {
 
 void parameters_refresh(Parameters *parameters, Team *team) {
     team_run(team, parameters->count, refresh_task, parameters);
+}
+
+void parameters_copy(Parameters *parameters, const Parameters *from) {
+    memcpy(parameters->values, from->values, parameters->size * sizeof(float));
+    parameters_refresh(parameters, NULL);
 }
