@@ -32,9 +32,12 @@ static bool open_grid(Opener *opener, const Grid *grid, Error *error) {
     return opened;
 }
 
-static bool open_table(Opener *opener, Bytes text, Error *error) {
+// `delimiter` is 0 where it has to be found.
+static bool open_table(Opener *opener, Bytes text, char delimiter, Error *error) {
     const Opening *opening = opener->opening;
     Survey survey = {.summary = opener->summary};
+    survey.layout.delimiter = delimiter;
+    survey.layout.as_in_0_1_0 = opening->stored && !json_object_get(opening->stored, "guess");
     survey.layout.first_line = (size_t)json_integer_value(json_object_get(opening->stored, "first_line"));
     bool opened = survey_text(&survey, text, error) && opening->use(&survey, opening->context, error);
     survey_free(&survey);
@@ -61,7 +64,7 @@ static bool open_text(Opener *opener, Bytes file, Error *error) {
         opened = opened && open_particles(opener, decoded.text, error);
     else
         opened = opened && (opening->stored || check_text_format(decoded.text, error)) &&
-                 open_table(opener, decoded.text, error);
+                 open_table(opener, decoded.text, 0, error);
     buffer_free(&decoded.storage);
     return opened;
 }
@@ -99,7 +102,7 @@ static bool open_workbook(Opener *opener, const Members *parts, Error *error) {
     const UploadOptions *options = &opener->opening->options;
     Buffer text = {0};
     bool has_text = workbook_read(parts, options->sheet, options->max_bytes, &text, opener->summary, error);
-    bool opened = has_text && open_table(opener, buffer_bytes(&text), error);
+    bool opened = has_text && open_table(opener, buffer_bytes(&text), '\t', error);
     buffer_free(&text);
     const json_t *sheets = json_object_get(opener->summary, "sheets");
     if (opened || !has_text || opener->opening->stored || json_array_size(sheets) == 1)

@@ -1,11 +1,18 @@
 #include "server/store/datasets.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "api/formats/unpack.h"
+#include "core/base/numbers.h"
 #include "server/routes/body.h"
 #include "server/routes/objects.h"
 
-enum { UPLOAD_PATIENCE = 10 }; // times that for a query
+enum {
+    UPLOAD_PATIENCE = 10, // times that for a query
+    OPENING_BYTES = 512,
+    MOST_PACKING = 1100, // deflate's limit, which other methods pass only on a table of nothing but repeats
+};
 
 typedef struct {
     Request *request;
@@ -30,6 +37,18 @@ static bool import_more(void *context) {
            blobs_import_more(store_of(upload->request), &upload->import, &upload->import_error);
 }
 
+// What its worker may hold. The size of an archive's contents is not known until they are unpacked.
+static int64_t memory_for(const Request *request) {
+    char opening[OPENING_BYTES];
+    ssize_t count = pread(request->spool_fd, opening, sizeof opening, 0);
+    const Config *config = request->service->config;
+    int64_t size = request->spooled_bytes;
+    if (count <= 0 || !is_packed((Bytes){opening, (size_t)count}))
+        return size;
+    int64_t unpacked = size > config->max_upload_bytes / MOST_PACKING ? config->max_upload_bytes : MOST_PACKING * size;
+    return MAX(size, MIN(size + unpacked, config->query_memory_bytes));
+}
+
 // A large file is stored while a worker reads it, since each takes about as long.
 static bool summarize_and_import(Upload *upload, Buffer *summary) {
     Request *request = upload->request;
@@ -40,7 +59,7 @@ static bool summarize_and_import(Upload *upload, Buffer *summary) {
         .context = upload,
         .reply = summary,
         .meanwhile = request->spooled_bytes > BLOB_PART_BYTES ? import_more : NULL,
-        .input_bytes = request->spooled_bytes,
+        .input_bytes = memory_for(request),
     };
     if (!pool_run_errand(request->service->pool, &errand, &request->error))
         return false;

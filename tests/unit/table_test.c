@@ -118,6 +118,7 @@ TEST(decimal_marks_and_thousands) {
 }
 
 TEST(dates_and_clock_times) {
+    CHECK_T_X("t\tx\n1 Mar 2024 10:30:00\t1\n2 Mar 2024 10:30:00\t2\n", "0 1|86400 2");
     CHECK_T_X("t, x,\n$$SOE\nA.D. 2020-Jan-01 00:00:00.0000, 1,\nA.D. 2020-Jan-02 00:00:00.5000, 2,\n$$EOE\nFrom "
               "Pasadena, 91109, USA, 4, 5\n",
               "0 1|86400.5 2 skipped 2");

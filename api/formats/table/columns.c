@@ -63,7 +63,14 @@ static bool read_sample_row(RowReader *rows, Bytes line, char delimiter) {
     return rows_next(rows) && !rows->is_comment;
 }
 
-static RowShape shape_of(const RowReader *row) {
+static size_t count_words(Bytes text) {
+    size_t words = 1;
+    for (size_t i = 1; i < text.size; i++)
+        words += text.data[i] == ' ' && text.data[i - 1] != ' ';
+    return words;
+}
+
+static RowShape shape_of(const Layout *layout, const RowReader *row) {
     RowShape shape = {row->count};
     size_t values = 0, joined = 0;
     bool after_date = false;
@@ -72,6 +79,8 @@ static RowShape shape_of(const RowReader *row) {
         shape.hash = shape.hash * 0x100000001B3 + (form == FORM_TEXT ? 1 : form_is_time(form) ? 2 : 0);
         // A date and its time count once, or spaces would always win by parting them.
         values += form_is_value(form) && !(after_date && form_is_time(form));
+        // Nor may they win by parting "1 Mar 2024".
+        values += form_is_date(form) && !layout->as_in_0_1_0 ? count_words(row->cells[column]) - 1 : 0;
         joined += form == FORM_TEXT && is_joined_cells(row->cells[column]);
         after_date = form_is_date(form);
     }
@@ -81,11 +90,11 @@ static RowShape shape_of(const RowReader *row) {
     return shape;
 }
 
-static Split try_split(const Sample *sample, char delimiter, RowReader *rows) {
+static Split try_split(const Layout *layout, const Sample *sample, char delimiter, RowReader *rows) {
     Split split = {delimiter};
     for (size_t i = 0; i < sample->count; i++)
         if (read_sample_row(rows, sample->lines[i], delimiter))
-            split.shapes[i] = shape_of(rows);
+            split.shapes[i] = shape_of(layout, rows);
     for (size_t i = 0; i < sample->count; i++) {
         RowShape all = {split.shapes[i].hash};
         for (size_t j = 0; j < sample->count; j++)
@@ -137,8 +146,8 @@ bool layout_find_columns(Layout *layout, Bytes text, RowReader *rows, Error *err
     take_sample(text, &sample);
     Split best = {0};
     for (const char *delimiter = TABLE_DELIMITERS; *delimiter; delimiter++) {
-        Split split = try_split(&sample, *delimiter, rows);
-        if (split.typical.weight > best.typical.weight)
+        Split split = try_split(layout, &sample, *delimiter, rows);
+        if (split.typical.weight > best.typical.weight && (!layout->delimiter || layout->delimiter == *delimiter))
             best = split;
     }
     if (best.typical.weight == 0)

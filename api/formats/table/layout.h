@@ -12,8 +12,9 @@
 typedef enum { ROW_NAMES_NONE, ROW_NAMES_POSSIBLE, ROW_NAMES_QUOTED } RowNames;
 
 typedef struct {
-    char delimiter;
-    size_t width;                         // columns
+    char delimiter;   // may be set beforehand
+    bool as_in_0_1_0; // set beforehand for a dataset stored then, whose dates could be cut up at their spaces
+    size_t width;     // columns
     bool holds_values[TABLE_MAX_COLUMNS]; // numbers or times, in a typical row
     bool holds_times[TABLE_MAX_COLUMNS];
     size_t value_columns, value_end; // how many do, and one past the last of them

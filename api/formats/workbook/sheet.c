@@ -28,6 +28,7 @@ typedef struct {
     size_t row, column;           // of the current cell, from 0
     size_t next_row, next_column; // where a row or a cell lies that does not say
     size_t lines, tabs, width;    // written so far: whole lines, tabs on the last, and the most cells on any
+    size_t margin;                // the empty columns left of all cells
     size_t row_numbers;
     CellKind kind;
     int shows;
@@ -89,6 +90,7 @@ static bool move_to_cell(SheetReader *reader, Error *error) {
                     reader->row + 1);
     repeat(text, '\n', reader->row - reader->lines);
     repeat(text, '\t', reader->column - (line_is_begun ? reader->tabs : 0));
+    reader->margin = MIN(reader->margin, reader->column);
     reader->lines = reader->row;
     reader->tabs = reader->column;
     reader->width = MAX(reader->width, reader->column + 1);
@@ -171,16 +173,20 @@ static void close_in_sheet(void *context, const char *name, Bytes text, Error *e
     reader->in_phonetic &= strcmp(name, "rPh") != 0;
 }
 
-// A sheet leaves out the empty cells that end a row, which in text would be a row cut short.
-static bool pad_rows(Buffer *text, size_t width, size_t max_bytes, Error *error) {
+// A sheet leaves out the empty cells that end a row, which in text would be a row cut short. The margin goes.
+static bool pad_rows(const SheetReader *reader, Error *error) {
+    Buffer *text = &reader->out->text;
+    size_t max_bytes = reader->max_bytes;
     Buffer padded = {0};
     buffer_puts(text, "\n");
     for (size_t start = 0, end; start < text->size && padded.size <= max_bytes; start = end + 1) {
         size_t cells = 1;
         for (end = start; end + 1 < text->size && text->data[end] != '\n'; end++)
             cells += text->data[end] == '\t';
-        buffer_append(&padded, text->data + start, end - start);
-        repeat(&padded, '\t', end > start ? width - cells : 0);
+        if (end > start + reader->margin) {
+            buffer_append(&padded, text->data + start + reader->margin, end - start - reader->margin);
+            repeat(&padded, '\t', reader->width - cells);
+        }
         buffer_puts(&padded, "\n");
     }
     padded.failed |= text->failed;
@@ -191,10 +197,10 @@ static bool pad_rows(Buffer *text, size_t width, size_t max_bytes, Error *error)
 
 bool sheet_to_text(const Book *book, const json_t *sheet, size_t max_bytes, SheetText *out, Error *error) {
     *out = (SheetText){0};
-    SheetReader reader = {.book = book, .max_bytes = max_bytes, .out = out};
+    SheetReader reader = {.book = book, .max_bytes = max_bytes, .out = out, .margin = TABLE_MAX_COLUMNS};
     bool read = xml_read(book_part(book, json_string_value(json_object_get(sheet, "id"))),
                          (XmlHandlers){.open = open_in_sheet, .close = close_in_sheet, .context = &reader}, error);
     out->text.failed |= reader.value.failed;
     buffer_free(&reader.value);
-    return read && pad_rows(&out->text, reader.width, max_bytes, error);
+    return read && pad_rows(&reader, error);
 }
