@@ -22,6 +22,11 @@ void active_clock_start(void) {
     prctl(PR_SET_PDEATHSIG, SIGCONT); // a suspended worker must wake to find that the daemon has died
 }
 
+// A late SIGCONT would undo the stop that LeakSanitizer waits for at exit, and hang it.
+void active_clock_stop(void) {
+    prctl(PR_SET_PDEATHSIG, 0);
+}
+
 double active_clock_seconds(void) {
     for (;;) {
         intptr_t suspended = suspended_microseconds;

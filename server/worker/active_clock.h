@@ -3,4 +3,6 @@
 
 // Call it on the main thread, before any other starts.
 void active_clock_start(void);
+// Call it before exiting.
+void active_clock_stop(void);
 double active_clock_seconds(void);

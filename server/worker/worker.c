@@ -58,6 +58,7 @@ int worker_main(void) {
         return EXIT_FAILURE;
     }
     serve(&channel);
+    active_clock_stop();
     channel_close(&channel);
     return EXIT_SUCCESS;
 }
