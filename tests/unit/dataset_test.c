@@ -63,6 +63,13 @@ TEST(limits_are_kept) {
 static void assert_reads_as_strtod(const char *text) {
     double read = cell_parse((Bytes){text, strlen(text)}, (CellStyle){0}).number, expected = strtod(text, NULL);
     require(read == expected, "%s is read as %a, not %a", text, read, expected);
+    char with_comma[400];
+    snprintf(with_comma, sizeof with_comma, "%s", text);
+    char *point = strchr(with_comma, '.');
+    if (point)
+        *point = ',';
+    read = cell_parse((Bytes){with_comma, strlen(text)}, (CellStyle){0}).number;
+    require(read == expected, "%s is read as %a, not %a", with_comma, read, expected);
 }
 
 TEST(numbers_round_as_strtod_does) {

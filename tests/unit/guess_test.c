@@ -93,6 +93,21 @@ TEST(tracks) {
     check("t,x1,y1,x2,y2", "txyuv", 1, 1, "aether", "time:t,position:[[x1,y1],[x2,y2]]", "kind");
 }
 
+TEST(a_long_first_frame_or_scene_hides_no_column) {
+    Buffer crowd = {0}, scenes = {0};
+    buffer_puts(&crowd, "frame,id,x,y\n");
+    buffer_puts(&scenes, "video,id,t,x,y\n");
+    for (int row = 0; row < 50000; row++) {
+        int frame = row / 25000, id = row % 25000;
+        buffer_printf(&crowd, "%d,%d,%d.%d,%d.%d\n", frame, id, id % 100, frame, id / 100, frame);
+        buffer_printf(&scenes, "%s,%d,%d,%d,%d\n", frame ? "b" : "a", id % 10, id / 10, id % 77, id % 91);
+    }
+    check_file(buffer_bytes(&crowd), "aether", "time:frame,object:id,position:[x,y]", "");
+    check_file(buffer_bytes(&scenes), "aether", "time:t,object:id,scene:video,position:[x,y]", "");
+    buffer_free(&crowd);
+    buffer_free(&scenes);
+}
+
 TEST(velocities_are_used_only_at_their_time_scale) {
     Buffer file = make_table("id,t,x,y,vx,vy", "omxyuv", 8, 1, false);
     Error error = {0};
@@ -132,8 +147,11 @@ TEST(files_from_labs) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(series), cmocka_unit_test(tracks),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(series),
+                                       cmocka_unit_test(tracks),
                                        cmocka_unit_test(velocities_are_used_only_at_their_time_scale),
-                                       cmocka_unit_test(units), cmocka_unit_test(files_from_labs)};
+                                       cmocka_unit_test(a_long_first_frame_or_scene_hides_no_column),
+                                       cmocka_unit_test(units),
+                                       cmocka_unit_test(files_from_labs)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,7 +9,9 @@
 
 enum {
     SAMPLE_ROWS = 20000,
-    SAMPLE_FRAMES = 3,   // of a dump, however large
+    SAMPLE_GROWTH = 4, // while it shows too few frames
+    LEAST_FRAMES = 3,
+    MOST_SAMPLE_ROWS = 2000000,
     SAMPLE_COLUMNS = 16, // the first ones, and as many again whose titles suggest a role
 };
 
@@ -61,16 +63,17 @@ static void measure_column(const Sample *sample, SampleColumn *column) {
         column->spread = sorted[3 * count / 4] > sorted[count / 4] ? sorted[3 * count / 4] - sorted[count / 4]
                                                                    : sorted[count - 1] - sorted[0];
     if (column->is_text)
-        column->varies = column->distinct > 1;
+        column->varies |= column->distinct > 1;
 }
 
-bool sample_take(Sample *sample, Survey *survey) {
-    size_t wanted = MAX((size_t)SAMPLE_ROWS, survey->grid ? SAMPLE_FRAMES * survey->grid->frame_rows : 0), titled = 0;
+static bool take_rows(Sample *sample, Survey *survey, size_t wanted) {
+    size_t titled = 0;
     *sample = (Sample){.rows = MIN(survey->row_count, wanted), .width = survey->layout.width};
     SampleColumn *columns = sample->columns = ARENA_NEW(&sample->arena, SampleColumn, sample->width);
     sample->scratch = ARENA_NEW(&sample->arena, double, sample->rows);
     for (size_t i = 0; !sample->arena.failed && i < sample->width; i++) {
         describe_column(&columns[i], survey->summary, i);
+        columns[i].varies |= columns[i].is_text && survey->columns[i].texts_differ;
         TitleKind kind = columns[i].title.kind;
         bool has_role = kind != TITLE_PLAIN && kind != TITLE_OTHER_VECTOR && kind != TITLE_ERROR;
         if (i < SAMPLE_COLUMNS || (has_role && titled++ < SAMPLE_COLUMNS))
@@ -87,4 +90,25 @@ bool sample_take(Sample *sample, Survey *survey) {
         if (columns[i].values)
             measure_column(sample, &columns[i]);
     return true;
+}
+
+// A frame of a large simulation can fill the sample by itself.
+static bool lacks_frames(const Sample *sample) {
+    for (size_t i = 0; i < sample->width; i++) {
+        const SampleColumn *column = &sample->columns[i];
+        TitleKind kind = column->title.kind;
+        size_t least = kind == TITLE_TIME || kind == TITLE_FRAME ? LEAST_FRAMES : kind == TITLE_PLAIN && i < 2 ? 2 : 0;
+        if (column->values && column->is_number && column->varies && column->distinct < least)
+            return true;
+    }
+    return false;
+}
+
+bool sample_take(Sample *sample, Survey *survey) {
+    for (size_t rows = SAMPLE_ROWS; take_rows(sample, survey, rows); rows *= SAMPLE_GROWTH) {
+        if (rows >= survey->row_count || rows * SAMPLE_GROWTH > MOST_SAMPLE_ROWS || !lacks_frames(sample))
+            return true;
+        arena_free(&sample->arena);
+    }
+    return false;
 }

@@ -97,11 +97,9 @@ static const char *box_fault(const Box *box, const Box *first) {
     return NULL;
 }
 
-void frames_begin(Frames *frames, const Box *box, size_t atoms, size_t line) {
-    if (frames->frames++ == 0) {
+void frames_begin(Frames *frames, const Box *box, size_t line) {
+    if (frames->frames++ == 0)
         frames->box = *box;
-        frames->particles->grid.frame_rows = atoms;
-    }
     const char *fault = box_fault(box, &frames->box);
     if (fault && !*frames->box_problem)
         text_format(frames->box_problem, sizeof frames->box_problem, "line %zu: the periodic box %s", line, fault);

@@ -52,7 +52,7 @@ size_t frames_add_field(Frames *frames, Bytes name, bool is_text, Error *error);
 size_t frames_find_field(const Frames *frames, const char *name);
 
 // `line` is where the box is stated.
-void frames_begin(Frames *frames, const Box *box, size_t atoms, size_t line);
+void frames_begin(Frames *frames, const Box *box, size_t line);
 
 // Reads the next line as a row of `count` words, which fill the fields from `first` on. `frame_line` is for messages.
 bool frames_read_row(Frames *frames, Lines *lines, size_t first, size_t count, size_t frame_line, Error *error);

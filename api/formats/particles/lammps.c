@@ -206,7 +206,7 @@ static bool read_atoms(Dump *dump, Error *error) {
     dump->run += dump->timestep < dump->last_timestep;
     dump->last_timestep = dump->timestep;
     if (!is_repeat && dump->atoms > 0)
-        frames_begin(dump->frames, &dump->box, dump->atoms, dump->box_line);
+        frames_begin(dump->frames, &dump->box, dump->box_line);
     for (size_t atom = 0; atom < dump->atoms; atom++) {
         if (!frames_read_row(dump->frames, dump->lines, dump->first_field, dump->field_count, dump->line, error))
             return false;

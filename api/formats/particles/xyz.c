@@ -205,7 +205,7 @@ static bool read_frame(Xyz *xyz, Error *error) {
         !read_box(lines, &box, error))
         return false;
     double stamps[STAMP_COUNT] = {stamp_of(lines->text, STAMP_TIME), stamp_of(lines->text, STAMP_STEP)};
-    frames_begin(frames, &box, atoms, lines->number);
+    frames_begin(frames, &box, lines->number);
     for (size_t atom = 0; atom < atoms; atom++) {
         if (!frames_read_row(frames, lines, xyz->first_field, xyz->field_count, line, error))
             return false;

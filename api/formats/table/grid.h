@@ -33,7 +33,6 @@ typedef struct {
     GridColumn *columns;
     json_t *names;         // as in a Layout
     const uint32_t *lines; // [rows] each row's line in the file, or NULL
-    size_t frame_rows;     // of a dump: the rows in its first frame
 } Grid;
 
 // An empty name leaves the column unnamed.

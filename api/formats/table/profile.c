@@ -49,6 +49,8 @@ static void add_time(ColumnProfile *profile, Cell cell, Bytes text, size_t line)
 void profile_add(ColumnProfile *profile, Cell cell, Bytes text, size_t line) {
     if (profile->counts[cell.form]++ == 0)
         profile->first[cell.form] = example_of(text, line);
+    if (cell.form == FORM_TEXT && !profile->texts_differ)
+        profile->texts_differ = strcmp(example_of(text, line).text, profile->first[FORM_TEXT].text) != 0;
     if (form_is_time(cell.form)) {
         add_time(profile, cell, text, line);
     } else { // NaN, from a cell without a number, changes neither

@@ -20,7 +20,8 @@ typedef struct {
     double min, max;                 // of its numbers
     Cell earliest, latest, previous; // of its times
     Example past_midnight;           // the first clock time over half a day before the one above it
-    size_t spilled_line;             // the first line where its text runs on into further cells
+    bool texts_differ;
+    size_t spilled_line; // the first line where its text runs on into further cells
 
     CellStyle style;
     CellForm unsettled; // a form that it has, and that could be read either way; or FORM_EMPTY

@@ -219,8 +219,8 @@ bool survey_grid(Survey *survey, const Grid *grid, Error *error) {
         profile_reset(profile);
         for (survey_rewind(survey); survey->grid_rows_read < grid->columns[column].length && survey_next_row(survey);) {
             Cell cell = survey_cell(survey, column);
-            bool is_quoted = profile->counts[cell.form] == 0 || cell.form == FORM_CLOCK; // in a message
-            profile_add(profile, cell, is_quoted ? survey_cell_text(survey, column) : (Bytes){0}, survey_line(survey));
+            bool needs_text = profile->counts[cell.form] == 0 || cell.form == FORM_CLOCK || cell.form == FORM_TEXT;
+            profile_add(profile, cell, needs_text ? survey_cell_text(survey, column) : (Bytes){0}, survey_line(survey));
         }
     }
     profiles_settle(survey->columns, grid->width, ',');

@@ -6,7 +6,7 @@
 
 #include "api/formats/table/cell.h"
 
-enum { MONTHS = 12, MONTH_ABBREVIATION = 3, FIRST_SHORT_YEAR = 69, MAX_HOUR_DIGITS = 6, DAYS_FROM_0_TO_1970 = 719468 };
+enum { MONTHS = 12, MONTH_ABBREVIATION = 3, FIRST_SHORT_YEAR = 69, MAX_HOUR_DIGITS = 6 };
 
 typedef struct {
     const char *at, *end;
@@ -101,18 +101,11 @@ static bool take_date(Scanner *scanner, CellStyle style, Date *date) {
     return take_year(scanner, &date->year);
 }
 
-static bool is_real_date(const Date *date) {
-    static const int LENGTHS[MONTHS] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    bool leap = date->year % 4 == 0 && (date->year % 100 != 0 || date->year % 400 == 0);
-    return date->year > 0 && date->month >= 1 && date->month <= MONTHS && date->day >= 1 &&
-           date->day <= LENGTHS[date->month - 1] + (leap && date->month == 2);
-}
-
-// Counts years from March, which puts the leap day last. timegm does this too, ten times slower.
-static int days_since_1970(const Date *date) {
-    int year = date->year - (date->month < 3), month = (date->month + 9) % MONTHS;
-    int day_of_year = (153 * month + 2) / 5 + date->day - 1;
-    return 365 * year + year / 4 - year / 100 + year / 400 + day_of_year - DAYS_FROM_0_TO_1970;
+// False for a day that the calendar lacks, which timegm moves into the next month.
+static bool seconds_since_1970(const Date *date, double *seconds) {
+    struct tm day = {.tm_year = date->year - 1900, .tm_mon = date->month - 1, .tm_mday = date->day};
+    *seconds = (double)timegm(&day);
+    return date->year > 0 && day.tm_mon == date->month - 1 && day.tm_mday == date->day;
 }
 
 static bool take_fraction(Scanner *scanner, int *nanoseconds) {
@@ -171,7 +164,8 @@ bool cell_parse_time(Bytes text, CellStyle style, Cell *cell) {
         return scanner.at == scanner.end;
     scanner.at = text.data;
     Date date;
-    if (!take_date(&scanner, style, &date) || !is_real_date(&date))
+    double midnight;
+    if (!take_date(&scanner, style, &date) || !seconds_since_1970(&date, &midnight))
         return false;
     *cell = (Cell){0};
     if (take_any(&scanner, "T ,_")) {
@@ -181,7 +175,7 @@ bool cell_parse_time(Bytes text, CellStyle style, Cell *cell) {
         cell->number -= take_zone(&scanner);
     }
     cell->form = date.form;
-    cell->number += (double)SECONDS_PER_DAY * days_since_1970(&date);
+    cell->number += midnight;
     return scanner.at == scanner.end;
 }
 
