@@ -47,10 +47,11 @@ typedef struct {
     bool quick_to_inspect; // the datasets are small enough for the submission to wait for `inspect`
 } JobSize;
 
-// Borrowed for the length of `create`.
+// Borrowed for the length of `create`, but for the spec, which lasts as long as the job.
 typedef struct {
     // A checked spec. `create` fills in the defaults that follow from the data, at least `train.steps` or its
-    // alternative. The filled spec is what users see, and must give the same job again.
+    // alternative. The filled spec is what users see, and must give the same job again. `finish` may add
+    // the choices that training made.
     json_t *spec;
     JobDatasets datasets;
     Bytes init_model; // the model that `init.job` names, or empty; it may be of any kind or shape
@@ -137,6 +138,7 @@ typedef struct {
     void (*save_model)(const void *job, Buffer *out);
     void (*save_state)(const void *job, Buffer *out);
     void (*save_context)(const void *job, Buffer *out); // after `finish` it may hold more, such as test forecasts
+    // On resuming, ERROR_CONFLICT from these says that the checkpoint is of an earlier method, and the job starts over.
     bool (*load_model)(void *job, Bytes model, Error *error);
     bool (*load_state)(void *job, Bytes state, Error *error);
 

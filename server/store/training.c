@@ -45,9 +45,22 @@ void training_mark_running(Db *db, int64_t job, double seconds_ago) {
            DB_VALUES(DB_INTEGER(job), DB_REAL(seconds_ago)));
 }
 
-void training_start(Db *db, int64_t job, const char *spec, int64_t steps, Content context) {
+void training_set_spec(Db *db, int64_t job, const char *spec) {
     db_run(db, "UPDATE job_documents SET spec = ?2, spec_size = length(?2) WHERE job = ?1 AND spec != ?2",
            DB_VALUES(DB_INTEGER(job), DB_TEXT(spec)));
+}
+
+void training_start_over(Db *db, int64_t job, Content context) {
+    db_run(db,
+           "UPDATE jobs SET checkpoint = NULL, checkpoint_step = NULL, best_step = NULL WHERE id = ? AND checkpoint "
+           "NOT NULL",
+           DB_VALUES(DB_INTEGER(job)));
+    db_run(db, "UPDATE blobs SET job = NULL WHERE job = ?", DB_VALUES(DB_INTEGER(job)));
+    blobs_put(db, job, ROLE_CONTEXT, 0, context);
+}
+
+void training_start(Db *db, int64_t job, const char *spec, int64_t steps) {
+    training_set_spec(db, job, spec);
     int64_t step = db_integer(db,
                               "UPDATE jobs SET steps = ?2, max_seconds = json_extract(?3, '$.train.max_seconds'),"
                               " step = ifnull(checkpoint_step, 0) WHERE id = ?1 RETURNING step",
@@ -55,8 +68,6 @@ void training_start(Db *db, int64_t job, const char *spec, int64_t steps, Conten
     db_run(db, "UPDATE blobs SET job = NULL WHERE job = ? AND role = 'model' AND step > ?",
            DB_VALUES(DB_INTEGER(job), DB_INTEGER(step)));
     series_drop_after(db, job, step);
-    if (!blobs_find(db, job, ROLE_CONTEXT, 0).id)
-        blobs_put(db, job, ROLE_CONTEXT, 0, context);
 }
 
 void training_advance(Db *db, int64_t job, int64_t step, double train_seconds, double seconds_per_step) {

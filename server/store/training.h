@@ -8,8 +8,11 @@
 json_t *training_input(Db *db, int64_t job, Blob blobs[BLOB_COUNT]);
 
 void training_mark_running(Db *db, int64_t job, double seconds_ago);
+// For a run from step 0. Drops whatever checkpoint its worker could not use.
+void training_start_over(Db *db, int64_t job, Content context);
 // Stores the completed spec, and drops whatever came after the last checkpoint, since it will come again.
-void training_start(Db *db, int64_t job, const char *spec, int64_t steps, Content context);
+void training_start(Db *db, int64_t job, const char *spec, int64_t steps);
+void training_set_spec(Db *db, int64_t job, const char *spec);
 // `seconds_per_step` may be NaN.
 void training_advance(Db *db, int64_t job, int64_t step, double train_seconds, double seconds_per_step);
 void training_add_snapshot(Db *db, int64_t job, int64_t step, Content model);

@@ -32,14 +32,15 @@ typedef enum {
     // From a worker. Training sends STARTED, any of the next three, and ends with STOPPED, FINISHED, OVERRUN or
     // FAILED (the last two may come at once). Other tasks end with REPLY or FAILED.
     FRAME_HELLO,      // {version, worker: a random name}: its first frame
-    FRAME_STARTED,    // {spec, steps} [context?]: the spec is now complete; on resuming, without the context
+    FRAME_STARTED,    // {spec, steps, resumed} [context, unless resumed]: the spec is now complete
     FRAME_PROGRESS,   // {step, train_seconds, series: [{name, count}]}: each series' new MetricPoints in turn
     FRAME_SNAPSHOT,   // {step}: the model
     FRAME_CHECKPOINT, // {step, train_seconds, best_step, best_score?, done?} [model, state, best?]; `best` comes
                       // when it is older than `model`; best_step == step means that `model` is the best.
                       // Every metric and snapshot up to `step` has been sent.
     FRAME_STOPPED,    // {}: follows a CHECKPOINT
-    FRAME_FINISHED,   // {step, train_seconds, best_step, result} [model, best?, context]; `best` as for CHECKPOINT
+    FRAME_FINISHED,   // {step, train_seconds, best_step, result, spec?: if it changed} [model, best?, context];
+                      // `best` as for CHECKPOINT
     FRAME_OVERRUN,    // {last_step}: a step ran far past the time limit, and the worker exits. A new one can end the
                       // job at `last_step`, unless that is 0.
     FRAME_REPLY,      // {content_type}: the body

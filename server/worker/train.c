@@ -20,6 +20,7 @@ typedef struct {
     Channel *channel;
     const JobKind *kind;
     void *job;
+    json_t *spec, *started_spec; // the kind's to change; as the daemon has it
     Team *team;
     int max_cores;
     int64_t step, steps, checkpoint_step;
@@ -99,8 +100,9 @@ static void follow_cores(Training *training) {
     team_resize(training->team, MIN(cores, training->max_cores));
 }
 
-static bool create_job(Training *training, Task *task, json_t *spec, Error *error) {
-    training->kind = job_kind_named(json_string_value(json_object_get(spec, "kind")));
+static bool prepare(Training *training, const Task *task, Error *error) {
+    training->spec = json_object_get(task->header, "spec");
+    training->kind = job_kind_named(json_string_value(json_object_get(training->spec, "kind")));
     if (!training->kind)
         return FAIL(error, ERROR_INTERNAL, "this worker does not know the job's kind");
     training->team = team_create();
@@ -108,6 +110,11 @@ static bool create_job(Training *training, Task *task, json_t *spec, Error *erro
         return FAIL_NO_MEMORY(error);
     training->max_cores = (int)json_number_at(task->header, "max_cores", 1);
     follow_cores(training);
+    return true;
+}
+
+static bool create_job(Training *training, const Task *task, Error *error) {
+    json_t *spec = training->spec;
     JobInput input = {.spec = spec, .init_model = task_blob(task, BLOB_INIT), .max_threads = training->max_cores};
     Buffer storage = {0};
     if (task_datasets(task, &storage, &input.datasets, error))
@@ -117,6 +124,9 @@ static bool create_job(Training *training, Task *task, json_t *spec, Error *erro
 }
 
 static bool resume(Training *training, const Task *task, const json_t *checkpoint, Error *error) {
+    if (!training->kind->load_model(training->job, task_blob(task, BLOB_MODEL), error) ||
+        !training->kind->load_state(training->job, task_blob(task, BLOB_STATE), error))
+        return false;
     training->step = training->checkpoint_step = (int64_t)json_number_at(checkpoint, "step", 0);
     training->done = json_is_true(json_object_get(checkpoint, "done"));
     training->train_seconds = training->checkpoint_train_seconds = json_number_at(checkpoint, "train_seconds", 0);
@@ -125,18 +135,30 @@ static bool resume(Training *training, const Task *task, const json_t *checkpoin
     if (isfinite(training->best_score)) {
         Bytes best = task_blob(task, training->best_step == training->step ? BLOB_MODEL : BLOB_BEST);
         buffer_append(&training->best, best.data, best.size);
-        if (training->best.failed)
-            return FAIL_NO_MEMORY(error);
     }
-    return training->kind->load_model(training->job, task_blob(task, BLOB_MODEL), error) &&
-           training->kind->load_state(training->job, task_blob(task, BLOB_STATE), error);
+    return !training->best.failed || FAIL_NO_MEMORY(error);
+}
+
+static bool resume_or_start_over(Training *training, const Task *task, bool *resumed, Error *error) {
+    const json_t *checkpoint = json_object_get(task->header, "resume");
+    *resumed = checkpoint && resume(training, task, checkpoint, error);
+    if (!checkpoint || *resumed)
+        return true;
+    if (error->code != ERROR_CONFLICT)
+        return false;
+    training->kind->destroy(training->job);
+    training->job = NULL;
+    *error = (Error){0};
+    return create_job(training, task, error);
 }
 
 static bool start(Training *training, Task *task, Error *error) {
-    json_t *spec = json_object_get(task->header, "spec");
     training->next_progress = active_clock_seconds() + PROGRESS_SECONDS;
-    if (!create_job(training, task, spec, error))
+    bool resumed;
+    if (!prepare(training, task, error) || !create_job(training, task, error) ||
+        !resume_or_start_over(training, task, &resumed, error))
         return false;
+    json_t *spec = training->spec;
     training->logs = (Cadence){.every = (int64_t)json_number_at(spec, "train.log_every", 1),
                                .steps = training->steps,
                                .usual_count = SPEC_USUAL_SERIES_POINTS,
@@ -148,15 +170,15 @@ static bool start(Training *training, Task *task, Error *error) {
     training->max_seconds = json_number_at(spec, "train.max_seconds", INFINITY);
     training->longest_checkpoint_gap = json_number_at(task->header, "checkpoint_seconds", INFINITY);
     training->checkpoint_gap = fmin(FIRST_CHECKPOINT_SECONDS, training->longest_checkpoint_gap);
-    const json_t *checkpoint = json_object_get(task->header, "resume");
-    if (!checkpoint)
+    if (!resumed)
         send_blob(training, BLOB_CONTEXT, training->kind->save_context);
-    send_frame(training, FRAME_STARTED, json_pack("{sO sI}", "spec", spec, "steps", (json_int_t)training->steps));
+    send_frame(training, FRAME_STARTED,
+               json_pack("{sO sI sb}", "spec", spec, "steps", (json_int_t)training->steps, "resumed", resumed));
+    training->started_spec = json_deep_copy(spec);
     training->steps = (int64_t)json_number_at(task->header, "last_step", (double)training->steps);
-    bool ready = !checkpoint || resume(training, task, checkpoint, error);
     blobs_free(&task->blobs);
     training->next_checkpoint = active_clock_seconds() + training->checkpoint_gap;
-    return ready;
+    return true;
 }
 
 static void keep_if_best(Training *training, double score) {
@@ -255,6 +277,8 @@ static bool finish(Training *training, Error *error) {
         send_blob(training, BLOB_CONTEXT, training->kind->save_context);
         json_t *header = position_header(training);
         training->channel->output.failed |= json_object_set_new(header, "result", result) != 0;
+        if (!json_equal(training->spec, training->started_spec))
+            training->channel->output.failed |= json_object_set(header, "spec", training->spec) != 0;
         send_frame(training, FRAME_FINISHED, header);
     }
     buffer_free(&latest);
@@ -283,6 +307,7 @@ bool task_train(Channel *channel, Task *task, Error *error) {
     bool ended_well = start(&training, task, error) && train(&training, error);
     pending_metrics_free(&training.metrics);
     buffer_free(&training.best);
+    json_decref(training.started_spec);
     if (training.job)
         training.kind->destroy(training.job);
     team_destroy(training.team);

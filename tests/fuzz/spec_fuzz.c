@@ -13,7 +13,7 @@ static const char TABLE[] = "t,id,x,y,note\n0,1,0.5,1,a\n1,1,0.7,2,b\n2,1,0.6,4,
 static json_t *accept(json_t *body, Error *error) {
     static json_t *summary;
     if (!summary)
-        summary = dataset_summarize((Bytes){TABLE, strlen(TABLE)}, NULL, SIZE_MAX, error);
+        summary = dataset_summarize((Bytes){TABLE, strlen(TABLE)}, (UploadOptions){.max_bytes = SIZE_MAX}, error);
     const JobKind *kind;
     JobSize size = {0};
     json_t *spec = spec_merge(body, &kind, error);

@@ -7,6 +7,7 @@
 #include "server/store/garbage.h"
 #include "server/store/jobs.h"
 #include "server/store/series.h"
+#include "server/store/training.h"
 #include "server/store/users.h"
 #include "tests/support/daemon.h"
 
@@ -159,6 +160,25 @@ TEST(large_content_is_staged_and_kept_only_if_it_is_put) {
     commit(db);
 }
 
+TEST(starting_over_drops_the_checkpoint_and_replaces_the_context) {
+    Db *db = store_write(store);
+    int64_t job = add_job(db, user);
+    Content old = {{"old", 3}};
+    training_start_over(db, job, old);
+    append(db, job, 0, 10);
+    training_checkpoint(db, job, &(Models){.step = 30, .best_step = 30, .model = old}, old, "{}");
+    training_start(db, job, "{}", 100);
+    assert_int_equal(jobs_best_model(db, job).step, 30);
+    check_whole(db, job, 0, 10);
+
+    training_start_over(db, job, (Content){{"newer", 5}});
+    training_start(db, job, "{}", 100);
+    assert_int_equal(jobs_best_model(db, job).id + blobs_find(db, job, ROLE_STATE, 0).id, 0);
+    assert_int_equal(blobs_find(db, job, ROLE_CONTEXT, 0).size, 5);
+    check_whole(db, job, 0, 0);
+    commit(db);
+}
+
 static void *write_some(void *argument) {
     int *number = argument;
     for (int i = 0; i < WRITES; i++) {
@@ -200,6 +220,7 @@ int main(void) {
         cmocka_unit_test(thinning_keeps_the_ends_and_the_spikes),
         cmocka_unit_test(stored_bytes_follow_what_is_kept),
         cmocka_unit_test(large_content_is_staged_and_kept_only_if_it_is_put),
+        cmocka_unit_test(starting_over_drops_the_checkpoint_and_replaces_the_context),
         cmocka_unit_test(writers_that_share_a_commit_succeed_or_fail_alone),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
