@@ -1,4 +1,6 @@
-// The SQL function fold(text): a key for comparing and searching that ignores case, in any alphabet.
+// SQL functions that ignore case, in any alphabet:
+//   fold(text)                a key to compare
+//   contains_fold(text, key)  whether fold(text) contains a key from `fold`
 #pragma once
 
 #include "server/store/store.h"

@@ -72,18 +72,22 @@ bool objects_write(Db *db, Object object, Buffer *out, Error *error) {
     return true;
 }
 
+// The number that the search ?6 is, after any #; or NULL.
+#define SEARCHED_ID "(SELECT CAST(n AS INTEGER) FROM (SELECT ltrim(trim(?6), '#') AS n) WHERE n NOT GLOB '*[^0-9]*')"
+
 // Only the conditions in use are written, so that SQLite can pick an index for them.
 static void write_conditions(ObjectType type, const ObjectFilter *filter, Buffer *sql) {
-    buffer_printf(sql, "id < ?2 AND %s", TABLES[type].exists);
+    buffer_puts(sql, "id < ?2");
     buffer_puts(sql, filter->viewer ? " AND (+owner = ?3 OR shared)" : "");
     buffer_puts(sql, filter->owner ? " AND owner = (SELECT id FROM users WHERE fold(name) = fold(?4))" : "");
     buffer_puts(sql, filter->tag ? " AND tags != '[]' AND fold(?5) IN (SELECT fold(value) FROM json_each(tags))" : "");
-    buffer_puts(sql, filter->search ? " AND (instr(fold(name), fold(?6)) OR id = ltrim(trim(?6), '#'))" : "");
+    buffer_puts(sql, filter->search ? " AND (contains_fold(name, fold(?6)) OR +id = " SEARCHED_ID ")" : "");
     if (filter->states)
         buffer_printf(sql, " AND %s IN (SELECT value FROM json_each(?7))",
                       type == OBJECT_SWEEP ? SWEEP_STATE : "state");
     buffer_puts(sql, filter->kind ? " AND kind = ?8" : "");
     buffer_puts(sql, filter->sweep ? " AND sweep = ?9" : "");
+    buffer_printf(sql, " AND %s", TABLES[type].exists); // last, since nearly all pass
 }
 
 void objects_write_page(Db *db, ObjectType type, const ObjectFilter *filter, Buffer *out) {
