@@ -79,8 +79,7 @@ static bool add_dataset(Request *request, const char *summary, Blob file) {
 
 static bool create_dataset(Request *request) {
     if (request->spooled_bytes == 0)
-        return FAIL(&request->error, ERROR_INVALID,
-                    "the file is empty; send it as the body, as in curl --data-binary @FILE");
+        return FAIL(&request->error, ERROR_INVALID, "the file is empty, or none was sent");
     Upload upload = {request, {request->spool_fd, {.size = request->spooled_bytes}}};
     Buffer summary = {0};
     bool created = summarize_and_import(&upload, &summary) && add_dataset(request, summary.data, upload.import.blob);
