@@ -5,15 +5,18 @@
 #include "core/base/numbers.h"
 #include "core/kernels/vector.h"
 
-// AVX-512 has 32 registers and masks that cost nothing, so there any tile may end in a partial vector. Elsewhere the
-// partial vector is a panel of its own.
+// AVX-512 has 32 registers and masks that cost nothing, so there any tile may end in a partial vector. Elsewhere such
+// a vector is moved back to overlap the one before it, and both compute the same numbers in the lanes that they share.
 enum {
     FREE_MASKS = LANES == 16,
-    MAX_VECTORS = LANES == 16 ? 4 : 2,
+    MAX_VECTORS = LANES == 16  ? 4
+                  : LANES == 8 ? 3
+                               : 2,
     MAX_ROWS = 8,
     BAND_ROWS = 24,
-    WIDE = 128,       // rows further apart than this defeat the hardware's own prefetching
-    SECOND_LEVEL = 2, // the cache that __builtin_prefetch fills
+    WIDE = 128, // rows further apart than this defeat the hardware's own prefetching
+    PREFETCHED_COLUMNS = LANES * (LANES == 16 ? 4 : 2), // narrower tiles have no time to fetch such rows
+    SECOND_LEVEL = 2,                                   // the cache that __builtin_prefetch fills
     ACCUMULATORS = LANES == 16 ? 24 : 12,
 };
 
@@ -31,15 +34,24 @@ typedef Vec Sums[MAX_ROWS][MAX_VECTORS];
 #define EACH_ROW(r, tile) VEC_UNROLL for (int(r) = 0; (r) < MAX_ROWS; (r)++) if ((r) < (tile).rows)
 #define EACH_VECTOR(v, tile) VEC_UNROLL for (int(v) = 0; (v) < MAX_VECTORS; (v)++) if ((v) < (tile).vectors)
 
+VEC_INLINE bool is_masked(Tile tile, int v) {
+    return v == tile.vectors - 1 && (FREE_MASKS || v == 0);
+}
+
+VEC_INLINE int whole_vector_start(Tile tile, int v) {
+    return v == tile.vectors - 1 ? (v - 1) * LANES + tile.last_lanes : v * LANES;
+}
+
 VEC_INLINE Vec load(Tile tile, const float *row, int v) {
-    return v == tile.vectors - 1 ? vec_load_part(row + v * LANES, tile.last_lanes) : vec_load(row + v * LANES);
+    return is_masked(tile, v) ? vec_load_part(row + v * LANES, tile.last_lanes)
+                              : vec_load(row + whole_vector_start(tile, v));
 }
 
 VEC_INLINE void store(Tile tile, float *row, int v, Vec x) {
-    if (v == tile.vectors - 1)
+    if (is_masked(tile, v))
         vec_store_part(row + v * LANES, x, tile.last_lanes);
     else
-        vec_store(row + v * LANES, x);
+        vec_store(row + whole_vector_start(tile, v), x);
 }
 
 // sum + a₀b₀ + a₁b₁ in each lane. In assembly, since the intrinsic would have the whole file need AVX512-BF16.
@@ -65,6 +77,7 @@ VEC_INLINE void tile_multiply(const Product *p, Tile tile, bool fetching, Sums s
     // Over a depth as long as c's rows, this passes over the tile's rows of the arrays ahead.
     const size_t ahead_step = tile.rows * (tile.paired ? 2 : 1);
     size_t ahead = tile.row * p->c_stride;
+#pragma GCC unroll 2
     for (int k = p->depth; k > 0; k--, a += depth_stride, b += b_stride, ahead += ahead_step) {
         if (fetching) {
             __builtin_prefetch(p->ahead[0] + ahead, 0, SECOND_LEVEL);
@@ -124,7 +137,7 @@ VEC_INLINE void tile_prefetch(const Product *p, Tile tile) {
 VEC_INLINE void tile_run(const Product *p, Tile tile) {
     Sums sums;
     tile_start(p, tile, sums);
-    if (tile.vectors == MAX_VECTORS && p->c_stride > WIDE)
+    if (tile.vectors * LANES >= PREFETCHED_COLUMNS && p->c_stride > WIDE)
         tile_prefetch(p, tile);
     if (2 * tile.rows * tile.vectors > ACCUMULATORS && p->ahead[0]) // small tiles have no time to spare
         tile_multiply(p, tile, true, sums);
@@ -146,28 +159,27 @@ typedef struct {
 } Panel;
 
 // One function for each shape: within a larger one, compilers spill sums to make room for the other shapes' constants.
-#define DEFINE_TILE(name, rows, vectors, partial, paired)                                                              \
+#define DEFINE_TILE(name, rows, vectors, paired)                                                                       \
     static void name(const Product *p, size_t row, size_t column, int last_lanes) {                                    \
         if ((vectors) <= MAX_VECTORS && (vectors) * (rows) <= ACCUMULATORS)                                            \
-            tile_run(p, (Tile){rows, vectors, (partial) ? last_lanes : LANES, row, column, paired});                   \
+            tile_run(p, (Tile){rows, vectors, last_lanes, row, column, paired});                                       \
     }
-#define DEFINE_PANEL(name, vectors, partial, paired)                                                                   \
-    DEFINE_TILE(name##_1, 1, vectors, partial, paired)                                                                 \
-    DEFINE_TILE(name##_2, 2, vectors, partial, paired)                                                                 \
-    DEFINE_TILE(name##_3, 3, vectors, partial, paired)                                                                 \
-    DEFINE_TILE(name##_4, 4, vectors, partial, paired)                                                                 \
-    DEFINE_TILE(name##_5, 5, vectors, partial, paired)                                                                 \
-    DEFINE_TILE(name##_6, 6, vectors, partial, paired)                                                                 \
-    DEFINE_TILE(name##_7, 7, vectors, partial, paired)                                                                 \
-    DEFINE_TILE(name##_8, 8, vectors, partial, paired)                                                                 \
+#define DEFINE_PANEL(name, vectors, paired)                                                                            \
+    DEFINE_TILE(name##_1, 1, vectors, paired)                                                                          \
+    DEFINE_TILE(name##_2, 2, vectors, paired)                                                                          \
+    DEFINE_TILE(name##_3, 3, vectors, paired)                                                                          \
+    DEFINE_TILE(name##_4, 4, vectors, paired)                                                                          \
+    DEFINE_TILE(name##_5, 5, vectors, paired)                                                                          \
+    DEFINE_TILE(name##_6, 6, vectors, paired)                                                                          \
+    DEFINE_TILE(name##_7, 7, vectors, paired)                                                                          \
+    DEFINE_TILE(name##_8, 8, vectors, paired)                                                                          \
     static const Panel name = {MIN(MAX_ROWS, ACCUMULATORS / (vectors)),                                                \
                                {name##_1, name##_2, name##_3, name##_4, name##_5, name##_6, name##_7, name##_8}}
 
-DEFINE_PANEL(partial, 1, true, false);
-DEFINE_PANEL(plain_1, 1, FREE_MASKS, false);
-DEFINE_PANEL(plain_2, 2, FREE_MASKS, false);
-DEFINE_PANEL(plain_3, 3, FREE_MASKS, false);
-DEFINE_PANEL(plain_4, 4, FREE_MASKS, false);
+DEFINE_PANEL(plain_1, 1, false);
+DEFINE_PANEL(plain_2, 2, false);
+DEFINE_PANEL(plain_3, 3, false);
+DEFINE_PANEL(plain_4, 4, false);
 static const Panel *const PLAIN_PANELS[] = {&plain_1, &plain_2, &plain_3, &plain_4};
 
 static void panel_run(const Product *p, const Panel *panel, int row, int end, int column, int last_lanes) {
@@ -178,13 +190,11 @@ static void panel_run(const Product *p, const Panel *panel, int row, int end, in
 }
 
 static void band_multiply(const Product *p, const Panel *const *panels, int row, int end) {
-    const int columns = FREE_MASKS ? p->columns : p->columns / LANES * LANES;
-    for (int column = 0, vectors; column < columns; column += vectors * LANES) {
-        vectors = next_size((columns - column + LANES - 1) / LANES, MAX_VECTORS);
-        panel_run(p, panels[vectors - 1], row, end, column, MIN(LANES, columns - column - (vectors - 1) * LANES));
+
+    for (int column = 0, vectors; column < p->columns; column += vectors * LANES) {
+        vectors = next_size((p->columns - column + LANES - 1) / LANES, MAX_VECTORS);
+        panel_run(p, panels[vectors - 1], row, end, column, MIN(LANES, p->columns - column - (vectors - 1) * LANES));
     }
-    if (columns < p->columns)
-        panel_run(p, &partial, row, end, columns, p->columns - columns);
 }
 
 static void band_activate(const Product *p, int row, int end) {
@@ -211,10 +221,10 @@ void ISA_NAME(product_run)(const Product *product) {
 }
 
 #ifdef __AVX512F__
-DEFINE_PANEL(paired_1, 1, true, true);
-DEFINE_PANEL(paired_2, 2, true, true);
-DEFINE_PANEL(paired_3, 3, true, true);
-DEFINE_PANEL(paired_4, 4, true, true);
+DEFINE_PANEL(paired_1, 1, true);
+DEFINE_PANEL(paired_2, 2, true);
+DEFINE_PANEL(paired_3, 3, true);
+DEFINE_PANEL(paired_4, 4, true);
 
 void product_run_paired(const Product *product) {
     static const Panel *const panels[] = {&paired_1, &paired_2, &paired_3, &paired_4};

@@ -75,7 +75,20 @@ VEC_INLINE void vec_store_part(float *to, Vec x, int lanes) {
 #if defined(__AVX512F__)
     _mm512_mask_storeu_ps(to, (__mmask16)((1U << lanes) - 1), x);
 #elif defined(__AVX2__)
-    _mm256_maskstore_ps(to, vec_first_lanes(lanes), x);
+    // In pieces of 4, 2 and 1, since AMD's CPUs without AVX-512 run a masked store as microcode.
+    __m128 rest = _mm256_castps256_ps128(x);
+    if (lanes == LANES)
+        vec_store(to, x);
+    if (lanes & 4) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(x, 1);
+    }
+    if (lanes & 2) {
+        _mm_storel_pi((__m64 *)(to + (lanes & 4)), rest);
+        rest = _mm_movehl_ps(rest, rest);
+    }
+    if (lanes & 1)
+        to[lanes - 1] = rest[0];
 #else
     for (int lane = 0; lane < LANES; lane++)
         if (lane < lanes)
