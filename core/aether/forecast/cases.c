@@ -183,6 +183,22 @@ bool cases_gather(Cases *cases, const CaseRequest *request, Team *team, Arena *a
     return !isnan(cases->scatter);
 }
 
+static void copy_cases(const Cases *to, size_t first, const Cases *from) {
+    const size_t at = path_at(&to->shape, first, 0), bytes = from->count * path_size(&to->shape) * sizeof(double);
+    memcpy(to->subjects + first, from->subjects, from->count * sizeof(Subject));
+    memcpy(to->blended + at, from->blended, bytes);
+    memcpy(to->truth + at, from->truth, bytes);
+}
+
+bool cases_join(Cases *joined, const Cases *a, const Cases *b, Arena *arena) {
+    *joined = cases_create(a->shape, a->count + b->count, 0, arena);
+    if (arena->failed)
+        return false;
+    copy_cases(joined, 0, a);
+    copy_cases(joined, a->count, b);
+    return true;
+}
+
 double cases_miss(const Cases *cases, const double *paths) {
     double sum = 0;
     for (size_t i = 0; i < cases->count; i++)

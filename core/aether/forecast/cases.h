@@ -59,6 +59,9 @@ typedef struct {
 // The frames of a part in which some whole subject has a target; there may be none. False without memory.
 bool cases_gather(Cases *cases, const CaseRequest *request, Team *team, Arena *arena);
 
+// The subjects of both, with their blended paths and their truth, in no frames. False without memory.
+bool cases_join(Cases *joined, const Cases *a, const Cases *b, Arena *arena);
+
 // The summed distance from the truth over all the targets, of these paths.
 double cases_miss(const Cases *cases, const double *paths);
 size_t cases_target_count(const Cases *cases);

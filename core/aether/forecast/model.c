@@ -8,7 +8,7 @@ enum { FORCES_LAYOUT, FORCES_WEIGHTS, FORCES_POSTERIOR, CORRECTION, BLEND, REGRE
 // The correction's sizes and few numbers, as they are stored.
 typedef struct {
     double steps, lags, velocities_given, centres;
-    double regression_share, network_share, spread;
+    CorrectionWeights weights;
     KernelRidgeMetric metric;
     NetworkUnits network_units;
 } StoredCorrection;
@@ -26,6 +26,18 @@ bool physical_make_room(PhysicalModel *model, CaseShape shape, size_t centres) {
     model->blend = ARENA_NEW(arena, double, (size_t)shape.steps *BLEND_TERMS);
     model->regression = (KernelRidge){.numbers = ARENA_NEW(arena, float, kernel_ridge_size(&shape, centres))};
     model->shape = shape;
+    return !arena->failed;
+}
+
+bool physical_copy_correction(PhysicalModel *model, const PhysicalModel *from) {
+    Arena *arena = &model->base.arena;
+    const size_t numbers = kernel_ridge_size(&from->shape, from->regression.count);
+    model->shape = from->shape;
+    model->blend = arena_copy(arena, from->blend, (size_t)from->shape.steps * BLEND_TERMS, sizeof(double));
+    model->regression = from->regression;
+    model->regression.numbers = arena_copy(arena, from->regression.numbers, numbers, sizeof(float));
+    model->network.units = from->network.units;
+    model->weights = from->weights;
     return !arena->failed;
 }
 
@@ -49,8 +61,8 @@ static bool read_correction(PhysicalModel *model, const NamedArray *arrays, Erro
     if (valid)
         memcpy(&stored, arrays[CORRECTION].values, sizeof stored);
     valid = valid && stored.steps * BLEND_TERMS == (double)arrays[BLEND].count && stored.steps == floor(stored.steps) &&
-            stored.lags >= 0 && stored.lags <= MAX_LAGS && stored.centres >= 0 &&
-            stored.centres <= REGRESSION_MAX_CENTRES;
+            (stored.weights.network_share == 0 || model->base.settings.layers > 0) && stored.lags >= 0 &&
+            stored.lags <= MAX_LAGS && stored.centres >= 0 && stored.centres <= REGRESSION_MAX_CENTRES;
     if (!valid)
         return FAIL(error, ERROR_INVALID, "the model's correction is damaged");
     const CaseShape shape = {.dims = (int)model->base.scales.dims,
@@ -67,15 +79,13 @@ static bool read_correction(PhysicalModel *model, const NamedArray *arrays, Erro
                       .count = (size_t)stored.centres,
                       .numbers = arena_copy(arena, arrays[REGRESSION].values, arrays[REGRESSION].count, sizeof(float))};
     model->network.units = stored.network_units;
-    model->regression_share = stored.regression_share;
-    model->network_share = model->base.settings.layers > 0 ? stored.network_share : 0;
-    model->spread = stored.spread;
+    model->weights = stored.weights;
     return true;
 }
 
 static bool physical_open(Model *base, const NamedArrays *arrays, Error *error) {
     PhysicalModel *model = (PhysicalModel *)base;
-    model->spread = 1;
+    model->weights.spread = 1;
     if (base->settings.layers > 0)
         network_declare(&model->network, &base->settings, &base->scales, &base->parameters);
     if (!arrays)
@@ -102,9 +112,7 @@ static bool physical_export(const Model *base, Arena *arena, NamedArrays *arrays
                                      .lags = model->shape.lags,
                                      .velocities_given = model->shape.velocities_given,
                                      .centres = (double)model->regression.count,
-                                     .regression_share = model->regression_share,
-                                     .network_share = model->network_share,
-                                     .spread = model->spread,
+                                     .weights = model->weights,
                                      .metric = model->regression.metric,
                                      .network_units = model->network.units};
     ForcesArrays forces;
@@ -157,18 +165,20 @@ static bool correct(Workspace *workspace, const double *mean, int steps, double 
     const size_t objects = (size_t)observed_frame(workspace)->row_count;
     Arena *arena = &workspace->arena;
     const Cases cases = cases_create(*shape, objects, 1, arena);
-    const NetworkTape tape =
-        model->network_share != 0 ? network_tape(&model->network, shape, objects, false, arena) : (NetworkTape){0};
+    const NetworkTape tape = model->weights.network_share != 0
+                                 ? network_tape(&model->network, shape, objects, false, arena)
+                                 : (NetworkTape){0};
     if (arena->failed)
         return false;
     cases.first[1] = objects;
     cases_describe(&cases, 0, workspace->tracks, workspace->origin, workspace->observe, mean);
     blend_apply(model->blend, &cases);
     double *paths = memcpy(cases.truth, cases.blended, objects * path_size(shape) * sizeof *paths);
-    if (model->regression_share != 0)
-        kernel_ridge_apply(&model->regression, model->base.parameters.kernels, &cases, model->regression_share, paths);
-    if (model->network_share != 0)
-        network_apply(&model->network, &tape, &cases, &(int32_t){0}, 1, model->network_share, paths);
+    if (model->weights.regression_share != 0)
+        kernel_ridge_apply(&model->regression, model->base.parameters.kernels, &cases, model->weights.regression_share,
+                           paths);
+    if (model->weights.network_share != 0)
+        network_apply(&model->network, &tape, &cases, &(int32_t){0}, 1, model->weights.network_share, paths);
     for (int step = 0; step < steps; step++)
         for (size_t i = 0; i < objects; i++)
             for (int axis = 0; axis < shape->dims; axis++) {
@@ -216,7 +226,7 @@ static bool physical_forecast(Workspace *workspace, int steps, Random *random, d
     // Past its last step the correction stands still, but its last velocity is that with which it arrives there.
     for (size_t at = steps * size; corrected && steps == model->shape.steps && at < (steps + 1) * size; at++)
         changes[at] = 2 * changes[at - size] - (steps > 1 ? changes[at - 2 * size] : 0);
-    const double spread = corrected ? model->spread : 1;
+    const double spread = corrected ? model->weights.spread : 1;
     for (size_t at = 0; at < steps * size; at++) {
         positions[at] = mean.positions[at] + (random ? spread * (positions[at] - mean.positions[at]) : 0);
         velocities[at] = mean.velocities[at] + (random ? spread * (velocities[at] - mean.velocities[at]) : 0);

@@ -44,8 +44,7 @@ NetworkUnits network_measure_units(const Cases *cases) {
 NetworkTape network_tape(const Network *network, const CaseShape *shape, size_t objects, bool training, Arena *arena) {
     const size_t capacity = graph_batch_capacity(objects);
     const size_t edges = capacity * MIN((size_t)network->neighbours, MAX(objects, 1) - 1);
-    NetworkTape tape = {.arrays = graph_arrays_create(&network->graph, capacity, edges, training, arena),
-                        .capacity = capacity};
+    NetworkTape tape = {.arrays = graph_arrays_create(&network->graph, capacity, edges, training, arena)};
     tape.edges = edges_create(capacity, edges, arena);
     tape.positions = ARENA_NEW(arena, Quad, capacity);
     tape.subjects = ARENA_NEW(arena, size_t, capacity);

@@ -35,7 +35,7 @@ typedef struct {
     size_t *subjects; // of the nodes
     double *path;
     void *neighbour_scratch;
-    size_t capacity; // in objects
+
 } NetworkTape;
 
 // For frames of up to `objects` objects. The arena may be measuring.

@@ -11,6 +11,12 @@
 #include "core/aether/forecast/kernel_ridge.h"
 #include "core/aether/forecast/network.h"
 
+// What the validation part chooses as the network trains. Doubles alone, to be stored as such.
+typedef struct {
+    double regression_share, network_share; // a and b
+    double spread; // scales the forces' random futures about their mean, to the misses of the validation part
+} CorrectionWeights;
+
 typedef struct {
     Model base;
     uint64_t version; // goes up whenever the forces change
@@ -18,12 +24,14 @@ typedef struct {
     double *blend;
     KernelRidge regression;
     Network network; // when there are layers
-    double regression_share, network_share;
-    double spread; // scales the forces' random futures about their mean, to the misses of the validation part
+    CorrectionWeights weights;
 } PhysicalModel;
 
 // Makes room for a correction of this shape. False without memory.
 bool physical_make_room(PhysicalModel *model, CaseShape shape, size_t centres);
+
+// All but the network's parameters. False without memory.
+bool physical_copy_correction(PhysicalModel *model, const PhysicalModel *from);
 
 // A copy of the model's forces, or NULL.
 Forces *physical_copy_forces(const Model *model, const FormulaSource *formulas, Error *error);

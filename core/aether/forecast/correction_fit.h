@@ -1,0 +1,26 @@
+// Fits a model's blend and kernel regression, and weighs the learned parts against each other on the validation part.
+#pragma once
+
+#include "core/aether/forecast/physical.h"
+
+// Set the first three members, and free the arena at the end.
+typedef struct {
+    PhysicalModel *model;
+    const Tracks *tracks;
+    Horizon horizon;
+    Arena arena;
+    Cases training, validation;            // both blended
+    double *regressed, *networked, *mixed; // paths for the validation cases: the two learned parts, and the whole
+    bool in_full;                          // false when it ended with the pilot
+    double validation_miss;                // the mean distance, or NAN without validation cases
+} CorrectionFit;
+
+// Starts with a pilot on few cases. Unless `always_in_full`, it ends there if the forces leave only noise. The network
+// is left out. False without memory.
+bool correction_fit(CorrectionFit *fit, bool always_in_full, Team *team);
+
+// Chooses the shares again, once the network's paths are in `networked`.
+void correction_weigh_network(CorrectionFit *fit);
+
+// An upper estimate, and the most frames that the training cases then have.
+size_t correction_fit_memory(Horizon horizon, const ProblemSize *size, size_t *frames);
