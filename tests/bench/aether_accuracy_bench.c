@@ -17,6 +17,7 @@ typedef enum {
     STEP_MSE,
     FIELD_ERROR,
     ADE_RATIO,
+    ADE_OVER_LINEAR,
     CALLED_OK,
     LAW_FIELD,
     LAW_PAIR
@@ -49,19 +50,23 @@ static const Row ROWS[] = {
     {"electrostatic", "\"preset\": \"electrostatic\"",
      {{FIELD_ERROR, "field error", 4, 1.5}, {STEP_MSE, "MSE at step 10", 0.22, 0.10, 10}, {SECONDS, "time", 180, 60}}},
     {"electrostatic-hidden", "\"preset\": \"electrostatic\", \"data\": {\"classes\": false}",
-     {{STEP_MSE, "MSE at step 10", 0.40, 0.15, 10}, {FIELD_ERROR, "field error", NAN, NAN},
+     {{STEP_MSE, "MSE at step 10", 0.11, 0.05, 10}, {FIELD_ERROR, "field error", NAN, NAN},
       {SECONDS, "time", NAN, NAN}}},
     {"electrostatic-quick", "\"preset\": \"electrostatic-quick\"",
      {{FIELD_ERROR, "field error", NAN, NAN}, {SECONDS, "time", NAN, 10}}},
     {"gravitational", "\"preset\": \"gravitational\"",
      {{FIELD_ERROR, "field error", 5, 2}, {STEP_MSE, "MSE at step 5", 0.25, 0.05, 5}, {SECONDS, "time", 180, NAN}}},
-    {"ucy_zara02", PEDESTRIANS, {{ADE_RATIO, ADE_RATIO_NAME, 0.95, 0.85}, {SECONDS, "time", NAN, NAN}},
+    {"ucy_zara02", PEDESTRIANS, {{ADE_RATIO, ADE_RATIO_NAME, 0.88, 0.78}, {SECONDS, "time", 20, 5}},
      "ucy_zara02.txt"},
-    {"eth_pedestrians", PEDESTRIANS, {{ADE_RATIO, ADE_RATIO_NAME, 0.85, 0.7}, {SECONDS, "time", NAN, NAN}},
+    {"eth_pedestrians", PEDESTRIANS, {{ADE_RATIO, ADE_RATIO_NAME, 0.68, 0.55}, {SECONDS, "time", 20, 5}},
      "eth_pedestrians.txt"},
     {"juelich_bottleneck",
      "\"columns\": {\"time\": 2, \"object\": 1, \"position\": [3, 4]}, \"time_scale\": 0.04, \"every\": 5",
-     {{ADE_RATIO, ADE_RATIO_NAME, 0.6, 0.45}, {SECONDS, "time", NAN, NAN}}, "juelich_bottleneck.txt"},
+     {{ADE_RATIO, ADE_RATIO_NAME, 0.56, 0.45}, {SECONDS, "time", 20, 5}}, "juelich_bottleneck.txt"},
+    {"intersection_cars",
+     "\"columns\": {\"time\": \"frame_id\", \"object\": \"track_id\", \"position\": [\"x\", \"y\"]}, "
+     "\"time_scale\": 0.1, \"every\": 4",
+     {{ADE_OVER_LINEAR, "ADE over linear's", 0.85, 0.7}, {SECONDS, "time", 20, 5}}, "intersection_cars.csv"},
     {"trackmate_cells",
      "\"columns\": {\"time\": \"FRAME\", \"object\": \"TRACK_ID\", \"position\": [\"POSITION_X\", \"POSITION_Y\"]}",
      {{CALLED_OK, "called ok", 0, NAN}}, "trackmate_cells.csv"},
@@ -96,6 +101,8 @@ static double measure(const Trial *trial, const Figure *figure) {
         return 100 * number_at(job, "result.field_error");
     case ADE_RATIO:
         return number_at(job, "result.test.ade") / number_at(job, "result.baselines.constant_velocity.ade");
+    case ADE_OVER_LINEAR:
+        return number_at(job, "result.test.ade") / number_at(job, "result.baselines.linear.ade");
     case CALLED_OK:
         return json_equals_at(job.json, "result.verdict", "ok");
     case LAW_FIELD:
