@@ -54,6 +54,10 @@ static double least_gain(const Cases *validation) {
     return fmax(LEAST_GAIN, CHANCE_GAIN / sqrt(fmax(stretches, 1)));
 }
 
+static double spread_for(double miss, double scatter) {
+    return scatter > 0 ? CLAMP(miss / scatter, 1 / MOST_SPREAD, MOST_SPREAD) : 1;
+}
+
 static void choose_shares(CorrectionFit *fit, bool with_network) {
     PhysicalModel *model = fit->model;
     const double targets = (double)cases_target_count(&fit->validation);
@@ -69,8 +73,8 @@ static void choose_shares(CorrectionFit *fit, bool with_network) {
                 model->weights.network_share = (double)network / SHARE_STEPS;
             }
         }
-    if (fit->validation.scatter > 0)
-        model->weights.spread = CLAMP(least / fit->validation.scatter, 1 / MOST_SPREAD, MOST_SPREAD);
+    model->weights.spread = spread_for(least, fit->validation.scatter);
+    model->weights.drawn_spread = spread_for(least, fit->drawn_scatter);
     fit->validation_miss = targets > 0 ? least / targets : NAN;
 }
 
@@ -96,6 +100,10 @@ static bool fit_regression(CorrectionFit *fit, int choice, size_t centres) {
         return false;
     memset(fit->regressed, 0, validation_size(fit) * sizeof(double));
     kernel_ridge_apply(regression, kernels, &fit->validation, 1, fit->regressed);
+    Random random = random_seeded(0, 0);
+    memcpy(fit->mixed, fit->validation.truth, validation_size(fit) * sizeof(double));
+    kernel_ridge_draw(regression, kernels, &fit->validation, &random, 1, fit->mixed);
+    fit->drawn_scatter = cases_miss(&fit->validation, fit->mixed);
     choose_shares(fit, false);
     return true;
 }

@@ -11,6 +11,7 @@ typedef struct {
     Arena arena;
     Cases training, validation;            // both blended
     double *regressed, *networked, *mixed; // paths for the validation cases: the two learned parts, and the whole
+    double drawn_scatter;                  // as Cases.scatter, of the regression's draws
     bool in_full;                          // false when it ended with the pilot
     double validation_miss;                // the mean distance, or NAN without validation cases
 } CorrectionFit;

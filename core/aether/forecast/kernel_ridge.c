@@ -19,6 +19,7 @@ static const double LENGTH_SCALES[REGRESSION_CHOICES][FEATURE_GROUPS] = {
 #define SLOW_SHARE 0.1   // of the RMS speed
 #define CLASS_DISTANCE 1 // between neighbouring classes, in length scales
 
+enum { DRAW_SQUARINGS = 3 }; // draws go by the eighth power of the kernel, which is wide
 enum { FITS = 2, MAX_OUTPUTS = KNOTS * TRACKS_MAX_DIMS };
 
 static void raw_features(const KernelRidgeMetric *metric, const CaseShape *shape, const Subject *subject,
@@ -48,6 +49,14 @@ static void features_of(const KernelRidgeMetric *metric, const CaseShape *shape,
     *features = (float)(CLASS_DISTANCE * subject->class_index);
 }
 
+// Sets row [centres] to the kernel between a subject and each.
+static void kernel_row(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, size_t subject,
+                       float *row) {
+    float features[REGRESSION_FEATURES];
+    features_of(&regression->metric, &cases->shape, &cases->subjects[subject], features);
+    kernels->matern(regression->count, REGRESSION_FEATURES, features, regression->numbers, regression->count, row);
+}
+
 static float *coefficients_of(const KernelRidge *regression) {
     return regression->numbers + REGRESSION_FEATURES * regression->count;
 }
@@ -59,12 +68,52 @@ void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, c
     for (size_t i = 0; regression->count > 0 && i < cases->count; i++) {
         if (!cases->subjects[i].whole)
             continue;
-        float features[REGRESSION_FEATURES], row[REGRESSION_MAX_CENTRES], knots[MAX_OUTPUTS];
-        features_of(&regression->metric, shape, &cases->subjects[i], features);
-        kernels->matern(regression->count, REGRESSION_FEATURES, features, regression->numbers, regression->count, row);
+        float row[REGRESSION_MAX_CENTRES], knots[MAX_OUTPUTS];
+        kernel_row(regression, kernels, cases, i, row);
         for (int output = 0; output < outputs; output++)
             knots[output] =
                 kernels->dot(regression->count, row, coefficients_of(regression) + output * regression->count);
+        path_add_knots(shape, knots, shape->dims, factor * regression->metric.unit, paths + path_at(shape, i, 0));
+    }
+}
+
+// A centre's residual is its ridge times its coefficients. The ridge is 0 for one whose track ended early.
+static float *ridges_of(const KernelRidge *regression, const CaseShape *shape) {
+    return coefficients_of(regression) + (size_t)(knot_count(shape->steps) * shape->dims) * regression->count;
+}
+
+// With a chance in proportion to a power of the kernel. Returns `count` when none is near.
+static size_t draw_centre(const float *row, const float *ridges, size_t count, Random *random) {
+    double sums[REGRESSION_MAX_CENTRES], total = 0;
+    for (size_t i = 0; i < count && ridges[i] > 0; i++) {
+        double weight = row[i];
+        for (int squaring = 0; squaring < DRAW_SQUARINGS; squaring++)
+            weight *= weight;
+        total += weight;
+        sums[i] = total;
+    }
+    const double drawn = random_uniform(random, 0, total);
+    for (size_t i = 0; i < count && ridges[i] > 0; i++)
+        if (sums[i] > drawn)
+            return i;
+    return count;
+}
+
+void kernel_ridge_draw(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, Random *random,
+                       double factor, double *paths) {
+    const CaseShape *shape = &cases->shape;
+    const size_t count = regression->count;
+    const float *ridges = ridges_of(regression, shape);
+    for (size_t i = 0; i < cases->count; i++) {
+        if (!cases->subjects[i].whole)
+            continue;
+        float row[REGRESSION_MAX_CENTRES], knots[MAX_OUTPUTS];
+        kernel_row(regression, kernels, cases, i, row);
+        const size_t centre = draw_centre(row, ridges, count, random);
+        if (centre == count)
+            continue;
+        for (int output = 0; output < knot_count(shape->steps) * shape->dims; output++)
+            knots[output] = ridges[centre] * coefficients_of(regression)[output * count + centre];
         path_add_knots(shape, knots, shape->dims, factor * regression->metric.unit, paths + path_at(shape, i, 0));
     }
 }
@@ -224,6 +273,9 @@ bool kernel_ridge_fit(KernelRidge *regression, const Kernels *kernels, const Cas
         if (!solve(&fit, kernels))
             *regression = (KernelRidge){.numbers = regression->numbers};
     }
+    for (size_t i = 0; i < regression->count; i++)
+        ridges_of(regression, &training->shape)[i] =
+            i < fit.counts[knot_count(training->shape.steps) - 1] ? fit.ridges[i] : 0;
     arena_free(&arena);
     return allocated;
 }

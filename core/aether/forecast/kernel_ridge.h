@@ -19,16 +19,21 @@ typedef struct {
 typedef struct {
     KernelRidgeMetric metric;
     size_t count;   // of centres; 0 for no regression
-    float *numbers; // their features [REGRESSION_FEATURES][count], then their coefficients [knots][dims][count]
+    float *numbers; // their features [REGRESSION_FEATURES][count], coefficients [knots][dims][count] and ridges [count]
 } KernelRidge;
 
 static inline size_t kernel_ridge_size(const CaseShape *shape, size_t centres) {
-    return centres * (REGRESSION_FEATURES + (size_t)(knot_count(shape->steps) * shape->dims));
+    return centres * (REGRESSION_FEATURES + 1 + (size_t)(knot_count(shape->steps) * shape->dims));
 }
 
 // Adds `factor` times its paths to those of the whole subjects.
 void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, double factor,
                         double *paths);
+
+// Adds `factor` times a random deviation to the path of each whole subject: what the regression missed for a centre
+// that is like it. So a car before a fork may take either road, and one that is parked stays.
+void kernel_ridge_draw(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, Random *random,
+                       double factor, double *paths);
 
 // Length scales to choose from.
 enum { REGRESSION_CHOICES = 3 };

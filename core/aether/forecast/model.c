@@ -157,81 +157,136 @@ static bool is_corrected(const PhysicalModel *model, const Tracks *tracks) {
            (tracks->velocities_given || !model->shape.velocities_given);
 }
 
-// Sets `changes` [steps][objects][dims] to what the correction adds to the forces' forecast `mean`, which has at least
-// the corrected steps.
-static bool correct(Workspace *workspace, const double *mean, int steps, double *changes) {
-    const PhysicalModel *model = (const PhysicalModel *)workspace->model;
-    const CaseShape *shape = &model->shape;
-    const size_t objects = (size_t)observed_frame(workspace)->row_count;
-    Arena *arena = &workspace->arena;
-    const Cases cases = cases_create(*shape, objects, 1, arena);
-    const NetworkTape tape = model->weights.network_share != 0
-                                 ? network_tape(&model->network, shape, objects, false, arena)
-                                 : (NetworkTape){0};
-    if (arena->failed)
-        return false;
-    cases.first[1] = objects;
-    cases_describe(&cases, 0, workspace->tracks, workspace->origin, workspace->observe, mean);
-    blend_apply(model->blend, &cases);
-    double *paths = memcpy(cases.truth, cases.blended, objects * path_size(shape) * sizeof *paths);
-    if (model->weights.regression_share != 0)
-        kernel_ridge_apply(&model->regression, model->base.parameters.kernels, &cases, model->weights.regression_share,
-                           paths);
-    if (model->weights.network_share != 0)
-        network_apply(&model->network, &tape, &cases, &(int32_t){0}, 1, model->weights.network_share, paths);
-    for (int step = 0; step < steps; step++)
-        for (size_t i = 0; i < objects; i++)
-            for (int axis = 0; axis < shape->dims; axis++) {
-                const size_t at = path_at(shape, i, MIN(step, shape->steps - 1)) + axis;
-                *changes++ = paths[at] - cases.forces[at];
-            }
-    return true;
-}
-
-// Positions and velocities [steps][size].
+// Positions and velocities [steps][objects][dims].
 typedef struct {
     double *positions, *velocities;
 } Future;
 
-// Moves the positions by `changes`, and the velocities as that implies. `size` numbers make a step.
-static void add_changes(const Workspace *workspace, const double *changes, int steps, size_t size,
-                        const Future *future) {
-    const Tracks *tracks = workspace->tracks;
-    const double *start = tracks->positions + (size_t)observed_frame(workspace)->first_row * tracks->dims;
-    for (size_t at = 0, end = (size_t)steps * size; at < end; at++) {
-        future->positions[at] += changes[at];
-        if (tracks->velocities_given)
-            future->velocities[at] += (changes[at + size] - (at < size ? 0 : changes[at - size])) / (2 * tracks->dt);
-        else
-            future->velocities[at] =
-                (future->positions[at] - (at < size ? start[at] : future->positions[at - size])) / tracks->dt;
+// One forecast in the making. `size` numbers make a step.
+typedef struct {
+    const PhysicalModel *model;
+    Workspace *workspace;
+    int steps;
+    size_t size;
+    Random *random;  // or NULL
+    Future mean;     // the forces', for at least the corrected steps
+    Future result;   // the forces' mean or random future, until it is corrected
+    double *changes; // [steps + 1][size] to add to its positions
+} Forecast;
+
+// Sets the paths of the cases to the corrected forecast, or to a random future if the regression draws those.
+static bool find_paths(const Forecast *forecast, const Cases *cases, double *paths) {
+    const PhysicalModel *model = forecast->model;
+    const CorrectionWeights *weights = &model->weights;
+    const Kernels *kernels = model->base.parameters.kernels;
+    blend_apply(model->blend, cases);
+    memcpy(paths, cases->blended, cases->count * path_size(&cases->shape) * sizeof *paths);
+    if (weights->regression_share != 0)
+        kernel_ridge_apply(&model->regression, kernels, cases, weights->regression_share, paths);
+    if (forecast->random && model->regression.count > 0)
+        kernel_ridge_draw(&model->regression, kernels, cases, forecast->random, weights->drawn_spread, paths);
+    if (weights->network_share == 0)
+        return true;
+    Arena *arena = &forecast->workspace->arena;
+    const NetworkTape tape = network_tape(&model->network, &cases->shape, cases->count, false, arena);
+    if (!arena->failed)
+        network_apply(&model->network, &tape, cases, &(int32_t){0}, 1, weights->network_share, paths);
+    return !arena->failed;
+}
+
+// Sets one object's changes. A path that the regression drew takes the place of the forces' own straying.
+static void find_changes(const Forecast *forecast, const Cases *cases, const double *paths, size_t object) {
+    const CaseShape *shape = &cases->shape;
+    const bool drawn = forecast->random && forecast->model->regression.count > 0 && cases->subjects[object].whole;
+    const int last = MIN(forecast->steps, shape->steps) - 1;
+    for (int axis = 0; axis < shape->dims; axis++) {
+        const size_t first = object * shape->dims + axis;
+        double change = 0, before = 0;
+        for (int step = 0; step < forecast->steps; step++) {
+            const size_t at = first + MIN(step, last) * forecast->size,
+                         in_path = path_at(shape, object, MIN(step, last)) + axis;
+            before = change;
+            change = paths[in_path] - cases->forces[in_path];
+            if (drawn)
+                change -= forecast->result.positions[at] - forecast->mean.positions[at];
+            forecast->changes[first + step * forecast->size] = change;
+        }
+        forecast->changes[first + forecast->steps * forecast->size] = 2 * change - before;
     }
+}
+
+static bool correct(const Forecast *forecast) {
+    Workspace *workspace = forecast->workspace;
+    const CaseShape *shape = &forecast->model->shape;
+    const size_t objects = (size_t)observed_frame(workspace)->row_count;
+    const Cases cases = cases_create(*shape, objects, 1, &workspace->arena);
+    if (workspace->arena.failed)
+        return false;
+    cases.first[1] = objects;
+    cases_describe(&cases, 0, workspace->tracks, workspace->origin, workspace->observe, forecast->mean.positions);
+    double *paths = cases.truth; // which a forecast lacks
+    if (!find_paths(forecast, &cases, paths))
+        return false;
+    for (size_t object = 0; object < objects; object++)
+        find_changes(forecast, &cases, paths, object);
+    return true;
+}
+
+// Moves the positions by the changes, and the velocities as that implies.
+static void add_changes(const Forecast *forecast) {
+    const Tracks *tracks = forecast->workspace->tracks;
+    const double *start = tracks->positions + (size_t)observed_frame(forecast->workspace)->first_row * tracks->dims;
+    const double *changes = forecast->changes;
+    double *positions = forecast->result.positions, *velocities = forecast->result.velocities;
+    for (size_t at = 0, size = forecast->size; at < forecast->steps * size; at++) {
+        positions[at] += changes[at];
+        if (tracks->velocities_given)
+            velocities[at] += (changes[at + size] - (at < size ? 0 : changes[at - size])) / (2 * tracks->dt);
+        else
+            velocities[at] = (positions[at] - (at < size ? start[at] : positions[at - size])) / tracks->dt;
+    }
+}
+
+static bool run_forces(const Forecast *forecast, ForceScene *scene, int mean_steps, double spread) {
+    const Future *mean = &forecast->mean, *result = &forecast->result;
+    if (!force_scene_forecast(scene, mean_steps, NULL, mean->positions, mean->velocities))
+        return false;
+    const size_t count = forecast->steps * forecast->size;
+    if (!forecast->random) {
+        memcpy(result->positions, mean->positions, count * sizeof(double));
+        memcpy(result->velocities, mean->velocities, count * sizeof(double));
+        return true;
+    }
+    if (!force_scene_forecast(scene, forecast->steps, forecast->random, result->positions, result->velocities))
+        return false;
+    for (size_t at = 0; at < count; at++) {
+        result->positions[at] = mean->positions[at] + spread * (result->positions[at] - mean->positions[at]);
+        result->velocities[at] = mean->velocities[at] + spread * (result->velocities[at] - mean->velocities[at]);
+    }
+    return true;
 }
 
 static bool physical_forecast(Workspace *workspace, int steps, Random *random, double *positions, double *velocities) {
     const PhysicalModel *model = (const PhysicalModel *)workspace->model;
     const bool corrected = is_corrected(model, workspace->tracks);
     const size_t size = (size_t)observed_frame(workspace)->row_count * (size_t)workspace->tracks->dims;
-    const int longest = corrected ? MAX(steps, model->shape.steps) : steps;
+    const int mean_steps = corrected ? MAX(steps, model->shape.steps) : steps;
     ForceScene *scene = scene_of(workspace);
     Arena *arena = &workspace->arena;
     arena_free(arena);
-    const Future mean = {.positions = ARENA_NEW(arena, double, longest *size),
-                         .velocities = ARENA_NEW(arena, double, longest *size)};
-    double *changes = ARENA_NEW(arena, double, (steps + 1) * size);
-    if (!scene || arena->failed || !force_scene_forecast(scene, longest, NULL, mean.positions, mean.velocities) ||
-        (corrected && !correct(workspace, mean.positions, steps + 1, changes)) ||
-        (random && !force_scene_forecast(scene, steps, random, positions, velocities)))
+    const Forecast forecast = {
+        .model = model,
+        .workspace = workspace,
+        .steps = steps,
+        .size = size,
+        .random = random,
+        .mean = {ARENA_NEW(arena, double, mean_steps *size), ARENA_NEW(arena, double, mean_steps *size)},
+        .result = {positions, velocities},
+        .changes = ARENA_NEW(arena, double, (steps + 1) * size)};
+    if (!scene || arena->failed || !run_forces(&forecast, scene, mean_steps, corrected ? model->weights.spread : 1) ||
+        (corrected && !correct(&forecast)))
         return false;
-    // Past its last step the correction stands still, but its last velocity is that with which it arrives there.
-    for (size_t at = steps * size; corrected && steps == model->shape.steps && at < (steps + 1) * size; at++)
-        changes[at] = 2 * changes[at - size] - (steps > 1 ? changes[at - 2 * size] : 0);
-    const double spread = corrected ? model->weights.spread : 1;
-    for (size_t at = 0; at < steps * size; at++) {
-        positions[at] = mean.positions[at] + (random ? spread * (positions[at] - mean.positions[at]) : 0);
-        velocities[at] = mean.velocities[at] + (random ? spread * (velocities[at] - mean.velocities[at]) : 0);
-    }
-    add_changes(workspace, changes, steps, size, &(Future){positions, velocities});
+    add_changes(&forecast);
     return true;
 }
 

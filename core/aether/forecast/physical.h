@@ -14,7 +14,8 @@
 // What the validation part chooses as the network trains. Doubles alone, to be stored as such.
 typedef struct {
     double regression_share, network_share; // a and b
-    double spread; // scales the forces' random futures about their mean, to the misses of the validation part
+    // What makes random futures stray as far as the validation part did: the forces', and the regression's draws.
+    double spread, drawn_spread;
 } CorrectionWeights;
 
 typedef struct {
