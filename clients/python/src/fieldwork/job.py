@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, read_tensors, to_arrays
@@ -11,6 +12,10 @@ from .resource import Resource
 from .waiting import Progress, wait_until_ended
 
 ENDED_STATES = ("succeeded", "failed", "cancelled")
+
+
+def _without_underscores(options: dict[str, Any]) -> dict[str, Any]:
+    return {name.rstrip("_"): value for name, value in options.items()}
 
 
 class Job(Resource):
@@ -70,9 +75,9 @@ class Job(Resource):
         """``{"loss": {"step": array, "value": array}, ...}``: every point, unless ``max_points`` thins them."""
         return dict(self._arrays("metrics", names=names, max_points=max_points)["series"])
 
-    def predictions(self, step: int | None = None) -> dict[str, Any]:
+    def predictions(self, step: int | None = None, **options: Any) -> dict[str, Any]:
         """The stored predictions, or those of the snapshot at ``step``."""
-        return self._arrays("predictions", step=step)
+        return self._arrays("predictions", step=step, **options)
 
     def snapshots(self) -> list[int]:
         """The steps at which snapshots were taken."""
@@ -83,23 +88,34 @@ class Job(Resource):
         return self._ask("predict", inputs)
 
     def field(self, positions: ArrayLike | None = None, **options: Any) -> dict[str, Any]:
-        """An Aether job's field at ``positions``, or on a grid over the data. Write ``class`` as ``class_``."""
-        options = {name.rstrip("_"): value for name, value in options.items()}
+        """An Aether job's field and its ``stderr`` at ``positions``, or on a grid over the data with the ``potential``.
+
+        Write ``class`` as ``class_``. In 1-D, points may be plain numbers.
+        """
+        options = _without_underscores(options)
         if positions is None:
             return self._arrays("field", **options)
-        return self._ask("field", {"positions": positions, **options})
+        points = {"positions": positions, **options}
+        for name in ("positions", "velocities"):
+            if np.ndim(points.get(name)) == 1:
+                points[name] = np.reshape(points[name], (-1, 1))
+        return self._ask("field", points)
 
-    def interaction(self) -> dict[str, Any]:
+    def interaction(self, step: int | None = None) -> dict[str, Any]:
         """An Aether job's pair law against distance."""
-        return self._arrays("interaction")
+        return self._arrays("interaction", step=step)
+
+    def objects(self, scene: Any = None) -> list[dict[str, Any]]:
+        """The ``scene``, ``object``, ``response`` and ``strength`` of each object of an Aether job, or of one scene."""
+        return list(self._transport.items(f"{self._path}/objects", None, scene=scene))
 
     def checkpoint(self, which: int | str = "best") -> dict[str, Array]:
         """The weights by name: ``"best"``, ``"latest"``, or a step."""
         return read_tensors(self.download(f"checkpoints/{which}"))
 
-    def plot(self, step: int | None = None) -> str:
-        """The job's main picture, as SVG."""
-        return self.download("plot.svg", step=step).decode()
+    def plot(self, step: int | None = None, **options: Any) -> str:
+        """The job's main picture as SVG, or the one that the options choose, such as ``map="potential"``."""
+        return self.download("plot.svg", step=step, **_without_underscores(options)).decode()
 
     def download(self, part: str, **parameters: Any) -> bytes:
         """Any part as the server sends it, such as ``download("predictions", format="csv")``."""
