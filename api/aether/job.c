@@ -151,9 +151,9 @@ bool aether_step(void *untyped, Team *team, StepReport *report, Error *error) {
     report->done = step.done;
     report->scored = !isnan(step.validation_loss);
     report->score = step.validation_loss;
-    if (!isnan(step.force_loss))
-        step_report_metric(report, "force_loss", step.force_loss);
-    if ((report->logging || step.done) && !isnan(step.loss)) {
+    if (!isnan(step.force_loss)) {
+        step_report_metric(report, "loss", step.force_loss);
+    } else if ((report->logging || step.done) && !isnan(step.loss)) {
         step_report_metric(report, "loss", step.loss);
         step_report_metric(report, "learning_rate", step.learning_rate);
     }

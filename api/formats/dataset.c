@@ -14,6 +14,8 @@ static const Option COLUMN_DETAILS = {
         {"missing", OPTION_INTEGER, "Rows without a value.", .required = true},
         {"min", OPTION_NUMBER, "The smallest number; 0 for dates and times."},
         {"max", OPTION_NUMBER, "The largest number; for dates and times, the seconds from first to last."},
+        {"origin", OPTION_STRING,
+         "For dates: the earliest, which those seconds count from. Without a zone, as written."},
         {"problem", OPTION_STRING, "The first line that stops a job from using it as numbers or times, and why."},
         {"label_problem", OPTION_STRING, "The same, for using it as objects, classes or scenes."},
         {"unit", OPTION_STRING, "As its title or a row of units gives it; \"s\" for dates and times."},

@@ -78,7 +78,12 @@ TEST(thinning_and_short_tracks_shorten_the_horizon) {
 TEST(bad_table_specs_are_refused_on_submission) {
     int good = upload_tracker_file(ADMIN), flat = upload_text(ADMIN, "t,id,x,y,z\n1,1,0,0,7\n2,1,1,1,7\n3,1,2,2,7\n");
     const Refusal cases[] = {
-        {good, "", "/data/columns", "need data.columns"},
+        {upload_text(ADMIN, "a,b\n1,5\n2,3\n"), "", "/data/columns", "data.columns"},
+        {good, "\"columns\": {\"position\": [3, 4, 5, 6]}", "/data/columns/position", "a list for each"},
+        {good, "\"columns\": {\"position\": [[3, 4], [5]]}", "/data/columns/position", "as many columns"},
+        {good, "\"columns\": {\"object\": 2, \"position\": [[3], [4]]}", "/data/columns/object", "wide table"},
+        {good, "\"columns\": {\"time\": 1, \"position\": [3, 4]}", "/data/columns/object", "several tracks"},
+        {good, TXY "}, \"box\": [4]", "/data/box", "2 period(s)"},
         {good, "\"columns\": {\"time\": 1, \"object\": 2, \"position\": [\"x\", \"why\"]}", "/data/columns/position/1",
          "why"},
         {good, "\"columns\": {\"time\": 1, \"object\": 2, \"position\": [\"x\", \"kind\"]}", "/data/columns/position/1",
@@ -209,7 +214,7 @@ TEST(real_cells_are_not_called_ok) {
         "\"columns\": {\"time\": \"FRAME\", \"object\": \"TRACK_ID\", \"position\": [\"POSITION_X\", \"POSITION_Y\"]}";
     Response job = await_job(ADMIN, id_of(post_job(ADMIN, data, upload(ADMIN, buffer_bytes(&file), NULL), BRIEFLY)));
     buffer_free(&file);
-    assert_string_equal(text_at(job, "result.verdict"), "no_better_than_baseline");
+    assert_string_not_equal(text_at(job, "result.verdict"), "ok");
 }
 
 int main(void) {

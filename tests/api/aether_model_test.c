@@ -65,9 +65,23 @@ TEST(every_preset_runs) {
                                presets[i]);
         assert_string_equal(text_at(job, "result.data.split_by"), "scene");
         Response metrics = http_get(ADMIN, "/jobs/%d/metrics", id_of(job));
-        const char *const series[] = {"loss", "validation_loss", "learning_rate", "field_error"};
+        const char *const series[] = {"loss", "validation_loss", "field_error"};
         for (size_t j = 0; j < COUNT_OF(series); j++)
             assert_non_null(json_at(json_at(metrics.json, "series"), series[j]));
+    }
+}
+
+TEST(the_fluid_the_planets_and_the_junction_run) {
+    const char *const presets[] = {"fluid", "planets", "junction"};
+    for (size_t i = 0; i < COUNT_OF(presets); i++) {
+        Response job =
+            run_job(ADMIN,
+                    "{\"preset\": \"%s\", \"data\": {\"simulate\": {\"objects\": 3}, \"split\": [150, 20, 40]},"
+                    "\"model\": {\"layers\": 0}}",
+                    presets[i]);
+        assert_true(number_at(job, "result.test.ade") < number_at(job, "result.baselines.still.ade"));
+        assert_true(number_at(job, "result.data.rows_unused") > 0);
+        assert_int_equal(json_array_size(json_at(job.json, "result.data.box")), i == 0 ? 2 : 0);
     }
 }
 
@@ -119,13 +133,13 @@ static void write_history(Buffer *out, const json_t *history) {
 
 TEST(a_dynamic_field_is_read_from_a_scene_or_a_history) {
     LawTracks law = law_simulate(&(LawRun){LAW_TRAP, 3, 20, 3, 6});
-    int id = id_of(run_job(
-        ADMIN,
-        "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " LAW_COLUMNS_WITH(
-            "[4, 5, 6]") "},"
-                         "\"model\": {\"field\": \"dynamic\", \"hidden\": 8}, \"train\": {\"steps\": 10, \"batch\": 8},"
-                         "\"evaluate\": {\"observe\": 4, \"predict\": 2}}",
-        upload_law(ADMIN, &law)));
+    int id = id_of(run_job(ADMIN,
+                           "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " LAW_COLUMNS_WITH(
+                               "[4, 5, 6]") "},"
+                                            "\"model\": {\"architecture\": \"paper\", \"field\": \"dynamic\", "
+                                            "\"hidden\": 8}, \"train\": {\"steps\": 10, \"batch\": 8},"
+                                            "\"evaluate\": {\"observe\": 4, \"predict\": 2}}",
+                           upload_law(ADMIN, &law)));
     arena_free(&law.arena);
     Response window = http_get(ADMIN, "/jobs/%d/predictions?window=1", id);
     double forecast = item_at(json_at(window.json, "z"), 1);
@@ -136,8 +150,10 @@ TEST(a_dynamic_field_is_read_from_a_scene_or_a_history) {
 
     double fields[2];
     for (int scene = 0; scene < 2; scene++) {
-        buffer_printf(&body, "{\"positions\": [[0.1, 0.2, 0.3]], \"scene\": %d}", scene);
-        fields[scene] = cell_at(json_at(http_post(ADMIN, body.data, "/jobs/%d/field", id).json, "field"), 0, 0);
+        buffer_printf(&body, "{\"positions\": [[0.1, 0.2, 0.3]], \"scene\": %d}", 17 * scene);
+        Response reply = http_post(ADMIN, body.data, "/jobs/%d/field", id);
+        fields[scene] = cell_at(json_at(reply.json, "field"), 0, 0);
+        assert_near(number_at(reply, "scene"), 17 * scene, 0);
         buffer_truncate(&body, 0);
     }
     assert_true(fields[0] != fields[1]);
@@ -145,10 +161,10 @@ TEST(a_dynamic_field_is_read_from_a_scene_or_a_history) {
     assert_near(cell_at(json_at(http_post(ADMIN, body.data, "/jobs/%d/field", id).json, "field"), 0, 0), fields[1],
                 1e-6);
     Response slice = http_get(ADMIN, "/jobs/%d/field?axis=x&slice=0.25&resolution=3&scene=3&velocity=1,0,2", id);
-    assert_int_equal(size_at(slice, "scenes"), 4);
+    assert_int_equal(size_at(slice, "scenes"), 20);
     assert_near(cell_at(json_at(slice.json, "positions"), 8, 0), 0.25, 0);
     assert_near(item_at(json_at(slice.json, "velocity"), 2), 2, 0);
-    assert_problem(http_get(ADMIN, "/jobs/%d/field?scene=4", id), 422, "/scene", "from 0 to 3");
+    assert_problem(http_get(ADMIN, "/jobs/%d/field?scene=20", id), 422, "/scene", "from 0 to 19");
     buffer_free(&history);
     buffer_free(&body);
 }
@@ -212,6 +228,7 @@ int main(void) {
         cmocka_unit_test(a_scene_with_too_many_pairs_is_refused),
         cmocka_unit_test(every_model_trains_and_answers_in_two_and_three_dimensions),
         cmocka_unit_test(every_preset_runs),
+        cmocka_unit_test(the_fluid_the_planets_and_the_junction_run),
         cmocka_unit_test(a_paper_checkpoint_has_the_authors_tensors_and_no_others),
         cmocka_unit_test(a_dynamic_field_is_read_from_a_scene_or_a_history),
         cmocka_unit_test(hidden_classes_are_not_asked_for),

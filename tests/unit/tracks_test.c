@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/aether/tracks/neighbours.h"
+#include "core/aether/tracks/periods.h"
 #include "core/aether/tracks/split.h"
 #include "core/aether/tracks/tracks_build.h"
 #include "core/base/random.h"
@@ -193,6 +194,66 @@ TEST(a_window_has_its_targets_in_one_part) {
     tracks_free(&tracks);
 }
 
+TEST(stretches_are_held_out_throughout_a_scene_but_not_at_its_ends) {
+    bool by_scene;
+    const double sizes[] = {0.7, 0.1, 0.2};
+    Tracks tracks = split_law(2, 400, sizes, &by_scene);
+    tracks_split_in_stretches(&tracks, sizes, 10);
+    size_t held_out[4] = {0};
+    for (size_t frame = 0; frame < 400; frame++) {
+        held_out[frame / 100] += tracks.frames[frame].part == PART_TEST;
+        assert_true(tracks.frames[frame].part == PART_TRAIN || tracks.frames[400 + frame].part == PART_TRAIN);
+    }
+    for (size_t quarter = 0; quarter < 4; quarter++)
+        assert_in_range(held_out[quarter], 10, 30);
+    assert_true(tracks.frames[0].part == PART_TRAIN && tracks.frames[399].part == PART_TRAIN);
+    assert_int_equal(longest_forecast(&tracks, PART_TEST, 8, 100), 10);
+    tracks_free(&tracks);
+}
+
+typedef enum { WRAPPED_SMOOTH, WRAPPED_WALK, WALLED_WALK, MISLINKED_WALK } Motion;
+
+static double period_of(Motion motion, double width) {
+    enum { OBJECTS = 10 };
+    Random random = random_seeded(5, motion);
+    for (int object = 0; object < OBJECTS; object++) {
+        double x = width * object / OBJECTS;
+        for (int frame = 0; frame < MAX_ROWS / OBJECTS; frame++) {
+            x += motion == WRAPPED_SMOOTH ? 0.2 * sin(0.03 * frame + object) : 0.15 * random_normal(&random);
+            x = motion <= WRAPPED_WALK ? x - width * floor(x / width) : width - fabs(width - fabs(x));
+            bool wild = motion == MISLINKED_WALK && rows.count % 100 == 0;
+            add(frame, object, wild ? random_uniform(&random, 0, width) : x);
+        }
+    }
+    Tracks tracks;
+    double box[TRACKS_MAX_DIMS];
+    assert_true(build(&tracks, (Thinning){0}) && periods_find(&tracks, box));
+    assert_near(box[1], 0, 0);
+    tracks_free(&tracks);
+    return box[0];
+}
+
+TEST(a_period_is_found_from_wraps_and_from_nothing_else) {
+    assert_near(period_of(WRAPPED_SMOOTH, 5.1287), 5.1287, 1e-5);
+    assert_near(period_of(WRAPPED_WALK, 5.1287), 5.1287, 0.01);
+    assert_near(period_of(WRAPPED_WALK, 6), 6, 0);
+    assert_near(period_of(WALLED_WALK, 6), 0, 0);
+    assert_near(period_of(MISLINKED_WALK, 6), 0, 0);
+}
+
+TEST(scenes_share_a_clock_unless_no_time_is_common_to_them) {
+    for (int late = 0; late < 2; late++) {
+        const double times[] = {10, 11, 12, 11 + 5 * late, 12 + 5 * late}, positions[5] = {0};
+        TrackRows source = {5, 1, times, 0.5, (const int32_t[5]){0}, (const int32_t[]){0, 0, 0, 1, 1}, {positions}};
+        Tracks tracks;
+        Error error = {0};
+        assert_succeeds(tracks_from_rows(&tracks, &source, &(Thinning){0}, &(RepeatedRows){0}, &error), error);
+        tracks_choose_clocks(&tracks, false);
+        assert_near(tracks_seconds(&tracks, 4), late ? 0.5 : 6, 0);
+        tracks_free(&tracks);
+    }
+}
+
 static float square_apart(const float *points, size_t i, size_t j, int dims) {
     float square = 0;
     for (int axis = 0; axis < dims; axis++)
@@ -243,6 +304,9 @@ int main(void) {
         cmocka_unit_test(splits_go_by_scene_or_else_by_time),
         cmocka_unit_test(fractions_are_of_the_clock_unless_a_pause_would_empty_a_part),
         cmocka_unit_test(a_window_has_its_targets_in_one_part),
+        cmocka_unit_test(stretches_are_held_out_throughout_a_scene_but_not_at_its_ends),
+        cmocka_unit_test(a_period_is_found_from_wraps_and_from_nothing_else),
+        cmocka_unit_test(scenes_share_a_clock_unless_no_time_is_common_to_them),
         cmocka_unit_test(neighbours_match_a_full_search_even_among_coincident_points),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #include "api/spec/json.h"
 #include "core/base/numbers.h"
@@ -203,6 +204,17 @@ static bool set_unless_null(json_t *object, const char *key, json_t *value) {
     return json_is_null(value) || json_object_set_new(object, key, value) == 0;
 }
 
+// Null for anything but dates.
+static json_t *earliest_date(const ColumnProfile *profile) {
+    time_t seconds = (time_t)profile->earliest.number;
+    struct tm date;
+    char text[64];
+    if (profile_type(profile) != HOLDS_TIMES || !form_is_date(profile->earliest.form) || !gmtime_r(&seconds, &date) ||
+        !strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &date))
+        return json_null();
+    return json_sprintf(profile->earliest.nanoseconds ? "%s.%09dZ" : "%sZ", text, profile->earliest.nanoseconds);
+}
+
 json_t *profile_details(const ColumnProfile *profile, const char *name, size_t rows) {
     static const char *const TYPE_NAMES[] = {"empty", "number", "time", "text"};
     ColumnType type = profile_type(profile);
@@ -214,6 +226,7 @@ json_t *profile_details(const ColumnProfile *profile, const char *name, size_t r
     json_t *details = json_pack("{s:s,s:I}", "type", TYPE_NAMES[type], "missing", (json_int_t)(rows - present));
     if (details && set_unless_null(details, "min", json_finite(min)) &&
         set_unless_null(details, "max", json_finite(max)) &&
+        set_unless_null(details, "origin", earliest_date(profile)) &&
         set_unless_null(details, "problem", value_problem(profile, name)) &&
         set_unless_null(details, "label_problem", label_problem(profile)))
         return details;

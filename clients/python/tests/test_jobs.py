@@ -62,7 +62,10 @@ def test_tracks_as_arrays_give_a_field(client):
     job = client.submit(spec, {"positions": np.sin(phase), "dt": 0.2}).wait()
     assert job.field(np.zeros((4, 2)))["field"].shape == (4, 2)
     assert job.field(resolution=5)["field"].shape == (25, 2)
-    assert job.predict(positions=np.sin(phase[0]), steps=2)["positions"].shape == (2, 3, 2)
+    assert job.predict(positions=np.sin(phase[0]), steps=2, samples=4)["samples"].shape == (4, 2, 3, 2)
+    assert job.field(resolution=5, view=(-0.5, 0.5, -0.5, 0.5))["potential"].shape == (25,)
+    assert len(job.objects()) == 90 and [item["object"] for item in job.objects(scene=7)] == [0, 1, 2]
+    assert "Standard error" in job.plot(map="error")
 
 
 def test_refusals_carry_the_servers_message(client):
