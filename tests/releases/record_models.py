@@ -55,7 +55,10 @@ def questions(job):
     scene = {"positions": (start + times * speed + times**2 * turn).round(3).tolist()}
     if data["classes"] and job.spec["data"]["classes"]:
         scene["classes"] = (data["classes"] * 4)[:4]
-    asked = [["predict", scene | {"steps": 14}, ["positions", "velocities"]], ["predictions?window=1", None, ["x", "y"]]]
+    asked = [
+        ["predict", scene | {"steps": 14}, ["positions", "velocities"]],
+        ["predictions?window=1", None, ["x", "y"]],
+    ]
     if model["field"] != "none":
         points = {"positions": start.round(3).tolist(), "velocities": speed.round(3).tolist()}
         asked.append(["field", points, ["field"]])

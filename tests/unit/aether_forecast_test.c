@@ -157,7 +157,7 @@ static double relative_spread(AetherRun *run, size_t scenes) {
     Random random = random_seeded(3, 0);
     double drawn_sum = 0, true_sum = 0;
     for (size_t scene = tracks->scene_count - scenes; scene < tracks->scene_count; scene++) {
-        const size_t origin = (size_t)(tracks->scenes[scene].first_frame + run->settings.horizon.observe);
+        const size_t origin = (size_t)tracks->scenes[scene].first_frame + (size_t)run->settings.horizon.observe;
         const size_t size = 2 * (size_t)tracks->frames[origin].row_count, last = (steps - 1) * size;
         const double *mean = aether_run_forecast(run, tracks, origin);
         const double *truth = tracks->positions + 2 * tracks->frames[origin + steps].first_row;

@@ -85,15 +85,16 @@ static float *ridges_of(const KernelRidge *regression, const CaseShape *shape) {
 // With a chance in proportion to a power of the kernel. Returns `count` when none is near.
 static size_t draw_centre(const float *row, const float *ridges, size_t count, Random *random) {
     double sums[REGRESSION_MAX_CENTRES], total = 0;
-    for (size_t i = 0; i < count && ridges[i] > 0; i++) {
-        double weight = row[i];
+    size_t whole = 0;
+    for (; whole < count && ridges[whole] > 0; whole++) {
+        double weight = row[whole];
         for (int squaring = 0; squaring < DRAW_SQUARINGS; squaring++)
             weight *= weight;
         total += weight;
-        sums[i] = total;
+        sums[whole] = total;
     }
     const double drawn = random_uniform(random, 0, total);
-    for (size_t i = 0; i < count && ridges[i] > 0; i++)
+    for (size_t i = 0; i < whole; i++)
         if (sums[i] > drawn)
             return i;
     return count;

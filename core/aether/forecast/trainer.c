@@ -105,7 +105,7 @@ static void lay_out_descent(PhysicalTrainer *trainer, size_t frames, size_t larg
 }
 
 static size_t physical_memory(const AetherSettings *settings, const ProblemSize *size) {
-    Model *model = calloc(1, sizeof(PhysicalModel));
+    Model *model = calloc(1, PHYSICAL_MODEL.model_size);
     if (!model)
         return SIZE_MAX / 2;
     const size_t largest = MAX(size->largest_frame, 1);
