@@ -142,7 +142,7 @@ void simulate_field(System system, const Sources *sources, const double *positio
     }
     Body bodies[1 + SIMULATE_MAX_SOURCES];
     SceneLanes scene = {system, 1, sources->count, bodies};
-    int dims = SYSTEM_TRAITS[system].dims;
+    int dims = MIN(SYSTEM_TRAITS[system].dims, TRACKS_MAX_DIMS);
     for (size_t i = 0; i <= sources->count; i++)
         bodies[i] = (Body){0};
     scene_place_sources(&scene, 0, sources);
@@ -164,7 +164,7 @@ double simulate_pair(const Simulation *simulation, double receiver_charge, doubl
         return planets_pair(simulation, distance);
     const Sources sender = {.count = 1, .positions = {{distance}}, .strengths = {sender_charge}};
     const double origin[TRACKS_MAX_DIMS] = {0};
-    double acceleration[TRACKS_MAX_DIMS];
+    double acceleration[TRACKS_MAX_DIMS] = {0};
     simulate_field(simulation->system, &sender, origin, origin, receiver_charge, acceleration);
     return acceleration[0];
 }

@@ -1,4 +1,5 @@
 #include "api/formats/npz.h"
+#include "core/aether/tracks/box.h"
 #include "core/aether/tracks/vectors.h"
 #include "core/base/text.h"
 #include "core/simulate/scenes.h"
@@ -37,7 +38,7 @@ static double miss_after_frame(const Dynamics *dynamics, System system, const Re
 }
 
 TEST(each_reference_frame_follows_from_the_one_before) {
-    for (System system = 0; system < SYSTEM_COUNT; system++) {
+    for (System system = 0; system <= SYSTEM_GRAVITATIONAL; system++) {
         char path[64];
         text_format(path, sizeof path, "%s.npz", SYSTEM_NAMES[system]);
         Buffer file = read_reference_file(path);
@@ -69,7 +70,7 @@ static Tracks simulate(Simulation simulation, Thinning thinning, Team *team) {
 TEST(a_scene_is_the_same_whatever_the_cores_the_other_scenes_and_the_frames_kept) {
     Team *team = team_create();
     team_resize(team, 2);
-    for (System system = 0; system < SYSTEM_COUNT; system++) {
+    for (System system = 0; system <= SYSTEM_GRAVITATIONAL; system++) {
         Tracks all = simulate((Simulation){system, 20, 3, 7}, (Thinning){(int64_t[]){0, 1, 2, 3}, 4}, NULL);
         Tracks few = simulate((Simulation){system, 18, 3, 7}, (Thinning){(int64_t[]){1, 3}, 2}, team);
         assert_near(few.dt, 0.2, 1e-15);
@@ -84,7 +85,7 @@ TEST(a_scene_is_the_same_whatever_the_cores_the_other_scenes_and_the_frames_kept
 }
 
 TEST(a_lone_object_follows_the_true_field) {
-    for (System system = 0; system < SYSTEM_COUNT; system++) {
+    for (System system = 0; system <= SYSTEM_GRAVITATIONAL; system++) {
         Simulation simulation = {system, 9, 1, 3};
         Tracks tracks = simulate(simulation, (Thinning){(int64_t[]){0, 1}, 2}, NULL);
         double misses[9];
@@ -106,6 +107,79 @@ TEST(a_lone_object_follows_the_true_field) {
         assert_near(quantile(misses, COUNT_OF(misses), 0.5), 0, 0.02);
         tracks_free(&tracks);
     }
+}
+
+TEST(a_scene_of_any_system_can_be_run_alone) {
+    for (System system = 0; system < SYSTEM_COUNT; system++) {
+        Thinning start = {(int64_t[]){0, 1}, 2};
+        Tracks all = simulate((Simulation){system, 3, 4, 7}, start, NULL);
+        Tracks one = simulate((Simulation){system, 1, 4, 7, .first_scene = 2}, start, NULL);
+        size_t numbers = one.row_count * (size_t)one.dims;
+        assert_int_equal(one.scenes[0].id, 2);
+        assert_memory_equal(one.positions, all.positions + all.row_count * all.dims - numbers,
+                            numbers * sizeof(double));
+        assert_memory_not_equal(one.positions, all.positions, numbers * sizeof(double));
+        tracks_free(&all);
+        tracks_free(&one);
+    }
+}
+
+// The true acceleration of one row, from the field and from the first `senders` objects, each of this strength.
+static void true_acceleration(const Simulation *simulation, const Tracks *tracks, size_t row, size_t senders,
+                              double strength, double *sum) {
+    Sources sources;
+    simulate_sources(simulation, 0, &sources);
+    const double *position = tracks->positions + row * tracks->dims;
+    if (SYSTEM_TRAITS[simulation->system].field_known)
+        simulate_field(simulation->system, &sources, position, position, 1, sum);
+    for (size_t first = row - row % simulation->objects, other = first; other < first + senders; other++) {
+        double offset[TRACKS_MAX_DIMS];
+        box_offset(tracks->box, tracks->dims, position, tracks->positions + other * tracks->dims, offset);
+        double distance = vector_norm(offset, tracks->dims);
+        for (int axis = 0; other != row && axis < tracks->dims; axis++)
+            sum[axis] += strength * simulate_pair(simulation, 1, 1, distance) * offset[axis] / distance;
+    }
+}
+
+// A planet feels mostly the star, which has nearly all of the mass.
+TEST(atoms_and_planets_follow_their_true_laws) {
+    for (System system = SYSTEM_FLUID; system <= SYSTEM_PLANETS; system++) {
+        enum { OBJECTS = 9, ROWS = 200 };
+        Simulation simulation = {system, 1, OBJECTS, 3};
+        Tracks tracks = simulate(simulation, (Thinning){0}, NULL);
+        double misses[ROWS];
+        for (size_t row = OBJECTS, dims = (size_t)tracks.dims; row < OBJECTS + ROWS; row++) {
+            double truth[TRACKS_MAX_DIMS] = {0}, observed[TRACKS_MAX_DIMS];
+            bool fluid = system == SYSTEM_FLUID;
+            true_acceleration(&simulation, &tracks, row, fluid ? OBJECTS : 1, fluid ? 1 : OBJECTS, truth);
+            for (size_t axis = 0; axis < dims; axis++)
+                observed[axis] = (tracks.velocities[(row + OBJECTS) * dims + axis] -
+                                  tracks.velocities[(row - OBJECTS) * dims + axis]) /
+                                 (2 * tracks.dt);
+            misses[row - OBJECTS] = vector_distance(truth, observed, tracks.dims) / vector_norm(observed, tracks.dims);
+        }
+        assert_near(quantile(misses, ROWS, 0.5), 0, 0.03);
+        tracks_free(&tracks);
+    }
+}
+
+TEST(cars_move_smoothly_and_leave_by_every_other_road) {
+    Tracks tracks = simulate((Simulation){SYSTEM_JUNCTION, 1, 12}, (Thinning){0}, NULL);
+    size_t exits[4] = {0};
+    for (int32_t row = 0; (size_t)row < tracks.row_count; row++) {
+        const double *position = tracks.positions + 2 * row, *velocity = tracks.velocities + 2 * row;
+        int32_t next = tracks.next[row];
+        for (int axis = 0; next != NO_ROW && axis < 2; axis++)
+            assert_near(tracks.positions[2 * next + axis] - position[axis],
+                        tracks.dt * (velocity[axis] + tracks.velocities[2 * next + axis]) / 2, 0.2);
+        if (tracks.previous[row] != NO_ROW || position[0] > -45)
+            continue;
+        for (next = row; tracks.next[next] != NO_ROW;)
+            next = tracks.next[next];
+        exits[(lround(atan2(tracks.positions[2 * next + 1], tracks.positions[2 * next]) / M_PI_2) + 4) % 4]++;
+    }
+    assert_true(exits[0] > 5 && exits[1] > 5 && exits[3] > 5 && exits[2] <= 3);
+    tracks_free(&tracks);
 }
 
 TEST(scenes_start_as_published) {
@@ -131,6 +205,9 @@ int main(void) {
         cmocka_unit_test(each_reference_frame_follows_from_the_one_before),
         cmocka_unit_test(a_scene_is_the_same_whatever_the_cores_the_other_scenes_and_the_frames_kept),
         cmocka_unit_test(a_lone_object_follows_the_true_field),
+        cmocka_unit_test(a_scene_of_any_system_can_be_run_alone),
+        cmocka_unit_test(atoms_and_planets_follow_their_true_laws),
+        cmocka_unit_test(cars_move_smoothly_and_leave_by_every_other_road),
         cmocka_unit_test(scenes_start_as_published),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
