@@ -26,6 +26,12 @@ void buffer_printf(Buffer *buffer, const char *format, ...) __attribute__((forma
 void buffer_truncate(Buffer *buffer, size_t size);
 void buffer_free(Buffer *buffer);
 
+// Makes the buffer an array of `count` uninitialised items, reusing its memory. NULL without memory.
+static inline void *buffer_resize(Buffer *buffer, size_t count, size_t size) {
+    buffer_truncate(buffer, 0);
+    return buffer_extend(buffer, count * size);
+}
+
 static inline Bytes buffer_bytes(const Buffer *buffer) {
     return (Bytes){buffer->data, buffer->size};
 }

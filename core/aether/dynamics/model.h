@@ -1,0 +1,77 @@
+// A model of the forces: a list of terms, their weights, and the noise. It is plain data, and is copied by assignment.
+#pragma once
+
+#include "core/aether/terms/term.h"
+
+enum { MAX_TERMS = 96, MAX_WEIGHTS = 2400 };
+
+// The weights that every model starts with. Variances are in the model's units.
+enum {
+    WEIGHT_DIFFUSION,                          // along each axis
+    WEIGHT_TRACKER = WEIGHT_DIFFUSION + AXES,  // a variance along each axis; an open shutter makes it negative
+    WEIGHT_VELOCIMETER = WEIGHT_TRACKER + AXES, // the variance of given velocities
+    NOISE_WEIGHTS,
+    WEIGHT_LAG = NOISE_WEIGHTS, // frames by which given velocities trail the positions
+    WEIGHT_LIMIT,               // the logarithm of the limit on the force
+    WEIGHT_UNKNOWNS,            // of the formulas; the terms' weights follow
+};
+
+// How a dynamic field differs from scene to scene: F(x) = gain × field(x - centre) + a uniform and a linear part.
+enum {
+    SCENE_CENTRE,
+    SCENE_GAIN = SCENE_CENTRE + AXES, // less 1
+    SCENE_UNIFORM,
+    SCENE_LINEAR = SCENE_UNIFORM + AXES,
+    SCENE_WEIGHTS = SCENE_LINEAR + AXES * AXES,
+};
+
+typedef struct {
+    double mean, variance;
+} Normal;
+
+typedef struct {
+    Space space;
+    int uses_velocities; // given velocities are observations
+    int limited;         // the total force has a limit
+    double tail;         // the degrees of freedom of the innovations' Student distribution
+    double temper;       // how many rows tell as much as one independent row would: at least 1
+
+    // What is inferred for each object or scene has a prior here, and nothing else has a variance.
+    Normal response, strength, scene[SCENE_WEIGHTS];
+
+    size_t term_count, unknown_count, weight_count;
+    Term terms[MAX_TERMS];
+    double weights[MAX_WEIGHTS];
+} ForceModel;
+
+// With no forces and no noise.
+void force_model_init(ForceModel *model, const Space *space, size_t unknown_count);
+
+// Adds a term with weights of zero or, if the model has one alike, gives that one the new size. Returns the term, or
+// NULL when there is no room or it would have no weights.
+Term *force_model_set_term(ForceModel *model, const Term *term);
+void force_model_remove_term(ForceModel *model, size_t index);
+
+// The model's term that is like this one, or NULL.
+const Term *force_model_find(const ForceModel *model, const Term *like);
+
+// Removes all the pair terms, or all the field's.
+void force_model_remove_part(ForceModel *model, bool pairs);
+bool force_model_has_part(const ForceModel *model, bool pairs);
+
+// The farthest that any pair term reaches, or 0.
+double force_model_reach(const ForceModel *model);
+
+bool force_model_is_dynamic(const ForceModel *model);
+
+static inline bool force_model_has_factors(const ForceModel *model) {
+    return model->response.variance > 0 || model->strength.variance > 0 || force_model_is_dynamic(model);
+}
+
+// What takes a force in the model's units to the data's.
+static inline double force_unit(const Space *space) {
+    return space->length / (space->order == 2 ? square(space->dt) : space->dt);
+}
+
+// The standard deviation of what one frame says about a force: its noise, as a force.
+double force_model_noise(const ForceModel *model);

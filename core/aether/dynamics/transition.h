@@ -1,0 +1,30 @@
+// How small changes to one object's state, and to its force, carry through a frame: the covariance of a step.
+#pragma once
+
+#include "core/aether/dynamics/evaluator.h"
+#include "core/aether/dynamics/matrix.h"
+
+// One step of the integrator.
+typedef struct {
+    Matrix flow;  // the state after it, by the state before
+    Matrix input; // the state after it, by a force that lasts through it: a column for each axis
+} StepResponse;
+
+// Start one with transition_begin.
+typedef struct {
+    bool begun;
+    StepResponse whole;
+    Matrix diffusion[AXES]; // the covariance that a diffusion of 1 along each axis builds up
+    Matrix spread;          // the time integral of the force's covariance from the neighbours' blur
+} Transition;
+
+static inline void transition_begin(Transition *transition) {
+    transition->begun = false;
+}
+
+// Appends a step of length h, under a force with these slopes, and sets that step's own response.
+void transition_extend(Transition *transition, const Space *space, const Force *force, double h, StepResponse *step);
+
+// The covariance that the frame adds: from `diffusion` [dims], and from the neighbours.
+void transition_noise(const Transition *transition, const Space *space, const double *diffusion, double duration,
+                      Matrix *noise);

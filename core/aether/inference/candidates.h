@@ -1,0 +1,28 @@
+// The terms that a model may gain. The evidence decides which stay.
+#pragma once
+
+#include "core/aether/dynamics/model.h"
+
+typedef struct {
+    bool field, pairs, varying;
+    bool responses; // they are given
+    double crowd; // the objects that share a frame
+} Menu;
+
+// Adds the terms that the model lacks, in their coarsest useful form and with weights of zero.
+void candidates_offer(ForceModel *model, const Menu *menu);
+
+// Makes each basis finer or coarser, as the last descent found that it should be. Returns whether any grew.
+bool candidates_refine(ForceModel *model);
+
+// Makes the field's waves finer, or adds fine ones, for detail that the coarser ones show no sign of.
+bool candidates_refine_waves(ForceModel *model, int doublings);
+
+// A field that was found keeps a uniform and a linear part, so that their errors count even where they seem to be zero.
+void candidates_keep_essentials(ForceModel *model);
+
+// How far a new pair term reaches: to everyone, or in a large crowd to the nearest few dozen.
+double candidates_reach(const ForceModel *model, const Menu *menu);
+
+// About how many others lie within this distance of an object.
+double neighbours_within(const Space *space, const Menu *menu, double reach);

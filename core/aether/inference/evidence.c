@@ -1,0 +1,335 @@
+#include "core/aether/inference/evidence.h"
+
+#include <lapacke.h>
+#include <string.h>
+
+#include "core/aether/terms/formulas.h"
+#include "core/base/numbers.h"
+
+enum { MOST_ROUNDS = 25, NEWTON_ROUNDS = 3 };
+static const double SETTLED = 0.05;     // nats: a round that changes the evidence less ends the search for priors
+static const double SUPPORTED = 4;      // nats that a term must add. Chance gives that to about one term in 500
+static const double NEGLIGIBLE = 1e-3;  // of the typical force: a smaller term stays only if it explains
+static const double EXPLAINED = 0.05;   // this many nats a row
+static const double EDGE_RESOLUTION = 0.05; // the mean γ of a basis's finest weights above which it is too coarse
+static const double NOISE_FLOOR = 5e-5; // of the typical force
+static const double NOISE_STEP = 12;    // a variance changes by at most this factor in a step
+static const double SHUTTER = 0.38;     // an open shutter acts as a tracker variance of -D/3; beyond -D/2 nothing can
+static const double WIDEST_PRIOR = 9;   // the logarithm of a weight's largest prior variance, over its kind's base
+
+typedef struct {
+    ForceModel *model;
+    const Formulas *formulas;
+    const NormalEquations *equations;
+    ProposalOptions options;
+    Proposal *proposal;
+    WeightPrior *priors; // [weights]
+    bool *pinned;        // [weights] held at a bound
+} Search;
+
+// ---- Weights without a prior ----
+
+static double least_noise(const ForceModel *model, size_t weight) {
+    const double floor = square(NOISE_FLOOR * model->space.force);
+    if (weight >= WEIGHT_TRACKER && weight < WEIGHT_VELOCIMETER && model->space.order == 1)
+        return -SHUTTER * model->weights[weight - WEIGHT_TRACKER + WEIGHT_DIFFUSION];
+    return weight < WEIGHT_TRACKER ? floor : floor / 100;
+}
+
+void noise_raise_to_floor(ForceModel *model) {
+    for (size_t weight = 0; weight < NOISE_WEIGHTS; weight++)
+        model->weights[weight] = fmax(model->weights[weight], least_noise(model, weight));
+}
+
+// How far a step may take a weight, and about how far it is expected to.
+typedef struct {
+    double low, high, deviation;
+} Latitude;
+
+static Latitude noise_latitude(const ForceModel *model, size_t weight) {
+    const double value = model->weights[weight], least = least_noise(model, weight);
+    const bool diffusion = weight < WEIGHT_TRACKER;
+    const size_t axis = weight == WEIGHT_VELOCIMETER ? 0 : weight % AXES;
+    // Each noise may grow to matter beside the others in one step, however small it has become.
+    const double others = model->weights[(diffusion ? WEIGHT_TRACKER : WEIGHT_DIFFUSION) + axis];
+    const double room = (NOISE_STEP - 1) * fabs(value) + fabs(others) / (model->space.order == 1 ? 2 : 100);
+    const bool is_signed = !diffusion && model->space.order == 1;
+    const double low = is_signed ? (value > others ? value / NOISE_STEP : least) : fmax(least, value / NOISE_STEP);
+    return (Latitude){.low = fmin(low, value), .high = value + room, .deviation = 3 * (fabs(value) + room)};
+}
+
+static Latitude latitude_of(const Search *search, size_t weight) {
+    const ForceModel *model = search->model;
+    const double value = model->weights[weight], damping = search->options.damping;
+    if (weight < NOISE_WEIGHTS)
+        return noise_latitude(model, weight);
+    if (weight == WEIGHT_LAG)
+        return (Latitude){.low = -1, .high = 1, .deviation = 0.3 * damping};
+    if (weight == WEIGHT_LIMIT)
+        return (Latitude){.low = value - 0.3, .high = value + 0.3, .deviation = 0.3 * damping};
+    if (weight < WEIGHT_UNKNOWNS + model->unknown_count) {
+        const FormulaSymbol *unknown = &search->formulas->unknowns[weight - WEIGHT_UNKNOWNS];
+        const double information = search->equations->hessian[weight * search->equations->width + weight];
+        const double deviation = 10 * fabs(value) + (information > 0 ? 100 / sqrt(information) : 0);
+        return (Latitude){.low = unknown->min, .high = unknown->max, .deviation = deviation * square(damping)};
+    }
+    const double deviation = exp(search->priors[weight].base / 2) * damping;
+    return (Latitude){.low = value - 2 * deviation, .high = value + 2 * deviation, .deviation = deviation};
+}
+
+// Holds at its bound each weight whose step went past it. Returns whether there was one.
+static bool pin_strays(const Search *search) {
+    Posterior *posterior = search->proposal->posterior;
+    bool any = false;
+    for (size_t i = 0; i < posterior->count; i++) {
+        if (!search->priors[i].free || search->pinned[i] || posterior->variance[i] == 0)
+            continue;
+        const Latitude latitude = latitude_of(search, i);
+        const double reached = search->model->weights[i] + posterior->step[i];
+        if (reached < latitude.low || reached > latitude.high) {
+            posterior->target[i] = CLAMP(reached, latitude.low, latitude.high) - search->model->weights[i];
+            posterior->variance[i] = 0;
+            any = search->pinned[i] = true;
+        }
+    }
+    return any;
+}
+
+static void release_pins(const Search *search) {
+    Posterior *posterior = search->proposal->posterior;
+    for (size_t i = 0; i < posterior->count; i++)
+        if (search->priors[i].free) {
+            const bool used = search->equations->hessian[i * search->equations->width + i] > 0;
+            posterior->variance[i] = used ? square(latitude_of(search, i).deviation) : 0;
+            posterior->target[i] = 0;
+            search->pinned[i] = false;
+        }
+}
+
+// ---- Priors ----
+
+static size_t term_end(const ForceModel *model, const Term *term) {
+    return term->first + (term_is_formula(term) ? 0 : term_weights(&model->space, term));
+}
+
+static double prior_variance(const WeightPrior *prior, const double *hyper) {
+    return exp(CLAMP(prior_log_variance(prior, hyper), prior->base - 100, prior->base + WIDEST_PRIOR));
+}
+
+static void set_variances(const Search *search, size_t index) {
+    const Term *term = &search->model->terms[index];
+    Posterior *posterior = search->proposal->posterior;
+    const bool dropped = search->proposal->dropped[index];
+    for (size_t i = term->first, end = term_end(search->model, term); i < end; i++) {
+        if (!search->priors[i].free) {
+            posterior->variance[i] = dropped ? 0 : prior_variance(&search->priors[i], term->hyper);
+            posterior->target[i] = -search->model->weights[i];
+        } else if (dropped) {
+            posterior->variance[i] = posterior->target[i] = 0;
+            search->priors[i].free = false;
+        }
+    }
+}
+
+typedef struct {
+    double gradient[HYPERPARAMETERS], hessian[HYPERPARAMETERS][HYPERPARAMETERS];
+} HyperSystem;
+
+static void features_of(const WeightPrior *prior, double *features) {
+    features[0] = 1;
+    for (int k = 0; k < DECAYS; k++)
+        features[1 + k] = -prior->decay[k];
+}
+
+static HyperSystem hyper_system(const Search *search, const Term *term) {
+    const Posterior *posterior = search->proposal->posterior;
+    HyperSystem system = {0};
+    for (size_t i = term->first, end = term_end(search->model, term); i < end; i++) {
+        if (search->priors[i].free || posterior->resolution[i] == 0)
+            continue;
+        const double share = square(search->model->weights[i] + posterior->step[i]) / prior_variance(&search->priors[i], term->hyper);
+        double features[HYPERPARAMETERS];
+        features_of(&search->priors[i], features);
+        for (int k = 0; k < HYPERPARAMETERS; k++) {
+            system.gradient[k] += (share - posterior->resolution[i]) * features[k];
+            for (int l = 0; l < HYPERPARAMETERS; l++)
+                system.hessian[k][l] += (share + posterior->resolution[i]) / 2 * features[k] * features[l];
+        }
+    }
+    return system;
+}
+
+// Newton's step, with the decays that would turn negative held at zero.
+static bool hyper_step(const HyperSystem *system, const double *hyper, double *step) {
+    bool held[HYPERPARAMETERS] = {0};
+    for (int round = 0; round < HYPERPARAMETERS; round++) {
+        HyperSystem copy = *system;
+        for (int k = 0; k < HYPERPARAMETERS; k++) {
+            const double stiffness = held[k] ? 1e9 : k > 0 ? 0.02 : 0;
+            copy.hessian[k][k] = copy.hessian[k][k] * (1 + stiffness / 10) + stiffness * system->hessian[0][0] * 1e-3;
+            step[k] = held[k] ? -hyper[k] * copy.hessian[k][k] : copy.gradient[k];
+        }
+        if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', HYPERPARAMETERS, 1, *copy.hessian, HYPERPARAMETERS, step, HYPERPARAMETERS))
+            return false;
+        bool changed = false;
+        for (int k = 1; k < HYPERPARAMETERS; k++)
+            if (!held[k] && hyper[k] + step[k] < 0)
+                changed = held[k] = true;
+        if (!changed)
+            break;
+    }
+    return true;
+}
+
+// The evidence is stationary in θ where Σ (w² / s - γ) ∂ln s/∂θ = 0. With w and γ held, that is a convex problem.
+static void update_prior(const Search *search, Term *term) {
+    for (int round = 0; round < NEWTON_ROUNDS; round++) {
+        const HyperSystem system = hyper_system(search, term);
+        double step[HYPERPARAMETERS];
+        if (!hyper_step(&system, term->hyper, step))
+            return;
+        for (int k = 0; k < HYPERPARAMETERS; k++)
+            term->hyper[k] = k == 0 ? term->hyper[k] + step[k] : fmax(term->hyper[k] + step[k], 0);
+    }
+}
+
+static void solve(const Search *search) {
+    for (size_t t = 0; t < search->model->term_count; t++)
+        set_variances(search, t);
+    posterior_solve(search->proposal->posterior, search->equations, false);
+}
+
+static void optimise_priors(const Search *search, int rounds) {
+    const Posterior *posterior = search->proposal->posterior;
+    for (int round = 0; round < rounds; round++) {
+        const double before = posterior->evidence;
+        for (size_t t = 0; t < search->model->term_count; t++)
+            if (!search->proposal->dropped[t] && !search->model->terms[t].kept)
+                update_prior(search, &search->model->terms[t]);
+        pin_strays(search);
+        solve(search);
+        if (fabs(posterior->evidence - before) < SETTLED + 1e-4 * search->options.rows / posterior->temper)
+            return;
+    }
+}
+
+// ---- Pruning ----
+
+// The RMS of the term's force, from what it alone would do to the innovations.
+static double term_size(const Search *search, const Term *term) {
+    const NormalEquations *equations = search->equations;
+    const double *weights = search->model->weights, *step = search->proposal->posterior->step;
+    double sum = 0;
+    for (size_t i = term->first, end = term_end(search->model, term); i < end; i++)
+        for (size_t j = term->first; !search->priors[i].free && j < end; j++)
+            if (!search->priors[j].free)
+                sum += (weights[i] + step[i]) * equations->hessian[i * equations->width + j] * (weights[j] + step[j]);
+    return force_model_noise(search->model) * sqrt(sum / (search->options.rows * search->model->space.dims));
+}
+
+static double term_resolution(const Search *search, const Term *term) {
+    double sum = 0;
+    for (size_t i = term->first, end = term_end(search->model, term); i < end; i++)
+        sum += search->proposal->posterior->resolution[i];
+    return sum;
+}
+
+// The nats by which a term falls short of its place.
+static double shortfall(const Search *search, const Term *term) {
+    const Posterior *posterior = search->proposal->posterior;
+    const double support = posterior_support(posterior, search->model->weights, term->first, term_end(search->model, term));
+    const double useful = EXPLAINED * search->options.rows / posterior->temper;
+    const bool negligible = support < useful && term_size(search, term) < NEGLIGIBLE * search->model->space.force;
+    return (negligible ? fmax(useful, SUPPORTED) : SUPPORTED) - support;
+}
+
+// Of two terms that could stand in for each other, each seems needless. So of those that do much, one goes at a time.
+static bool drop_some(const Search *search) {
+    Proposal *proposal = search->proposal;
+    const size_t before = proposal->dropped_count;
+    size_t worst = MAX_TERMS;
+    double most = 0;
+    for (size_t t = 0; t < search->model->term_count; t++) {
+        const Term *term = &search->model->terms[t];
+        if (proposal->dropped[t] || term->kept || term_is_formula(term) || term->kind == TERM_SOURCES)
+            continue;
+        if (term_resolution(search, term) < 0.3) {
+            proposal->dropped[t] = true;
+            proposal->dropped_count++;
+            continue;
+        }
+        const double lack = shortfall(search, term);
+        worst = lack > most ? t : worst;
+        most = fmax(most, lack);
+    }
+    if (worst < MAX_TERMS) {
+        proposal->dropped[worst] = true;
+        proposal->dropped_count++;
+    }
+    return proposal->dropped_count > before;
+}
+
+// The resolution of the last third of each run, and of the functions of time, over what the edge of a basis that is just
+// fine enough would have.
+static void measure_strain(const Search *search, Term *term) {
+    const Space *space = &search->model->space;
+    const size_t length = term_operations(term)->length(space, term), count = term_weights(space, term);
+    double in_space = 0, in_time = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double resolution = search->proposal->posterior->resolution[term->first + i];
+        in_space += 3 * (i % length) >= 2 * length ? resolution : 0;
+        in_time += 3 * i >= 2 * count ? resolution : 0;
+    }
+    term->strain = in_space / (1 + EDGE_RESOLUTION * (double)count / 3);
+    term->time_strain = in_time / (1 + EDGE_RESOLUTION * (double)count / 3);
+}
+
+static bool find_priors(Search *search, Isa isa, Arena *arena) {
+    const ForceModel *model = search->model;
+    search->priors = ARENA_NEW(arena, WeightPrior, model->weight_count);
+    search->pinned = ARENA_NEW(arena, bool, model->weight_count);
+    for (size_t i = 0; !arena->failed && i < WEIGHT_UNKNOWNS + model->unknown_count; i++)
+        search->priors[i].free = true;
+    for (const Term *term = model->terms; term < model->terms + model->term_count; term++) {
+        if (term_is_formula(term))
+            continue;
+        const TermView view = {&model->space, term, term_operations(term)->declare(&model->space, term, NULL, isa, arena)};
+        if (!arena->failed)
+            term_priors(&view, search->priors + term->first);
+    }
+    return !arena->failed;
+}
+
+bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, const NormalEquations *equations,
+             ProposalOptions options, Arena *arena) {
+    *proposal = (Proposal){.posterior = posterior_create(model->weight_count, arena)};
+    Search search = {.model = model, .formulas = bench->formulas, .equations = equations, .options = options, .proposal = proposal};
+    if (!proposal->posterior || !find_priors(&search, bench->isa, arena))
+        return false;
+    proposal->posterior->temper = model->temper;
+    release_pins(&search);
+    solve(&search);
+    optimise_priors(&search, MOST_ROUNDS);
+    while (options.prune && drop_some(&search)) {
+        solve(&search);
+        optimise_priors(&search, 3);
+    }
+    while (pin_strays(&search))
+        solve(&search);
+    for (size_t t = 0; t < model->term_count; t++)
+        measure_strain(&search, &model->terms[t]);
+    if (options.complete) {
+        release_pins(&search);
+        posterior_solve(proposal->posterior, equations, true);
+    }
+    return true;
+}
+
+void proposal_apply(const Proposal *proposal, double share, ForceModel *model) {
+    for (size_t i = 0; i < model->weight_count; i++)
+        model->weights[i] += share * proposal->posterior->step[i];
+    noise_raise_to_floor(model);
+    for (size_t t = model->term_count; t-- > 0;)
+        if (proposal->dropped[t] && share == 1)
+            force_model_remove_term(model, t);
+}

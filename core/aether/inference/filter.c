@@ -1,0 +1,300 @@
+#include "core/aether/inference/filter.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/aether/tracks/box.h"
+#include "core/base/numbers.h"
+
+enum { LONGEST_GAP = 8 };               // frames; after a longer one, an object starts afresh
+static const double GATE = 50;          // a squared innovation beyond this is a jump: seven standard deviations
+static const double FASTEST_START = 6;  // a first velocity is taken as at most this many typical ones
+static const double WIDEST_BLUR = 0.25; // a variance, in squared spreads of the position or the velocity
+// The integrator's error is kept to a share of the noise, between these shares of the force.
+static const double NOISE_SHARE = 0.1, FINEST_TOLERANCE = 2e-5, ROUGHEST_TOLERANCE = 3e-3;
+
+static int by_object(const void *key, const void *guess) {
+    const int32_t object = *(const int32_t *)key, other = *(const int32_t *)guess;
+    return (object > other) - (object < other);
+}
+
+ObjectGuess *scene_factors_find(const SceneFactors *factors, int32_t object) {
+    return factors && factors->count > 0
+               ? bsearch(&object, factors->objects, factors->count, sizeof *factors->objects, by_object)
+               : NULL;
+}
+
+void space_position(const Space *space, const double *position, double *scaled) {
+    for (int axis = 0; axis < AXES; axis++)
+        scaled[axis] = axis < space->dims ? (position[axis] - space->origin[axis]) / space->length : 0;
+}
+
+bool filter_init(Filter *filter, const ForceModel *model, const Formulas *formulas, Isa isa) {
+    *filter = (Filter){.shape = kalman_shape(model, isa)};
+    filter->integrator.evaluator = evaluator_create(model, formulas, isa, &filter->arena);
+    filter->integrator.tolerance =
+        CLAMP(NOISE_SHARE * force_model_noise(model) / model->space.force, FINEST_TOLERANCE, ROUGHEST_TOLERANCE);
+    filter->design = ARENA_NEW(&filter->arena, double, AXES *filter->shape.width);
+    return filter->integrator.evaluator && filter->design;
+}
+
+void filter_free(Filter *filter) {
+    integrator_free(&filter->integrator);
+    Buffer *buffers[] = {&filter->object_memory, &filter->body_memory, &filter->taken, &filter->spare};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffer_free(buffers[i]);
+    arena_free(&filter->arena);
+}
+
+// ---- Stepping ----
+
+// The body at its mean. With `uncertain`, its blur is the variance halfway through the frame, had it no forces.
+static void set_body(const Filter *filter, const Tracked *object, bool uncertain, Body *body) {
+    const ForceModel *model = filter->shape.model;
+    const int dims = filter->shape.dims;
+    const Matrix *p = &object->belief.covariance;
+    const double t = filter->duration / 2;
+    *body = object->from;
+    body->time = filter->time;
+    for (int a = 0, v = dims; a < dims; a++, v++) {
+        const double diffusion = 2 * model->weights[WEIGHT_DIFFUSION + a];
+        double position = p->at[a][a] + diffusion * t, velocity = 0;
+        body->position[a] = object->belief.mean[a];
+        if (model->space.order == 2) {
+            // Until it is settled, the mean velocity is a difference of two positions, and about as good as they are.
+            const double variance = object->settled ? p->at[v][v] : 2 * model->weights[WEIGHT_TRACKER + a];
+            body->velocity[a] = object->belief.mean[v];
+            position = p->at[a][a] + t * (2 * p->at[a][v] + t * (variance + diffusion * t / 3));
+            velocity = variance + diffusion * t;
+        }
+        body->position_blur[a] = uncertain && position > 0 ? fmin(position, WIDEST_BLUR) : 0;
+        body->velocity_blur[a] = uncertain && velocity > 0 ? fmin(velocity, WIDEST_BLUR * square(model->space.speed)) : 0;
+    }
+}
+
+static void visit_step(void *context, const Crowd *middle, const BodyForce *forces, double h) {
+    Filter *filter = context;
+    const KalmanShape *shape = &filter->shape;
+    for (size_t i = 0; i < filter->count; i++) {
+        Tracked *object = &filter->objects[i];
+        StepResponse step;
+        transition_extend(&object->transition, &shape->model->space, &forces[i].total, h, &step);
+        if (object->belief.sensitivities)
+            evaluator_design(filter->integrator.evaluator, ALL_PARTS, &middle->bodies[i], middle, filter->design,
+                             shape->width);
+        kalman_carry(shape, &object->belief, &step, &forces[i], filter->design);
+        for (int a = 0; a < AXES; a++) {
+            object->field[a] += h / filter->duration * forces[i].field[a];
+            object->pair[a] += h / filter->duration * forces[i].pair[a];
+        }
+    }
+}
+
+// A first velocity, as given, has yet to show what the force did during its lag.
+static void catch_up(const Filter *filter, Tracked *object, const double *force, Body *body) {
+    const KalmanShape *shape = &filter->shape;
+    for (int a = 0; a < shape->observed - shape->dims; a++) {
+        body->velocity[a] += shape->model->weights[WEIGHT_LAG] * force[a];
+        if (object->belief.sensitivities)
+            object->belief.sensitivities[(shape->dims + a) * shape->width + WEIGHT_LAG] = force[a];
+    }
+}
+
+bool filter_predict(Filter *filter, bool uncertain) {
+    const KalmanShape *shape = &filter->shape;
+    filter->bodies = buffer_resize(&filter->body_memory, filter->count, sizeof *filter->bodies);
+    for (size_t i = 0; filter->bodies && i < filter->count; i++)
+        set_body(filter, &filter->objects[i], uncertain, &filter->bodies[i]);
+    if (!filter->bodies || !integrator_begin(&filter->integrator, filter->bodies, filter->count, filter->duration))
+        return false;
+    for (size_t i = 0; i < filter->count; i++) {
+        Tracked *object = &filter->objects[i];
+        if (object->fresh)
+            catch_up(filter, object, filter->integrator.current[i].value, &filter->bodies[i]);
+        object->fresh = false;
+        memset(object->field, 0, sizeof object->field);
+        memset(object->pair, 0, sizeof object->pair);
+        transition_begin(&object->transition);
+    }
+    integrator_advance(&filter->integrator, filter->duration, uncertain ? visit_step : NULL, filter);
+    for (size_t i = 0; i < filter->count; i++) {
+        Belief *belief = &filter->objects[i].belief;
+        for (int k = 0; k < shape->states; k++)
+            belief->mean[k] = k < shape->dims ? filter->bodies[i].position[k] : filter->bodies[i].velocity[k - shape->dims];
+        if (uncertain)
+            kalman_predict(shape, belief, &filter->objects[i].transition, filter->duration);
+    }
+    filter->time += filter->duration;
+    return true;
+}
+
+// ---- Observing ----
+
+// One run through a segment.
+typedef struct {
+    Filter *filter;
+    const Segment *segment;
+    const FilterSink *sink;
+    size_t frame;
+} Run;
+
+static void read_row(const Filter *filter, int32_t row, double *observation) {
+    const Space *space = &filter->shape.model->space;
+    space_position(space, filter->tracks->positions + (size_t)row * space->dims, observation);
+    for (int a = 0; a < filter->shape.observed - space->dims; a++)
+        observation[space->dims + a] = filter->tracks->velocities[(size_t)row * space->dims + a] * space->dt / space->length;
+}
+
+static void find_later(const Run *run, Tracked *object) {
+    const Tracks *tracks = run->filter->tracks;
+    object->later = NO_ROW;
+    for (size_t at = run->frame + 1; at < run->segment->end && object->later == NO_ROW; at++) {
+        const TrackFrame *frame = &tracks->frames[at];
+        if (frame->number - tracks->frames[run->frame].number > LONGEST_GAP)
+            return;
+        object->later_frame = at;
+        if (at == run->frame + 1 && tracks->next[object->row] != NO_ROW) {
+            object->later = tracks->next[object->row];
+            return;
+        }
+        const int32_t *found = bsearch(&tracks->objects[object->row], tracks->objects + frame->first_row,
+                                       (size_t)frame->row_count, sizeof *found, by_object);
+        object->later = found ? (int32_t)(found - tracks->objects) : NO_ROW;
+    }
+}
+
+// The step to its next sighting only says where to evaluate the forces. What is believed comes from the prior.
+static void start_object(const Run *run, Tracked *object) {
+    const Filter *filter = run->filter;
+    const Space *space = &filter->shape.model->space;
+    double observation[MAX_STATE] = {0}, later[MAX_STATE] = {0}, velocity[AXES] = {0};
+    read_row(filter, object->row, observation);
+    if (object->later != NO_ROW) {
+        const TrackFrame *frames = filter->tracks->frames;
+        const double time = (double)(frames[object->later_frame].number - frames[run->frame].number) * filter->duration;
+        read_row(filter, object->later, later);
+        box_offset(space->box, space->dims, observation, later, velocity);
+        for (int a = 0; a < space->dims; a++)
+            velocity[a] = CLAMP(velocity[a] / time, -FASTEST_START * space->speed, FASTEST_START * space->speed);
+    }
+    kalman_start(&filter->shape, &object->belief, observation, velocity);
+    object->fresh = true;
+    object->settled = filter->shape.observed == filter->shape.states;
+}
+
+// Notes who the object is, and where it has been seen.
+static void take_row(const Run *run, Tracked *object) {
+    const Tracks *tracks = run->filter->tracks;
+    const ForceModel *model = run->filter->shape.model;
+    const ObjectGuess *guess = scene_factors_find(run->segment->factors, tracks->objects[object->row]);
+    Body *body = &object->from;
+    body->class_index = MIN(tracks->classes[object->row], model->space.class_count - 1);
+    body->response = tracks->responses ? tracks->responses[object->row] : guess ? guess->response.mean : model->response.mean;
+    body->strength = tracks->strengths ? tracks->strengths[object->row] : guess ? guess->strength.mean : model->strength.mean;
+    body->charge = tracks->strengths ? body->strength : body->response;
+    set_body(run->filter, object, false, body);
+    object->sightings++;
+}
+
+static void update_object(const Run *run, Tracked *object, const double *force) {
+    const KalmanShape *shape = &run->filter->shape;
+    const Belief *belief = &object->belief;
+    double observation[MAX_STATE] = {0}, predicted[MAX_STATE], e[MAX_STATE];
+    object->row = object->later;
+    find_later(run, object);
+    read_row(run->filter, object->row, observation);
+    for (int i = 0; i < shape->observed; i++) {
+        predicted[i] = belief->mean[i] + belief->lean[i];
+        if (i >= shape->dims)
+            e[i] = observation[i] - predicted[i] + shape->model->weights[WEIGHT_LAG] * force[i - shape->dims];
+    }
+    box_offset(shape->model->space.box, shape->dims, predicted, observation, e);
+    Innovation innovation;
+    kalman_update(shape, &object->belief, e, force, belief->sensitivities ? run->sink->rows(run->sink->context) : NULL,
+                  &innovation);
+    const Sighting sighting = {object, run->frame, &innovation, .jumped = !(innovation.squared < GATE)};
+    if (run->sink && object->chosen && run->frame >= run->segment->counted)
+        run->sink->sighted(run->sink->context, &sighting);
+    object->settled = true;
+    if (sighting.jumped)
+        start_object(run, object);
+    take_row(run, object);
+}
+
+static double *spare_sensitivities(Filter *filter) {
+    if (filter->spare.size == 0)
+        return ARENA_NEW(&filter->arena, double, filter->shape.states * filter->shape.width);
+    double *spare = ((double **)(filter->spare.data + filter->spare.size))[-1];
+    buffer_truncate(&filter->spare, filter->spare.size - sizeof spare);
+    return spare;
+}
+
+static bool add_object(const Run *run, int32_t row) {
+    Filter *filter = run->filter;
+    Tracked *object = buffer_extend(&filter->object_memory, sizeof *object);
+    if (!object)
+        return false;
+    filter->objects = (Tracked *)filter->object_memory.data;
+    filter->count++;
+    *object = (Tracked){.row = row, .chosen = run->sink && filter->chosen < run->sink->most_chosen};
+    filter->chosen += object->chosen;
+    if (object->chosen && run->sink->rows && !(object->belief.sensitivities = spare_sensitivities(filter)))
+        return false;
+    find_later(run, object);
+    start_object(run, object);
+    take_row(run, object);
+    return true;
+}
+
+static void remove_object(Filter *filter, size_t index) {
+    Tracked *object = &filter->objects[index];
+    filter->chosen -= object->chosen;
+    if (object->belief.sensitivities)
+        buffer_append(&filter->spare, &object->belief.sensitivities, sizeof(double *));
+    if (index < --filter->count)
+        *object = filter->objects[filter->count];
+    buffer_truncate(&filter->object_memory, filter->count * sizeof *object);
+}
+
+static bool observe_frame(const Run *run) {
+    Filter *filter = run->filter;
+    const TrackFrame *frame = &filter->tracks->frames[run->frame];
+    bool *taken = buffer_resize(&filter->taken, (size_t)frame->row_count, sizeof *taken);
+    if (!taken)
+        return false;
+    memset(taken, 0, (size_t)frame->row_count * sizeof *taken);
+    filter->time = tracks_seconds(filter->tracks, run->frame) / filter->shape.model->space.dt;
+    // Backwards, so that those who move into a freed place have been seen to.
+    for (size_t i = filter->count; i-- > 0;) {
+        Tracked *object = &filter->objects[i];
+        if (object->later == NO_ROW) {
+            remove_object(filter, i);
+        } else if (object->later_frame == run->frame) {
+            taken[object->later - frame->first_row] = true;
+            update_object(run, object, filter->integrator.current[i].value);
+        }
+    }
+    for (int32_t i = 0; i < frame->row_count; i++)
+        if (!taken[i] && !add_object(run, frame->first_row + i))
+            return false;
+    return true;
+}
+
+bool filter_run(Filter *filter, const Tracks *tracks, const Segment *segment, const FilterSink *sink) {
+    const ForceModel *model = filter->shape.model;
+    while (filter->count > 0)
+        remove_object(filter, filter->count - 1);
+    filter->tracks = tracks;
+    filter->duration = tracks->dt / model->space.dt;
+    filter->integrator.step = 0;
+    filter->integrator.evaluator->scene = segment->factors && force_model_is_dynamic(model) ? segment->factors->field : NULL;
+    for (Run run = {filter, segment, sink, segment->first}; run.frame < segment->end; run.frame++) {
+        const int64_t gap = run.frame > segment->first ? tracks->frames[run.frame].number - tracks->frames[run.frame - 1].number : 0;
+        for (int64_t step = 0; gap <= LONGEST_GAP && step < gap; step++)
+            if (!filter_predict(filter, true))
+                return false;
+        if (!observe_frame(&run))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,140 @@
+#include "core/aether/inference/gauss_newton.h"
+
+#include <stdlib.h>
+
+#include "core/aether/inference/factors.h"
+#include "core/base/numbers.h"
+#ifndef TRACE
+#define TRACE(...)
+#endif
+
+enum { MOST_HALVINGS = 3 };
+static const double FIRST_TAIL = 16;
+// The steps follow the innovations' means alone, and not what the forces do to their covariances, so the likelihood may
+// fall a little on the way to the right answer: by this many nats, and this many more a row.
+static const double SLACK = 5, SLACK_PER_ROW = 0.002;
+static const double CHANCE_DISPERSION = 1.3; // folds scatter this much by chance
+
+void noise_reset(ForceModel *model) {
+    const double variance = square(model->space.force);
+    for (int axis = 0; axis < model->space.dims; axis++) {
+        model->weights[WEIGHT_DIFFUSION + axis] = 0.4 * variance;
+        model->weights[WEIGHT_TRACKER + axis] = (model->uses_velocities ? 0.01 : 0.05) * variance;
+    }
+    model->weights[WEIGHT_VELOCIMETER] = model->uses_velocities ? 0.01 * variance : 0;
+    model->tail = FIRST_TAIL;
+    model->temper = 1;
+    noise_raise_to_floor(model);
+}
+
+// A model, and what a pass has found of it.
+typedef struct {
+    ForceModel model;
+    NormalEquations equations;
+    Likelihood likelihood;
+    double log_likelihood, best_tail;
+} Point;
+
+static int observed_count(const ForceModel *model) {
+    return model->space.dims * (model->uses_velocities ? 2 : 1);
+}
+
+static void evaluate(Workbench *bench, const Segments *segments, Point *point) {
+    point->likelihood = pass_run(bench, &point->model, segments, (PassOutputs){.equations = &point->equations});
+    point->log_likelihood = likelihood_log(&point->likelihood, observed_count(&point->model), &point->best_tail);
+}
+
+// Returns the share of the step that was taken, or 0.
+static double search_line(Workbench *bench, const Segments *segments, const Point *from, const Proposal *proposal,
+                          Point *to) {
+    const double slack = SLACK * from->model.temper + SLACK_PER_ROW * from->likelihood.rows;
+    const double least = from->log_likelihood + 2 * fmin(proposal->posterior->gain, 0) - slack;
+    for (int halving = 0; halving <= MOST_HALVINGS && !bench->failed; halving++) {
+        const double share = pow(0.4, halving);
+        to->model = from->model;
+        to->model.tail = from->best_tail;
+        proposal_apply(proposal, share, &to->model);
+        factors_refine(bench, &to->model, segments);
+        evaluate(bench, segments, to);
+        if (to->log_likelihood >= least)
+            return share;
+    }
+    return 0;
+}
+
+static void keep_precision(Workbench *bench, const Point *point, const Posterior *posterior, Precision *precision) {
+    const Likelihood *likelihood = &point->likelihood;
+    const double rows = (likelihood->rows - likelihood->jumps) * observed_count(&point->model);
+    precision->noise_scale = rows > 0 ? likelihood->squares / rows : 1;
+    free(precision->factor);
+    precision->factor = malloc(triangle_size(posterior->count) * sizeof *precision->factor);
+    if (precision->factor)
+        posterior_pack(posterior, precision->factor);
+    else
+        bench->failed = true;
+}
+
+// Takes the last step unchecked if it is a short one.
+static Merit conclude(Point *point, const Proposal *proposal, bool converged, ForceModel *model) {
+    const Posterior *posterior = proposal->posterior;
+    const Merit merit = {.log_likelihood = point->log_likelihood + (converged ? posterior->gain : 0),
+                         .complexity = posterior->gain / posterior->temper - posterior->evidence,
+                         .rows = point->likelihood.rows,
+                         .temper = point->model.temper,
+                         .converged = converged};
+    const double dispersion = posterior_overdispersion(posterior, &point->equations);
+    if (posterior->movement * posterior->temper < 0.05 * merit.rows && isfinite(dispersion))
+        point->model.temper = dispersion > CHANCE_DISPERSION ? dispersion : 1;
+    *model = point->model;
+    if (converged)
+        proposal_apply(proposal, 1, model);
+    return merit;
+}
+
+static void find_precision(Workbench *bench, Point *point, ProposalOptions options, Precision *precision) {
+    Arena arena = {0};
+    Proposal proposal;
+    options.complete = true;
+    if (propose(&proposal, &point->model, bench, &point->equations, options, &arena))
+        keep_precision(bench, point, proposal.posterior, precision);
+    else
+        bench->failed = true;
+    arena_free(&arena);
+}
+
+Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Descent descent, Precision *precision) {
+    Point *points = calloc(2, sizeof *points), *here = points;
+    Merit merit = {.log_likelihood = -INFINITY, .temper = 1};
+    bench->failed |= !points;
+    if (!points)
+        return merit;
+    here->model = *model;
+    factors_refine(bench, &here->model, segments);
+    evaluate(bench, segments, here);
+    ProposalOptions options = {.damping = 1, .prune = descent.prune && !precision};
+    for (int step = 1, done = here->likelihood.rows == 0; !done && !bench->failed; step++) {
+        Arena arena = {0};
+        Proposal proposal;
+        Point *next = here == points ? points + 1 : points;
+        options.rows = here->likelihood.rows;
+        bench->failed = !propose(&proposal, &here->model, bench, &here->equations, options, &arena);
+        const bool converged = !bench->failed && proposal.posterior->movement < descent.close &&
+                               fabs(log2(here->best_tail / here->model.tail)) < 1.5;
+        const bool moves = !bench->failed && !converged && step <= descent.most_steps;
+        const double share = moves ? search_line(bench, segments, here, &proposal, next) : 0;
+        TRACE(here, &proposal, share);
+        done = share == 0;
+        if (done && !bench->failed) {
+            merit = conclude(here, &proposal, converged, model);
+            if (precision)
+                find_precision(bench, here, options, precision);
+        }
+        options.damping = share == 1 ? fmin(2 * options.damping, 1) : options.damping / 3;
+        here = done ? here : next;
+        arena_free(&arena);
+    }
+    buffer_free(&points[0].equations.memory);
+    buffer_free(&points[1].equations.memory);
+    free(points);
+    return merit;
+}

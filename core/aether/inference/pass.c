@@ -1,0 +1,235 @@
+#include "core/aether/inference/pass.h"
+
+#include <string.h>
+
+#include "core/base/numbers.h"
+
+enum {
+    SHARD_ROWS = 3000,  // the least that is worth a shard's own Gram matrix
+    BLOCK_ROWS = 96,    // added to it at once
+    MOST_FITTED = 1500, // objects of one frame that carry sensitivities, which take most of the memory
+    LEAST_FOLD_FRAMES = 8,
+};
+
+typedef struct Pass Pass;
+
+typedef struct {
+    const Pass *pass;
+    Filter filter;
+    Likelihood likelihood;
+    NoiseScore noise;
+    double *block, *gram, *folds; // a row's last column is its innovation, so the Gram matrix holds the gradient too
+    double fold_rows[FOLDS];
+    size_t waiting;       // rows of the block
+    Residual *residuals;  // of the segment at hand
+    int32_t first_row;
+    bool ok;
+} Shard;
+
+struct Pass {
+    const Workbench *bench;
+    const ForceModel *model;
+    const Segments *segments;
+    PassOutputs outputs;
+    size_t shard_count, fold_frames; // without enough frames that is 0, and objects make the folds
+    Shard shards[MAX_SHARDS];
+};
+
+static void flush(Shard *shard) {
+    shard->filter.shape.kernels->gram(shard->block, shard->waiting, shard->filter.shape.width, shard->gram);
+    shard->waiting = 0;
+}
+
+static double *next_rows(void *context) {
+    Shard *shard = context;
+    if (shard->waiting + MAX_STATE > BLOCK_ROWS)
+        flush(shard);
+    return shard->block + shard->waiting * shard->filter.shape.width;
+}
+
+static void add_rows(Shard *shard, const Sighting *sighting) {
+    const KalmanShape *shape = &shard->filter.shape;
+    const Pass *pass = shard->pass;
+    const Innovation *innovation = sighting->innovation;
+    const double root = sqrt(likelihood_weight(shape, innovation->squared));
+    const size_t fold = (pass->fold_frames ? sighting->frame / pass->fold_frames
+                                           : (size_t)pass->bench->tracks->objects[sighting->object->row]) % FOLDS;
+    const int m = shape->observed;
+    RowMix mix = {.inputs = m + 1, .outputs = m + 1};
+    for (int i = 0; i < m; i++) {
+        double *row = shard->block + (shard->waiting++) * shape->width;
+        row[pass->model->weight_count] = innovation->whitened[i];
+        mix.in[i] = mix.out[i] = row;
+        mix.coefficients[i][i] = root;
+        mix.coefficients[m][i] = root * root * innovation->whitened[i];
+    }
+    mix.in[m] = mix.out[m] = shard->folds + fold * shape->width;
+    mix.coefficients[m][m] = 1;
+    shape->kernels->mix(&mix, shape->width);
+    shard->fold_rows[fold]++;
+    noise_score_add_row(&shard->noise, shape, innovation);
+}
+
+// Given velocities tell of the force through the frame; positions alone tell of it where the frame began.
+static void place_residual(const KalmanShape *shape, const Tracked *object, Residual *residual) {
+    Body *body = &residual->body;
+    *body = object->from;
+    for (int a = 0; a < shape->observed - shape->dims; a++) {
+        const double position = object->belief.mean[a], velocity = object->belief.mean[shape->dims + a];
+        body->position[a] = (body->position[a] + position) / 2 + (body->velocity[a] - velocity) / 8;
+        body->velocity[a] = (body->velocity[a] + velocity) / 2;
+    }
+    memcpy(residual->field, object->field, sizeof residual->field);
+    memcpy(residual->pair, object->pair, sizeof residual->pair);
+}
+
+static void record_residual(const Shard *shard, const Sighting *sighting, bool informative) {
+    const KalmanShape *shape = &shard->filter.shape;
+    const Innovation *innovation = sighting->innovation;
+    Residual *residual = &shard->residuals[sighting->object->row - shard->first_row];
+    residual->frame = (int32_t)sighting->frame;
+    residual->object = shard->pass->bench->tracks->objects[sighting->object->row];
+    if (!isfinite(innovation->squared))
+        return;
+    place_residual(shape, sighting->object, residual);
+    residual->weight = likelihood_weight(shape, innovation->squared);
+    for (int i = 0; informative && i < shape->observed; i++) {
+        const double *probes = innovation->probes.at[i];
+        for (int a = 0; a < shape->dims; a++)
+            residual->force[a] += probes[a] * innovation->whitened[i];
+        residual->information += dot(probes, probes) / shape->dims;
+        residual->response_score += probes[PROBE_RESPONSE] * innovation->whitened[i];
+        residual->response_information += square(probes[PROBE_RESPONSE]);
+    }
+    for (int a = 0; residual->information > 0 && a < shape->dims; a++)
+        residual->force[a] /= residual->information;
+}
+
+static void sighted(void *context, const Sighting *sighting) {
+    Shard *shard = context;
+    const PassOutputs *outputs = &shard->pass->outputs;
+    const KalmanShape *shape = &shard->filter.shape;
+    const bool counted = sighting->object->sightings >= (outputs->from_third || shape->observed < shape->states ? 2 : 1);
+    const bool informative = counted && sighting->object->settled && isfinite(sighting->innovation->squared);
+    if (counted)
+        likelihood_add_row(&shard->likelihood, shape, sighting->innovation, sighting->jumped);
+    if (informative && outputs->equations)
+        add_rows(shard, sighting);
+    if (outputs->residuals)
+        record_residual(shard, sighting, informative);
+}
+
+static void run_shard(void *context, size_t index, int member) {
+    (void)member;
+    Pass *pass = context;
+    Shard *shard = &pass->shards[index];
+    const Tracks *tracks = pass->bench->tracks;
+    const bool fitting = pass->outputs.equations;
+    const FilterSink sink = {.context = shard,
+                             .rows = fitting ? next_rows : NULL,
+                             .sighted = sighted,
+                             .most_chosen = pass->outputs.every_object ? SIZE_MAX : MOST_FITTED};
+    shard->pass = pass;
+    shard->ok = filter_init(&shard->filter, pass->model, pass->bench->formulas, pass->bench->isa);
+    size_t rows_before = 0;
+    for (size_t s = 0; shard->ok && s < pass->segments->count; s++) {
+        const Segment *segment = &pass->segments->items[s];
+        shard->residuals = pass->outputs.residuals ? pass->outputs.residuals->items + rows_before : NULL;
+        shard->first_row = tracks->frames[segment->counted].first_row;
+        rows_before += segment_rows(tracks, segment);
+        if (s % pass->shard_count == index)
+            shard->ok = filter_run(&shard->filter, tracks, segment, &sink);
+    }
+    if (fitting)
+        flush(shard);
+    filter_free(&shard->filter);
+}
+
+static bool prepare_equations(Pass *pass, Arena *arena) {
+    NormalEquations *equations = pass->outputs.equations;
+    const size_t width = kalman_shape(pass->model, pass->bench->isa).width, count = pass->model->weight_count;
+    double *memory = buffer_resize(&equations->memory, (count + 1 + FOLDS) * width, sizeof *memory);
+    if (!memory)
+        return false;
+    memset(memory, 0, equations->memory.size);
+    *equations = (NormalEquations){.count = count,
+                                   .width = width,
+                                   .hessian = memory,
+                                   .gradient = memory + count * width,
+                                   .folds = memory + (count + 1) * width,
+                                   .memory = equations->memory};
+    for (Shard *shard = pass->shards; shard < pass->shards + pass->shard_count; shard++) {
+        shard->block = ARENA_NEW(arena, double, BLOCK_ROWS *width);
+        shard->gram = ARENA_NEW(arena, double, width *width);
+        shard->folds = ARENA_NEW(arena, double, FOLDS *width);
+    }
+    return !arena->failed;
+}
+
+static bool prepare_residuals(Residuals *residuals, size_t count) {
+    residuals->items = buffer_resize(&residuals->memory, count, sizeof *residuals->items);
+    residuals->count = residuals->items ? count : 0;
+    return residuals->items && memset(residuals->items, 0, residuals->memory.size);
+}
+
+static void gather_equations(const Shard *shard, NormalEquations *equations) {
+    const size_t count = equations->count, width = equations->width;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = i; j < count; j++)
+            equations->hessian[i * width + j] += shard->gram[i * width + j];
+        equations->gradient[i] += shard->gram[i * width + count];
+    }
+    for (size_t p = 0; p < NOISE_WEIGHTS; p++) {
+        equations->gradient[p] += shard->noise.score[p];
+        for (size_t q = p; q < NOISE_WEIGHTS; q++)
+            equations->hessian[p * width + q] += shard->noise.information[p][q];
+    }
+    for (size_t i = 0; i < FOLDS * width; i++)
+        equations->folds[i] += shard->folds[i];
+    for (size_t fold = 0; fold < FOLDS; fold++)
+        equations->fold_rows[fold] += shard->fold_rows[fold];
+}
+
+static void mirror(NormalEquations *equations) {
+    for (size_t i = 0; i < equations->count; i++)
+        for (size_t j = 0; j < i; j++)
+            equations->hessian[i * equations->width + j] = equations->hessian[j * equations->width + i];
+}
+
+static size_t fold_frames(const Segments *segments) {
+    size_t frames = 0;
+    for (const Segment *segment = segments->items; segment < segments->items + segments->count; segment++)
+        frames += segment->end - segment->counted;
+    const bool crowded = frames < FOLDS * LEAST_FOLD_FRAMES && segments->rows > FOLDS * frames;
+    return crowded ? 0 : MAX(frames / (2 * FOLDS), LEAST_FOLD_FRAMES);
+}
+
+Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *segments, PassOutputs outputs) {
+    Arena arena = {0};
+    Likelihood sum = {0};
+    Pass *pass = bench->failed ? NULL : ARENA_NEW(&arena, Pass, 1);
+    if (pass)
+        *pass = (Pass){.bench = bench,
+                       .model = model,
+                       .segments = segments,
+                       .outputs = outputs,
+                       .shard_count = CLAMP(segments->rows / SHARD_ROWS / 2 * 2, 2, MAX_SHARDS),
+                       .fold_frames = fold_frames(segments)};
+    bool ok = pass && (!outputs.equations || prepare_equations(pass, &arena)) &&
+              (!outputs.residuals || prepare_residuals(outputs.residuals, segments->rows));
+    if (ok)
+        team_run(bench->team, pass->shard_count, run_shard, pass);
+    for (size_t s = 0; ok && s < pass->shard_count; s++) {
+        ok = pass->shards[s].ok;
+        likelihood_add(&sum, &pass->shards[s].likelihood);
+        if (outputs.equations)
+            gather_equations(&pass->shards[s], outputs.equations);
+    }
+    if (ok && outputs.equations)
+        mirror(outputs.equations);
+    bench->failed = !ok;
+    if (!ok && outputs.residuals)
+        outputs.residuals->count = 0;
+    arena_free(&arena);
+    return ok ? sum : (Likelihood){0};
+}

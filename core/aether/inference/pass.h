@@ -1,0 +1,53 @@
+// One pass of the filter over some segments, on all cores, with the same bits on any number of them.
+#pragma once
+
+#include "core/aether/inference/likelihood.h"
+#include "core/aether/inference/segments.h"
+
+enum { FOLDS = 32, MAX_SHARDS = 8 };
+
+// What passes need beside a model. After any lack of memory `failed` is set, and passes do nothing and give zeros.
+typedef struct {
+    const Tracks *tracks;
+    const Formulas *formulas;
+    Isa isa;
+    Team *team;
+    bool failed;
+} Workbench;
+
+// The Gauss-Newton system: the log-likelihood changes by gᵀδ - δᵀHδ / 2. Start one as {0}.
+typedef struct {
+    size_t count, width;
+    double *hessian;  // [count][width]
+    double *gradient; // [count]
+    double *folds;    // [FOLDS][width]: the gradient of parts of the data that have little to do with each other
+    double fold_rows[FOLDS];
+    Buffer memory;
+} NormalEquations;
+
+// What one row says about the force.
+typedef struct {
+    Body body; // about where the force acted
+    double field[AXES], pair[AXES];
+    double force[AXES];  // what would have to be added
+    double information;  // one over that estimate's variance; 0 for a row that says nothing
+    double weight;       // of the row, from 0 for an outlier to about 1
+    double response_score, response_information;
+    int32_t frame, object;
+} Residual;
+
+// One for each counted row of each segment, in order. Start one as {0}.
+typedef struct {
+    Residual *items;
+    size_t count;
+    Buffer memory;
+} Residuals;
+
+typedef struct {
+    NormalEquations *equations; // each may be NULL
+    Residuals *residuals;
+    bool every_object; // of a large crowd, and not just as many as are fitted to
+    bool from_third; // count rows from a track's third on, as any dynamics can
+} PassOutputs;
+
+Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *segments, PassOutputs outputs);

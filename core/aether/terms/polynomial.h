@@ -1,0 +1,3 @@
+#pragma once
+
+enum { POLYNOMIAL_MAX_DEGREE = 5 };
