@@ -70,7 +70,7 @@ const Option PREDICTIONS_REPLY = {.type = OPTION_OBJECT, .members = REPLY};
 typedef struct {
     const TrackFrame *origin, *frame;
     int32_t row;
-    const double *forecast; // [dims]
+    double forecast[TRACKS_MAX_DIMS];
     double truth[TRACKS_MAX_DIMS];
 } Entry;
 
@@ -191,7 +191,8 @@ static void add_forecasts(Entries *entries, size_t window, const double *forecas
         for (int step = 0; step < context->windows.horizon.predict; step++) {
             entry.frame++;
             entry.row = tracks->next[entry.row];
-            entry.forecast = forecast + ((size_t)step * origin->row_count + index) * tracks->dims;
+            memcpy(entry.forecast, forecast + ((size_t)step * origin->row_count + index) * tracks->dims,
+                   (size_t)tracks->dims * sizeof *forecast);
             follow_to(tracks, entry.row, entry.truth);
             entries->entries[entries->count++] = entry;
         }

@@ -113,7 +113,7 @@ static double longest_step(const ForceModel *model) {
     return CLAMP(space->closest / space->speed / STEPS_PER_PASS, 1 / MOST_PASSING_STEPS, 1);
 }
 
-void integrator_advance(Integrator *integrator, double duration, StepVisitor *visitor, void *context) {
+void integrator_run(Integrator *integrator, double duration, StepVisitor *visitor, void *context) {
     const Stages stages = stages_of(integrator);
     const double longest = longest_step(integrator->evaluator->model);
     const double shortest = CLAMP(10 * integrator->tolerance, SHORTEST_STEP, SHORTEST_ROUGH_STEP);

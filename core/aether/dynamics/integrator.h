@@ -29,6 +29,6 @@ typedef void StepVisitor(void *context, const Crowd *middle, const BodyForce *fo
 bool integrator_begin(Integrator *integrator, Body *bodies, size_t count, double duration);
 
 // The visitor may be NULL.
-void integrator_advance(Integrator *integrator, double duration, StepVisitor *visitor, void *context);
+void integrator_run(Integrator *integrator, double duration, StepVisitor *visitor, void *context);
 
 void integrator_free(Integrator *integrator);

@@ -116,7 +116,7 @@ bool filter_predict(Filter *filter, bool uncertain) {
         memset(object->pair, 0, sizeof object->pair);
         transition_begin(&object->transition);
     }
-    integrator_advance(&filter->integrator, filter->duration, uncertain ? visit_step : NULL, filter);
+    integrator_run(&filter->integrator, filter->duration, uncertain ? visit_step : NULL, filter);
     for (size_t i = 0; i < filter->count; i++) {
         Belief *belief = &filter->objects[i].belief;
         for (int k = 0; k < shape->states; k++)
