@@ -101,7 +101,7 @@ TEST(bad_formulas_and_options_are_refused) {
         {"\"unknowns\": [\"k\"]", "/unknowns", "in no formula"},
         {"\"train\": {\"steps\": 0}", "/train/steps", "init.job"},
         {"\"data\": {\"box\": [1, 1]}", "/data/box", "simulator"},
-        {"\"model\": {\"architecture\": \"paper\", \"field\": \"varying\"}", "/model/field", "paper"},
+        {"\"model\": {\"architecture\": \"paper\", \"field\": \"varying\"}", "/model/field", "physical"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char spec[200];

@@ -179,7 +179,7 @@ TEST(bad_simulations_are_refused) {
         {"{\"preset\": \"lorentz\", \"data\": {\"split\": [9000, 1, 1]}}", "/data/split", "7000 scene"},
         {"{\"preset\": \"lorentz\", \"data\": {\"simulate\": {\"objects\": 1000}}}", "/data/simulate", "limit"},
         {"{\"preset\": \"gravitational\", \"evaluate\": {\"predict\": 6}}", "/evaluate", "observe 44, predict 5"},
-        {"{\"preset\": \"lorentz-paper\", \"model\": {\"layers\": 0}}", "/model/layers", "physical"},
+        {"{\"preset\": \"lorentz-paper\", \"model\": {\"layers\": 0}}", "/model/layers", "one layer"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_problem(http_post(ADMIN, cases[i][0], "/jobs"), 422, cases[i][1], cases[i][2]);

@@ -7,7 +7,9 @@
 #include "core/base/numbers.h"
 
 // With fewer scenes than this, fractions split each scene's time: a part of one scene would say little.
-enum { MIN_SCENES_TO_SPLIT = 10 };
+// Scenes of fewer frames than the second would leave no track to learn from, so any number that fills the parts will
+// do.
+enum { MIN_SCENES_TO_SPLIT = 10, MIN_FRAMES_TO_SPLIT = 5 };
 // A turn is one stretch of each part. Short ones leave short gaps in what is learned, but cut the tracks more often.
 enum { TURNS_IN_SCENE = 10, SHORTEST_TURN = 10, LONGEST_TURN = 40 };
 static const double ROUNDING_SLACK = 1e-6; // 0.7 + 0.1 is a hair under 0.8
@@ -68,7 +70,9 @@ static void follow_clock(const TrackFrame *frames, size_t count, const double si
 }
 
 bool tracks_split(Tracks *tracks, const double sizes[PART_COUNT], bool *by_scene, Error *error) {
-    *by_scene = (double)tracks->scene_count >= (split_is_counts(sizes) ? split_total(sizes) : MIN_SCENES_TO_SPLIT);
+    bool brief = tracks->frame_count < MIN_FRAMES_TO_SPLIT * tracks->scene_count;
+    double enough = split_is_counts(sizes) ? split_total(sizes) : brief ? PART_COUNT : MIN_SCENES_TO_SPLIT;
+    *by_scene = (double)tracks->scene_count >= enough;
     size_t ends[PART_COUNT];
     find_ends(sizes, tracks->scene_count, ends);
     for (size_t index = 0; index < tracks->scene_count; index++) {
