@@ -90,6 +90,14 @@ static bool measure_spacing(Scales *scales, const Tracks *tracks, Part part, siz
     return allocated;
 }
 
+static bool has_step(const Tracks *tracks, Part part) {
+    for (const TrackFrame *frame = tracks->frames; frame < tracks->frames + tracks->frame_count; frame++)
+        for (int32_t i = 0; frame->part == (int32_t)part && i < frame->row_count; i++)
+            if (tracks->previous[frame->first_row + i] != NO_ROW)
+                return true;
+    return false;
+}
+
 bool scales_measure(Scales *scales, const Tracks *tracks, Error *error) {
     *scales = (Scales){.dims = tracks->dims,
                        .dt = tracks->dt,
@@ -101,11 +109,10 @@ bool scales_measure(Scales *scales, const Tracks *tracks, Error *error) {
         scales->class_values[c] = tracks->class_values[c];
     const Part part = learning_part(tracks);
     const size_t rows = measure_extent(scales, tracks, part);
-    if (scales->samples == 0)
+    if (!has_step(tracks, part))
         return FAIL(error, ERROR_INVALID,
-                    "no object is in the training part for %d frames in a row, so there is nothing to learn from: "
-                    "give it more of the data, or longer tracks",
-                    tracks->velocities_given ? 2 : 3);
+                    "no object is in the training part for 2 frames in a row, so there is nothing to learn from: "
+                    "give it more of the data, or longer tracks");
     if (!(scales->length > 0 && scales->speed > 0))
         return FAIL(error, ERROR_INVALID,
                     "no object moves in the training part: check the position and velocity columns");

@@ -113,8 +113,10 @@ static void check_equivariance(Architecture architecture, Data data) {
     move(law.velocities, FRAMES, data.dims, 0);
     Tracks moved = tracks_of(&law.arrays);
     const double *actual = aether_run_forecast(&run, &moved, ORIGIN);
+    // The filter averages the forces over points that lie along the axes, which do not turn with the scene.
+    const double tolerance = architecture == ARCHITECTURE_PAPER ? 2e-4 : 2e-2;
     for (size_t i = 0; i < 2 * size; i++)
-        assert_near(actual[i], expected[i], 2e-4);
+        assert_near(actual[i], expected[i], tolerance);
     tracks_free(&moved);
     aether_run_free(&run);
     arena_free(&law.arena);
@@ -178,9 +180,9 @@ TEST(coincident_still_and_lone_objects_give_finite_results) {
 }
 
 TEST(tracks_with_nothing_to_learn_from_are_refused) {
-    const double still[] = {1, 2, 3, 4, 1, 2, 3, 4, 1, 2, 3, 4}, brief[] = {1, 2, 3, 4, 2, 3, 4, 5};
+    const double still[] = {1, 2, 3, 4, 1, 2, 3, 4, 1, 2, 3, 4}, brief[] = {1, 2, NAN, NAN, NAN, NAN, 4, 5};
     const TrackArrays cases[] = {{1, 3, 2, 2, 1, {still}}, {1, 2, 2, 2, 1, {brief}}};
-    const char *const causes[] = {"no object moves", "for 3 frames in a row"};
+    const char *const causes[] = {"no object moves", "for 2 frames in a row"};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Tracks tracks = tracks_of(&cases[i]);
         Scales scales;
