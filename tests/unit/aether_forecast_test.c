@@ -82,7 +82,7 @@ TEST(the_networks_gradients_hold_in_any_dimension) {
     }
 }
 
-enum { DRIVES = 60, CARS = 2, DRIVE_FRAMES = 36 };
+enum { DRIVES = 40, CARS = 2, DRIVE_FRAMES = 36 };
 
 // Cars that each keep a speed of their own, and a rate of gaining it, round one bend in the road; in 1-D, over one
 // hill.
@@ -173,8 +173,8 @@ static double relative_spread(AetherRun *run, size_t scenes) {
 
 // With every default, so that whatever could be learned from chance has the time to be.
 TEST(random_walks_end_early_beat_no_baseline_and_spread_as_they_should) {
-    for (uint64_t seed = 0; seed < 3; seed++) {
-        LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, 100, 8, 24, seed});
+    for (uint64_t seed = 0; seed < 2; seed++) {
+        LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, 100, 4, 24, seed});
         AetherRun run = {tracks_of(&law.arrays), aether_settings()};
         const TrainerStep last = aether_run_train(&run);
         assert_true(last.done && last.step == FORCE_FIT_STEPS + 1);

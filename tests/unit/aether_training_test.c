@@ -37,8 +37,10 @@ static void assert_same_weights(AetherRun *a, AetherRun *b) {
     NamedArrays left, right;
     require(model_export(a->model, &a->arena, &left) && model_export(b->model, &b->arena, &right), "out of memory");
     for (size_t i = 0; i < left.count; i++) {
-        assert_int_equal(left.items[i].count, right.items[i].count);
-        assert_memory_equal(left.items[i].values, right.items[i].values, bytes_of(&left.items[i]));
+
+        require(left.items[i].count == right.items[i].count &&
+                    memcmp(left.items[i].values, right.items[i].values, bytes_of(&left.items[i])) == 0,
+                "%s differs", left.items[i].name);
     }
     assert_int_equal(a->parameters->size, b->parameters->size);
     assert_memory_equal(a->parameters->values, b->parameters->values, a->parameters->size * sizeof(float));
@@ -91,9 +93,10 @@ TEST(the_test_part_never_reaches_the_weights) {
                 i / DIMS % OBJECTS == 0 || i / (OBJECTS * DIMS) == FIRST_TEST_FRAME + 9 ? NAN : 100.0 * (i % 7);
         start_short_run(&changed, &law, variant);
         assert_memory_equal(&plain.scales, &changed.scales, sizeof(Scales));
-        assert_true(aether_run_steps(&plain, 1, SHORT_RUN, NULL).validation_loss ==
-                    aether_run_steps(&changed, 1, SHORT_RUN, NULL).validation_loss);
+        const double expected = aether_run_steps(&plain, 1, SHORT_RUN, NULL).validation_loss;
+        const double actual = aether_run_steps(&changed, 1, SHORT_RUN, NULL).validation_loss;
         assert_same_weights(&plain, &changed);
+        assert_true(actual == expected);
         aether_run_free(&plain);
         aether_run_free(&changed);
         arena_free(&law.arena);
