@@ -7,14 +7,16 @@
 #include "api/formats/dataset.h"
 #include "api/spec/json.h"
 #include "core/aether/tracks/box.h"
+#include "core/aether/tracks/excerpt.h"
 #include "core/base/numbers.h"
 
 enum { USEFUL_THREADS = 16 };
 static const double MAX_SIMULATED_PAIRS = 5e11; // a few minutes of one core
 static const double FRACTION_SLACK = 1e-3;
-static const size_t FIXED_BYTES = (size_t)16 << 20; // the worker itself, and a model's copies
+static const size_t FIXED_BYTES = (size_t)12 << 20; // the worker itself
 static const size_t THREAD_BYTES = (size_t)1 << 30; // what further threads may take
-static const size_t CONTEXT_BYTES_PER_ROW = 400, MOST_CONTEXT_BYTES = (size_t)96 << 20; // excerpts, and their copies
+// A context's excerpts are held, listed as tensors, and written out.
+static const size_t CONTEXT_BYTES_PER_ROW = 200, MOST_CONTEXT_BYTES = (size_t)64 << 20, CONTEXT_COPIES = 3;
 static const size_t QUICK_LOADING_BYTES = (size_t)64 << 20; // about 250,000 rows of four columns
 
 static bool check_frames(const Thinning *thinning, Error *error) {
@@ -236,6 +238,8 @@ static JobSize size_job(AetherSettings settings, const SourceOutline *outline, i
         threads = (threads + 1) / 2;
     size_t held = FIXED_BYTES + tracks_bytes(outline->rows, outline->frames, outline->dims) +
                   MIN(outline->rows * CONTEXT_BYTES_PER_ROW, MOST_CONTEXT_BYTES);
+    if (settings.model.field == FIELD_DYNAMIC && outline->loading_bytes > 0)
+        held += CONTEXT_COPIES * tracks_bytes(MIN(outline->rows, MOST_SCENE_ROWS), 0, outline->dims);
     return (JobSize){.memory_bytes = held + MAX(outline->loading_bytes, working_bytes(&settings, outline, threads)),
                      .max_threads = threads,
                      .quick_to_inspect = outline->loading_bytes > 0 && outline->loading_bytes <= QUICK_LOADING_BYTES};

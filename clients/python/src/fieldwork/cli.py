@@ -16,6 +16,8 @@ DOWNLOADS = {
     "predictions": ("predictions", "csv", "predictions.csv"),
     "metrics": ("metrics", "csv", "metrics.csv"),
     "field": ("field", "csv", "field.csv"),
+    "interaction": ("interaction", "csv", "interaction.csv"),
+    "objects": ("objects", "csv", "objects.csv"),
     "plot": ("plot.svg", None, "plot.svg"),
     "checkpoint": ("checkpoints/best", None, "best.safetensors"),
 }
