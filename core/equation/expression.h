@@ -6,7 +6,7 @@
 
 #include "core/base/arena.h"
 
-enum { EXPRESSION_MAX_NODES = 1 << 16, EXPRESSION_MAX_VARIABLES = 64 };
+enum { EXPRESSION_MAX_NODES = 1 << 20 };
 
 // clang-format off
 typedef enum {
@@ -23,11 +23,17 @@ enum { EXPRESSION_ZERO, EXPRESSION_ONE };
 // Bit v stands for variable v.
 typedef uint64_t VariableSet;
 
+// The variables from `first` to `end` - 1.
+typedef struct {
+    int first, end;
+} VariableRange;
+
 typedef struct {
     Operation operation;
     Expression left, right; // zero where there is no such operand
     int variable;           // of an OP_VARIABLE
     double number;          // of an OP_NUMBER
+    VariableRange span;     // from its lowest variable to its highest; empty for a number
     VariableSet uses;
 } ExpressionNode;
 
@@ -54,6 +60,31 @@ Expression expression_derivative(Expressions *pool, Expression expression, int v
 // A first-order bound on the rounding error of evaluating the expression, in units of DBL_EPSILON.
 Expression expression_rounding(Expressions *pool, Expression expression);
 
+// A list that the caller frees. Without memory it is NULL and empty, and the pool has failed.
+typedef struct {
+    int *items;
+    int count;
+} IndexList;
+
+// The expression and all that it is built from, ascending, in time that does not depend on the rest of the pool.
+IndexList expression_parts(Expressions *pool, Expression expression);
+
+// The variables that it uses, ascending.
+IndexList expression_variables(Expressions *pool, Expression expression);
+
+bool expression_depends(Expressions *pool, Expression expression, VariableRange variables);
+
+static inline VariableRange one_variable(int variable) {
+    return (VariableRange){.first = variable, .end = variable + 1};
+}
+
+static inline bool range_holds(VariableRange range, int variable) {
+    return variable >= range.first && variable < range.end;
+}
+
+// The expression with `replacement` in place of a variable.
+Expression expression_substitute(Expressions *pool, Expression expression, int variable, Expression replacement);
+
 // marked: [pool->count]. Marks everything that the marked expressions are built from.
 void expressions_mark_parts(const Expressions *pool, bool *marked);
 
@@ -61,7 +92,7 @@ void expressions_mark_parts(const Expressions *pool, bool *marked);
 double operation_apply(Operation operation, double left, double right);
 
 static inline VariableSet variable_bit(int variable) {
-    return (VariableSet)1 << variable;
+    return (VariableSet)1 << variable % 64;
 }
 
 static inline bool expression_uses(const Expressions *pool, Expression expression, VariableSet variables) {

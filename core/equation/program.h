@@ -12,7 +12,20 @@ typedef struct Program Program;
 Program *program_compile(const Expressions *pool, const Expression *outputs, int output_count, int variable_count,
                          Arena *arena);
 
+// Variables from `first_uniform` on are only ever given by program_set. What depends on them alone is computed once
+// after they change, and not at every point.
+typedef struct {
+    int count, first_uniform;
+} ProgramVariables;
+
+Program *program_compile_uniform(const Expressions *pool, const Expression *outputs, int output_count,
+                                 ProgramVariables variables, Arena *arena);
+
+// The variables that the outputs use, ascending. Only these need to be set.
+const int *program_variables(const Program *program, int *count);
+
 // Rows of PROGRAM_BATCH values, which never move. An input keeps its values between runs, and starts at zero.
+// Variables that no output uses share one row.
 double *program_input(Program *program, int variable);
 const double *program_output(const Program *program, int output);
 

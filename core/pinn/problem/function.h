@@ -1,0 +1,41 @@
+// An unknown function of one or two arguments: a network with one fixed hidden layer of multiquadrics (Hardy, 1971),
+//
+//     f(a) = w_0 + Σ_i w_(1+i) z_i + Σ_j v_j gain_j sqrt(|z - centre_j|² + width_j²),   z_i = (a_i - middle_i) / reach_i.
+//
+// Its weights are ordinary unknowns of the problem, in this order. It is analytic, and straight far from its centres.
+// Each hidden unit's curvature is a bump, so the prior v_j ~ N(0, s²) on the hidden weights alone is that of a cubic
+// smoothing spline, with the one size s to choose by evidence.
+//
+// A function starts without hidden units, as a straight line with z = a. Fit that, place the units where the
+// arguments went, and derive the problem again.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "core/base/arena.h"
+
+enum { PINN_MAX_ARGUMENTS = 2 };
+
+typedef struct {
+    double centre[PINN_MAX_ARGUMENTS], width, gain;
+} PinnHiddenUnit;
+
+typedef struct {
+    const char *name;
+    int arguments;  // found by the parser
+    int unit_count; // 0 until placed
+    const PinnHiddenUnit *units;
+    double low[PINN_MAX_ARGUMENTS], high[PINN_MAX_ARGUMENTS]; // the range visited, once placed
+} PinnFunction;
+
+static inline int pinn_function_weight_count(const PinnFunction *function) {
+    return 1 + function->arguments + function->unit_count;
+}
+
+// Spreads hidden units over the points visited, closer where those are dense. points: [count][arguments].
+// False without memory.
+bool pinn_function_place(PinnFunction *function, const double *points, size_t count, Arena *arena);
+
+// What each weight multiplies at one point. basis: [weight count].
+void pinn_function_basis(const PinnFunction *function, const double *point, double *basis);
