@@ -1,18 +1,15 @@
-// Trains the windowed network and the unknowns together by Gauss-Newton, one bounded step at a time.
-//
-// The steps depend on the problem and the options alone. To resume, create the solver again and repeat as many steps.
+// The default method from start to end, one bounded step at a time: the law's `?` and functions, the fit, its noise
+// model, the suggestions and the verdict. The steps depend on the problem and the options alone.
 #pragma once
 
-#include "core/pinn/network.h"
-#include "core/pinn/verdict.h"
-
-enum { PINN_SOLVER_MAX_STEPS = 2000 }; // it is always done by then
+#include "core/pinn/verdict/verdict.h"
 
 typedef struct {
-    double tolerance; // on the scaled residual; 0 for the default, 1e-10
-    // An earlier fit to try first; either may be NULL. Both are read only while the solver is created.
-    const PinnCurve *initial_curve; // of the same states, in the same order
-    const double *initial_unknowns; // [unknown_count], NAN where there is none
+    double tolerance; // 0 for the default, 1e-10
+    bool white_noise; // plain weighted least squares, and no search for missing terms
+    // An earlier fit to try first; either may be NULL. Both are copied.
+    const PinnCurve *initial_curves;  // [run_count] of the same states, in the same order
+    const double *initial_parameters; // [parameter_count], NAN where there is none
 } PinnSolverOptions;
 
 // All finite. The losses are mean squares, in units of the data's spread and of the equation's own terms.
@@ -21,6 +18,15 @@ typedef struct {
     double loss, data_loss, physics_loss;
     size_t windows;
 } PinnProgress;
+
+// Borrows from the solver.
+typedef struct {
+    const PinnFit *fit; // with its estimates; fit->problem is the final one, with its terms and placed functions
+    const struct PinnNoise *noise;             // NULL under white noise, or when the fit did not get that far
+    const struct PinnSuggestions *suggestions; // the same
+    const struct PinnDiscovery *discovery;     // NULL without a `?`
+    PinnJudgement judgement;
+} PinnOutcome;
 
 typedef struct PinnSolver PinnSolver;
 
@@ -31,13 +37,22 @@ size_t pinn_solver_memory(const PinnProblem *problem, size_t measurements);
 PinnSolver *pinn_solver_create(PinnProblem *problem, const PinnSolverOptions *options, Error *error);
 void pinn_solver_destroy(PinnSolver *solver);
 
-// One Gauss-Newton iteration, or a stretch of marching. Fails only without memory: an equation that cannot be solved
-// ends with `done`, and the verdict says why. The last step's model is the best, whatever the earlier losses were.
+// Some tens of milliseconds of work. Fails only without memory: an equation that cannot be solved ends with `done`,
+// and the verdict says why.
 bool pinn_solver_step(PinnSolver *solver, PinnProgress *progress, Error *error);
 
-// The model as it stands: always finite, and valid until the next step. Early on it may cover part of the domain.
-const PinnNetwork *pinn_solver_network(const PinnSolver *solver);
-const double *pinn_solver_unknowns(const PinnSolver *solver);
+// The best model so far: always finite, and valid until the next step. Early on it may cover part of the domain.
+typedef struct {
+    const PinnProblem *problem;
+    const double *parameters;
+    PinnNetwork *const *networks; // [run_count]
+} PinnSolverModel;
 
-// Ends training, at any step, and describes the model for pinn_judge. `solution` borrows from the solver.
-bool pinn_solver_finish(PinnSolver *solver, PinnSolution *solution, Error *error);
+PinnSolverModel pinn_solver_model(const PinnSolver *solver);
+
+// A checkpoint, and its return into a solver that has taken no step.
+void pinn_solver_save(const PinnSolver *solver, Buffer *out);
+bool pinn_solver_restore(PinnSolver *solver, Bytes saved, Error *error);
+
+// Ends training, at any step, and judges the best model so far.
+bool pinn_solver_finish(PinnSolver *solver, PinnOutcome *outcome, Error *error);
