@@ -99,32 +99,56 @@ static Expression chain_rounding(Expressions *pool, Expression self, Expression 
 typedef Expression Rule(Expressions *pool, Expression self, Expression of_left, Expression of_right);
 
 // Applies a rule from the leaves up, without recursion. Parts that use none of `variables` give zero.
-static Expression propagate(Expressions *pool, Expression expression, VariableSet variables, Rule *rule) {
-    if (!expression_uses(pool, expression, variables))
-        return EXPRESSION_ZERO;
-    bool *needed = calloc(pool->count, sizeof *needed);
-    Expression *results = calloc(pool->count, sizeof *results), result = EXPRESSION_ZERO;
-    if (needed && results) {
-        needed[expression] = true;
-        expressions_mark_parts(pool, needed);
-        for (Expression index = 0; index <= expression; index++) {
-            ExpressionNode node = pool->nodes[index];
-            if (needed[index] && (node.uses & variables))
-                results[index] = rule(pool, index, results[node.left], results[node.right]);
-        }
-        result = results[expression];
-    } else {
-        pool->failed = true;
+static Expression propagate(Expressions *pool, IndexList parts, VariableRange variables, Rule *rule) {
+    Expression image = EXPRESSION_ZERO;
+    for (int i = 0; i < parts.count; i++) {
+        const ExpressionNode *node = &pool->nodes[parts.items[i]];
+        Expression left = pool->nodes[node->left].image, right = pool->nodes[node->right].image;
+        bool varies = node->operation == OP_VARIABLE ? range_holds(variables, node->variable)
+                                                     : left != EXPRESSION_ZERO || right != EXPRESSION_ZERO;
+        image = varies ? rule(pool, parts.items[i], left, right) : EXPRESSION_ZERO;
+        pool->nodes[parts.items[i]].image = image;
     }
-    free(needed);
-    free(results);
-    return result;
+    return image;
+}
+
+void expression_gradient(Expressions *pool, Expression expression, IndexList variables, Expression *derivatives) {
+    IndexList parts = expression_parts(pool, expression);
+    for (int i = 0; i < variables.count; i++)
+        derivatives[i] = propagate(pool, parts, one_variable(variables.items[i]), chain);
+    free(parts.items);
 }
 
 Expression expression_derivative(Expressions *pool, Expression expression, int variable) {
-    return propagate(pool, expression, variable_bit(variable), chain);
+    Expression derivative = EXPRESSION_ZERO;
+    if (range_holds(pool->nodes[expression].span, variable))
+        expression_gradient(pool, expression, (IndexList){.items = &variable, .count = 1}, &derivative);
+    return derivative;
 }
 
 Expression expression_rounding(Expressions *pool, Expression expression) {
-    return propagate(pool, expression, ~(VariableSet)0, chain_rounding);
+    IndexList parts = expression_parts(pool, expression);
+    Expression rounding = propagate(pool, parts, pool->nodes[expression].span, chain_rounding);
+    free(parts.items);
+    return rounding;
+}
+
+Expression expression_substitute(Expressions *pool, Expression expression, int variable, Expression replacement) {
+    if (!range_holds(pool->nodes[expression].span, variable))
+        return expression;
+    IndexList parts = expression_parts(pool, expression);
+    Expression image = EXPRESSION_ZERO;
+    for (int i = 0; i < parts.count; i++) {
+        ExpressionNode node = pool->nodes[parts.items[i]];
+        Expression left = pool->nodes[node.left].image, right = pool->nodes[node.right].image;
+        if (operation_operands(node.operation) == 0)
+            image = node.operation == OP_VARIABLE && node.variable == variable ? replacement : parts.items[i];
+        else if (operation_operands(node.operation) == 1)
+            image = expression_unary(pool, node.operation, left);
+        else
+            image = expression_binary(pool, node.operation, left, right);
+        pool->nodes[parts.items[i]].image = image;
+    }
+    free(parts.items);
+    return image;
 }

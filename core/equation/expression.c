@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/numbers.h"
+
 enum { FIRST_CAPACITY = 64, EMPTY_SLOT = -1, LARGEST_UNROLLED_POWER = 16 };
 
 static uint64_t number_bits(double number) {
@@ -103,7 +105,14 @@ Expression expression_number(Expressions *pool, double number) {
 }
 
 Expression expression_variable(Expressions *pool, int variable) {
-    return intern(pool, (ExpressionNode){OP_VARIABLE, .variable = variable, .uses = variable_bit(variable)});
+    return intern(pool, (ExpressionNode){OP_VARIABLE, .variable = variable, .span = one_variable(variable),
+                                         .uses = variable_bit(variable)});
+}
+
+static VariableRange joined(VariableRange a, VariableRange b) {
+    if (a.end == 0 || b.end == 0)
+        return a.end == 0 ? b : a;
+    return (VariableRange){.first = MIN(a.first, b.first), .end = MAX(a.end, b.end)};
 }
 
 Expression expression_unary(Expressions *pool, Operation operation, Expression operand) {
@@ -112,7 +121,7 @@ Expression expression_unary(Expressions *pool, Operation operation, Expression o
         return expression_number(pool, operation_apply(operation, node.number, 0));
     if (operation == OP_NEGATE && node.operation == OP_NEGATE)
         return node.left;
-    return intern(pool, (ExpressionNode){operation, operand, .uses = node.uses});
+    return intern(pool, (ExpressionNode){operation, operand, .span = node.span, .uses = node.uses});
 }
 
 static Expression whole_power(Expressions *pool, Expression base, int exponent) {
@@ -142,21 +151,6 @@ Expression expression_binary(Expressions *pool, Operation operation, Expression 
     if (operation == OP_POWER && b.operation == OP_NUMBER && fabs(b.number) <= LARGEST_UNROLLED_POWER &&
         b.number == floor(b.number))
         return whole_power(pool, left, (int)b.number);
-    return intern(pool, (ExpressionNode){operation, left, right, .uses = a.uses | b.uses});
-}
-
-void expressions_mark_parts(const Expressions *pool, bool *marked) {
-    for (Expression index = pool->count - 1; index > EXPRESSION_ONE; index--)
-        if (marked[index])
-            marked[pool->nodes[index].left] = marked[pool->nodes[index].right] = true;
-}
-
-bool *expressions_parts_of(const Expressions *pool, const Expression *wholes, int count, Arena *arena) {
-    bool *parts = ARENA_NEW(arena, bool, pool->count);
-    if (!parts)
-        return NULL;
-    for (int i = 0; i < count; i++)
-        parts[wholes[i]] = true;
-    expressions_mark_parts(pool, parts);
-    return parts;
+    return intern(pool,
+                  (ExpressionNode){operation, left, right, .span = joined(a.span, b.span), .uses = a.uses | b.uses});
 }

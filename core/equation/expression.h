@@ -16,6 +16,10 @@ typedef enum {
 } Operation;
 // clang-format on
 
+static inline int operation_operands(Operation operation) {
+    return operation < OP_ADD ? 0 : operation < OP_NEGATE ? 2 : 1;
+}
+
 // An index into Expressions.nodes. A node's operands always come before it.
 typedef int Expression;
 enum { EXPRESSION_ZERO, EXPRESSION_ONE };
@@ -35,6 +39,8 @@ typedef struct {
     double number;          // of an OP_NUMBER
     VariableRange span;     // from its lowest variable to its highest; empty for a number
     VariableSet uses;
+    uint64_t last_walk; // scratch, for walks over the graph
+    Expression image;   // scratch: what a walk has made of it
 } ExpressionNode;
 
 // Build freely, then check `failed` once: past the node limit, or without memory, every new expression is zero.
@@ -42,6 +48,7 @@ typedef struct {
     ExpressionNode *nodes;
     Expression *table; // [2 * capacity], a hash table of the nodes
     int count, capacity;
+    uint64_t walks;
     bool failed;
 } Expressions;
 
@@ -81,6 +88,9 @@ static inline VariableRange one_variable(int variable) {
 static inline bool range_holds(VariableRange range, int variable) {
     return variable >= range.first && variable < range.end;
 }
+
+// derivatives: [variables.count]. Faster than taking them one at a time.
+void expression_gradient(Expressions *pool, Expression expression, IndexList variables, Expression *derivatives);
 
 // The expression with `replacement` in place of a variable.
 Expression expression_substitute(Expressions *pool, Expression expression, int variable, Expression replacement);

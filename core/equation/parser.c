@@ -118,6 +118,25 @@ static bool parse_call(Parser *parser, Token name, const Function *function, Exp
            combine(parser, name, function->operation, result, second);
 }
 
+// Puts the scope's error at a token. One that came from another text, such as a definition's, keeps its place.
+static bool locate(Parser *parser, Token token) {
+    if (!parser->error->pointer[0])
+        parser->error->character = token.character;
+    return false;
+}
+
+static bool parse_arguments(Parser *parser, Token name, Expression arguments[2], int *count) {
+    do {
+        take(parser);
+        if (*count == 2)
+            return FAIL_AT_TOKEN(parser, name, "%.*s has more than two arguments; a function takes one or two",
+                                 name.length, name.text);
+        if (!parse_sum(parser, &arguments[(*count)++]))
+            return false;
+    } while (parser->scope->resolve_pair && at_sign(parser, ','));
+    return expect(parser, ')', "\")\"");
+}
+
 static bool parse_name(Parser *parser, Expression *result) {
     Token name = take(parser);
     const Function *function = find_function(&name);
@@ -127,14 +146,20 @@ static bool parse_name(Parser *parser, Expression *result) {
         *result = expression_number(parser->pool, M_PI);
         return true;
     }
-    Expression argument;
-    bool has_argument = at_sign(parser, '(');
-    if (has_argument && !parse_bracketed(parser, &argument))
+    Expression arguments[2];
+    int count = 0;
+    if (at_sign(parser, '(') && !parse_arguments(parser, name, arguments, &count))
         return false;
-    if (parser->scope->resolve(parser->scope->context, &name, has_argument ? &argument : NULL, result, parser->error))
+    const Scope *scope = parser->scope;
+    if (count == 2 ? scope->resolve_pair(scope->context, &name, arguments, result, parser->error)
+                   : scope->resolve(scope->context, &name, count ? arguments : NULL, result, parser->error))
         return true;
-    parser->error->character = name.character;
-    return false;
+    return locate(parser, name);
+}
+
+static bool parse_blank(Parser *parser, Expression *result) {
+    Token blank = take(parser);
+    return parser->scope->resolve_blank(parser->scope->context, result, parser->error) || locate(parser, blank);
 }
 
 static bool parse_operand(Parser *parser, Expression *result) {
@@ -142,6 +167,8 @@ static bool parse_operand(Parser *parser, Expression *result) {
         return parse_name(parser, result);
     if (at_sign(parser, '('))
         return parse_bracketed(parser, result);
+    if (at_sign(parser, '?') && parser->scope->resolve_blank)
+        return parse_blank(parser, result);
     if (parser->token.kind != TOKEN_NUMBER)
         return fail_expecting(parser, "a number, a name or \"(\"");
     Token number = take(parser);

@@ -6,12 +6,16 @@
 #include "core/equation/expression.h"
 #include "core/equation/token.h"
 
-enum { FORMULA_MAX_BYTES = 2000, FORMULA_MAX_NESTING = 50 };
+enum { FORMULA_MAX_BYTES = 20000, FORMULA_MAX_NESTING = 50 };
 
 typedef struct {
     void *context;
     // `argument` is what stood in brackets after the name, as in x'(0), or NULL. The parser locates the error.
     bool (*resolve)(void *context, const Token *name, const Expression *argument, Expression *result, Error *error);
+    // Both may be NULL. A name with two arguments in brackets, and what `?` stands for.
+    bool (*resolve_pair)(void *context, const Token *name, const Expression arguments[2], Expression *result,
+                         Error *error);
+    bool (*resolve_blank)(void *context, Expression *result, Error *error);
 } Scope;
 
 bool parse_formula(Expressions *pool, const char *text, const Scope *scope, Expression *result, Error *error);

@@ -25,7 +25,6 @@ Program *program_compile_uniform(const Expressions *pool, const Expression *outp
 const int *program_variables(const Program *program, int *count);
 
 // Rows of PROGRAM_BATCH values, which never move. An input keeps its values between runs, and starts at zero.
-// Variables that no output uses share one row.
 double *program_input(Program *program, int variable);
 const double *program_output(const Program *program, int output);
 

@@ -281,7 +281,7 @@ static bool check_variables(PinnProblem *problem, Error *error) {
         used |= problem->pool.nodes[residual].uses;
         for (int variable = 1; variable < pinn_variable_count(problem); variable++)
             expression_derivative(&problem->pool, residual, variable);
-        if (problem->pool.failed || problem->pool.count > EXPRESSION_MAX_NODES / 16)
+        if (problem->pool.failed || problem->pool.count > 4096)
             return FAIL_FIELD(error, "/equations", "the equations and conditions have too many terms between them");
     }
     for (int unknown = 0; unknown < problem->unknown_count; unknown++)

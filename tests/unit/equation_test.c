@@ -1,7 +1,7 @@
 #include <float.h>
 
+#include "core/equation/jacobian.h"
 #include "core/equation/parser.h"
-#include "core/equation/program.h"
 #include "tests/support/test.h"
 
 // The variables are x and y, or θ for y.
@@ -99,6 +99,46 @@ TEST(a_branch_carries_on_past_its_switch) {
     expressions_free(&pool);
 }
 
+TEST(a_jacobian_holds_only_the_partials_that_can_differ_from_zero) {
+    enum { COUNT = 300, RATE = 5000 };
+    Expressions pool;
+    Arena arena = {0};
+    assert_true(expressions_init(&pool));
+    Expression formulas[COUNT], rate = expression_unary(&pool, OP_EXP, expression_variable(&pool, RATE));
+    for (int i = 0; i < COUNT; i++) { // exp(rate) * (v[i] + sign(v[i + 1]))
+        Expression step = expression_unary(&pool, OP_SIGN, expression_variable(&pool, i + 1));
+        Expression sum = expression_binary(&pool, OP_ADD, expression_variable(&pool, i), step);
+        formulas[i] = expression_binary(&pool, OP_MULTIPLY, rate, sum);
+    }
+    assert_true(expression_depends(&pool, formulas[7], one_variable(8)));
+    assert_false(expression_depends(&pool, formulas[7], (VariableRange){9, RATE}));
+    JacobianShape shape = {&(VariableRange){0, RATE + 1}, 1, {RATE + 1, RATE}};
+    Jacobian jacobian;
+    assert_true(jacobian_compile(&pool, formulas, COUNT, &shape, &arena, &jacobian));
+    assert_int_equal(jacobian.first[COUNT], 2 * COUNT);
+    assert_null(jacobian_partial(&jacobian, 7, 8));
+    for (int power = 1; power <= 2; power++) {
+        program_set(jacobian.program, RATE, power);
+        program_input(jacobian.program, 7)[1] = 3;
+        program_input(jacobian.program, 8)[1] = -5;
+        program_run(jacobian.program, 2);
+        assert_near(program_output(jacobian.program, 7)[1], 2 * exp(power), 0);
+        assert_near(jacobian_partial(&jacobian, 7, 7)[1], exp(power), 0);
+        assert_near(jacobian_partial(&jacobian, 8, RATE)[1], -5 * exp(power), 0);
+    }
+    arena_free(&arena);
+    expressions_free(&pool);
+}
+
+TEST(a_variable_can_be_replaced) {
+    Expressions pool;
+    Expression formula = parse(&pool, "x^2*sin(y) + y");
+    Expression replaced = expression_substitute(&pool, formula, 1, expression_number(&pool, 2));
+    assert_false(expression_depends(&pool, replaced, one_variable(1)));
+    assert_near(value_at(&pool, replaced, 3, 0), 9 * sin(2) + 2, 1e-14);
+    expressions_free(&pool);
+}
+
 static Error refusal(const char *text) {
     Expressions pool;
     Expression result;
@@ -143,9 +183,14 @@ TEST(length_and_nesting_are_limited) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(formulas_mean_what_they_do_on_paper),  cmocka_unit_test(derivatives_match_finite_differences),
-        cmocka_unit_test(the_rounding_bound_sees_cancellation), cmocka_unit_test(a_branch_carries_on_past_its_switch),
-        cmocka_unit_test(mistakes_point_at_their_character),    cmocka_unit_test(length_and_nesting_are_limited),
+        cmocka_unit_test(formulas_mean_what_they_do_on_paper),
+        cmocka_unit_test(derivatives_match_finite_differences),
+        cmocka_unit_test(the_rounding_bound_sees_cancellation),
+        cmocka_unit_test(a_branch_carries_on_past_its_switch),
+        cmocka_unit_test(mistakes_point_at_their_character),
+        cmocka_unit_test(length_and_nesting_are_limited),
+        cmocka_unit_test(a_jacobian_holds_only_the_partials_that_can_differ_from_zero),
+        cmocka_unit_test(a_variable_can_be_replaced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
