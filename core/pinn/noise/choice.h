@@ -1,0 +1,22 @@
+// Chooses a design's noise model by restricted likelihood. White noise stays unless another is clearly better.
+#pragma once
+
+#include "core/pinn/noise/regression.h"
+
+typedef struct {
+    NoiseModel model; // the best without a force
+    Regression regression;
+    double score;       // its deviance, plus a penalty for each departure from white noise
+    double *inflations; // [unknowns]: the factor on each variance for not knowing the correlation exactly
+
+    NoiseModel force;   // the best with one, in the linearisation
+    double force_score; // INFINITY where there is no sign of one
+} NoiseChoice;
+
+// Everything lives in `arena`. False without memory.
+bool noise_choose(const Design *design, Arena *arena, NoiseChoice *choice);
+
+bool noise_is_correlated(const NoiseModel *model, const Design *design);
+
+// Whether every row keeps the weight that it has in plain least squares.
+bool noise_is_plain(const NoiseModel *model, const Design *design);

@@ -1,0 +1,48 @@
+// A fit, linearised about its curve, as plain arrays: residual = columns * change + noise.
+#pragma once
+
+#include "core/pinn/noise/kalman.h"
+#include "core/pinn/windows/work.h"
+
+typedef struct {
+    int run;
+    int sensor; // series that measure the same thing in several runs share a sensor, and so the shape of their noise
+    size_t rows;
+    const double *times;  // ascending
+    const double *sigmas; // as stated for each row, or NULL
+    double scale;         // the series' size; unused with `sigmas`
+    double *signal;       // the fitted values
+    double *columns;      // [rows][design_width]
+} DesignSeries;
+
+// A row holds the run's own columns (its free initial values and its own unknowns), the shared ones, and the residual.
+typedef struct {
+    int own;
+    int *unknowns; // [own]: the unknown that each own column stands for, or -1
+    int first_series, series_count;
+    StateSpace *space; // how a random force reaches the rows, or NULL
+} DesignRun;
+
+typedef struct {
+    int run_count, series_count, sensor_count, unknown_count;
+    int shared;    // columns that every run has
+    int fitted;    // how many of them are fitted; the rest are on trial
+    int *unknowns; // [shared]: the unknown that each stands for, or -1
+    double *prior; // [shared + 1][shared + 1]: the Gram matrix of the prior's rows, residual last; or NULL
+    DesignRun *runs;
+    DesignSeries *series; // by run
+    // For each random force, one that shows about as much as the noise does by the end of a run. 0 without `space`.
+    double force_scales[KALMAN_MAX_SIZE];
+    Work *work;
+} Design;
+
+static inline int design_width(const Design *design, int run) {
+    return design->runs[run].own + design->shared + 1;
+}
+
+static inline double design_residual(const Design *design, const DesignSeries *series, size_t row) {
+    return series->columns[(row + 1) * design_width(design, series->run) - 1];
+}
+
+// The median time between rows, or 0 if all are at one time.
+double design_typical_step(const DesignSeries *series);

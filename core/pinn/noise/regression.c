@@ -1,0 +1,284 @@
+#include "core/pinn/noise/regression.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/base/numbers.h"
+
+#define DEPENDENT 1e-11     // the share of a column's squares below which the others are taken to explain it
+#define LEVEL_SHRINKAGE 1.0 // rows' worth of belief that a series' level is that of the others
+#define LEVEL_SETTLED 0.01  // the change in a level's logarithm at which to stop
+#define LEAST_LEVEL 1e-15   // exact data are still rounded
+enum { LEVEL_ROUNDS = 12 };
+
+bool regression_init(Regression *regression, const Design *design, Arena *arena) {
+    size_t shared = design->shared + 1, widest = 0;
+    *regression = (Regression){
+        .design = design,
+        .whitened = ARENA_NEW(arena, Whitened, design->series_count),
+        .runs = ARENA_NEW(arena, RunSolution, design->run_count),
+        .shared = ARENA_NEW(arena, double, shared * shared),
+        .floors = ARENA_NEW(arena, double, shared),
+        .misfits = ARENA_NEW(arena, double, design->series_count),
+        .leverages = ARENA_NEW(arena, double, design->series_count),
+        .changes = ARENA_NEW(arena, double, design->unknown_count),
+        .variances = ARENA_NEW(arena, double, design->unknown_count),
+    };
+    for (int run = 0; run < design->run_count && !arena->failed; run++) {
+        size_t width = design_width(design, run);
+        widest = MAX(widest, width);
+        regression->runs[run] = (RunSolution){.swept = ARENA_NEW(arena, double, width * width),
+                                              .combination = ARENA_NEW(arena, double, width),
+                                              .covariance = ARENA_NEW(arena, double, width * width)};
+        for (int i = 0; i < design->runs[run].series_count; i++)
+            regression->whitened[design->runs[run].first_series + i].gram = ARENA_NEW(arena, double, width * width);
+    }
+    regression->scratch = ARENA_NEW(arena, double, widest);
+    return !arena->failed;
+}
+
+void sweep(double *matrix, int size, int column) {
+    double *pivot_row = matrix + (size_t)column * size, inverse = 1 / pivot_row[column];
+    for (int i = 0; i < size; i++) {
+        double *row = matrix + (size_t)i * size, factor = row[column] * inverse;
+        if (i == column)
+            continue;
+        for (int j = 0; factor != 0 && j < size; j++)
+            row[j] -= factor * pivot_row[j];
+        row[column] = factor;
+    }
+    for (int j = 0; j < size; j++)
+        pivot_row[j] *= inverse;
+    pivot_row[column] = -inverse;
+}
+
+// Sweeps the first `count` columns, and zeroes any that depends on earlier ones.
+static void eliminate(Regression *regression, double *matrix, int size, int count, const double *floors) {
+    for (int column = 0; column < count; column++) {
+        double pivot = matrix[(size_t)column * size + column];
+        if (pivot > floors[column]) {
+            sweep(matrix, size, column);
+            regression->log_determinant += log(pivot);
+            regression->rank++;
+            continue;
+        }
+        for (int i = 0; i < size; i++)
+            matrix[(size_t)i * size + column] = matrix[(size_t)column * size + i] = 0;
+    }
+}
+
+static void eliminate_run(Regression *regression, int index, const double *levels) {
+    const Design *design = regression->design;
+    const DesignRun *run = &design->runs[index];
+    size_t width = design_width(design, index), own = run->own, shared = design->shared + 1;
+    double *swept = regression->runs[index].swept, *floors = regression->scratch;
+    memset(swept, 0, width * width * sizeof *swept);
+    for (int series = run->first_series; series < run->first_series + run->series_count; series++) {
+        const Whitened *white = &regression->whitened[series];
+        double variance = levels[series] * levels[series];
+        for (size_t i = 0; i < width * width; i++)
+            swept[i] += white->gram[i] / variance;
+        regression->log_determinant += white->log_determinant + (double)white->rows * log(variance);
+        regression->rows += (double)white->rows;
+    }
+    regression->gain += swept[width * width - 1];
+    for (size_t i = 0; i < width; i++)
+        floors[i] = DEPENDENT * swept[i * width + i];
+    eliminate(regression, swept, (int)width, run->own, floors);
+    for (size_t i = 0; i < shared; i++) {
+        regression->floors[i] += floors[own + i];
+        for (size_t j = 0; j < shared; j++)
+            regression->shared[i * shared + j] += swept[(own + i) * width + own + j];
+    }
+}
+
+// With B the coefficients of the shared columns on the own ones: own change = b - B shared change, and
+// cov(own, shared) = -B C,  cov(own, own) = the own inverse + B C B'.
+static void substitute_back(Regression *regression, int index) {
+    const Design *design = regression->design;
+    size_t width = design_width(design, index), own = design->runs[index].own, fitted = design->fitted;
+    size_t shared = design->shared + 1;
+    const double *swept = regression->runs[index].swept;
+    double *combination = regression->runs[index].combination, *covariance = regression->runs[index].covariance;
+    combination[width - 1] = 1;
+    for (size_t i = 0; i < fitted; i++) {
+        combination[own + i] = -regression->shared[(i + 1) * shared - 1];
+        for (size_t j = 0; j < fitted; j++)
+            covariance[(own + i) * width + own + j] = -regression->shared[i * shared + j];
+    }
+    for (size_t i = 0; i < own; i++) {
+        const double *coefficients = swept + i * width;
+        combination[i] = -coefficients[width - 1];
+        for (size_t j = own; j < own + fitted; j++) {
+            double sum = 0;
+            for (size_t k = own; k < own + fitted; k++)
+                sum -= coefficients[k] * covariance[j * width + k];
+            covariance[i * width + j] = covariance[j * width + i] = sum;
+            combination[i] -= coefficients[j] * combination[j];
+        }
+        for (size_t j = 0; j <= i; j++) {
+            double sum = -coefficients[j];
+            for (size_t k = own; k < own + fitted; k++)
+                sum -= coefficients[k] * covariance[j * width + k];
+            covariance[i * width + j] = covariance[j * width + i] = sum;
+        }
+    }
+}
+
+static int unknown_of(const Design *design, int run, int column) {
+    int own = design->runs[run].own;
+    return column < own ? design->runs[run].unknowns[column] : design->unknowns[column - own];
+}
+
+static void describe_run(Regression *regression, int index, const double *levels) {
+    const Design *design = regression->design;
+    const DesignRun *run = &design->runs[index];
+    const RunSolution *solution = &regression->runs[index];
+    size_t width = design_width(design, index);
+    for (int column = 0; column < run->own + design->fitted; column++) {
+        int unknown = unknown_of(design, index, column);
+        double variance = solution->covariance[column * width + column];
+        if (unknown >= 0) {
+            regression->changes[unknown] = -solution->combination[column];
+            regression->variances[unknown] = variance > 0 ? variance : NAN;
+        }
+    }
+    for (int series = run->first_series; series < run->first_series + run->series_count; series++) {
+        const double *gram = regression->whitened[series].gram;
+        double misfit = 0, trace = 0;
+        for (size_t i = 0; i < width; i++)
+            for (size_t j = 0; j < width; j++) {
+                misfit += solution->combination[i] * gram[i * width + j] * solution->combination[j];
+                trace += gram[i * width + j] * solution->covariance[i * width + j];
+            }
+        regression->misfits[series] = fmax(misfit, 0);
+        regression->leverages[series] = trace / (levels[series] * levels[series]);
+    }
+}
+
+void regression_solve(Regression *regression, const double *levels) {
+    const Design *design = regression->design;
+    size_t shared = design->shared + 1;
+    regression->rows = regression->rank = regression->log_determinant = 0;
+    memset(regression->floors, 0, shared * sizeof(double));
+    for (size_t i = 0; i < shared * shared; i++)
+        regression->shared[i] = design->prior ? design->prior[i] : 0;
+    regression->gain = regression->shared[shared * shared - 1];
+    for (int run = 0; run < design->run_count; run++)
+        eliminate_run(regression, run, levels);
+    eliminate(regression, regression->shared, (int)shared, design->fitted, regression->floors);
+    regression->chi2 = MAX(regression->shared[shared * shared - 1], 0);
+    regression->gain -= regression->chi2;
+    regression->deviance = regression->chi2 + regression->log_determinant + regression->rows * log(2 * M_PI);
+    for (int unknown = 0; unknown < design->unknown_count; unknown++) {
+        regression->changes[unknown] = 0;
+        regression->variances[unknown] = NAN;
+    }
+    for (int run = 0; run < design->run_count; run++) {
+        substitute_back(regression, run);
+        describe_run(regression, run, levels);
+    }
+}
+
+static double series_freedom(const Regression *regression, int series) {
+    return fmax((double)regression->whitened[series].rows - regression->leverages[series], 0);
+}
+
+// At the best levels, each series' misfit equals its degrees of freedom. Returns the largest change of a logarithm.
+static double update_levels(const Regression *regression, NoiseModel *model) {
+    int count = regression->design->series_count;
+    double misfit = 0, freedom = 0, typical = 0, largest = 0;
+    for (int series = 0; series < count; series++) {
+        double own = series_freedom(regression, series), level = model->levels[series];
+        misfit += regression->misfits[series] / (level * level);
+        freedom += own;
+        typical += own * log(level);
+    }
+    if (!(freedom > 0.01))
+        return 0;
+    for (int series = 0; series < count; series++) {
+        double own = series_freedom(regression, series), level = model->levels[series] * sqrt(misfit / freedom);
+        if (count > 1 && !model->pooled && !model->forced) {
+            double alone = fmax(sqrt(regression->misfits[series] / (own + 1e-9)), LEAST_LEVEL);
+            level = exp((own * log(alone) + LEVEL_SHRINKAGE * typical / freedom) / (own + LEVEL_SHRINKAGE));
+        }
+        level = fmax(level, LEAST_LEVEL);
+        largest = fmax(largest, fabs(log(level / model->levels[series])));
+        model->levels[series] = level;
+    }
+    return largest;
+}
+
+void regression_estimate(Regression *regression, NoiseModel *model) {
+    regression_solve(regression, model->levels);
+    for (int round = 0; round < LEVEL_ROUNDS; round++) {
+        double change = update_levels(regression, model);
+        regression_solve(regression, model->levels);
+        if (change < LEVEL_SETTLED)
+            break;
+    }
+}
+
+bool regression_fit(Regression *regression, NoiseModel *model, int sensor) {
+    if (!noise_whiten(regression->design, model, sensor, regression->whitened))
+        return false;
+    regression_estimate(regression, model);
+    return true;
+}
+
+double regression_freedom(const Regression *regression, const NoiseModel *model) {
+    double leverage = 0, spread = 0, freedom = 0;
+    for (int series = 0; series < regression->design->series_count; series++) {
+        double own = regression->leverages[series];
+        leverage += own;
+        spread += own * own / (series_freedom(regression, series) + LEVEL_SHRINKAGE);
+        freedom += series_freedom(regression, series);
+    }
+    return model->pooled || !(spread > 0) ? freedom : fmin(freedom, leverage * leverage / spread);
+}
+
+void regression_residuals(const Regression *regression, int series, double *residuals) {
+    const DesignSeries *rows = &regression->design->series[series];
+    const double *combination = regression->runs[rows->run].combination;
+    int width = design_width(regression->design, rows->run);
+    for (size_t row = 0; row < rows->rows; row++) {
+        double sum = 0;
+        for (int c = 0; c < width; c++)
+            sum += rows->columns[row * width + c] * combination[c];
+        residuals[row] = sum;
+    }
+}
+
+// Runs are tied only through the shared columns: cov(own of a, own of b) = -B_a cov(shared, own of b).
+static double covariance_across(const Regression *regression, int run_a, int a, int run_b, int b) {
+    const Design *design = regression->design;
+    size_t width_a = design_width(design, run_a), width_b = design_width(design, run_b);
+    const double *coefficients = regression->runs[run_a].swept + a * width_a + design->runs[run_a].own;
+    const double *covariances = regression->runs[run_b].covariance + b * width_b + design->runs[run_b].own;
+    double sum = 0;
+    for (int k = 0; k < design->fitted; k++)
+        sum -= coefficients[k] * covariances[k];
+    return sum;
+}
+
+static void covariance_row(const Regression *regression, int run, int column, double *row) {
+    const Design *design = regression->design;
+    size_t width = design_width(design, run);
+    for (int other = 0; other < design->runs[run].own + design->fitted; other++)
+        if (unknown_of(design, run, other) >= 0)
+            row[unknown_of(design, run, other)] = regression->runs[run].covariance[column * width + other];
+    for (int far = 0; column < design->runs[run].own && far < design->run_count; far++)
+        for (int other = 0; far != run && other < design->runs[far].own; other++)
+            if (unknown_of(design, far, other) >= 0)
+                row[unknown_of(design, far, other)] = covariance_across(regression, run, column, far, other);
+}
+
+void regression_covariance(const Regression *regression, double *covariance) {
+    const Design *design = regression->design;
+    size_t count = design->unknown_count;
+    memset(covariance, 0, count * count * sizeof *covariance);
+    for (int run = 0; run < design->run_count; run++)
+        for (int column = 0; column < design->runs[run].own + design->fitted; column++)
+            if (unknown_of(design, run, column) >= 0)
+                covariance_row(regression, run, column, covariance + unknown_of(design, run, column) * count);
+}
