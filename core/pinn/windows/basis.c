@@ -1,9 +1,8 @@
-#include "core/pinn/units.h"
+#include "core/pinn/windows/basis.h"
 
-#include <cblas.h>
-#include <gsl/gsl_integration.h>
 #include <lapacke.h>
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
 enum {
@@ -11,7 +10,10 @@ enum {
     TANH_UNITS = WINDOW_UNITS - LINEAR_UNITS,
     TERMS = WINDOW_UNITS + UNIT_TAIL,
     TAYLOR_TERMS = 32,
+    ROOT_ITERATIONS = 12,
 };
+
+static Basis shared;
 
 // Steeper units cannot add up to a parabola exactly, which leaves an error that narrower windows hardly lower.
 #define UNIT_SLOPE 0.125
@@ -38,7 +40,7 @@ static void tanh_series(double bias, double series[TAYLOR_TERMS + 1]) {
     }
 }
 
-void units_init(Units *units) {
+static void find_tails(void) {
     double terms[TERMS][TANH_UNITS], series[TAYLOR_TERMS + 1];
     for (int unit = 0; unit < TANH_UNITS; unit++) {
         tanh_series(2.0 * unit / (TANH_UNITS - 1) - 1, series);
@@ -49,64 +51,71 @@ void units_init(Units *units) {
     lapack_int pivots[TANH_UNITS];
     LAPACKE_dgesv_work(LAPACK_COL_MAJOR, TANH_UNITS, UNIT_TAIL, terms[LINEAR_UNITS], TANH_UNITS, pivots,
                        terms[WINDOW_UNITS], TANH_UNITS);
-    *units = (Units){0};
     for (int m = 0; m < UNIT_TAIL; m++)
-        memcpy(&units->tails[m][LINEAR_UNITS], terms[WINDOW_UNITS + m], sizeof terms[0]);
+        memcpy(&shared.tails[m][LINEAR_UNITS], terms[WINDOW_UNITS + m], sizeof terms[0]);
 }
 
-void units_tabulate(const Units *units, const double u[CELL_POINTS], double rate, int orders, UnitTable *table) {
-    // Row 0 stays zero, and stands for the derivative before the first.
-    double chebyshev[1 + PINN_ORDERS][TERMS][CELL_POINTS];
-    memset(chebyshev[0], 0, sizeof chebyshev[0]);
-    for (int order = 0; order < orders; order++) {
-        double(*restrict terms)[CELL_POINTS] = chebyshev[1 + order], (*restrict lower)[CELL_POINTS] = chebyshev[order];
-        double gain = 2 * order * rate;
-        for (int p = 0; p < CELL_POINTS; p++) {
-            terms[0][p] = order == 0;
-            terms[1][p] = order == 0 ? u[p] : order == 1 ? rate : 0;
+// The zeros of P_K - P_(K-1), by Newton's method from those of the like Chebyshev rule.
+static void find_points(void) {
+    for (int point = 0; point < CELL_POINTS; point++) {
+        double u = cos(2 * M_PI * (CELL_POINTS - 1 - point) / (2 * CELL_POINTS - 1));
+        for (int i = 0; i < ROOT_ITERATIONS && point + 1 < CELL_POINTS; i++) {
+            double value = u, last = 1, slope = 1, last_slope = 0;
+            for (int n = 1; n < CELL_POINTS; n++) {
+                double next = ((2 * n + 1) * u * value - n * last) / (n + 1);
+                double next_slope = last_slope + (2 * n + 1) * value;
+                last = value, last_slope = slope;
+                value = next, slope = next_slope;
+            }
+            u -= (value - last) / (slope - last_slope);
         }
-        for (int n = 2; n < TERMS; n++)
-            for (int p = 0; p < CELL_POINTS; p++)
-                terms[n][p] = 2 * u[p] * terms[n - 1][p] + (gain * lower[n - 1][p] - terms[n - 2][p]);
-        memcpy(table->at[order], terms, sizeof table->at[order]);
-        cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, WINDOW_UNITS, CELL_POINTS, UNIT_TAIL, 1, units->tails[0],
-                    WINDOW_UNITS, terms[WINDOW_UNITS], CELL_POINTS, 1, table->at[order][0], CELL_POINTS);
+        shared.points[point] = (u + 1) / 2;
     }
 }
 
-void unit_table_apply(const UnitTable *table, int order, const double weights[WINDOW_UNITS], double sums[CELL_POINTS]) {
-    cblas_dgemv(CblasColMajor, CblasNoTrans, CELL_POINTS, WINDOW_UNITS, 1, table->at[order][0], CELL_POINTS, weights, 1,
-                1, sums, 1);
-}
-
-UnitSum units_sum(const Units *units, const double weights[WINDOW_UNITS]) {
-    UnitSum sum = {0};
-    memcpy(sum.terms, weights, WINDOW_UNITS * sizeof *weights);
-    for (int n = LINEAR_UNITS; n < WINDOW_UNITS; n++)
-        for (int m = 0; m < UNIT_TAIL; m++)
-            sum.terms[WINDOW_UNITS + m] += units->tails[m][n] * weights[n];
-    return sum;
-}
-
-// Clenshaw's recurrence, and its first two derivatives.
-void unit_sum_evaluate(const UnitSum *sum, double u, double rate, double derivatives[PINN_ORDERS]) {
-    double value = 0, slope = 0, bend = 0, last_value = 0, last_slope = 0, last_bend = 0;
-    for (int n = TERMS - 1; n > 0; n--) {
-        double next_bend = 2 * u * bend + (4 * slope - last_bend);
-        double next_slope = 2 * u * slope + (2 * value - last_slope);
-        double next_value = 2 * u * value + (sum->terms[n] - last_value);
-        last_value = value, last_slope = slope, last_bend = bend;
-        value = next_value, slope = next_slope, bend = next_bend;
+static void find_interpolation(void) {
+    double values[CELL_POINTS][CELL_POINTS];
+    lapack_int pivots[CELL_POINTS];
+    for (int point = 0; point < CELL_POINTS; point++) {
+        shared.to_terms[point][point] = 1;
+        for (int n = 0; n < CELL_POINTS; n++)
+            values[point][n] = cos(n * acos(2 * shared.points[point] - 1));
     }
-    derivatives[0] = sum->terms[0] + (u * value - last_value);
-    derivatives[1] = (value + u * slope - last_slope) * rate;
-    derivatives[2] = (2 * slope + u * bend - last_bend) * rate * rate;
+    LAPACKE_dgesv_work(LAPACK_COL_MAJOR, CELL_POINTS, CELL_POINTS, values[0], CELL_POINTS, pivots, shared.to_terms[0],
+                       CELL_POINTS);
 }
 
-void gauss_rule(int count, double *points, double *weights) {
-    // Rules this short are static tables, so this cannot fail.
-    gsl_integration_glfixed_table *rule = gsl_integration_glfixed_table_alloc(count);
-    for (int i = 0; i < count; i++)
-        gsl_integration_glfixed_point(0, 1, i, &points[i], &weights[i], rule);
-    gsl_integration_glfixed_table_free(rule);
+static void find_all(void) {
+    find_tails();
+    find_points();
+    find_interpolation();
+}
+
+const Basis *basis(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_all);
+    return &shared;
+}
+
+int basis_series(const double *weights, int units, double *terms) {
+    memcpy(terms, weights, units * sizeof *weights);
+    if (units > WINDOW_UNITS)
+        return units;
+    const Basis *tables = basis();
+    for (int m = 0; m < UNIT_TAIL; m++) {
+        double term = 0;
+        for (int n = LINEAR_UNITS; n < WINDOW_UNITS; n++)
+            term += tables->tails[m][n] * weights[n];
+        terms[WINDOW_UNITS + m] = term;
+    }
+    return TERMS;
+}
+
+void basis_interpolate(const double values[CELL_POINTS], double terms[CELL_POINTS]) {
+    const Basis *tables = basis();
+    for (int n = 0; n < CELL_POINTS; n++) {
+        terms[n] = 0;
+        for (int point = 0; point < CELL_POINTS; point++)
+            terms[n] += tables->to_terms[n][point] * values[point];
+    }
 }

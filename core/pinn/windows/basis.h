@@ -3,40 +3,27 @@
 // Those units are so alike that weights on them would cancel to nothing in float64. So a fixed linear layer mixes them
 // into twelve that are nearly orthogonal: mixed unit n is the Chebyshev polynomial T_n plus a short tail of higher
 // ones. Stored weights refer to the mixed units, so none of this may change without a new version of the stored layout.
+// Windows with more than twelve units, for equations beyond the fourth order, have the plain polynomials.
 #pragma once
 
-#include "core/pinn/problem.h"
+#include "core/pinn/problem/problem.h"
 
 enum {
     WINDOW_UNITS = 12,
-    UNIT_TAIL = 12,   // terms after which a tail is below rounding error
-    CELL_POINTS = 16, // collocation points in a cell
+    UNIT_TAIL = 12,  // terms after which a tail is below rounding error
+    CELL_POINTS = 8, // collocation points in a cell
+    MOST_TERMS_OF_CELL = CELL_POINTS + PINN_MAX_FREEDOM,
 };
 
 typedef struct {
-    double tails[UNIT_TAIL][WINDOW_UNITS]; // [m][n]: the share of T_(WINDOW_UNITS + m) in mixed unit n
-} Units;
+    double tails[UNIT_TAIL][WINDOW_UNITS];     // [m][n]: the share of T_(WINDOW_UNITS + m) in mixed unit n
+    double points[CELL_POINTS];                // of the Radau IIA rule on (0, 1], ascending; the last is 1
+    double to_terms[CELL_POINTS][CELL_POINTS]; // [n][point]: from values there to their interpolant's term n
+} Basis;
 
-// Each mixed unit, and its first two derivatives, at CELL_POINTS points.
-typedef struct {
-    double at[PINN_ORDERS][WINDOW_UNITS][CELL_POINTS];
-} UnitTable;
+const Basis *basis(void);
 
-// One window's output for one state, as a Chebyshev series in u.
-typedef struct {
-    double terms[WINDOW_UNITS + UNIT_TAIL];
-} UnitSum;
+// A window's output as a Chebyshev series in u. Returns the number of terms, at most MOST_TERMS_OF_CELL.
+int basis_series(const double *weights, int units, double *terms);
 
-void units_init(Units *units);
-
-// Fills in the first `orders` derivatives, taken by a time in which u grows at `rate`.
-void units_tabulate(const Units *units, const double u[CELL_POINTS], double rate, int orders, UnitTable *table);
-
-// Adds the weighted sum of one derivative of the units to `sums`.
-void unit_table_apply(const UnitTable *table, int order, const double weights[WINDOW_UNITS], double sums[CELL_POINTS]);
-
-UnitSum units_sum(const Units *units, const double weights[WINDOW_UNITS]);
-void unit_sum_evaluate(const UnitSum *sum, double u, double rate, double derivatives[PINN_ORDERS]);
-
-// The Gauss-Legendre rule on [0, 1], ascending, for up to CELL_POINTS points.
-void gauss_rule(int count, double *points, double *weights);
+void basis_interpolate(const double values[CELL_POINTS], double terms[CELL_POINTS]);

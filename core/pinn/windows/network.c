@@ -1,46 +1,34 @@
-#include "core/pinn/network.h"
+#include "core/pinn/windows/network.h"
 
-#include <lapacke.h>
+#include <float.h>
 #include <math.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/pinn/numerics.h"
+#include "core/pinn/windows/chebyshev.h"
 
-// A window seen from one of its cells: u = offset + rate * (t - the cell's first knot).
-typedef struct {
-    double offset, rate;
-} WindowMap;
+enum { BATCH = 8, BLENDED_ORDERS = 3 };
 
-static WindowMap window_map(const PinnNetwork *network, size_t window, size_t cell) {
-    double first = network->knots[window > 0 ? window - 1 : 0];
-    double last = network->knots[MIN(window + 1, network->windows - 1)];
-    double rate = 2 / (last - first);
-    return (WindowMap){(network->knots[cell] - first) * rate - 1, rate};
+int pinn_network_units(int orders) {
+    return MAX(WINDOW_UNITS, CELL_POINTS + orders - 1);
 }
 
-// The share of the window on one side (0: left) of a cell, and its derivatives, a fraction s of the way across.
-static void blend(int side, double s, double width, double share[PINN_ORDERS]) {
-    double rising = s * s * s * (10 + s * (6 * s - 15)), sign = side ? 1 : -1;
-    share[0] = side ? rising : 1 - rising;
-    share[1] = sign * 30 * s * s * (1 - s) * (1 - s) / width;
-    share[2] = sign * 60 * s * (1 - s) * (1 - 2 * s) / (width * width);
-}
-
-PinnNetwork *pinn_network_create(int states, size_t windows) {
+PinnNetwork *pinn_network_create(int states, int orders, size_t windows) {
     PinnNetwork *network = malloc(sizeof *network);
     if (!network)
         return NULL;
-    *network = (PinnNetwork){states, windows, calloc(windows, sizeof(double)),
-                             calloc(windows, sizeof(double) * states * WINDOW_UNITS)};
-    if (!network->knots || !network->weights) {
-        pinn_network_free(network);
-        return NULL;
-    }
-    units_init(&network->units);
-    return network;
+    int units = pinn_network_units(orders);
+    *network = (PinnNetwork){.states = states,
+                             .orders = orders,
+                             .units = units,
+                             .windows = windows,
+                             .knots = calloc(windows, sizeof(double)),
+                             .weights = calloc(windows, sizeof(double) * states * units)};
+    if (network->knots && network->weights)
+        return network;
+    pinn_network_free(network);
+    return NULL;
 }
 
 void pinn_network_free(PinnNetwork *network) {
@@ -51,136 +39,177 @@ void pinn_network_free(PinnNetwork *network) {
     free(network);
 }
 
+static size_t weight_count(const PinnNetwork *network) {
+    return network->windows * network->states * network->units;
+}
+
 PinnNetwork *pinn_network_copy(const PinnNetwork *network) {
-    PinnNetwork *copy = pinn_network_create(network->states, network->windows);
+    PinnNetwork *copy = pinn_network_create(network->states, network->orders, network->windows);
     if (copy) {
         memcpy(copy->knots, network->knots, network->windows * sizeof(double));
-        memcpy(copy->weights, network->weights, network->windows * network->states * WINDOW_UNITS * sizeof(double));
+        memcpy(copy->weights, network->weights, weight_count(network) * sizeof(double));
     }
     return copy;
 }
 
+static double window_start(const PinnNetwork *network, size_t window) {
+    return network->knots[window > 0 ? window - 1 : 0];
+}
+
+static double window_width(const PinnNetwork *network, size_t window) {
+    return network->knots[MIN(window + 1, network->windows - 1)] - window_start(network, window);
+}
+
 bool pinn_network_is_valid(const PinnNetwork *network) {
-    if (network->windows < 2 || network->states < 1 || network->states > PINN_MAX_STATES)
+    if (network->windows < 2 || network->states < 1)
         return false;
     for (size_t window = 0; window < network->windows; window++) {
-        double rate = window_map(network, window, window).rate;
-        if (!(rate > 0 && isfinite(rate)) || (window > 0 && !(pinn_network_width(network, window - 1) >= 0)))
+        double rate = 2 / window_width(network, window);
+        if (!(rate > 0 && isfinite(rate) && network->knots[window] >= window_start(network, window)))
             return false;
     }
-    for (size_t i = 0; i < network->windows * network->states * WINDOW_UNITS; i++)
+    for (size_t i = 0; i < weight_count(network); i++)
         if (!isfinite(network->weights[i]))
             return false;
     return true;
 }
 
-size_t pinn_network_cell(const PinnNetwork *network, double time) {
-    return find_interval(network->knots, network->windows, time);
+// Clenshaw's recurrence at BATCH points.
+static void sum_series(const double *terms, int count, const double u[BATCH], double sums[BATCH]) {
+    double value[BATCH] = {0}, last[BATCH] = {0};
+    for (int n = count - 1; n > 0; n--)
+        for (int p = 0; p < BATCH; p++) {
+            double next = 2 * u[p] * value[p] + (terms[n] - last[p]);
+            last[p] = value[p];
+            value[p] = next;
+        }
+    for (int p = 0; p < BATCH; p++)
+        sums[p] = terms[0] + (u[p] * value[p] - last[p]);
+}
+
+// Times that lie in one cell.
+typedef struct {
+    const PinnNetwork *network;
+    size_t cell, count;
+    const double *times;
+} Stretch;
+
+static double time_into(const Stretch *stretch, size_t index) {
+    const double *knots = stretch->network->knots + stretch->cell;
+    return CLAMP(stretch->times[index], knots[0], knots[1]) - knots[0];
+}
+
+// One window's output for a state, and its derivatives, at values[time * stride + order].
+static void evaluate_window(const Stretch *stretch, size_t window, int state, double *values, size_t stride) {
+    const PinnNetwork *network = stretch->network;
+    double terms[MOST_TERMS_OF_CELL], u[BATCH], sums[BATCH], rate = 2 / window_width(network, window);
+    double offset = (network->knots[stretch->cell] - window_start(network, window)) * rate - 1;
+    int count = basis_series(pinn_network_weights(network, window, state), network->units, terms);
+    while (count > network->units && fabs(terms[count - 1]) <= DBL_EPSILON * DBL_EPSILON * fabs(terms[1]))
+        count--;
+    for (int order = 0; order < network->orders; order++) {
+        for (size_t first = 0; first < stretch->count; first += BATCH) {
+            size_t batch = MIN(stretch->count - first, BATCH);
+            for (size_t p = 0; p < BATCH; p++)
+                u[p] = offset + rate * time_into(stretch, first + MIN(p, batch - 1));
+            sum_series(terms, count, u, sums);
+            for (size_t p = 0; p < batch; p++)
+                values[(first + p) * stride + order] = sums[p];
+        }
+        chebyshev_differentiate(terms, count, rate);
+    }
+}
+
+// Moves the left window's output toward the right's by 10 s³ - 15 s⁴ + 6 s⁵, a fraction s of the way across the cell.
+static void blend(const Stretch *stretch, int state, double *values, size_t stride) {
+    const double *knots = stretch->network->knots + stretch->cell;
+    for (size_t i = 0; i < stretch->count; i++, values += stride) {
+        double gap[PINN_MAX_FREEDOM + 1] = {0}, width = knots[1] - knots[0], s = time_into(stretch, i) / width;
+        Stretch one = {.network = stretch->network, .cell = stretch->cell, .count = 1, .times = stretch->times + i};
+        evaluate_window(&one, stretch->cell + 1, state, gap, 0);
+        for (int order = 0; order < BLENDED_ORDERS; order++)
+            gap[order] -= values[order];
+        double share = s * s * s * (10 + s * (6 * s - 15)), slope = 30 * s * s * (1 - s) * (1 - s) / width;
+        double bend = 60 * s * (1 - s) * (1 - 2 * s) / (width * width);
+        values[0] += share * gap[0];
+        values[1] += share * gap[1] + slope * gap[0];
+        values[2] += share * gap[2] + 2 * slope * gap[1] + bend * gap[0];
+    }
+}
+
+static bool windows_coincide(const PinnNetwork *network, size_t cell) {
+    double width = network->knots[cell + 1] - network->knots[cell];
+    return window_width(network, cell) == width && window_width(network, cell + 1) == width &&
+           memcmp(pinn_network_weights(network, cell, 0), pinn_network_weights(network, cell + 1, 0),
+                  sizeof(double) * network->states * network->units) == 0;
 }
 
 static void evaluate(const void *model, const double *times, size_t count, double *values) {
     const PinnNetwork *network = model;
     const double *knots = network->knots;
-    UnitSum sums[PINN_MAX_STATES][2];
-    WindowMap maps[2] = {0};
-    size_t cell = SIZE_MAX;
-    for (size_t i = 0; i < count; i++) {
-        double time = CLAMP(times[i], knots[0], knots[network->windows - 1]);
-        if (cell == SIZE_MAX || time < knots[cell] || time >= knots[cell + 1]) {
-            cell = pinn_network_cell(network, time);
-            for (int side = 0; side < 2; side++) {
-                maps[side] = window_map(network, cell + side, cell);
-                for (int state = 0; state < network->states; state++)
-                    sums[state][side] = units_sum(&network->units, pinn_network_weights(network, cell + side, state));
-            }
+    size_t stride = (size_t)network->states * network->orders;
+    for (size_t first = 0; first < count;) {
+        size_t cell = find_interval(knots, network->windows, times[first]), end = first + 1;
+        while (end < count && times[end] >= knots[cell] && times[end] < knots[cell + 1])
+            end++;
+        Stretch stretch = {.network = network, .cell = cell, .count = end - first, .times = times + first};
+        bool blended = !windows_coincide(network, cell);
+        for (int state = 0; state < network->states; state++) {
+            double *of_state = values + first * stride + state * network->orders;
+            evaluate_window(&stretch, cell, state, of_state, stride);
+            if (blended)
+                blend(&stretch, state, of_state, stride);
         }
-        double since = time - knots[cell], width = pinn_network_width(network, cell), share[PINN_ORDERS];
-        blend(1, since / width, width, share);
-        for (int state = 0; state < network->states; state++, values += PINN_ORDERS) {
-            double left[PINN_ORDERS], gap[PINN_ORDERS];
-            unit_sum_evaluate(&sums[state][0], maps[0].offset + maps[0].rate * since, maps[0].rate, left);
-            unit_sum_evaluate(&sums[state][1], maps[1].offset + maps[1].rate * since, maps[1].rate, gap);
-            for (int order = 0; order < PINN_ORDERS; order++)
-                gap[order] -= left[order];
-            values[0] = left[0] + share[0] * gap[0];
-            values[1] = left[1] + share[0] * gap[1] + share[1] * gap[0];
-            values[2] = left[2] + share[0] * gap[2] + 2 * share[1] * gap[1] + share[2] * gap[0];
-        }
+        first = end;
     }
 }
 
 PinnCurve pinn_network_curve(const PinnNetwork *network) {
-    return (PinnCurve){network, evaluate, network->knots, network->windows};
+    return (PinnCurve){.model = network, .evaluate = evaluate, .knots = network->knots, .knot_count = network->windows};
 }
 
-// Multiplies each unit by the window's share. Highest derivative first, since each needs the unblended lower ones.
-static void blend_table(UnitTable *restrict table, int orders, double share[restrict PINN_ORDERS][CELL_POINTS]) {
-    for (int unit = 0; unit < WINDOW_UNITS; unit++) {
-        for (int p = 0; orders > 2 && p < CELL_POINTS; p++)
-            table->at[2][unit][p] = share[0][p] * table->at[2][unit][p] + 2 * share[1][p] * table->at[1][unit][p] +
-                                    share[2][p] * table->at[0][unit][p];
-        for (int p = 0; orders > 1 && p < CELL_POINTS; p++)
-            table->at[1][unit][p] = share[0][p] * table->at[1][unit][p] + share[1][p] * table->at[0][unit][p];
-        for (int p = 0; p < CELL_POINTS; p++)
-            table->at[0][unit][p] *= share[0][p];
+// The discrete cosine transform of the curve at the cell's Chebyshev nodes. values: room for those.
+static void interpolate_cell(PinnNetwork *network, size_t cell, const PinnCurve *curve, double *values) {
+    double nodes[CELL_POINTS], times[CELL_POINTS], start = network->knots[cell], end = network->knots[cell + 1];
+    for (int node = 0; node < CELL_POINTS; node++) {
+        nodes[node] = -cos(M_PI * (node + 0.5) / CELL_POINTS);
+        times[node] = start + (end - start) * (nodes[node] + 1) / 2;
     }
-}
-
-void pinn_network_tabulate(const PinnNetwork *network, size_t cell, const double fractions[CELL_POINTS], int orders,
-                           UnitTable tables[2]) {
-    double width = pinn_network_width(network, cell);
-    for (int side = 0; side < 2; side++) {
-        WindowMap map = window_map(network, cell + side, cell);
-        double u[CELL_POINTS], shares[PINN_ORDERS][CELL_POINTS], share[PINN_ORDERS];
-        for (int p = 0; p < CELL_POINTS; p++) {
-            u[p] = map.offset + map.rate * width * fractions[p];
-            blend(side, fractions[p], width, share);
-            for (int order = 0; order < PINN_ORDERS; order++)
-                shares[order][p] = share[order];
+    curve->evaluate(curve->model, times, CELL_POINTS, values);
+    for (int node = 0; node < CELL_POINTS; node++)
+        for (int state = 0; state < network->states; state++, values += network->orders) {
+            double *weights = pinn_network_weights(network, cell, state), term = 1, last = nodes[node];
+            for (int n = 0; n < CELL_POINTS && isfinite(*values); n++) {
+                weights[n] += *values * term * (n ? 2.0 : 1.0) / CELL_POINTS;
+                double next = 2 * nodes[node] * term - last;
+                last = term;
+                term = next;
+            }
         }
-        units_tabulate(&network->units, u, map.rate, orders, &tables[side]);
-        blend_table(&tables[side], orders, shares);
-    }
+    memcpy(pinn_network_weights(network, cell + 1, 0), pinn_network_weights(network, cell, 0),
+           sizeof(double) * network->states * network->units);
 }
 
-// Samples the curve at a window's nodes, into its weights.
-static void sample_window(PinnNetwork *network, size_t window, const double *nodes, const PinnCurve *curve) {
-    WindowMap map = window_map(network, window, window);
-    double times[WINDOW_UNITS], slips[WINDOW_UNITS], values[WINDOW_UNITS * PINN_MAX_STATES * PINN_ORDERS];
-    for (int node = 0; node < WINDOW_UNITS; node++) {
-        double since = (nodes[node] - map.offset) / map.rate;
-        times[node] = network->knots[window] + since;
-        slips[node] = since - (times[node] - network->knots[window]); // far from t = 0, times round visibly
-    }
-    curve->evaluate(curve->model, times, WINDOW_UNITS, values);
-    const double *value = values;
-    for (int node = 0; node < WINDOW_UNITS; node++)
-        for (int state = 0; state < network->states; state++, value += PINN_ORDERS)
-            pinn_network_weights(network, window, state)[node] = value[0] + slips[node] * value[1];
-}
-
-PinnNetwork *pinn_network_from_curve(int states, const double *knots, size_t windows, const PinnCurve *curve) {
-    PinnNetwork *network = pinn_network_create(states, windows);
-    if (!network)
-        return NULL;
-    memcpy(network->knots, knots, windows * sizeof *knots);
-    double nodes[CELL_POINTS] = {0};
-    for (int node = 0; node < WINDOW_UNITS; node++)
-        nodes[node] = -cos(M_PI * (node + 0.5) / WINDOW_UNITS);
-    for (size_t window = 0; window < windows; window++)
-        sample_window(network, window, nodes, curve);
-    UnitTable table;
-    lapack_int pivots[WINDOW_UNITS];
-    units_tabulate(&network->units, nodes, 1, 1, &table);
-    LAPACKE_dgesv_work(LAPACK_COL_MAJOR, WINDOW_UNITS, (lapack_int)windows * states, table.at[0][0], CELL_POINTS,
-                       pivots, network->weights, WINDOW_UNITS);
+PinnNetwork *pinn_network_from_curve(int states, int orders, const double *knots, size_t count,
+                                     const PinnCurve *curve) {
+    size_t windows = 0;
+    for (size_t i = 1; i < count; i++)
+        windows += knots[i] > knots[i - 1] ? 2 : 0;
+    double *values = calloc((size_t)states * orders * CELL_POINTS, sizeof *values);
+    PinnNetwork *network = values && windows ? pinn_network_create(states, orders, windows) : NULL;
+    for (size_t i = 1, cell = 0; network && i < count; i++)
+        if (knots[i] > knots[i - 1]) {
+            memcpy(network->knots + cell, knots + i - 1, 2 * sizeof *knots);
+            interpolate_cell(network, cell, curve, values);
+            cell += 2;
+        }
+    free(values);
     return network;
 }
 
 int pinn_network_collocation(const PinnNetwork *network, size_t cell, double times[CELL_POINTS]) {
-    double weights[CELL_POINTS], width = pinn_network_width(network, cell);
-    gauss_rule(CELL_POINTS, times, weights);
+    double width = network->knots[cell + 1] - network->knots[cell];
     for (int p = 0; p < CELL_POINTS; p++)
-        times[p] = network->knots[cell] + width * times[p];
+        times[p] = fmin(network->knots[cell] + width * basis()->points[p], network->knots[cell + 1]);
     return width > 0 ? CELL_POINTS : 0;
 }
