@@ -105,8 +105,7 @@ Expression expression_number(Expressions *pool, double number) {
 }
 
 Expression expression_variable(Expressions *pool, int variable) {
-    return intern(pool, (ExpressionNode){OP_VARIABLE, .variable = variable, .span = one_variable(variable),
-                                         .uses = variable_bit(variable)});
+    return intern(pool, (ExpressionNode){OP_VARIABLE, .variable = variable, .span = one_variable(variable)});
 }
 
 static VariableRange joined(VariableRange a, VariableRange b) {
@@ -121,7 +120,7 @@ Expression expression_unary(Expressions *pool, Operation operation, Expression o
         return expression_number(pool, operation_apply(operation, node.number, 0));
     if (operation == OP_NEGATE && node.operation == OP_NEGATE)
         return node.left;
-    return intern(pool, (ExpressionNode){operation, operand, .span = node.span, .uses = node.uses});
+    return intern(pool, (ExpressionNode){operation, operand, .span = node.span});
 }
 
 static Expression whole_power(Expressions *pool, Expression base, int exponent) {
@@ -151,6 +150,5 @@ Expression expression_binary(Expressions *pool, Operation operation, Expression 
     if (operation == OP_POWER && b.operation == OP_NUMBER && fabs(b.number) <= LARGEST_UNROLLED_POWER &&
         b.number == floor(b.number))
         return whole_power(pool, left, (int)b.number);
-    return intern(pool,
-                  (ExpressionNode){operation, left, right, .span = joined(a.span, b.span), .uses = a.uses | b.uses});
+    return intern(pool, (ExpressionNode){operation, left, right, .span = joined(a.span, b.span)});
 }

@@ -24,9 +24,6 @@ static inline int operation_operands(Operation operation) {
 typedef int Expression;
 enum { EXPRESSION_ZERO, EXPRESSION_ONE };
 
-// Bit v stands for variable v.
-typedef uint64_t VariableSet;
-
 // The variables from `first` to `end` - 1.
 typedef struct {
     int first, end;
@@ -38,9 +35,8 @@ typedef struct {
     int variable;           // of an OP_VARIABLE
     double number;          // of an OP_NUMBER
     VariableRange span;     // from its lowest variable to its highest; empty for a number
-    VariableSet uses;
-    uint64_t last_walk; // scratch, for walks over the graph
-    Expression image;   // scratch: what a walk has made of it
+    uint64_t last_walk;     // scratch, for walks over the graph
+    Expression image;       // scratch: what a walk has made of it
 } ExpressionNode;
 
 // Build freely, then check `failed` once: past the node limit, or without memory, every new expression is zero.
@@ -100,14 +96,6 @@ void expressions_mark_parts(const Expressions *pool, bool *marked);
 
 // One operation on numbers; a unary one ignores `right`.
 double operation_apply(Operation operation, double left, double right);
-
-static inline VariableSet variable_bit(int variable) {
-    return (VariableSet)1 << variable % 64;
-}
-
-static inline bool expression_uses(const Expressions *pool, Expression expression, VariableSet variables) {
-    return (pool->nodes[expression].uses & variables) != 0;
-}
 
 // A flag for each node of the pool: whether it is part of any of these expressions. NULL without memory.
 bool *expressions_parts_of(const Expressions *pool, const Expression *wholes, int count, Arena *arena);

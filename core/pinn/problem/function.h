@@ -1,6 +1,7 @@
 // An unknown function of one or two arguments: a network with one fixed hidden layer of multiquadrics (Hardy, 1971),
 //
-//     f(a) = w_0 + Σ_i w_(1+i) z_i + Σ_j v_j gain_j sqrt(|z - centre_j|² + width_j²),   z_i = (a_i - middle_i) / reach_i.
+//     f(a) = w_0 + Σ_i w_(1+i) z_i + Σ_j v_j gain_j sqrt(|z - centre_j|² + width_j²),   z_i = (a_i - middle_i) /
+//     reach_i.
 //
 // Its weights are ordinary unknowns of the problem, in this order. It is analytic, and straight far from its centres.
 // Each hidden unit's curvature is a bump, so the prior v_j ~ N(0, s²) on the hidden weights alone is that of a cubic
@@ -13,7 +14,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "core/base/arena.h"
+#include "core/equation/expression.h"
 
 enum { PINN_MAX_ARGUMENTS = 2 };
 
@@ -23,14 +24,16 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    int arguments;  // found by the parser
+    int arguments; // found by the parser
+    // Where only the sum of two functions acts, the later is f(a) - f(0), and has no w_0. Found by the parser.
+    bool is_zero_at_zero;
     int unit_count; // 0 until placed
     const PinnHiddenUnit *units;
     double low[PINN_MAX_ARGUMENTS], high[PINN_MAX_ARGUMENTS]; // the range visited, once placed
 } PinnFunction;
 
 static inline int pinn_function_weight_count(const PinnFunction *function) {
-    return 1 + function->arguments + function->unit_count;
+    return !function->is_zero_at_zero + function->arguments + function->unit_count;
 }
 
 // Spreads hidden units over the points visited, closer where those are dense. points: [count][arguments].
@@ -39,3 +42,10 @@ bool pinn_function_place(PinnFunction *function, const double *points, size_t co
 
 // What each weight multiplies at one point. basis: [weight count].
 void pinn_function_basis(const PinnFunction *function, const double *point, double *basis);
+
+// The function as a formula, whose weights are the variables from `first_weight` on.
+Expression pinn_function_formula(const PinnFunction *function, const Expression *arguments, int first_weight,
+                                 Expressions *pool);
+
+// Weights for `to`, whose hidden ones start at zero, from those of the same function with other units or the same.
+void pinn_function_carry(const PinnFunction *from, const double *weights, const PinnFunction *to, double *carried);

@@ -88,6 +88,7 @@ typedef struct {
 typedef struct {
     const char *name;
     double start, end; // the domain
+    bool has_domain;
     int condition_count, series_count;
     PinnCondition *conditions;
     PinnSeries *series;
@@ -112,6 +113,7 @@ typedef struct {
     PinnCall *calls;
     PinnRun *runs;
     const char **constant_names;
+    struct Names *names;
 } PinnProblem;
 
 // Formulas number their variables: time; x, x', x'', … of each state; u, u' and u'' of each input; the blank; the
@@ -197,6 +199,12 @@ bool pinn_problem_find_observable(PinnProblem *problem, const char *name, PinnOb
 // These give PINN_NONE for a name that the problem lacks.
 int pinn_problem_find_unknown(const PinnProblem *problem, const char *name);
 int pinn_problem_find_input(const PinnProblem *problem, const char *name);
+
+// Moves an error under /runs/N and names the run in it, if the source has runs. `field` is such as "/data". False.
+bool pinn_blame_run(const PinnProblem *problem, int run, const char *field, Error *error);
+
+// Whether two texts name the same series, however their primes are typed.
+bool pinn_same_series(const char *a, const char *b);
 
 // The unknown that is a function's first weight; the rest follow it.
 int pinn_problem_first_weight(const PinnProblem *problem, int function);

@@ -1,0 +1,212 @@
+#include "core/pinn/problem/function.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/numbers.h"
+
+enum {
+    LINE_UNITS = 32,    // resolves a feature a fortieth of the range wide where the points are dense
+    SURFACE_UNITS = 64, // about eight along each argument
+    MOST_POINTS = 2048, // of those visited, to place units by
+};
+#define LINE_WIDTH 1.2    // in spacings: narrower units ripple, and wider ones are too alike
+#define SURFACE_WIDTH 2.5 // the same; so few units must overlap more to follow a polynomial
+
+typedef struct {
+    double middle, reach;
+} Scale;
+
+static Scale scale_of(const PinnFunction *function, int argument) {
+    if (function->unit_count == 0)
+        return (Scale){.middle = 0, .reach = 1};
+    double low = function->low[argument], high = function->high[argument];
+    return (Scale){.middle = (low + high) / 2, .reach = high > low ? (high - low) / 2 : 1};
+}
+
+static double scaled(const PinnFunction *function, int argument, double value) {
+    Scale scale = scale_of(function, argument);
+    return (value - scale.middle) / scale.reach;
+}
+
+// Centres at even steps of the mean of two distributions: the points' own, and the even one over their range.
+static void place_on_line(double *z, size_t count, PinnHiddenUnit *units) {
+    qsort(z, count, sizeof *z, compare_doubles);
+    size_t above = 0;
+    double low = -1, low_share = 0;
+    for (int j = 0; j < LINE_UNITS; j++) {
+        double share = (double)j / (LINE_UNITS - 1), high = 1, high_share = 1;
+        for (; above < count; above++) {
+            double reached = ((z[above] + 1) / 2 + ((double)above + 0.5) / (double)count) / 2;
+            if (reached > share) {
+                high = z[above];
+                high_share = reached;
+                break;
+            }
+            low = z[above];
+            low_share = reached;
+        }
+        units[j].centre[0] = low + (high - low) * (share - low_share) / (high_share - low_share);
+    }
+    for (int j = 0; j < LINE_UNITS; j++) {
+        int before = MAX(j - 1, 0), after = MIN(j + 1, LINE_UNITS - 1);
+        double spacing = (units[after].centre[0] - units[before].centre[0]) / (after - before);
+        spacing = fmax(spacing, 0.25 / LINE_UNITS); // points that pile up, as at rest, need no sharper units
+        units[j].width = LINE_WIDTH * spacing;
+        units[j].gain = sqrt(spacing); // so that the curvature's variance is the same along the line
+    }
+}
+
+// Each centre is the point farthest from those before it (Gonzalez, 1985). distances: [count], scratch.
+static void place_on_surface(const double *z, size_t count, double *distances, PinnHiddenUnit *units) {
+    size_t farthest = 0;
+    for (int j = 0; j < SURFACE_UNITS; j++) {
+        memcpy(units[j].centre, z + 2 * farthest, 2 * sizeof *z);
+        for (size_t i = 0; i < count; i++) {
+            double distance = hypot(z[2 * i] - units[j].centre[0], z[2 * i + 1] - units[j].centre[1]);
+            distances[i] = j == 0 ? distance : fmin(distances[i], distance);
+        }
+        for (size_t i = 0; i < count; i++)
+            farthest = distances[i] > distances[farthest] ? i : farthest;
+    }
+    double spacing = fmax(distances[farthest], 1.0 / SURFACE_UNITS);
+    for (int j = 0; j < SURFACE_UNITS; j++) {
+        units[j].width = SURFACE_WIDTH * spacing;
+        units[j].gain = spacing;
+    }
+}
+
+static void find_range(PinnFunction *function, const double *points, size_t count) {
+    for (int i = 0; i < function->arguments; i++) {
+        double low = INFINITY, high = -INFINITY;
+        for (size_t point = 0; point < count; point++) {
+            double value = points[point * function->arguments + i];
+            low = isfinite(value) ? fmin(low, value) : low;
+            high = isfinite(value) ? fmax(high, value) : high;
+        }
+        function->low[i] = low <= high ? low : 0;
+        function->high[i] = low <= high ? high : 0;
+    }
+}
+
+bool pinn_function_place(PinnFunction *function, const double *points, size_t count, Arena *arena) {
+    int arguments = function->arguments, unit_count = arguments == 1 ? LINE_UNITS : SURFACE_UNITS;
+    size_t kept = MIN(count, MOST_POINTS);
+    PinnHiddenUnit *units = ARENA_NEW(arena, PinnHiddenUnit, unit_count);
+    double *z = calloc((kept + 1) * (arguments + 1), sizeof *z);
+    if (units && z) {
+        function->units = units;
+        function->unit_count = unit_count;
+        find_range(function, points, count);
+        for (size_t point = 0; point < kept; point++)
+            for (int i = 0; i < arguments; i++) {
+                double value = points[point * count / kept * arguments + i];
+                z[point * arguments + i] = isfinite(value) ? scaled(function, i, value) : 0;
+            }
+        if (arguments == 1)
+            place_on_line(z, kept, units);
+        else
+            place_on_surface(z, kept, z + (kept + 1) * arguments, units);
+    }
+    bool placed = units && z;
+    free(z);
+    return placed;
+}
+
+// Basis function `index`, counting the constant as 0. On numbers it folds to a number.
+static Expression basis_formula(const PinnFunction *function, int index, const Expression *z, Expressions *pool) {
+    if (index <= function->arguments)
+        return index == 0 ? EXPRESSION_ONE : z[index - 1];
+    const PinnHiddenUnit *unit = &function->units[index - 1 - function->arguments];
+    Expression sum = expression_number(pool, unit->width * unit->width);
+    for (int i = 0; i < function->arguments; i++) {
+        Expression offset = expression_binary(pool, OP_SUBTRACT, z[i], expression_number(pool, unit->centre[i]));
+        sum = expression_binary(pool, OP_ADD, sum, expression_binary(pool, OP_MULTIPLY, offset, offset));
+    }
+    return expression_binary(pool, OP_MULTIPLY, expression_number(pool, unit->gain),
+                             expression_unary(pool, OP_SQRT, sum));
+}
+
+// The same, in numbers, for grids too large to build formulas for.
+static double basis_value(const PinnFunction *function, int index, const double *point) {
+    if (index <= function->arguments)
+        return index == 0 ? 1 : scaled(function, index - 1, point[index - 1]);
+    const PinnHiddenUnit *unit = &function->units[index - 1 - function->arguments];
+    double sum = unit->width * unit->width;
+    for (int i = 0; i < function->arguments; i++) {
+        double offset = scaled(function, i, point[i]) - unit->centre[i];
+        sum += offset * offset;
+    }
+    return unit->gain * sqrt(sum);
+}
+
+static double basis_offset(const PinnFunction *function, int index) {
+    return function->is_zero_at_zero ? basis_value(function, index, (double[PINN_MAX_ARGUMENTS]){0}) : 0;
+}
+
+void pinn_function_basis(const PinnFunction *function, const double *point, double *basis) {
+    for (int weight = 0; weight < pinn_function_weight_count(function); weight++) {
+        int index = weight + function->is_zero_at_zero;
+        basis[weight] = basis_value(function, index, point) - basis_offset(function, index);
+    }
+}
+
+Expression pinn_function_formula(const PinnFunction *function, const Expression *arguments, int first_weight,
+                                 Expressions *pool) {
+    Expression z[PINN_MAX_ARGUMENTS] = {0}, sum = EXPRESSION_ZERO;
+    for (int i = 0; i < function->arguments; i++) {
+        Scale scale = scale_of(function, i);
+        Expression offset = expression_binary(pool, OP_SUBTRACT, arguments[i], expression_number(pool, scale.middle));
+        z[i] = expression_binary(pool, OP_MULTIPLY, offset, expression_number(pool, 1 / scale.reach));
+    }
+    for (int weight = 0; weight < pinn_function_weight_count(function); weight++) {
+        int index = weight + function->is_zero_at_zero;
+        Expression basis = basis_formula(function, index, z, pool);
+        basis = expression_binary(pool, OP_SUBTRACT, basis, expression_number(pool, basis_offset(function, index)));
+        Expression term = expression_binary(pool, OP_MULTIPLY, expression_variable(pool, first_weight + weight), basis);
+        sum = expression_binary(pool, OP_ADD, sum, term);
+    }
+    return sum;
+}
+
+static bool have_same_units(const PinnFunction *a, const PinnFunction *b) {
+    for (int i = 0; i < a->arguments; i++)
+        if (a->low[i] != b->low[i] || a->high[i] != b->high[i])
+            return false;
+    for (int j = 0; j < MIN(a->unit_count, b->unit_count); j++)
+        if (a->units[j].centre[0] != b->units[j].centre[0] || a->units[j].centre[1] != b->units[j].centre[1])
+            return false;
+    return a->unit_count == b->unit_count;
+}
+
+static double function_value(const PinnFunction *function, const double *weights, const double *point) {
+    double sum = 0;
+    for (int weight = 0; weight < pinn_function_weight_count(function); weight++) {
+        int index = weight + function->is_zero_at_zero;
+        sum += weights[weight] * (basis_value(function, index, point) - basis_offset(function, index));
+    }
+    return sum;
+}
+
+void pinn_function_carry(const PinnFunction *from, const double *weights, const PinnFunction *to, double *carried) {
+    if (have_same_units(from, to)) {
+        memcpy(carried, weights, pinn_function_weight_count(to) * sizeof *weights);
+        return;
+    }
+    // The plane through the old function's values at the middle of the new range, with its slopes across that range.
+    memset(carried, 0, pinn_function_weight_count(to) * sizeof *carried);
+    double point[PINN_MAX_ARGUMENTS] = {0};
+    for (int i = 0; i < to->arguments; i++)
+        point[i] = scale_of(to, i).middle;
+    if (!to->is_zero_at_zero)
+        *carried++ = function_value(from, weights, point);
+    for (int i = 0; i < to->arguments; i++) {
+        Scale scale = scale_of(to, i);
+        point[i] = scale.middle + scale.reach;
+        carried[i] = function_value(from, weights, point) / 2;
+        point[i] = scale.middle - scale.reach;
+        carried[i] -= function_value(from, weights, point) / 2;
+        point[i] = scale.middle;
+    }
+}
