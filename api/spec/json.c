@@ -3,27 +3,40 @@
 #include <math.h>
 #include <string.h>
 
+#include "api/spec/digits.h"
+
 enum {
-    NUMBER_LENGTH = 32,
-    FIXED_NOTATION = 2,   // std::chars_format::fixed
     MAX_OBJECTS = 100000, // jansson needs 78 times the text for a list of empty objects
 };
-
-// The C++ library's std::to_chars prints the shortest exact digits, many times faster than anything in libc.
-// These are its stable ABI names.
-typedef struct {
-    char *end;
-    int error;
-} Printed;
-Printed print_double(char *start, char *limit, double value) __asm__("_ZSt8to_charsPcS_d");
-Printed print_double_as(char *start, char *limit, double value,
-                        int notation) __asm__("_ZSt8to_charsPcS_dSt12chars_format");
 
 static size_t count_byte(Bytes text, char wanted) {
     size_t count = 0;
     for (size_t i = 0; i < text.size; i++)
         count += text.data[i] == wanted;
     return count;
+}
+
+// A new reference: to an integer in place of a whole number that is exact, and otherwise to `value`, changed likewise.
+static json_t *restore_integers(json_t *value) {
+    double number = json_real_value(value);
+    if (json_is_real(value) && number == trunc(number) && fabs(number) <= 0x1p53)
+        return json_integer((json_int_t)number);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        json_array_set_new(value, i, restore_integers(json_array_get(value, i)));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        json_object_iter_set_new(value, at, restore_integers(json_object_iter_value(at)));
+    return json_incref(value);
+}
+
+json_t *json_decode(Bytes text, json_error_t *fault) {
+    const size_t flags = JSON_REJECT_DUPLICATES | JSON_DECODE_ANY;
+    json_t *value = json_loadb(text.data, text.size, flags, fault);
+    if (value || json_error_code(fault) != json_error_numeric_overflow)
+        return value;
+    json_t *reals = json_loadb(text.data, text.size, flags | JSON_DECODE_INT_AS_REAL, fault);
+    value = restore_integers(reals);
+    json_decref(reals);
+    return value;
 }
 
 json_t *json_parse(Bytes text, Error *error) {
@@ -38,7 +51,7 @@ json_t *json_parse(Bytes text, Error *error) {
         return NULL;
     }
     json_error_t fault;
-    json_t *value = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
+    json_t *value = json_decode(text, &fault);
     if (!value)
         error_set(error, ERROR_MALFORMED, "the body is not valid JSON in UTF-8: line %d, column %d: %s", fault.line,
                   fault.column, fault.text);
@@ -66,11 +79,8 @@ void json_write_number(Buffer *out, double value) {
         buffer_puts(out, "null");
         return;
     }
-    char digits[NUMBER_LENGTH], *limit = digits + sizeof digits;
-    bool is_count = value == trunc(value) && fabs(value) < 1e15; // a step of 100000 must not read 1e+05
-    Printed printed =
-        is_count ? print_double_as(digits, limit, value, FIXED_NOTATION) : print_double(digits, limit, value);
-    size_t length = (size_t)(printed.end - digits);
+    char digits[DIGITS_BYTES];
+    size_t length = digits_print(digits, value);
     buffer_append(out, digits, length);
     if (fabs(value) >= 0x1p63 && !memchr(digits, 'e', length))
         buffer_puts(out, ".0"); // jansson would refuse it as an integer

@@ -9,8 +9,6 @@
 
 #define PRESET_FOLDER "api/presets/"
 
-enum { USUAL_SERIES_POINTS = 2000, USUAL_SNAPSHOTS = 20 };
-
 // The preset's name, which is not terminated; empty for any other file.
 static Bytes preset_name(const EmbeddedFile *file) {
     if (!text_starts_with(file->path, PRESET_FOLDER))
@@ -45,8 +43,8 @@ static void refuse_preset(const char *wanted, Error *error) {
     NearestWord nearest = {.word = wanted};
     const char *name;
     json_object_foreach(presets, name, preset) nearest_word_offer(&nearest, name);
-    (void)FAIL_FIELD(error, "/preset", "there is no preset \"%.60s\"; did you mean \"%s\"? GET /presets lists them",
-                     wanted, nearest.best ? nearest.best : "");
+    (void)FAIL_FIELD(error, "/preset", "there is no preset \"%.60s\"; did you mean \"%s\"?", wanted,
+                     nearest.best ? nearest.best : "");
     json_decref(presets);
 }
 
@@ -56,7 +54,7 @@ static json_t *starting_point(const json_t *body, Error *error) {
     if (!choice || json_is_null(choice))
         return json_object();
     if (!json_is_string(choice)) {
-        (void)FAIL_FIELD(error, "/preset", "preset must be a string; GET /presets lists them");
+        (void)FAIL_FIELD(error, "/preset", "preset must be the name of one, such as \"spring\"");
         return NULL;
     }
     for (const EmbeddedFile *file = EMBEDDED_FILES; file->path; file++) {
@@ -83,20 +81,20 @@ static bool find_kind(const json_t *body, const json_t *preset, const JobKind **
     return FAIL_FIELD(error, "/kind", "kind must be %s, unless a preset is named", kinds);
 }
 
-static bool merge_and_check(const JobKind *kind, json_t *spec, json_t *body, Error *error) {
+static bool merge(const JobKind *kind, json_t *spec, json_t *body, Error *error) {
     if (kind->trim_preset)
         kind->trim_preset(spec, body);
-    return option_merge(kind->spec, spec, body, error) && option_check(kind->spec, spec, error);
+    return option_merge(kind->spec, spec, body, error);
 }
 
-json_t *spec_resolve(json_t *body, const JobKind **kind, Error *error) {
+json_t *spec_merge(json_t *body, const JobKind **kind, Error *error) {
     if (!json_is_object(body)) {
         error_set(error, ERROR_INVALID, "a spec must be a JSON object, such as {\"preset\": \"spring\"}");
         return NULL;
     }
     *error = (Error){ERROR_NO_MEMORY, "out of memory"}; // unless something says otherwise
     json_t *spec = starting_point(body, error);
-    if (!spec || !find_kind(body, spec, kind, error) || !merge_and_check(*kind, spec, body, error)) {
+    if (!spec || !find_kind(body, spec, kind, error) || !merge(*kind, spec, body, error)) {
         json_decref(spec);
         return NULL;
     }
@@ -106,9 +104,9 @@ json_t *spec_resolve(json_t *body, const JobKind **kind, Error *error) {
     return spec;
 }
 
-bool spec_check(const JobKind *kind, json_t *spec, const json_t *dataset_summary, JobSize *size, Error *error) {
+bool spec_check(const JobKind *kind, json_t *spec, JobDatasets datasets, JobSize *size, Error *error) {
     *size = (JobSize){0};
-    if (!kind->check(spec, dataset_summary, size, error))
+    if (!kind->check(spec, datasets, size, error))
         return false;
     int allowed = (int)json_number_at(spec, "train.threads", TEAM_MAX_SIZE);
     size->max_threads = CLAMP(size->max_threads, 1, allowed);
@@ -116,14 +114,17 @@ bool spec_check(const JobKind *kind, json_t *spec, const json_t *dataset_summary
     return steps == 0 || spec_fill_intervals(spec, (int64_t)steps, error);
 }
 
-static bool fill_interval(json_t *spec, const char *path, int64_t steps, size_t usual_count) {
-    size_t interval = divide_up((size_t)MAX(steps, 1), usual_count);
-    return json_at(spec, path) || json_set_at(spec, path, json_integer((json_int_t)interval));
+int64_t spec_usual_interval(int64_t steps, int64_t usual_count) {
+    return (int64_t)divide_up((size_t)MAX(steps, 1), (size_t)usual_count);
+}
+
+static bool fill_interval(json_t *spec, const char *path, int64_t steps, int64_t usual_count) {
+    return json_at(spec, path) || json_set_at(spec, path, json_integer(spec_usual_interval(steps, usual_count)));
 }
 
 bool spec_fill_intervals(json_t *spec, int64_t steps, Error *error) {
-    return (fill_interval(spec, "train.log_every", steps, USUAL_SERIES_POINTS) &&
-            fill_interval(spec, "train.snapshot_every", steps, USUAL_SNAPSHOTS)) ||
+    return (fill_interval(spec, "train.log_every", steps, SPEC_USUAL_SERIES_POINTS) &&
+            fill_interval(spec, "train.snapshot_every", steps, SPEC_USUAL_SNAPSHOTS)) ||
            FAIL_NO_MEMORY(error);
 }
 
