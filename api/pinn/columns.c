@@ -4,12 +4,17 @@
 #include <string.h>
 #include <strings.h>
 
-#include "api/pinn/context.h"
+#include "api/pinn/names.h"
 #include "api/spec/json.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
-static bool is_archive(const json_t *summary) {
-    return !dataset_is_table(summary);
+bool pinn_is_series_key(const char *key) {
+    static const char *const OTHERS[] = {"t", "dt", "run", "sigma", "noise", "dataset", "columns"};
+    for (size_t i = 0; i < COUNT_OF(OTHERS); i++)
+        if (strcmp(key, OTHERS[i]) == 0)
+            return false;
+    return true;
 }
 
 // Whether a title is this name, alone or before a unit, as in "x (m)", "x [m]" and "x / m".
@@ -23,7 +28,7 @@ static bool is_titled(const char *title, const char *name) {
 
 // The one title that fits `name`, or NULL.
 static const char *find_title(const json_t *summary, const char *name) {
-    if (is_archive(summary))
+    if (!dataset_is_table(summary))
         return json_object_get(json_object_get(summary, "arrays"), name) ? name : NULL;
     const char *found = NULL;
     size_t index, matches = 0;
@@ -42,61 +47,119 @@ static void pick_by_title(json_t *columns, const char *name, const char *title) 
         json_object_set_new(columns, name, json_string(title));
 }
 
-static bool has_series(const json_t *columns) {
-    return json_object_size(columns) > (json_object_get(columns, "t") ? 1U : 0U);
-}
-
 // A new selector for a column: its title, which then labels plots, or its position if the title is not its alone.
 static json_t *selector_of(const json_t *summary, size_t index) {
     json_t *title = json_array_get(json_object_get(summary, "columns"), index);
     return find_title(summary, json_string_value(title)) ? json_copy(title) : json_integer((json_int_t)index + 1);
 }
 
-// A table of two columns can only mean time and the one state, and time comes first unless a title says otherwise.
-static void pick_pair(json_t *columns, const char *state, const json_t *summary) {
-    if (!json_object_get(columns, "t"))
-        json_object_set_new(columns, "t", selector_of(summary, 0));
-    ColumnFacts time;
-    if (!has_series(columns) &&
-        dataset_column(summary, json_object_get(columns, "t"), COLUMN_TIMES, &time, &(Error){0}))
-        json_object_set_new(columns, state, selector_of(summary, 1 - time.index));
+static bool has_measurements(const PinnProblem *problem, json_t *columns) {
+    const char *key;
+    json_t *selector;
+    json_object_foreach(columns, key, selector) {
+        if (pinn_is_series_key(key) && pinn_problem_find_input(problem, key) == PINN_NONE)
+            return true;
+    }
+    return false;
 }
 
-static bool refuse_columns(const PinnProblem *problem, const json_t *summary, const char *lacking, Error *error) {
+static bool is_picked(const json_t *summary, json_t *columns, const json_t *selector) {
+    ColumnFacts wanted, picked;
+    const char *key;
+    json_t *other;
+    if (!dataset_column(summary, selector, COLUMN_TIMES, &wanted, &(Error){0}))
+        return false;
+    json_object_foreach(columns, key, other) {
+        if (dataset_column(summary, other, COLUMN_TIMES, &picked, &(Error){0}) && picked.index == wanted.index)
+            return true;
+    }
+    return false;
+}
+
+// Takes over `selector`, which may be NULL.
+static void pick_if_free(const json_t *summary, json_t *columns, const char *name, json_t *selector) {
+    if (selector && !json_object_get(columns, name) && !is_picked(summary, columns, selector))
+        json_object_set(columns, name, selector);
+    json_decref(selector);
+}
+
+static void pick_by_names(const PinnProblem *problem, const json_t *summary, json_t *columns) {
+    for (int state = 0; state < problem->state_count; state++)
+        for (int order = 0; order <= MAX(problem->states[state].order, 2); order++) {
+            PinnName name = pinn_series_name(problem, state, order);
+            pick_by_title(columns, name.text, find_title(summary, name.text));
+        }
+    for (int i = 0; i < problem->definition_count; i++)
+        if (!problem->definitions[i].is_derived)
+            pick_by_title(columns, problem->definitions[i].name, find_title(summary, problem->definitions[i].name));
+}
+
+// One state's time and values may have any titles: the summary may be sure of them, or no other column be left.
+static void pick_unnamed(const PinnProblem *problem, const json_t *summary, bool needs_time, bool needs_series, json_t *columns) {
+    size_t width = json_array_size(json_object_get(summary, "columns"));
+    bool no_others = problem->state_count == 1 && width == (size_t)needs_time + problem->input_count + 1;
+    if (needs_time)
+        pick_if_free(summary, columns, "t", json_copy(dataset_guess(summary, "time")));
+    if (needs_time && no_others)
+        pick_if_free(summary, columns, "t", selector_of(summary, 0));
+    if (!needs_series || problem->state_count > 1 || has_measurements(problem, columns))
+        return;
+    const char *state = problem->states[0].name;
+    for (int i = 0; i < problem->input_count; i++)
+        if (!json_object_get(columns, problem->source.inputs[i].name))
+            return;
+    pick_if_free(summary, columns, state, json_copy(json_array_get(dataset_guess(summary, "series"), 0)));
+    for (size_t i = 0; no_others && i < width; i++)
+        pick_if_free(summary, columns, state, selector_of(summary, i));
+}
+
+static bool refuse_columns(const json_t *summary, const char *lacking, const char *example, Error *error) {
     Buffer titles = {0};
     const char *name;
     json_t *array;
-    json_object_foreach(json_object_get(summary, "arrays"), name, array)
-        buffer_printf(&titles, "%s\"%s\"", titles.size ? ", " : "", name);
-    if (!is_archive(summary))
+    if (dataset_is_table(summary))
         json_write(&titles, json_object_get(summary, "columns"));
+    else
+        json_object_foreach(json_object_get(summary, "arrays"), name, array)
+            buffer_printf(&titles, "%s\"%s\"", titles.size ? ", " : "", name);
     (void)FAIL_FIELD(error, "/data/columns",
                      "say which column holds %s, by name or position, as in \"columns\": {\"t\": 1, \"%s\": 2}; the "
                      "dataset has %.500s",
-                     lacking, problem->states[0].name, titles.data ? titles.data : "none");
+                     lacking, example, titles.data ? titles.data : "none");
     buffer_free(&titles);
     return false;
 }
 
-bool pinn_columns_fill(const PinnProblem *problem, json_t *data, const json_t *summary, Error *error) {
-    if (!json_object_get(data, "columns") && json_object_set_new(data, "columns", json_object()) != 0)
-        return FAIL_NO_MEMORY(error);
-    json_t *columns = json_object_get(data, "columns");
-    pick_by_title(columns, "t", find_title(summary, "t"));
-    pick_by_title(columns, "t", find_title(summary, "time"));
-    bool by_name = !has_series(columns);
-    for (int i = 0; by_name && i < problem->state_count * PINN_ORDERS; i++) {
-        PinnName name = pinn_series_name(problem, i / PINN_ORDERS, i % PINN_ORDERS);
-        pick_by_title(columns, name.text, find_title(summary, name.text));
+bool pinn_columns_fill(const PinnProblem *problem, const json_t *summary, bool needs_time, json_t *columns,
+                       Error *error) {
+    const char *state = problem->states[0].name;
+    // Inputs that were named alone are meant alone: the job simulates.
+    bool is_open = !has_measurements(problem, columns);
+    for (int i = 0; i < problem->input_count; i++)
+        is_open &= !json_object_get(columns, problem->source.inputs[i].name);
+    if (json_object_size(columns) == 0 && problem->source.run_count == 0)
+        pick_if_free(summary, columns, "run", json_copy(dataset_guess(summary, "scene")));
+    if (needs_time) {
+        pick_by_title(columns, "t", find_title(summary, "t"));
+        pick_by_title(columns, "t", find_title(summary, "time"));
     }
-    if (problem->state_count == 1 && json_array_size(json_object_get(summary, "columns")) == 2)
-        pick_pair(columns, problem->states[0].name, summary);
-    if (!json_object_get(columns, "t"))
-        return refuse_columns(problem, summary, "the time t", error);
-    return has_series(columns) || refuse_columns(problem, summary, "a state", error);
+    for (int i = 0; i < problem->input_count; i++)
+        pick_by_title(columns, problem->source.inputs[i].name, find_title(summary, problem->source.inputs[i].name));
+    if (is_open)
+        pick_by_names(problem, summary, columns);
+    pick_unnamed(problem, summary, needs_time, is_open, columns);
+    if (needs_time && !json_object_get(columns, "t"))
+        return refuse_columns(summary, "the time t (or give data.dt)", state, error);
+    for (int i = 0; i < problem->input_count; i++) {
+        PinnName input = pinn_name("the input %s", problem->source.inputs[i].name);
+        if (!json_object_get(columns, problem->source.inputs[i].name))
+            return refuse_columns(summary, input.text, problem->source.inputs[i].name, error);
+    }
+    bool simulates = problem->input_count > 0 && (!is_open || problem->unknown_count == 0);
+    return simulates || has_measurements(problem, columns) || refuse_columns(summary, "a state", state, error);
 }
 
-static bool array_facts(const json_t *summary, const json_t *selector, PinnColumn *column, Error *error) {
+static bool array_facts(const json_t *summary, const json_t *selector, ColumnFacts *facts, size_t *rows, Error *error) {
     if (!json_is_string(selector))
         return FAIL(error, ERROR_INVALID, "the arrays of an .npz are picked by name, not by position");
     json_t *arrays = json_object_get(summary, "arrays"), *array;
@@ -111,28 +174,18 @@ static bool array_facts(const json_t *summary, const json_t *selector, PinnColum
     if (rank != 1 && (rank != 2 || json_integer_value(json_array_get(shape, 1)) != 1))
         return FAIL(error, ERROR_INVALID, "array \"%.80s\" must have one value a row, with a shape such as (100,)",
                     nearest.word);
-    *column = (PinnColumn){(size_t)json_integer_value(json_array_get(shape, 0)), 0, NAN, NAN};
+    *facts = (ColumnFacts){.name = nearest.word, .min = NAN, .max = NAN};
+    *rows = (size_t)json_integer_value(json_array_get(shape, 0));
     return true;
 }
 
-static bool table_facts(const json_t *columns, const char *name, const json_t *summary, PinnColumn *column,
-                        Error *error) {
-    ColumnFacts time, facts;
-    bool is_time = strcmp(name, "t") == 0;
-    if (!dataset_column(summary, json_object_get(columns, "t"), COLUMN_TIMES, &time, error) ||
-        !dataset_column(summary, json_object_get(columns, name), is_time ? COLUMN_TIMES : COLUMN_NUMBERS, &facts,
-                        error))
-        return false;
-    if (!is_time && facts.index == time.index)
-        return FAIL(error, ERROR_INVALID, "%s and t are both column \"%.80s\"; positions count from 1", name,
-                    time.name);
-    *column = (PinnColumn){(size_t)json_number_at(summary, "rows", 0), facts.missing, facts.min, facts.max};
-    return true;
-}
-
-bool pinn_column_facts(const json_t *data, const char *name, const json_t *summary, PinnColumn *column, Error *error) {
-    const json_t *columns = json_object_get(data, "columns");
-    return (is_archive(summary) ? array_facts(summary, json_object_get(columns, name), column, error)
-                                : table_facts(columns, name, summary, column, error)) ||
-           FAIL_AT(error, "/data/columns/%s", name);
+bool pinn_column_facts(const json_t *summary, const json_t *selector, ColumnUse use, ColumnFacts *facts, size_t *rows,
+                       Error *error) {
+    if (dataset_is_table(summary)) {
+        *rows = (size_t)json_number_at(summary, "rows", 0);
+        return dataset_column(summary, selector, use, facts, error);
+    }
+    if (use == COLUMN_LABELS)
+        return FAIL(error, ERROR_INVALID, "runs cannot be read from this .npz; upload it again, or as a table");
+    return array_facts(summary, selector, facts, rows, error);
 }

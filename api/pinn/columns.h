@@ -2,15 +2,15 @@
 #pragma once
 
 #include "api/formats/dataset.h"
-#include "core/pinn/problem.h"
+#include "core/pinn/problem/problem.h"
 
-// Where `data.columns` has no series, finds them by the states' names; where it has no t, finds that too.
-bool pinn_columns_fill(const PinnProblem *problem, json_t *data, const json_t *summary, Error *error);
+// Whether a key of `data` or of `data.columns` names a series.
+bool pinn_is_series_key(const char *key);
 
-typedef struct {
-    size_t rows, missing;
-    double min, max; // NaN when the summary does not say
-} PinnColumn;
+// Adds to `columns` what it lacks of the time, the inputs and a series: by the titles, else by the summary's guess.
+bool pinn_columns_fill(const PinnProblem *problem, const json_t *summary, bool needs_time, json_t *columns,
+                       Error *error);
 
-// What the summary says of the column that `data.columns` picks for `name`.
-bool pinn_column_facts(const json_t *data, const char *name, const json_t *summary, PinnColumn *column, Error *error);
+// What the summary says of a column or an array, and its rows. An array's index is 0, and its range is NaN.
+bool pinn_column_facts(const json_t *summary, const json_t *selector, ColumnUse use, ColumnFacts *facts, size_t *rows,
+                       Error *error);

@@ -11,39 +11,43 @@
 #include "api/spec/json.h"
 
 typedef struct {
-    PinnProblem *problem;
-    PinnRows rows;
+    PinnData data;
+    json_t *spec;
     const PinnMethod *method;
     void *trainer;
-    const PinnBand *band; // once finished
+    PinnOutcome outcome; // once finished
 } PinnJob;
 
 static void destroy(void *job) {
     PinnJob *self = job;
     if (self->trainer)
         self->method->destroy(self->trainer);
-    pinn_problem_free(self->problem);
+    pinn_data_free(&self->data);
+    json_decref(self->spec);
     free(self);
 }
 
 static bool create_trainer(PinnJob *self, const JobInput *input, Error *error) {
     PinnModel initial = {0};
     bool has_initial = input->init_model.size > 0;
-    if (!has_initial || pinn_model_open(input->init_model, self->problem, &initial, error) ||
+    if (!has_initial || pinn_model_open(input->init_model, self->data.problem, &initial, error) ||
         FAIL_FIELD(error, "/init/job", "cannot start from init.job: %s", error->message))
-        self->trainer = self->method->create(self->problem, input->spec, has_initial ? &initial : NULL, error);
+        self->trainer = self->method->create(self->data.problem, input->spec, has_initial ? &initial : NULL, error);
     pinn_model_close(&initial);
     return self->trainer;
 }
 
 static bool set_up(PinnJob *self, const JobInput *input, Error *error) {
-    PinnProblem *problem = self->problem = pinn_spec_problem(input->spec, error);
+    self->spec = json_incref(input->spec);
     self->method = pinn_method_of(input->spec);
-    if (!problem || !pinn_data_load(problem, input, &self->rows, error))
-        return false;
-    if (!json_set_at(input->spec, "domain", json_pack("[ff]", problem->start, problem->end)))
-        return FAIL_NO_MEMORY(error);
-    return create_trainer(self, input, error);
+    return pinn_data_load(input, &self->data, error) && create_trainer(self, input, error);
+}
+
+static bool inspect(const JobInput *input, Error *error) {
+    PinnData data;
+    bool loaded = pinn_data_load(input, &data, error);
+    pinn_data_free(&data);
+    return loaded;
 }
 
 static void *create(const JobInput *input, Team *team, int64_t *steps, Error *error) {
@@ -62,21 +66,22 @@ static bool step(void *job, Team *team, StepReport *report, Error *error) {
     PinnJob *self = job;
     if (!self->method->step(self->trainer, team, report, error))
         return false;
-    if (report->logging) {
-        double unknowns[PINN_MAX_UNKNOWNS];
-        self->method->unknowns(self->trainer, unknowns);
-        for (int i = 0; i < self->problem->unknown_count; i++)
-            step_report_metric(report, self->problem->unknowns[i].name, unknowns[i]);
-    }
+    if (!report->logging)
+        return true;
+    // The names are the job's own, since the model's problem may not outlive the step.
+    const PinnProblem *problem = self->data.problem;
+    PinnSolverModel model = self->method->model(self->trainer);
+    for (int i = 0; i < (int)problem->source.unknown_count; i++)
+        if (!problem->unknowns[i].per_run || problem->run_count == 1)
+            step_report_metric(report, problem->unknowns[i].name, model.parameters[pinn_parameter(model.problem, i, 0)]);
     return true;
 }
 
 static void save_model(const void *job, Buffer *out) {
     const PinnJob *self = job;
     TensorWriter writer = {0};
-    double unknowns[PINN_MAX_UNKNOWNS];
-    self->method->unknowns(self->trainer, unknowns);
-    pinn_model_describe(&writer, self->method, self->problem, unknowns);
+    PinnSolverModel model = self->method->model(self->trainer);
+    out->failed |= !pinn_model_describe(&writer, self->method, model.problem, model.parameters);
     self->method->write_network(self->trainer, &writer);
     safetensors_finish(&writer, out);
 }
@@ -85,13 +90,13 @@ static void save_state(const void *job, Buffer *out) {
     const PinnJob *self = job;
     TensorWriter writer = {0};
     pinn_blob_begin(&writer);
-    self->method->write_state(self->trainer, &writer);
+    out->failed |= !self->method->write_state(self->trainer, &writer);
     safetensors_finish(&writer, out);
 }
 
 static void save_context(const void *job, Buffer *out) {
     const PinnJob *self = job;
-    pinn_context_save(self->problem, self->band, out);
+    pinn_context_save(&self->data, self->outcome.fit ? &self->outcome : NULL, out);
 }
 
 static bool load(void *trainer, Bytes bytes, bool (*loader)(void *, const TensorFile *, Error *), Error *error) {
@@ -115,12 +120,9 @@ static bool load_state(void *job, Bytes state, Error *error) {
 static json_t *finish(void *job, Team *team, Error *error) {
     (void)team;
     PinnJob *self = job;
-    PinnSolution solution;
-    PinnJudgement judgement;
-    if (!self->method->finish(self->trainer, &solution, &judgement, error))
+    if (!self->method->finish(self->trainer, &self->outcome, error))
         return NULL;
-    self->band = &solution.uncertainty->band;
-    return pinn_result(self->problem, &solution, &judgement, self->rows, error);
+    return pinn_result(self->spec, &self->data, &self->outcome, error);
 }
 
 const JobKind PINN_KIND = {
@@ -131,6 +133,7 @@ const JobKind PINN_KIND = {
     .queries = PINN_QUERIES,
     .trim_preset = pinn_spec_trim_preset,
     .check = pinn_spec_check,
+    .inspect = inspect,
     .create = create,
     .destroy = destroy,
     .step = step,

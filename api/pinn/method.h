@@ -3,7 +3,7 @@
 
 #include "api/kind.h"
 #include "api/pinn/model.h"
-#include "core/pinn/verdict.h"
+#include "core/pinn/solver.h"
 
 typedef struct {
     size_t count;
@@ -14,7 +14,7 @@ typedef struct PinnMethod {
     const char *name;
     const char *defaults; // of `train`, as JSON; an option that only the other method lists is refused
 
-    // Refuses a job too large to train.
+    // Refuses a job that it cannot train, or that is too large.
     bool (*size)(const PinnProblem *problem, const json_t *spec, size_t measurements, JobSize *size, Error *error);
 
     // Borrows the completed problem. `initial` may be NULL.
@@ -22,20 +22,21 @@ typedef struct PinnMethod {
     void (*destroy)(void *trainer);
     // Reports its losses; the job adds the unknowns. It may set report->logging.
     bool (*step)(void *trainer, Team *team, StepReport *report, Error *error);
-    void (*unknowns)(const void *trainer, double *values);
-    // Judges the model. `solution` borrows from the trainer.
-    bool (*finish)(void *trainer, PinnSolution *solution, PinnJudgement *judgement, Error *error);
+    // The best so far, but for its networks; valid until the next step.
+    PinnSolverModel (*model)(void *trainer);
+    // Judges the model. `outcome` borrows from the trainer.
+    bool (*finish)(void *trainer, PinnOutcome *outcome, Error *error);
 
     void (*write_network)(const void *trainer, TensorWriter *writer);
-    void (*write_state)(const void *trainer, TensorWriter *writer);
+    bool (*write_state)(const void *trainer, TensorWriter *writer); // false without memory
     // To resume. The first is NULL when the second restores the network too.
     bool (*load_network)(void *trainer, const TensorFile *model, Error *error);
     bool (*load_state)(void *trainer, const TensorFile *state, Error *error);
 
-    // For a stored model. The first sets its network and its curve.
+    // For a stored model. The first sets its networks and its curves.
     bool (*read_network)(const TensorFile *file, PinnModel *model, Error *error);
-    // The times it was trained at, ascending, in `arena`.
-    PinnTimes (*collocation)(const PinnModel *model, const json_t *spec, double start, double end, Arena *arena);
+    // The times a run was trained at, ascending, in `arena`.
+    PinnTimes (*collocation)(const PinnModel *model, const json_t *spec, int run, Arena *arena);
 } PinnMethod;
 
 extern const PinnMethod PINN_GAUSS_NEWTON, PINN_ADAM;

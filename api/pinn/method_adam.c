@@ -3,19 +3,20 @@
 #include <string.h>
 
 #include "api/pinn/method.h"
+#include "api/pinn/sheet.h"
 #include "api/spec/json.h"
 #include "api/weights.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/pinn/adam_judge.h"
-#include "core/pinn/solver.h"
+#include "core/pinn/classic/judge.h"
 
 // A few seconds of one core. Pausing, cancelling and sharing cores all wait for a step to end.
 static const double MAX_STEP_FLOPS = 5e11;
 
 typedef struct {
     AdamTrainer *adam;
-    AdamEstimate estimate;
+    double *parameters;
+    AdamVerdict verdict;
 } Trainer;
 
 static Activation activation_named(const char *name) {
@@ -38,6 +39,12 @@ static AdamOptions read_options(const PinnProblem *problem, const json_t *spec) 
 }
 
 static bool size(const PinnProblem *problem, const json_t *spec, size_t measurements, JobSize *needs, Error *error) {
+    if (pinn_noise_is(spec, "auto"))
+        return adam_refuse("noise \"auto\"", "/data/noise", error);
+    if (json_at(spec, "data.columns.run"))
+        return adam_refuse("runs", "/data/columns/run", error);
+    if (!adam_check(problem, error))
+        return false;
     AdamOptions options = read_options(problem, spec);
     AdamSize adam = adam_size(problem, &options, measurements);
     // Judging the result and finding its errors takes no more than the other method's training.
@@ -51,7 +58,7 @@ static bool size(const PinnProblem *problem, const json_t *spec, size_t measurem
 
 static void destroy(void *trainer) {
     Trainer *self = trainer;
-    pinn_uncertainty_free(&self->estimate.uncertainty);
+    adam_verdict_free(&self->verdict);
     adam_destroy(self->adam);
 }
 
@@ -63,8 +70,8 @@ static bool start_from(AdamTrainer *adam, const PinnModel *initial, Error *error
     memcpy(adam->network.parameters.values, from->values, from->size * sizeof *from->values); // the unknowns come last
     parameters_refresh(&adam->network.parameters, NULL);
     for (int i = 0; i < adam->problem->unknown_count; i++)
-        if (isfinite(initial->unknowns[i]))
-            adam_set_unknown(adam, i, initial->unknowns[i]);
+        if (isfinite(initial->parameters[pinn_parameter(adam->problem, i, 0)]))
+            adam_set_unknown(adam, i, initial->parameters[pinn_parameter(adam->problem, i, 0)]);
     return true;
 }
 
@@ -74,8 +81,9 @@ static void *create(PinnProblem *problem, const json_t *spec, const PinnModel *i
     AdamTrainer *adam = kernels ? adam_create(problem, &options, kernels, error) : NULL;
     if (!adam)
         return NULL;
-    Trainer *self = arena_copy(&adam->arena, &(Trainer){adam}, 1, sizeof *self);
-    if ((self || FAIL_NO_MEMORY(error)) && (!initial || start_from(adam, initial, error)))
+    Trainer trainer = {.adam = adam, .parameters = ARENA_NEW(&adam->arena, double, problem->parameter_count)};
+    Trainer *self = arena_copy(&adam->arena, &trainer, 1, sizeof *self);
+    if ((!adam->arena.failed || FAIL_NO_MEMORY(error)) && (!initial || start_from(adam, initial, error)))
         return self;
     adam_destroy(adam);
     return NULL;
@@ -90,15 +98,17 @@ static bool step(void *trainer, Team *team, StepReport *report, Error *error) {
     return true;
 }
 
-static void unknowns(const void *trainer, double *values) {
-    const AdamTrainer *adam = ((const Trainer *)trainer)->adam;
-    for (int i = 0; i < adam->problem->unknown_count; i++)
-        values[i] = adam_unknown(adam, i);
+static PinnSolverModel current_model(void *trainer) {
+    Trainer *self = trainer;
+    adam_parameters(self->adam, self->parameters);
+    return (PinnSolverModel){.problem = self->adam->problem, .parameters = self->parameters};
 }
 
-static bool finish(void *trainer, PinnSolution *solution, PinnJudgement *judgement, Error *error) {
+static bool finish(void *trainer, PinnOutcome *outcome, Error *error) {
     Trainer *self = trainer;
-    return adam_judge(self->adam, &self->estimate, solution, judgement, error);
+    bool judged = adam_judge(self->adam, &self->verdict, error);
+    *outcome = (PinnOutcome){.fit = &self->verdict.fit, .judgement = self->verdict.judgement};
+    return judged;
 }
 
 static void write_network(const void *trainer, TensorWriter *writer) {
@@ -107,10 +117,11 @@ static void write_network(const void *trainer, TensorWriter *writer) {
     weights_save(writer, &network->parameters, network->parameters.values, "");
 }
 
-static void write_state(const void *trainer, TensorWriter *writer) {
+static bool write_state(const void *trainer, TensorWriter *writer) {
     const AdamTrainer *adam = ((const Trainer *)trainer)->adam;
     weights_save(writer, &adam->network.parameters, adam->optimizer.first, "first_moment.");
     weights_save(writer, &adam->network.parameters, adam->optimizer.second, "second_moment.");
+    return true;
 }
 
 static bool load_state(void *trainer, const TensorFile *state, Error *error) {
@@ -140,7 +151,7 @@ static size_t stored_width(const TensorFile *file, int layer) {
 }
 
 static bool read_network(const TensorFile *file, PinnModel *model, Error *error) {
-    PerceptronShape shape = {activation_named(safetensors_text(file, "activation")), .states = model->states};
+    PerceptronShape shape = {activation_named(safetensors_text(file, "activation")), .states = model->problem->state_count};
     do
         shape.hidden[shape.depth] = (int)CLAMP(stored_width(file, shape.depth), 1, PERCEPTRON_MAX_WIDTH);
     while (++shape.depth < PERCEPTRON_MAX_DEPTH && stored_width(file, shape.depth + 1) > 0);
@@ -152,12 +163,16 @@ static bool read_network(const TensorFile *file, PinnModel *model, Error *error)
         perceptron_create(model->perceptron, &shape, 0, kernels, &model->arena);
     if (!model->perceptron || model->arena.failed)
         return FAIL_NO_MEMORY(error);
-    model->curve = perceptron_curve(model->perceptron);
+    if (model->problem->run_count == 1 && model->problem->orders == JET_ORDERS) {
+        PinnCurve curve = perceptron_curve(model->perceptron);
+        if (!(model->curves = arena_copy(&model->arena, &curve, 1, sizeof curve)))
+            return FAIL_NO_MEMORY(error);
+    }
     return load_weights(file, model->perceptron, error);
 }
 
-static PinnTimes collocation(const PinnModel *model, const json_t *spec, double start, double end, Arena *arena) {
-    (void)model;
+static PinnTimes collocation(const PinnModel *model, const json_t *spec, int run, Arena *arena) {
+    double start = model->problem->runs[run].start, end = model->problem->runs[run].end;
     size_t count = (size_t)json_number_at(spec, "train.collocation", 0);
     double *times = ARENA_NEW(arena, double, count);
     for (size_t i = 0; times && i < count; i++)
@@ -173,7 +188,7 @@ const PinnMethod PINN_ADAM = {
     .create = create,
     .destroy = destroy,
     .step = step,
-    .unknowns = unknowns,
+    .model = current_model,
     .finish = finish,
     .write_network = write_network,
     .write_state = write_state,

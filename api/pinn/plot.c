@@ -1,16 +1,20 @@
-// The job's picture: a panel for each state, and for each derivative that was measured.
+// The picture of one run: a panel for each series that is shown, and for each learned function.
 #include "api/formats/plot.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "api/pinn/function.h"
 #include "api/pinn/queries.h"
 #include "api/spec/json.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
 enum {
-    PANEL_SERIES = 6,
+    PANEL_SERIES = 7,
+    USUAL_PANELS = 12, // unless the query names more
+    MOST_PANELS = 36,
     MANY_POINTS = 150,   // more than this are drawn small
     MANY_SAMPLES = 8000, // a curve that needs more is drawn thin
     MOST_TICKS = 120,    // more collocation points would be one bar
@@ -25,9 +29,9 @@ typedef struct {
     size_t covered_from, covered_to; // the sampled times that the network has reached
     size_t trusted_to;
     size_t count;
-    PlotPanel panels[PINN_MAX_SERIES];
-    PlotSeries series[PINN_MAX_SERIES][PANEL_SERIES];
-    PinnName labels[PINN_MAX_SERIES];
+    PlotPanel panels[MOST_PANELS];
+    PlotSeries series[MOST_PANELS][PANEL_SERIES];
+    PlotHeatMap maps[MOST_PANELS];
 } Figure;
 
 static size_t count_before(const double *times, size_t count, double limit) {
@@ -41,10 +45,8 @@ static size_t count_up_to(const double *times, size_t count, double limit) {
     return count_before(times, count, nextafter(limit, INFINITY));
 }
 
-// The file's own title for the column, which has the units, or else the name in the equations.
-static const char *axis_label(const json_t *spec, const char *name) {
-    const char *title = json_string_value(json_object_get(json_at(spec, "data.columns"), name));
-    return title ? title : name;
+static const char *axis_label(const PinnView *view, const char *name) {
+    return pinn_view_title(view, name) ? pinn_view_title(view, name) : name;
 }
 
 static PlotSeries data_series(const PinnView *view, const PinnSeries *data) {
@@ -55,13 +57,19 @@ static PlotSeries data_series(const PinnView *view, const PinnSeries *data) {
         PLOT_DOTS, PLOT_ORANGE, "data", count, data->times + first, data->values + first, .weight = many ? 0.85 : 1.2};
 }
 
-static const double *curve_of(const PinnView *view, int state, int order) {
-    if (order < PINN_SHOWN_ORDERS)
-        return view->states[state].value[order];
-    double *values = ARENA_NEW(&view->problem->arena, double, view->count);
-    for (size_t i = 0; values && i < view->count; i++)
-        values[i] = view->values[(i * view->problem->state_count + state) * PINN_ORDERS + order];
-    return values;
+// Only those among the stored rows, which are all unless there are very many.
+static PlotSeries set_aside_series(PinnView *view, const PinnShown *shown) {
+    PinnTimes aside = pinn_view_set_aside(view, shown->name);
+    double *values = ARENA_NEW(&view->problem->arena, double, aside.count);
+    size_t count = 0;
+    for (size_t i = 0, row = 0; values && i < aside.count; i++) {
+        row += count_before(shown->data->times + row, shown->data->count - row, aside.times[i]);
+        if (row < shown->data->count && shown->data->times[row] == aside.times[i]) {
+            aside.times[count] = aside.times[i];
+            values[count++] = shown->data->values[row];
+        }
+    }
+    return (PlotSeries){PLOT_CIRCLES, PLOT_RED, "set aside", count, aside.times, values, .weight = 1.5, .no_fit = true};
 }
 
 static size_t add_curve(const Figure *figure, const double *values, PlotSeries *series) {
@@ -85,40 +93,109 @@ static PlotAxis time_axis(const PinnView *view) {
     return (PlotAxis){NULL, first - margin, last + margin};
 }
 
-static void add_panel(Figure *figure, int state, int order) {
-    const PinnView *view = figure->view;
-    const PinnSeries *data = pinn_problem_series(view->problem, state, order);
-    const double *values = curve_of(view, state, order), *reference = order == 0 ? view->states[state].reference : NULL;
-    if (!values || (order > 0 && !data))
-        return;
-    PlotSeries *series = figure->series[figure->count];
+static size_t add_fitted(const Figure *figure, const PinnShown *shown, PlotSeries *series) {
+    PinnView *view = figure->view;
+    const PinnSeries *data = shown->data;
     size_t count = 0;
-    if (order < PINN_SHOWN_ORDERS && view->band.count > 0)
-        series[count++] = (PlotSeries){PLOT_BAND,
-                                       PLOT_SKY,
-                                       "95% band",
-                                       view->count,
-                                       view->times,
-                                       view->states[state].lower[order],
-                                       view->states[state].upper[order],
-                                       .no_fit = true};
+    if (shown->lower)
+        series[count++] = (PlotSeries){PLOT_BAND,    PLOT_SKY,     "95% band",    view->count, view->times,
+                                       shown->lower, shown->upper, .no_fit = true};
     if (data && data->count > MANY_POINTS)
         series[count++] = data_series(view, data);
-    count += add_curve(figure, values, series + count);
-    if (reference)
-        series[count++] =
-            (PlotSeries){PLOT_DASHED, PLOT_BLACK, "reference", view->count, view->times, reference, .weight = 0.6};
+    count += add_curve(figure, shown->value, series + count);
+    if (shown->reference)
+        series[count++] = (PlotSeries){PLOT_DASHED, PLOT_BLACK,       "reference",  view->count,
+                                       view->times, shown->reference, .weight = 0.6};
     if (data && data->count <= MANY_POINTS)
         series[count++] = data_series(view, data);
+    if (data && (series[count] = set_aside_series(view, shown)).count > 0)
+        count++;
     series[count++] = figure->collocation;
-    figure->labels[figure->count] = pinn_series_name(view->problem, state, order);
-    figure->panels[figure->count] = (PlotPanel){
+    return count;
+}
+
+static void add_panel(Figure *figure, const PinnShown *shown) {
+    const PinnView *view = figure->view;
+    PlotSeries *series = figure->series[figure->count];
+    if (shown->is_input)
+        series[0] = (PlotSeries){PLOT_LINE, PLOT_PURPLE, "input", view->count, view->times, shown->value, .weight = 0.6};
+    figure->panels[figure->count++] = (PlotPanel){
         .x = time_axis(view),
-        .y = {axis_label(view->input->spec, figure->labels[figure->count].text)},
+        .y.label = axis_label(view, shown->name),
         .series = series,
-        .series_count = count,
+        .series_count = shown->is_input ? 1 : add_fitted(figure, shown, series),
     };
-    figure->count++;
+}
+
+static bool add_function_panel(Figure *figure, int function, Error *error) {
+    PinnFunctionView f;
+    if (!pinn_function_view_grid(figure->view, function, 0, &f, error))
+        return false;
+    PlotSeries *series = figure->series[figure->count];
+    PlotHeatMap *map = &figure->maps[figure->count];
+    PlotPanel *panel = &figure->panels[figure->count++];
+    if (f.function->arguments == 1) {
+        series[0] = (PlotSeries){PLOT_BAND, PLOT_SKY, "95% band", f.count, f.at, f.lower, f.upper, .no_fit = true};
+        series[1] = (PlotSeries){PLOT_LINE, PLOT_BLUE, "network", f.count, f.at, f.value, .weight = 0.8};
+        bool has_band = !isnan(f.error[0]);
+        *panel = (PlotPanel){.x.label = f.arguments[0],
+                             .y.label = f.function->name,
+                             .series = series + !has_band,
+                             .series_count = 1 + has_band};
+        return true;
+    }
+    *map = (PlotHeatMap){.values = f.value,
+                         .columns = f.side,
+                         .rows = f.side,
+                         .x_first = f.range[1][0],
+                         .x_last = f.range[1][1],
+                         .y_first = f.range[0][0],
+                         .y_last = f.range[0][1],
+                         .label = f.function->name};
+    *panel = (PlotPanel){.x.label = f.arguments[1], .y.label = f.arguments[0], .heat_map = map};
+    return true;
+}
+
+// What matters most comes first when there is no room for all: the measured, the states, then the rest.
+static int urgency(const PinnShown *shown) {
+    if (shown->data)
+        return 3;
+    if (shown->state != PINN_NONE)
+        return shown->order == 0 ? 2 : 0;
+    return !shown->is_constant;
+}
+
+static void choose_usual_panels(PinnView *view) {
+    size_t wanted[4] = {0}, room = USUAL_PANELS, kept = 0;
+    for (size_t i = 0; i < view->shown_count; i++)
+        wanted[urgency(&view->shown[i])]++;
+    wanted[0] = 0;
+    for (int level = 3; level > 0; level--)
+        room -= wanted[level] = MIN(wanted[level], room);
+    for (size_t i = 0; i < view->shown_count; i++)
+        if (wanted[urgency(&view->shown[i])] > 0) {
+            wanted[urgency(&view->shown[i])]--;
+            view->shown[kept++] = view->shown[i];
+        }
+    view->shown_count = kept;
+    for (; view->function_count < view->problem->source.function_count; view->function_count++)
+        view->functions[view->function_count] = (int)view->function_count;
+}
+
+static bool set_ranges(Figure *figure, Error *error) {
+    const char *text = json_string_value(json_object_get(figure->view->input->parameters, "y"));
+    for (size_t i = 0; text && *text; i++) {
+        char *middle, *end;
+        double low = strtod(text, &middle), high = strtod(middle + (*middle == ','), &end);
+        if (i == figure->count || middle == text || *middle != ',' || end == middle + 1 || (*end && *end != ',') ||
+            !(low < high) || !isfinite(high - low))
+            return FAIL_FIELD(error, "/y", "y takes a low and a high number for each of the %zu panels, as in -1,1",
+                              figure->count);
+        figure->panels[i].y.min = low;
+        figure->panels[i].y.max = high;
+        text = end + (*end == ',');
+    }
+    return true;
 }
 
 // To the error's second digit.
@@ -134,16 +211,20 @@ static void write_estimate(Buffer *out, const char *name, double value, double e
 }
 
 static void write_subtitle(const PinnView *view, Buffer *out) {
-    const json_t *result = view->result;
+    const PinnProblem *problem = view->problem;
+    const json_t *result = view->result, *own = json_array_get(json_object_get(result, "runs"), view->run);
+    if (problem->source.run_count > 0)
+        buffer_printf(out, "run %s (%d in all) · ", pinn_view_run(view)->name, problem->run_count);
     buffer_printf(out, "%s, step %lld", view->model.method->name, (long long)view->input->step);
     if (result)
         buffer_printf(out, ": %s", json_string_value(json_object_get(result, "verdict")));
-    for (int i = 0; i < view->problem->unknown_count; i++) {
-        const char *name = view->problem->unknowns[i].name;
+    for (int i = 0; i < (int)problem->source.unknown_count; i++) {
+        const char *name = problem->unknowns[i].name;
+        const json_t *estimates = json_object_get(own && problem->unknowns[i].per_run ? own : result, "unknowns");
         size_t before = out->size;
         buffer_puts(out, i == 0 ? " · " : ", ");
-        write_estimate(out, name, view->model.unknowns[i],
-                       json_number_at(json_object_get(json_object_get(result, "unknowns"), name), "stderr", NAN));
+        write_estimate(out, name, view->model.parameters[pinn_parameter(problem, i, view->run)],
+                       json_number_at(json_object_get(estimates, name), "stderr", NAN));
         if (out->size > SUBTITLE_BYTES) {
             buffer_truncate(out, before);
             buffer_puts(out, ", …");
@@ -152,16 +233,17 @@ static void write_subtitle(const PinnView *view, Buffer *out) {
     }
 }
 
-static void write_title(const json_t *spec, Buffer *out) {
+static void write_title(const PinnView *view, Buffer *out) {
+    const json_t *law = json_object_get(view->result, "law");
     size_t index;
     json_t *equation;
-    json_array_foreach(json_object_get(spec, "equations"), index, equation)
+    json_array_foreach(law ? law : json_object_get(view->input->spec, "equations"), index, equation)
         buffer_printf(out, "%s%s", index == 0 ? "" : ";  ", json_string_value(equation));
 }
 
 static void describe_coverage(Figure *figure) {
     const PinnView *view = figure->view;
-    const PinnCurve *curve = &view->model.curve;
+    const PinnCurve *curve = &view->model.curves[view->run];
     figure->covered_from = curve->knots ? count_before(view->times, view->count, curve->knots[0]) : 0;
     figure->covered_to =
         curve->knots ? count_up_to(view->times, view->count, curve->knots[curve->knot_count - 1]) : view->count;
@@ -181,24 +263,42 @@ static void describe_collocation(Figure *figure) {
                                        .no_fit = true};
 }
 
-void pinn_write_plot(PinnView *view, Buffer *out) {
-    Figure *figure = ARENA_NEW(&view->problem->arena, Figure, 1);
-    if (!figure)
-        return;
-    figure->view = view;
+static bool lay_out(Figure *figure, Error *error) {
+    PinnView *view = figure->view;
+    if (!json_object_get(view->input->parameters, "series"))
+        choose_usual_panels(view);
+    if (view->shown_count + view->function_count > MOST_PANELS)
+        return FAIL_FIELD(error, "/series", "a plot has at most %d panels", MOST_PANELS);
+    if (!pinn_view_sample_evenly(view, error))
+        return false;
     describe_collocation(figure);
     describe_coverage(figure);
-    for (int state = 0; state < view->problem->state_count; state++)
-        for (int order = 0; order < PINN_ORDERS; order++)
-            add_panel(figure, state, order);
-    if (view->problem->arena.failed)
-        return;
-    figure->panels[figure->count - 1].x.label = axis_label(view->input->spec, "t");
+    for (size_t i = 0; i < view->shown_count; i++)
+        add_panel(figure, &view->shown[i]);
+    if (figure->count > 0)
+        figure->panels[figure->count - 1].x.label = axis_label(view, "t");
+    for (size_t i = 0; i < view->function_count; i++)
+        if (!add_function_panel(figure, view->functions[i], error))
+            return false;
+    return view->problem->arena.failed ? FAIL_NO_MEMORY(error) : set_ranges(figure, error);
+}
+
+bool pinn_write_plot(PinnView *view, Buffer *out, Error *error) {
+    Figure *figure = ARENA_NEW(&view->problem->arena, Figure, 1);
+    if (!figure)
+        return FAIL_NO_MEMORY(error);
+    figure->view = view;
+    if (!lay_out(figure, error))
+        return false;
     Buffer title = {0}, subtitle = {0};
-    write_title(view->input->spec, &title);
+    write_title(view, &title);
     write_subtitle(view, &subtitle);
-    plot_write(out, &(Plot){title.data, subtitle.data, figure->panels, figure->count});
+    plot_write(out, &(Plot){.title = title.data,
+                            .subtitle = subtitle.data,
+                            .panels = figure->panels,
+                            .panel_count = figure->count});
     out->failed |= title.failed || subtitle.failed;
     buffer_free(&title);
     buffer_free(&subtitle);
+    return true;
 }

@@ -1,25 +1,24 @@
 #include "api/pinn/spec.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "api/formats/dataset.h"
 #include "api/pinn/data.h"
 #include "api/pinn/method.h"
+#include "api/pinn/source.h"
 #include "api/shapes.h"
 #include "api/spec/json.h"
-#include "core/base/numbers.h"
-#include "core/pinn/adam_network.h"
+#include "core/pinn/classic/perceptron.h"
 
-enum { MAX_CONSTANTS = 256 };
+enum { MAX_SERIES = 3 * PINN_MAX_FREEDOM + PINN_MAX_DEFINITIONS + PINN_MAX_INPUTS };
 
-static const Option NOISE = {.type = OPTION_NUMBER, .positive = true};
 static const Option WIDTH = {.type = OPTION_INTEGER, .min = 1, .max = PERCEPTRON_MAX_WIDTH};
 
 static const Option UNKNOWN_MEMBERS[] = {
     {"guess", OPTION_NUMBER, "Where to start; never required."},
     {"min", OPTION_NUMBER, "The lowest value allowed."},
     {"max", OPTION_NUMBER, "The highest value allowed."},
+    {"per_run", OPTION_BOOLEAN, "Whether each run has a value of its own; otherwise all share one."},
     {0},
 };
 
@@ -31,24 +30,72 @@ static const Option UNKNOWNS_FORMS[] = {
     {0},
 };
 
-static const Option SIGMA_FORMS[] = {
-    {.type = OPTION_NUMBER, .positive = true},
-    {.type = OPTION_OBJECT, .max = PINN_MAX_SERIES, .item = &NOISE},
+static const Option INPUT_MEMBERS[] = {
+    {"between", OPTION_STRING, "What it does between its rows: a cubic spline, a straight line, or stays as it was.",
+     "\"smooth\"", .choices = PINN_BETWEEN_NAMES},
+    {0},
+};
+
+static const Option INPUTS_FORMS[] = {
+    {.type = OPTION_LIST, .max = PINN_MAX_INPUTS, .item = &TEXT},
+    {.type = OPTION_OBJECT,
+     .max = PINN_MAX_INPUTS,
+     .item = &(const Option){.type = OPTION_OBJECT, .members = INPUT_MEMBERS}},
+    {0},
+};
+
+// clang-format off
+#define NOISE_FORMS \
+    {NULL, OPTION_NUMBER, "The same for every row.", .positive = true}, \
+    {NULL, OPTION_LIST, "One for each row.", .item = &NUMBER_OR_NULL}, \
+    {NULL, OPTION_STRING, "The name of the dataset's column that holds it.", .min = 1, .max = 400}
+// clang-format on
+
+static const Option NOISE = {.type = OPTION_EITHER, .members = (const Option[]){NOISE_FORMS, {0}}};
+static const Option SIGMA_FORMS[] = {NOISE_FORMS, {.type = OPTION_OBJECT, .max = MAX_SERIES, .item = &NOISE}, {0}};
+
+static const Option SIGMA_COLUMN_FORMS[] = {
+    {.type = OPTION_EITHER, .members = COLUMN_SELECTOR_FORMS},
+    {.type = OPTION_OBJECT, .max = MAX_SERIES, .item = &COLUMN_SELECTOR},
+    {0},
+};
+
+static const Option COLUMNS_MEMBERS[] = {
+    {"t", OPTION_EITHER, "The times.", .members = COLUMN_SELECTOR_FORMS},
+    {"run", OPTION_EITHER, "Labels that split the rows into runs.", .members = COLUMN_SELECTOR_FORMS},
+    {"sigma", OPTION_EITHER, "Each row's noise: one column for all series, or one by name for each.",
+     .members = SIGMA_COLUMN_FORMS},
     {0},
 };
 
 static const Option DATA_MEMBERS[] = {
     {"dataset", OPTION_INTEGER, "An uploaded table or .npz.", .min = 1, .max = 0x1p53, .excludes = "t"},
     {"columns", OPTION_OBJECT, "The dataset's column for t and for each series, such as x or x'; by default, by name.",
-     .max = PINN_MAX_SERIES + 1, .item = &COLUMN_SELECTOR},
+     .max = MAX_SERIES, .members = COLUMNS_MEMBERS, .item = &COLUMN_SELECTOR},
     {"t", OPTION_LIST, "The times of inline data.", .excludes = "dataset", .item = &NUMBER_OR_NULL},
-    {"sigma", OPTION_EITHER, "The noise's standard deviation: one for all series, or one by name for each.",
+    {"dt", OPTION_NUMBER, "The time between rows, for data without times; the first row is at 0.", .positive = true},
+    {"sigma", OPTION_EITHER, "The noise's standard deviation: for all series, or by name for each.",
      .members = SIGMA_FORMS},
+    {"noise", OPTION_STRING,
+     "auto, the default, finds a model of the noise and looks for missing terms; white is plain least squares.",
+     .choices = (const char *const[]){"auto", "white", NULL}},
     {0},
 };
 
-static const Option SERIES = {NULL, OPTION_LIST, "A state, or a derivative such as x', at each t; null is a gap.",
+static const Option SERIES = {NULL, OPTION_LIST,
+                              "A state, a derivative such as x', a definition or an input, at each t; null is a gap.",
                               .item = &NUMBER_OR_NULL};
+
+static const Option RUN_MEMBERS[] = {
+    {"name", OPTION_STRING, "A label for results and queries; with data.columns.run, the label of its rows.", .min = 1,
+     .max = 200},
+    {"data", OPTION_OBJECT, "Merged over the top-level data.", .members = DATA_MEMBERS, .item = &SERIES},
+    {"constants", OPTION_OBJECT, "Merged over the top-level constants.", .max = PINN_MAX_CONSTANTS, .item = &NUMBER},
+    {"conditions", OPTION_LIST, "Each replaces any top-level one on the same quantity at the same time.",
+     .max = PINN_MAX_CONDITIONS, .item = &TEXT},
+    {"domain", OPTION_LIST, "In place of the top-level domain.", .min = 2, .max = 2, .item = &NUMBER},
+    {0},
+};
 
 // The defaults of each method's own options are in its PinnMethod.
 static const Option TRAIN_MEMBERS[] = {
@@ -71,89 +118,56 @@ static const Option TRAIN_MEMBERS[] = {
 
 static const Option SPEC_MEMBERS[] = {
     SPEC_COMMON_OPTIONS("pinn"),
-    {"equations", OPTION_LIST, "One for each state, up to second order, such as x'' + c*x' + k*x = 0.",
-     .required = true, .min = 1, .max = PINN_MAX_STATES, .item = &TEXT},
-    {"constants", OPTION_OBJECT, "Names with known values.", "{}", .max = MAX_CONSTANTS, .item = &NUMBER},
+    {"equations", OPTION_LIST, "One for each state, such as x'' + c*x' + k*x = 0. A ? stands for terms to find.",
+     .required = true, .min = 1, .max = PINN_MAX_FREEDOM, .item = &TEXT},
+    {"constants", OPTION_OBJECT, "Names with known values.", "{}", .max = PINN_MAX_CONSTANTS, .item = &NUMBER},
     {"unknowns", OPTION_EITHER, "Names to find values for: a list, or an object with guesses and bounds.", "[]",
      .members = UNKNOWNS_FORMS},
+    {"definitions", OPTION_OBJECT, "Names for formulas. Data may measure one, and queries return it.",
+     .max = PINN_MAX_DEFINITIONS, .item = &TEXT},
+    {"inputs", OPTION_EITHER, "Measured signals that drive the equations, whose values come in data.",
+     .members = INPUTS_FORMS},
+    {"functions", OPTION_LIST, "Names of functions to learn, of one or two arguments.", .max = PINN_MAX_FUNCTIONS,
+     .item = &TEXT},
+    {"candidates", OPTION_LIST, "More formulas for a ? or a suggestion to choose from.", .max = PINN_MAX_CANDIDATES,
+     .item = &TEXT},
+    {"sensors", OPTION_OBJECT, "What a series of the data reads, where that is more than its name: x + drift*t.",
+     .max = MAX_SERIES, .item = &TEXT},
     {"conditions", OPTION_LIST, "Such as x(0) = 1 and x'(0) = v0, at any time in the domain.", "[]",
      .max = PINN_MAX_CONDITIONS, .item = &TEXT},
     {"data", OPTION_OBJECT, "Measurements: a dataset and its columns, or lists such as t and x.",
      .members = DATA_MEMBERS, .item = &SERIES},
     {"domain", OPTION_LIST, "The first and last time; by default the span of the data and conditions.", .min = 2,
      .max = 2, .item = &NUMBER},
+    {"runs", OPTION_LIST, "Repeats of the experiment, fitted together.", .min = 1, .max = PINN_MAX_RUNS,
+     .item = &(const Option){.type = OPTION_OBJECT, .members = RUN_MEMBERS}},
     {"reference", OPTION_OBJECT, "The true solution as a formula in t for each state, to plot and to compare with.",
-     .max = PINN_MAX_STATES, .item = &TEXT},
+     .max = PINN_MAX_FREEDOM, .item = &TEXT},
     {"train", OPTION_OBJECT, "How to train.", "{}", .members = TRAIN_MEMBERS},
     {0},
 };
 
 const Option PINN_SPEC = {.type = OPTION_OBJECT, .members = SPEC_MEMBERS};
 
-// The name of an unknown in either form of `unknowns`, or NULL.
-static const char *unknown_name(json_t *unknowns, size_t index) {
-    if (json_is_array(unknowns))
-        return json_string_value(json_array_get(unknowns, index));
-    void *member = json_object_iter(unknowns);
-    for (; member && index > 0; index--)
-        member = json_object_iter_next(unknowns, member);
-    return json_object_iter_key(member);
+static void drop_constants(json_t *constants, json_t *unknowns) {
+    const char *name;
+    json_t *value;
+    for (size_t i = 0; i < json_array_size(unknowns); i++)
+        json_object_del(constants, json_string_value(json_array_get(unknowns, i)));
+    json_object_foreach(unknowns, name, value) json_object_del(constants, name);
 }
 
 void pinn_spec_trim_preset(json_t *preset, const json_t *body) {
     const json_t *method = json_at(body, "train.method");
     if (method && pinn_method_named(json_string_value(method)) != pinn_method_of(preset))
         json_object_del(preset, "train");
-    if (json_at(body, "data.dataset"))
+    if (json_at(body, "data.dataset") || json_is_array(json_at(body, "runs")))
         json_object_del(preset, "data");
-    const char *name;
-    for (size_t i = 0; i < PINN_MAX_UNKNOWNS && (name = unknown_name(json_at(body, "unknowns"), i)); i++)
-        json_object_del(json_object_get(preset, "constants"), name);
-}
-
-static size_t list_texts(const json_t *list, const char **texts) {
-    for (size_t i = 0; i < json_array_size(list); i++)
-        texts[i] = json_string_value(json_array_get(list, i));
-    return json_array_size(list);
-}
-
-static size_t list_unknowns(json_t *given, PinnUnknown *unknowns) {
-    size_t count = 0;
-    for (const char *name; (name = unknown_name(given, count)); count++) {
-        const json_t *hints = json_object_get(given, name);
-        unknowns[count] =
-            (PinnUnknown){name, json_number_at(hints, "guess", NAN), json_number_at(hints, "min", -INFINITY),
-                          json_number_at(hints, "max", INFINITY)};
-    }
-    return count;
-}
-
-// Adds the place to the message too, for those who read only that.
-static void name_the_character(Error *error) {
-    Error located = *error;
-    error_set(error, located.code, "%s, at character %d: %s", located.pointer + 1, located.character, located.message);
-    error_locate(error, "%s", located.pointer);
-    error->character = located.character;
-}
-
-PinnProblem *pinn_spec_problem(const json_t *spec, Error *error) {
-    const char *equations[PINN_MAX_STATES], *conditions[PINN_MAX_CONDITIONS], *name;
-    PinnConstant constants[MAX_CONSTANTS];
-    PinnUnknown unknowns[PINN_MAX_UNKNOWNS];
-    PinnReference references[PINN_MAX_STATES];
-    PinnSource source = {equations, conditions, constants, unknowns, references};
-    source.equation_count = list_texts(json_object_get(spec, "equations"), equations);
-    source.condition_count = list_texts(json_object_get(spec, "conditions"), conditions);
-    source.unknown_count = list_unknowns(json_object_get(spec, "unknowns"), unknowns);
-    json_t *value;
-    json_object_foreach(json_object_get(spec, "constants"), name, value) constants[source.constant_count++] =
-        (PinnConstant){name, json_number_value(value)};
-    json_object_foreach(json_object_get(spec, "reference"), name, value) references[source.reference_count++] =
-        (PinnReference){name, json_string_value(value)};
-    PinnProblem *problem = pinn_problem_parse(&source, error);
-    if (!problem && error->character > 0)
-        name_the_character(error);
-    return problem;
+    if (json_at(body, "data.dataset") || json_at(body, "data.t"))
+        json_object_del(preset, "runs");
+    if (json_at(body, "data.dt") || json_at(body, "data.t"))
+        json_object_del(json_object_get(preset, "data"), json_at(body, "data.t") ? "dt" : "t");
+    drop_constants(json_object_get(preset, "constants"), json_at(body, "unknowns"));
 }
 
 static bool is_among(const char *name, const char *const *names) {
@@ -162,31 +176,42 @@ static bool is_among(const char *name, const char *const *names) {
     return *names;
 }
 
-// States are keys of `data` and of predictions, and unknowns are metrics, beside these.
+// Series are keys of `data` and of predictions, beside these.
+static bool check_series_name(const char *name, const char *noun, const char *pointer, Error *error) {
+    static const char *const KEYS[] = {"dataset",   "columns",   "sigma", "dt",     "noise",  "run",    "runs",
+                                       "step",      "states",    "band",  "data",   "series", "inputs", "titles",
+                                       "reference", "residuals", "collocation", "set_aside", NULL};
+    return !is_among(name, KEYS) ||
+           FAIL_FIELD(error, pointer, "%s cannot be called %s, which names a field; rename it", noun, name);
+}
+
 static bool check_names(const PinnProblem *problem, Error *error) {
-    static const char *const KEYS[] = {"dataset", "columns",     "sigma",     "step",      "states", "band",
-                                       "data",    "collocation", "reference", "residuals", NULL};
     static const char *const METRICS[] = {"loss", "data_loss", "physics_loss", "windows", NULL};
-    for (int i = 0; i < problem->state_count; i++)
-        if (is_among(problem->states[i].name, KEYS))
-            return FAIL_FIELD(error, "/equations", "a state cannot be called %s, which names a field; rename it",
-                              problem->states[i].name);
-    for (int i = 0; i < problem->unknown_count; i++)
-        if (is_among(problem->unknowns[i].name, METRICS))
-            return FAIL_FIELD(error, "/unknowns", "an unknown cannot be called %s, which names a metric; rename it",
-                              problem->unknowns[i].name);
-    return true;
+    const PinnSource *source = &problem->source;
+    bool sound = true;
+    for (int i = 0; sound && i < problem->state_count; i++)
+        sound = check_series_name(problem->states[i].name, "a state", "/equations", error);
+    for (size_t i = 0; sound && i < source->definition_count; i++)
+        sound = check_series_name(source->definitions[i].name, "a definition", "/definitions", error);
+    for (size_t i = 0; sound && i < source->input_count; i++)
+        sound = check_series_name(source->inputs[i].name, "an input", "/inputs", error);
+    for (size_t i = 0; sound && i < source->unknown_count; i++)
+        sound = !is_among(source->unknowns[i].name, METRICS) ||
+                FAIL_FIELD(error, "/unknowns", "an unknown cannot be called %s, which names a metric; rename it",
+                           source->unknowns[i].name);
+    return sound;
 }
 
 bool pinn_spec_check(json_t *spec, JobDatasets datasets, JobSize *size, Error *error) {
-    const JobDataset *dataset = job_dataset(datasets, json_at(spec, "data.dataset"));
     PinnProblem *problem = pinn_spec_problem(spec, error);
     PinnDataSize data;
     bool checked = problem && check_names(problem, error) && pinn_method_fill_defaults(spec, error) &&
-                   pinn_data_check(problem, spec, dataset ? dataset->summary : NULL, &data, error) &&
+                   pinn_data_check(problem, spec, datasets, &data, error) &&
                    pinn_method_of(spec)->size(problem, spec, data.measurements, size, error);
-    if (checked)
+    if (checked) {
         size->memory_bytes += data.reading_bytes;
+        size->quick_to_inspect = data.worth_inspecting;
+    }
     pinn_problem_free(problem);
     return checked;
 }

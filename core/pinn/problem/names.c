@@ -7,7 +7,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-enum { FIRST_CAPACITY = 32, MAX_CONSTANTS = 1000, DESCRIPTION_BYTES = 160 };
+enum { FIRST_CAPACITY = 32, DESCRIPTION_BYTES = 160 };
 
 static const char *const KIND_NOUNS[] = {
     [NAME_NUMBER] = "a constant",   [NAME_CONSTANT] = "a constant",     [NAME_UNKNOWN] = "an unknown",
@@ -87,7 +87,7 @@ static bool check_counts(const PinnSource *source, Error *error) {
     if (source->equation_count == 0 || source->equation_count > PINN_MAX_FREEDOM)
         return FAIL_FIELD(error, "/equations", "there must be 1 to %d equations", PINN_MAX_FREEDOM);
     return check_count(source->unknown_count, PINN_MAX_UNKNOWNS, "/unknowns", error) &&
-           check_count(source->constant_count, MAX_CONSTANTS, "/constants", error) &&
+           check_count(source->constant_count, PINN_MAX_CONSTANTS, "/constants", error) &&
            check_count(source->condition_count, PINN_MAX_CONDITIONS, "/conditions", error) &&
            check_count(source->definition_count, PINN_MAX_DEFINITIONS, "/definitions", error) &&
            check_count(source->input_count, PINN_MAX_INPUTS, "/inputs", error) &&
@@ -129,8 +129,8 @@ static bool declare_run_constant(PinnProblem *problem, PinnConstant constant, Er
     Name *name = names_find_text(problem->names, constant.name, strlen(constant.name));
     if (name && (name->kind == NAME_CONSTANT || name->value == constant.value))
         return true;
-    if (problem->constant_count == MAX_CONSTANTS)
-        return FAIL(error, ERROR_INVALID, "there can be at most %d constants", MAX_CONSTANTS);
+    if (problem->constant_count == PINN_MAX_CONSTANTS)
+        return FAIL(error, ERROR_INVALID, "there can be at most %d constants", PINN_MAX_CONSTANTS);
     Name variable = {.text = constant.name,
                      .kind = NAME_CONSTANT,
                      .index = problem->constant_count++,

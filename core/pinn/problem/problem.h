@@ -15,6 +15,7 @@ enum {
     PINN_MAX_UNKNOWNS = 1000,
     PINN_MAX_PARAMETERS = 10000, // with each run's own counted
     PINN_MAX_CONDITIONS = 400,   // of one run
+    PINN_MAX_CONSTANTS = 1000,
     PINN_MAX_RUNS = 1000,
     PINN_MAX_DEFINITIONS = 1000,
     PINN_MAX_INPUTS = 64,

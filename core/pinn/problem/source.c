@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/base/buffer.h"
 #include "core/base/text.h"
 #include "core/equation/parser.h"
 #include "core/pinn/problem/names.h"
@@ -126,14 +125,18 @@ static bool is_sum(const char *term) {
     return false;
 }
 
+void pinn_write_factor(Buffer *out, const char *term) {
+    if (strcmp(term, "1") != 0)
+        buffer_printf(out, is_sum(term) ? "*(%s)" : "*%s", term);
+}
+
 // `text` with " + coefficient*term" after its first `length` bytes.
 static const char *with_term(const char *text, size_t length, const char *coefficient, const char *term, Arena *arena) {
     while (length > 0 && text[length - 1] == ' ')
         length--;
     Buffer sum = {0};
     buffer_printf(&sum, "%.*s + %s", (int)length, text, coefficient);
-    if (strcmp(term, "1") != 0)
-        buffer_printf(&sum, is_sum(term) ? "*(%s)" : "*%s", term);
+    pinn_write_factor(&sum, term);
     buffer_puts(&sum, text + length);
     const char *kept = sum.failed ? NULL : arena_string(arena, sum.data, sum.size);
     buffer_free(&sum);

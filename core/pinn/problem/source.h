@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "core/base/arena.h"
+#include "core/base/buffer.h"
 #include "core/pinn/problem/function.h"
 #include "core/pinn/problem/input.h"
 
@@ -57,6 +58,9 @@ typedef struct {
     size_t equation_count, condition_count, candidate_count, constant_count, unknown_count, definition_count,
         reference_count, sensor_count, input_count, function_count, term_count, run_count;
 } PinnSource;
+
+// Appends "*term", in brackets if it needs them, and nothing for the term "1".
+void pinn_write_factor(Buffer *out, const char *term);
 
 // Everything that these make lives in `arena`; they never write to the arrays that `source` pointed at before.
 // Each returns false or NULL without memory.
