@@ -40,6 +40,12 @@ static inline int design_width(const Design *design, int run) {
     return design->runs[run].own + design->shared + 1;
 }
 
+// The unknown that a column of a run stands for, or -1.
+static inline int design_unknown(const Design *design, int run, int column) {
+    int own = design->runs[run].own;
+    return column < own ? design->runs[run].unknowns[column] : design->unknowns[column - own];
+}
+
 static inline double design_residual(const Design *design, const DesignSeries *series, size_t row) {
     return series->columns[(row + 1) * design_width(design, series->run) - 1];
 }

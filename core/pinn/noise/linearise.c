@@ -53,7 +53,10 @@ bool design_add_priors(Design *design, const FitPoint *point, Arena *arena) {
     size_t size = design->shared + 1, last = design->shared;
     if (!point->priors)
         return true;
-    design->prior = ARENA_NEW(arena, double, size * size);
+    if (!design->prior)
+        design->prior = ARENA_NEW(arena, double, size * size);
+    if (design->prior)
+        design->prior[size * size - 1] = 0;
     for (int unknown = 0; design->prior && unknown < problem->unknown_count; unknown++)
         for (size_t c = 0; point->priors[unknown] > 0 && c < last; c++) {
             if (design->unknowns[c] != pinn_parameter(problem, unknown, 0))

@@ -67,6 +67,10 @@ static void eliminate(Regression *regression, double *matrix, int size, int coun
     }
 }
 
+static double variance_at(const double *levels, int series) {
+    return levels ? levels[series] * levels[series] : 1;
+}
+
 static void eliminate_run(Regression *regression, int index, const double *levels) {
     const Design *design = regression->design;
     const DesignRun *run = &design->runs[index];
@@ -75,7 +79,7 @@ static void eliminate_run(Regression *regression, int index, const double *level
     memset(swept, 0, width * width * sizeof *swept);
     for (int series = run->first_series; series < run->first_series + run->series_count; series++) {
         const Whitened *white = &regression->whitened[series];
-        double variance = levels[series] * levels[series];
+        double variance = variance_at(levels, series);
         for (size_t i = 0; i < width * width; i++)
             swept[i] += white->gram[i] / variance;
         regression->log_determinant += white->log_determinant + (double)white->rows * log(variance);
@@ -125,18 +129,13 @@ static void substitute_back(Regression *regression, int index) {
     }
 }
 
-static int unknown_of(const Design *design, int run, int column) {
-    int own = design->runs[run].own;
-    return column < own ? design->runs[run].unknowns[column] : design->unknowns[column - own];
-}
-
 static void describe_run(Regression *regression, int index, const double *levels) {
     const Design *design = regression->design;
     const DesignRun *run = &design->runs[index];
     const RunSolution *solution = &regression->runs[index];
     size_t width = design_width(design, index);
     for (int column = 0; column < run->own + design->fitted; column++) {
-        int unknown = unknown_of(design, index, column);
+        int unknown = design_unknown(design, index, column);
         double variance = solution->covariance[column * width + column];
         if (unknown >= 0) {
             regression->changes[unknown] = -solution->combination[column];
@@ -152,7 +151,7 @@ static void describe_run(Regression *regression, int index, const double *levels
                 trace += gram[i * width + j] * solution->covariance[i * width + j];
             }
         regression->misfits[series] = fmax(misfit, 0);
-        regression->leverages[series] = trace / (levels[series] * levels[series]);
+        regression->leverages[series] = trace / variance_at(levels, series);
     }
 }
 
@@ -247,38 +246,4 @@ void regression_residuals(const Regression *regression, int series, double *resi
             sum += rows->columns[row * width + c] * combination[c];
         residuals[row] = sum;
     }
-}
-
-// Runs are tied only through the shared columns: cov(own of a, own of b) = -B_a cov(shared, own of b).
-static double covariance_across(const Regression *regression, int run_a, int a, int run_b, int b) {
-    const Design *design = regression->design;
-    size_t width_a = design_width(design, run_a), width_b = design_width(design, run_b);
-    const double *coefficients = regression->runs[run_a].swept + a * width_a + design->runs[run_a].own;
-    const double *covariances = regression->runs[run_b].covariance + b * width_b + design->runs[run_b].own;
-    double sum = 0;
-    for (int k = 0; k < design->fitted; k++)
-        sum -= coefficients[k] * covariances[k];
-    return sum;
-}
-
-static void covariance_row(const Regression *regression, int run, int column, double *row) {
-    const Design *design = regression->design;
-    size_t width = design_width(design, run);
-    for (int other = 0; other < design->runs[run].own + design->fitted; other++)
-        if (unknown_of(design, run, other) >= 0)
-            row[unknown_of(design, run, other)] = regression->runs[run].covariance[column * width + other];
-    for (int far = 0; column < design->runs[run].own && far < design->run_count; far++)
-        for (int other = 0; far != run && other < design->runs[far].own; other++)
-            if (unknown_of(design, far, other) >= 0)
-                row[unknown_of(design, far, other)] = covariance_across(regression, run, column, far, other);
-}
-
-void regression_covariance(const Regression *regression, double *covariance) {
-    const Design *design = regression->design;
-    size_t count = design->unknown_count;
-    memset(covariance, 0, count * count * sizeof *covariance);
-    for (int run = 0; run < design->run_count; run++)
-        for (int column = 0; column < design->runs[run].own + design->fitted; column++)
-            if (unknown_of(design, run, column) >= 0)
-                covariance_row(regression, run, column, covariance + unknown_of(design, run, column) * count);
 }

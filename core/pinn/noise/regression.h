@@ -27,7 +27,7 @@ typedef struct {
 
 bool regression_init(Regression *regression, const Design *design, Arena *arena);
 
-// Solves at the given levels, one for each series.
+// Solves at the given levels, one for each series, or NULL for ones.
 void regression_solve(Regression *regression, const double *levels);
 
 // Solves at the most likely levels, which it leaves in the model. Under a force they keep their ratios.
@@ -41,9 +41,6 @@ double regression_freedom(const Regression *regression, const NoiseModel *model)
 
 // The residuals that the changes leave in a series. residuals: [rows].
 void regression_residuals(const Regression *regression, int series, double *residuals);
-
-// covariance: [unknowns][unknowns], zero for unknowns that were not fitted.
-void regression_covariance(const Regression *regression, double *covariance);
 
 // Sweeps a symmetric matrix on one column (Goodnight, 1979). Once the columns S are swept, [S][S] holds minus their
 // inverse, [S][rest] the coefficients of the rest on them, and [rest][rest] the Schur complement.

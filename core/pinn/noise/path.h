@@ -1,0 +1,50 @@
+// A run's reference path: states at nodes that need not obey the equations, and the StateSpace of deviations from it.
+// The nodes are the run's rows, conditions and ends, with more between those that lie far apart.
+#pragma once
+
+#include "core/pinn/noise/kalman.h"
+#include "core/pinn/noise/rates.h"
+#include "core/pinn/windows/network.h"
+
+typedef double Lanes[PROGRAM_BATCH];
+
+// Carries states from node to node, a batch at a time.
+typedef struct {
+    const Rates *rates;
+    Jacobian slopes;      // of the highest derivatives, by the states alone
+    Jacobian *conditions; // [run_count]
+    Lanes *scratch;
+} Flow;
+
+typedef struct {
+    int run;
+    StateSpace space;  // one force on each state's highest derivative
+    size_t node_count; // the space may be cut short to fewer
+    size_t last_seen;  // the node of the last observation
+    double *states;    // [nodes][size]
+    double *residuals; // [observations]
+    double rate;       // the fastest along the path, which sets the steps between nodes
+} Path;
+
+// These two are false without memory, and when the system is too large or too stiff for a filter: then the arena has
+// not failed.
+bool flow_init(Flow *flow, const Rates *rates, Arena *arena);
+bool path_init(Path *path, const Flow *flow, int run, const PinnCurve *curve, const double *parameters, Arena *arena);
+
+// Sets `rate`. False when the steps would be too many.
+bool path_survey(Path *path, const Flow *flow, const double *parameters);
+
+// Fills in the space and the residuals.
+void path_linearise(Path *path, const Flow *flow, const double *parameters);
+
+// Lets the equations alone carry the states on from the last observation.
+void path_forecast(Path *path, const Flow *flow, const double *parameters);
+
+// Runs formulas from rates_compile at up to PROGRAM_BATCH nodes. Their parameters must be set.
+void path_run(const Path *path, const Rates *rates, const Jacobian *formulas, const size_t *nodes, int count);
+
+// The root mean square of each component about its mean, or its magnitude if it is constant. sizes: [size].
+void path_sizes(const Path *path, double *sizes);
+
+// A network through the states. NULL without memory.
+PinnNetwork *path_network(const Path *path, const Flow *flow, const double *parameters);
