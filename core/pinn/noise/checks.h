@@ -1,0 +1,20 @@
+// What no noise model may excuse.
+#pragma once
+
+#include "core/pinn/noise/design.h"
+
+// Whether standardised innovations are white: their autocorrelations must be either small or within chance (after
+// Ljung and Box, 1978). NAN stands for a row set aside; it is made zero.
+bool innovations_are_white(double *innovations, size_t rows);
+
+// What is known of a series, to look for a sensor that saturates.
+typedef struct {
+    size_t rows;
+    const double *values;
+    const double *signal; // the curve that obeys the equations; NULL where only a random force explains the values
+    const bool *aside;
+    double sigma, spread;
+} Readings;
+
+// The reading at which it does, or NAN.
+double find_clipping(const Readings *readings);

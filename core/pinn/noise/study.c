@@ -1,0 +1,163 @@
+#include "core/pinn/noise/study.h"
+
+#include <math.h>
+
+#include "core/base/numbers.h"
+
+// Gives the design a way for a random force to reach its rows, if the filter can follow this problem.
+static void add_spaces(NoiseStudy *study) {
+    const PinnProblem *problem = study->point.problem;
+    Design *design = &study->linear.design;
+    Path *paths = ARENA_NEW(&study->arena, Path, problem->run_count);
+    if (!paths || !flow_init(&study->flow, &study->linear.rates, &study->arena))
+        return;
+    for (int run = 0; run < problem->run_count; run++)
+        if (!path_init(&paths[run], &study->flow, run, &study->point.curves[run], study->point.parameters,
+                       &study->arena))
+            return;
+    for (int run = 0; run < problem->run_count; run++) {
+        path_linearise(&paths[run], &study->flow, study->point.parameters);
+        design->runs[run].space = &paths[run].space;
+        work_spend(design->work, 30.0 * (double)paths[run].node_count * pow(paths[run].space.size, 2));
+    }
+    const DesignSeries *first = &design->series[0];
+    const PinnRun *run = &problem->runs[first->run];
+    double sizes[KALMAN_MAX_SIZE], share = first->scale / run->series[0].spread;
+    path_sizes(&paths[first->run], sizes);
+    for (int state = 0; state < problem->state_count; state++)
+        design->force_scales[state] =
+            pow(share * sizes[rates_top(&study->linear.rates, state)], 2) / (run->end - run->start);
+    study->paths = paths;
+}
+
+bool noise_study(NoiseStudy *study, const FitPoint *point) {
+    FitPoint at = *point;
+    noise_study_free(study);
+    study->point = at;
+    if (!linearise(&study->linear, &study->point, &study->arena) || study->linear.design.series_count == 0)
+        return !study->arena.failed;
+    add_spaces(study);
+    if (study->arena.failed || !noise_choose(&study->linear.design, &study->arena, &study->choice))
+        return false;
+    study->is_linearised = isfinite(study->choice.score);
+    return true;
+}
+
+void noise_study_free(NoiseStudy *study) {
+    arena_free(&study->arena);
+    *study = (NoiseStudy){0};
+}
+
+bool study_solve_best(NoiseStudy *study) {
+    return !study_favours_force(study) || regression_fit(&study->choice.regression, &study->choice.force, -1);
+}
+
+static const PinnSeries *series_of(const NoiseStudy *study, int index) {
+    const Design *design = &study->linear.design;
+    int run = design->series[index].run;
+    return &study->point.problem->runs[run].series[index - design->runs[run].first_series];
+}
+
+double study_misfit(const NoiseStudy *study) {
+    const Design *design = &study->linear.design;
+    double largest = 0;
+    for (int index = 0; index < design->series_count; index++) {
+        const DesignSeries *series = &design->series[index];
+        double squares = 0;
+        for (size_t row = 0; row < series->rows; row++)
+            if (!study->choice.model.aside[index][row])
+                squares += design_residual(design, series, row) * design_residual(design, series, row);
+        largest = fmax(largest, sqrt(squares / (double)series->rows) / series_of(study, index)->spread);
+    }
+    return largest;
+}
+
+// A stated sigma stands unless the misfit is larger, or the noise turns out to grow.
+static bool reweigh(const NoiseStudy *study, int index, bool is_working, PinnSeries *series, Arena *arena) {
+    const NoiseModel *model = &study->choice.model;
+    const SensorNoise *noise = &model->sensors[series->observable];
+    double *times = ARENA_NEW(arena, double, series->count), *values = ARENA_NEW(arena, double, series->count);
+    double *sigmas = ARENA_NEW(arena, double, series->count);
+    uint32_t *rows = ARENA_NEW(arena, uint32_t, series->count);
+    if (arena->failed)
+        return false;
+    double level = model->levels[index] * sqrt(1 + noise->slow_variance), logarithms = 0;
+    level = series->sigma > 0 && noise->power == 0 ? fmax(level, 1) : level;
+    noise_deviations(&study->linear.design, model, index, sigmas);
+    if (is_working)
+        regression_residuals(&study->choice.regression, index, values);
+    size_t count = 0;
+    for (size_t row = 0; row < series->count; row++) {
+        if (model->aside[index][row])
+            continue;
+        times[count] = series->times[row];
+        values[count] = series->values[row] - (is_working ? values[row] : 0);
+        rows[count] = series->rows ? series->rows[row] : (uint32_t)row;
+        sigmas[count++] = level * sigmas[row];
+    }
+    size_t stride = count / 64 + 1;
+    for (size_t row = 0; row < count; row += stride)
+        logarithms += log(sigmas[row]);
+    *series = (PinnSeries){.observable = series->observable,
+                           .count = count,
+                           .times = times,
+                           .values = values,
+                           .rows = rows,
+                           .sigmas = sigmas,
+                           .sigma = exp(logarithms / (double)divide_up(count, stride)),
+                           .mean = series->mean,
+                           .spread = series->spread};
+    return true;
+}
+
+// series: [run_count]. Exchanges them with the problem's.
+static void swap_series(PinnProblem *problem, PinnSeries **series) {
+    for (int run = 0; run < problem->run_count; run++) {
+        PinnSeries *own = problem->runs[run].series;
+        problem->runs[run].series = series[run];
+        series[run] = own;
+    }
+}
+
+static PinnFit *fit_reweighed(const NoiseStudy *study, PinnProblem *problem, bool is_working,
+                              const PinnFitOptions *options, const PinnEstimateOptions *estimate, Error *error) {
+    Arena arena = {0};
+    PinnSeries **series = ARENA_NEW(&arena, PinnSeries *, problem->run_count);
+    for (int run = 0, index = 0; run < problem->run_count && !arena.failed; run++) {
+        const PinnRun *it = &problem->runs[run];
+        series[run] = arena_copy(&arena, it->series, it->series_count, sizeof *it->series);
+        for (int i = 0; i < it->series_count && !arena.failed; i++)
+            reweigh(study, index++, is_working, &series[run][i], &arena);
+    }
+    PinnFit *fit = NULL;
+    if (arena.failed)
+        error_set(error, ERROR_NO_MEMORY, "out of memory");
+    else {
+        swap_series(problem, series);
+        fit = pinn_fit(problem, options, error);
+        if (fit && estimate && !pinn_fit_estimate(fit, estimate, error)) {
+            pinn_fit_free(fit);
+            fit = NULL;
+        }
+        swap_series(problem, series);
+    }
+    arena_free(&arena);
+    return fit;
+}
+
+PinnFit *study_refit(const NoiseStudy *study, PinnProblem *problem, const PinnFitOptions *options,
+                     const PinnEstimateOptions *estimate, Error *error) {
+    return fit_reweighed(study, problem, false, options, estimate, error);
+}
+
+PinnFit *study_step(const NoiseStudy *study, const PinnFitOptions *options, Error *error) {
+    return fit_reweighed(study, study->point.problem, true, options, NULL, error);
+}
+
+bool study_scale_priors(const FitPoint *point, Arena *arena, const double **priors) {
+    double *scaled = point->priors ? ARENA_NEW(arena, double, point->problem->unknown_count) : NULL;
+    for (int unknown = 0; scaled && unknown < point->problem->unknown_count; unknown++)
+        scaled[unknown] = point->priors[unknown] * point->prior_level;
+    *priors = scaled;
+    return !arena->failed;
+}

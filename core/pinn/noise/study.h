@@ -1,0 +1,46 @@
+// The noise of one fit: its linearisation, and the model chosen there.
+#pragma once
+
+#include "core/pinn/noise/choice.h"
+#include "core/pinn/noise/forced.h"
+
+typedef struct NoiseStudy {
+    Arena arena;
+    FitPoint point;
+    bool is_linearised; // else there is nothing below
+    Linearisation linear;
+    NoiseChoice choice;
+    Flow flow;
+    Path *paths; // [run_count], or NULL where the problem is too large or too stiff for a random force
+
+    // From pinn_noise_fit
+    const PinnFit *exact; // the best fit that obeys the equations, or NULL
+    Forced *forced;       // the fit that stands, if it is under a force
+} NoiseStudy;
+
+// Frees what the study held, and studies this point. False without memory.
+bool noise_study(NoiseStudy *study, const FitPoint *point);
+void noise_study_free(NoiseStudy *study);
+
+// Whether the linearisation favours a random force.
+static inline bool study_favours_force(const NoiseStudy *study) {
+    return study->is_linearised && study->choice.force_score < study->choice.score;
+}
+
+// Leaves the study's regression at its best model, with or without a force. False without memory.
+bool study_solve_best(NoiseStudy *study);
+
+// The root mean square of the residuals over the spread of the data, in the series where that is largest.
+double study_misfit(const NoiseStudy *study);
+
+// Fits `problem`, which has the study's series, with the weights of the study's model and without its rows set aside.
+// `estimate` may be NULL. NULL without memory.
+PinnFit *study_refit(const NoiseStudy *study, PinnProblem *problem, const PinnFitOptions *options,
+                     const PinnEstimateOptions *estimate, Error *error);
+
+// The same for the study's own problem, with its residuals replaced by what the regression explains of them. Least
+// squares on these working data takes the step of generalised least squares, but keeps to the equations and bounds.
+PinnFit *study_step(const NoiseStudy *study, const PinnFitOptions *options, Error *error);
+
+// Options for study_refit, whose weights are in units of the noise: `priors` scaled to match. False without memory.
+bool study_scale_priors(const FitPoint *point, Arena *arena, const double **priors);
