@@ -352,22 +352,22 @@ bool noise_choose(const Design *design, Arena *arena, NoiseChoice *choice) {
     for (int i = 0; i < unknowns; i++)
         choice->inflations[i] = 1;
     evaluate(&search);
-    double glitch_costs = 0, penalties = 0;
+    double penalties = 0;
     for (int sensor = 0; sensor < design->sensor_count; sensor++) {
         if (!focus(&search, sensor))
             continue;
         noise_model_assign(&choice->model, &search.trial, design);
         choose_for_sensor(&search, &now, &best);
-        glitch_costs += now.glitch_cost;
+        choice->glitch_cost += now.glitch_cost;
         penalties += shape_penalty(&choice->model.sensors[sensor]);
         for (int i = 0; i < unknowns; i++)
             choice->inflations[i] *= now.inflations[i];
     }
-    choice->score = choice->regression.deviance + glitch_costs + penalties;
+    choice->score = choice->regression.deviance + choice->glitch_cost + penalties;
     try_pooling(&search);
     noise_model_assign(&choice->model, &search.trial, design);
     if (design->force_scales[0] > 0 && choice->regression.rows >= LEAST_ROWS) {
-        choice->force_score = search_force(&search) + glitch_costs + PENALTY_FORCE;
+        choice->force_score = search_force(&search) + choice->glitch_cost + PENALTY_FORCE;
         choice->force = search.trial;
         search.failed |= !regression_fit(&choice->regression, &choice->model, -1);
     }

@@ -331,7 +331,6 @@ static bool conclude_with_force(const Task *task, Forced *forced) {
     const PinnProblem *problem = fit->problem;
     if (task->study->is_linearised && !keep_exact(task))
         return false;
-    task->study->forced = forced;
     keep_symmetries(fit);
     memcpy(fit->parameters, forced->parameters, problem->parameter_count * sizeof(double));
     memset(fit->loose_states, 0, problem->state_count * sizeof *fit->loose_states);
@@ -368,7 +367,7 @@ static void look_for_clipping(const Task *task) {
     const PinnProblem *problem = task->fit->problem;
     const NoiseStudy *study = task->study;
     bool is_guide = study->is_linearised && study_misfit(study) < FAR_MISFIT;
-    for (int i = 0; i < task->noise->series_count && (is_guide || study->forced); i++) {
+    for (int i = 0; i < task->noise->series_count && (is_guide || task->noise->forces); i++) {
         const PinnSeriesNoise *noise = &task->noise->series[i];
         const PinnSeries *series = &problem->runs[noise->run].series[noise->series];
         double limit = find_clipping(&(Readings){.rows = series->count,
@@ -406,11 +405,13 @@ static bool find_noise(const Task *task) {
     bool is_white = false;
     if (is_force_worth_trying(task) && (!fit_force(task, &forced) || (forced && !force_leaves_white(forced, &is_white))))
         return false;
+    study->forced = forced;
     if (is_white)
         return conclude_with_force(task, forced);
     PinnFit before = *fit;
     if (study->is_linearised && study_misfit(study) < FAR_MISFIT && !settle(task))
         return false;
+    study->forced = forced;
     if (!study->is_linearised)
         return report_white(task->noise, fit);
     study->exact = fit;

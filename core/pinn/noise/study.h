@@ -15,7 +15,7 @@ typedef struct NoiseStudy {
 
     // From pinn_noise_fit
     const PinnFit *exact; // the best fit that obeys the equations, or NULL
-    Forced *forced;       // the fit that stands, if it is under a force
+    Forced *forced;       // the fit under a force, if one converged, even though it may not stand
 } NoiseStudy;
 
 // Frees what the study held, and studies this point. False without memory.

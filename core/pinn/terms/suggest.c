@@ -1,0 +1,262 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/buffer.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/pinn/terms/runs.h"
+#include "core/pinn/terms/terms.h"
+
+// Penalties in deviance, beside 2 log(candidates) a term. A law that is right gets a suggestion once in 200 fits.
+#define PENALTY_TERM 3.0
+#define PENALTY_UNUSUAL 4.0
+#define PENALTY_ENTRY 5.0 // once one term is sure, others that matter should not be left for another round
+
+#define MATTERS 3.0 // standard errors that a suggestion must move an unknown by to make the law incomplete
+// Of the data's spread.
+#define LINEAR_MISFIT 0.1 // up to which the curve that obeys the equations tells all that a force could
+#define FAR_MISFIT 0.5    // beyond which it tells nothing
+enum { LARGEST = 3, MOST_FITS = 4, MOST_SUGGESTIONS = 3, LEAST_FREEDOM = 8 };
+
+typedef struct {
+    const PinnFit *fit;
+    PinnSuggestions *suggestions;
+    TermSearch search;
+    double gains[MOST_SUGGESTIONS];
+} Advice;
+
+typedef struct {
+    int unknown, run; // the one that a change moves furthest, or PINN_NONE
+    double before, after, deviations;
+} Move;
+
+static double value_after(const Trial *trial, const Regression *regression, int unknown, int run) {
+    int parameter = pinn_parameter(trial->point.problem, unknown, run);
+    return trial->point.parameters[parameter] + regression->changes[parameter];
+}
+
+// A noise model may have widened the fit's errors to excuse what the change explains, so the smaller error counts.
+static Move largest_move(const PinnFit *fit, const Trial *trial, const Regression *regression) {
+    const PinnProblem *problem = fit->problem;
+    Move largest = {.unknown = PINN_NONE};
+    for (int unknown = 0; unknown < problem->unknown_count; unknown++) {
+        PinnRole role = problem->unknowns[unknown].role;
+        int same = pinn_problem_find_unknown(trial->point.problem, problem->unknowns[unknown].name);
+        for (int run = 0; (role == PINN_DECLARED || role == PINN_COEFFICIENT) && run < problem->run_count; run++) {
+            const PinnEstimate *before = &fit->estimates[pinn_parameter(problem, unknown, run)];
+            double variance = regression->variances[pinn_parameter(trial->point.problem, same, run)];
+            Move move = {.unknown = unknown,
+                         .run = run,
+                         .before = before->value,
+                         .after = value_after(trial, regression, same, run)};
+            move.deviations = fabs(move.after - move.before) / fmin(before->error, sqrt(variance));
+            largest = move.deviations > largest.deviations && !before->undetermined ? move : largest;
+        }
+    }
+    return largest;
+}
+
+static void say_move(Buffer *text, const PinnProblem *problem, const Move *move) {
+    if (move->unknown == PINN_NONE || move->deviations <= MATTERS) {
+        buffer_puts(text, " It follows the data better, and moves no unknown by more than three standard errors.");
+        return;
+    }
+    const PinnUnknown *unknown = &problem->unknowns[move->unknown];
+    int digits = (int)CLAMP(3 + log10(fabs(move->before) / fabs(move->after - move->before)), 3, 12);
+    if (unknown->role == PINN_COEFFICIENT)
+        buffer_printf(text, " That moves the coefficient of %s", problem->source.terms[unknown->index].formula);
+    else
+        buffer_printf(text, " That moves %s", unknown->name);
+    buffer_printf(text, " from %.*g to %.*g, by %.0f standard errors.", digits, move->before, digits, move->after,
+                  move->deviations);
+}
+
+// Takes the text, and keeps the list in order of gain.
+static bool add_suggestion(Advice *advice, Buffer *text, const PinnSource *source, const Move *move, double gain) {
+    PinnSuggestions *list = advice->suggestions;
+    say_move(text, advice->fit->problem, move);
+    PinnSuggestion suggestion = {.summary = text->failed ? NULL : arena_string(&list->arena, text->data, text->size)};
+    buffer_free(text);
+    if (!suggestion.summary || !pinn_source_copy(source, &list->arena, &suggestion.source))
+        return false;
+    int place = list->count++;
+    for (; place > 0 && advice->gains[place - 1] < gain; place--) {
+        list->items[place] = list->items[place - 1];
+        advice->gains[place] = advice->gains[place - 1];
+    }
+    list->items[place] = suggestion;
+    advice->gains[place] = gain;
+    if (move->deviations > MATTERS && (place == 0 || !list->incomplete))
+        list->incomplete = suggestion.summary;
+    return true;
+}
+
+static void say_change(Buffer *text, const PinnProblem *problem, const Candidate *it, const char *name) {
+    const char *verb = text->size ? "; " : "";
+    if (it->kind == CANDIDATE_CONDITION)
+        buffer_printf(text, "%sdrop the condition %s, which the data contradict", verb, it->formula);
+    else if (it->kind == CANDIDATE_PHASE)
+        buffer_printf(text, "%sgive the drive %s a phase, as the unknown %s", verb, it->formula, name);
+    else {
+        bool is_sum = strstr(it->formula, " - ") && it->formula[0] != '(';
+        buffer_printf(text, "%sadd %s", verb, name);
+        if (strcmp(it->formula, "1") != 0)
+            buffer_printf(text, is_sum ? "*(%s)" : "*%s", it->formula);
+        if (it->meaning)
+            buffer_printf(text, " (%s)", it->meaning);
+        if (it->kind == CANDIDATE_SENSOR)
+            buffer_printf(text, " to what the sensor of %s reads", problem->observables[it->target].name);
+        else if (problem->state_count > 1)
+            buffer_printf(text, " to equation %d", it->target + 1);
+        else
+            buffer_puts(text, " to the equation");
+    }
+}
+
+static double three_digits(double value) {
+    char text[32];
+    text_format(text, sizeof text, "%.3g", value);
+    return strtod(text, NULL);
+}
+
+static bool suggest_trial(Advice *advice, Trial *trial, double gain) {
+    Arena arena = {0};
+    const PinnProblem *problem = advice->fit->problem;
+    const Regression *regression = trial_regression(trial);
+    const char *names[SUBSET_MAX_SIZE];
+    PinnSource source = problem->source;
+    Amendment amendment = {.problem = problem,
+                           .candidates = advice->search.candidates,
+                           .chosen = trial->subset.members,
+                           .count = trial->subset.size,
+                           .drops_conditions = true};
+    bool ok = regression && amend_source(&amendment, &source, names, &arena);
+    Buffer text = {0};
+    size_t added = problem->source.unknown_count;
+    for (int i = 0; ok && i < trial->subset.size; i++) {
+        say_change(&text, problem, &amendment.candidates->items[trial->subset.members[i]], names[i]);
+        if (names[i]) // amend_source made this list
+            ((PinnUnknownSource *)source.unknowns)[added++].guess =
+                three_digits(value_after(trial, regression, trial->unknowns[i], 0));
+    }
+    if (ok) {
+        buffer_puts(&text, ".");
+        if (!text.failed)
+            text.data[0] += 'A' - 'a';
+        Move move = largest_move(advice->fit, trial, regression);
+        ok = add_suggestion(advice, &text, &source, &move, gain);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+// A drive that is far out of phase leaves a fit from which no short step leads to the right one.
+static bool try_phases(Advice *advice, Trial *trial) {
+    TermSearch *search = &advice->search;
+    Subset phases = {0};
+    double coefficients[SUBSET_MAX_SIZE];
+    for (int i = 0; i < search->candidates->count && phases.size < LARGEST; i++)
+        if (search->candidates->items[i].kind == CANDIDATE_PHASE && subset_score(&trial->scores, &(Subset){1, {i}}, NULL) < INFINITY) {
+            coefficients[phases.size] = NAN;
+            phases.members[phases.size++] = i;
+        }
+    if (phases.size == 0)
+        return true;
+    Trial fresh;
+    TrialStart start = {.coefficients = coefficients, .effort = PINN_THOROUGH, .is_fresh = true};
+    bool ok = trial_fit(search, &phases, &start, &fresh) && trial_screen(search, &fresh);
+    if (ok && fresh.subset.score < trial->subset.score) {
+        trial_free(trial);
+        trial_move(trial, &fresh);
+    } else
+        trial_free(&fresh);
+    return ok;
+}
+
+static bool suggest_terms(Advice *advice, const Trial *base, double misfit) {
+    TermSearch *search = &advice->search;
+    Trial trial = *base;
+    search->tried_count = 0;
+    bool ok = trial_screen(search, &trial);
+    double before = trial.subset.score;
+    if (ok && isfinite(before) && !base->forced && misfit > LINEAR_MISFIT)
+        ok = try_phases(advice, &trial);
+    if (ok && isfinite(before) && (base->forced || trial.subset.size > 0 || misfit < FAR_MISFIT))
+        ok = search_descend(search, &trial);
+    if (ok && trial.subset.size > 0)
+        ok = suggest_trial(advice, &trial, before - trial.subset.score);
+    trial_free(&trial);
+    return ok;
+}
+
+static bool suggest_per_run(Advice *advice, const Trial *base) {
+    const PinnProblem *problem = advice->fit->problem;
+    int unknown;
+    double gain;
+    if (!runs_screen(base, &unknown, &gain))
+        return false;
+    if (unknown == PINN_NONE)
+        return true;
+    Arena arena = {0};
+    PinnSource source = problem->source;
+    Trial trial = {0};
+    bool ok = pinn_source_make_per_run(&source, unknown, &arena) && trial_fit_source(&advice->search, &source, base, &trial);
+    const Regression *regression = ok && trial_is_fitted(&trial) ? trial_regression(&trial) : NULL;
+    if (regression && runs_disagree(&trial, regression, unknown)) {
+        Buffer text = {0};
+        buffer_printf(&text, "Make %s per_run: the runs disagree about it by more than their errors.",
+                      problem->unknowns[unknown].name);
+        Move move = largest_move(advice->fit, &trial, regression);
+        ok = add_suggestion(advice, &text, &source, &move, gain);
+    }
+    trial_free(&trial);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool suggest_from(Advice *advice, const Trial *base, double misfit) {
+    advice->search.base = base->point;
+    return suggest_terms(advice, base, misfit) && suggest_per_run(advice, base);
+}
+
+// The curve that obeys the equations is asked first. Where it is far from the data, the smoother knows more.
+static bool advise(Advice *advice, NoiseStudy *study) {
+    double misfit = study->is_linearised ? study_misfit(study) : INFINITY;
+    Trial exact = {.point = study->point, .fit = study->exact, .study = study, .is_borrowed = true};
+    if (study->is_linearised && !suggest_from(advice, &exact, misfit))
+        return false;
+    if (advice->suggestions->count > 0 || !study->forced || misfit < LINEAR_MISFIT)
+        return true;
+    return suggest_from(advice, &(Trial){.point = study->forced->point, .forced = study->forced, .is_borrowed = true},
+                        misfit);
+}
+
+bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *suggestions, Error *error) {
+    *suggestions = (PinnSuggestions){0};
+    if (!noise->study || fit->degrees_of_freedom < LEAST_FREEDOM || work_is_cut_short(fit->work))
+        return true;
+    Candidates candidates;
+    Advice advice = {.fit = fit,
+                     .suggestions = suggestions,
+                     .search = {.candidates = &candidates,
+                                .entry = PENALTY_ENTRY,
+                                .largest = LARGEST,
+                                .most_fits = MOST_FITS,
+                                .error = error}};
+    Arena *arena = &advice.search.arena;
+    suggestions->items = ARENA_NEW(&suggestions->arena, PinnSuggestion, MOST_SUGGESTIONS);
+    bool ok = suggestions->items && candidates_for_suggestions(fit->problem, arena, &candidates);
+    double *penalties = ok ? ARENA_NEW(arena, double, candidates.count) : NULL;
+    for (int i = 0; penalties && i < candidates.count; i++)
+        penalties[i] = 2 * log(candidates.count) + PENALTY_TERM + (candidates.items[i].is_unusual ? PENALTY_UNUSUAL : 0);
+    advice.search.penalties = penalties;
+    ok = penalties && advise(&advice, noise->study);
+    search_free(&advice.search);
+    return ok || FAIL_NO_MEMORY(error);
+}
+
+void pinn_suggestions_free(PinnSuggestions *suggestions) {
+    arena_free(&suggestions->arena);
+    *suggestions = (PinnSuggestions){0};
+}
