@@ -172,7 +172,7 @@ bool trial_is_fitted(const Trial *trial) {
     return trial->forced ? trial->forced->converged : trial->study && trial->study->is_linearised;
 }
 
-static bool list_all(TermSearch *search) {
+bool search_list_all(TermSearch *search) {
     int count = search->candidates->count, *chosen = ARENA_NEW(&search->arena, int, count);
     search->unknowns = ARENA_NEW(&search->arena, int, count);
     if (search->arena.failed)
@@ -261,7 +261,7 @@ bool trial_screen(TermSearch *search, Trial *trial) {
     trial->subset.score = INFINITY;
     if (!trial_is_fitted(trial))
         return true;
-    if (!search->unknowns && !list_all(search))
+    if (!search->unknowns && !search_list_all(search))
         return false;
     if (!search->all)
         return true;

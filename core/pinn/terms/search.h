@@ -50,6 +50,9 @@ typedef struct {
     bool is_fresh; // the problem's own unknowns start from their guesses
 } TrialStart;
 
+// Sets `all`, unless such a problem would pass a limit. False without memory.
+bool search_list_all(TermSearch *search);
+
 // These fail only without memory. A trial that cannot be fitted or scored has an infinite score. Free it either way.
 bool trial_fit(TermSearch *search, const Subset *subset, const TrialStart *start, Trial *trial);
 // For a model changed in any other way, with no subset.

@@ -1,0 +1,246 @@
+#include "core/pinn/terms/blanks.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/base/buffer.h"
+#include "core/base/numbers.h"
+#include "core/pinn/terms/search.h"
+
+// What a term must gain on the smoothed data, for each start in turn. The smoother's bias is no noise, so the first is
+// far above chance.
+static const double START_PENALTIES[] = {25, 8, 60, 2};
+
+#define ALIKE 6.0        // in score: the truth lies this far behind another law less than once in a hundred fits
+#define NEARLY_IN 2.0    // the same for a law with more terms, which has paid for them already
+#define AT_THE_NOISE 1.5 // times the chi2 that the data's scatter accounts for: no other start can do much better
+enum { TERMS_PER_EQUATION = 6, FITS_PER_START = 8 };
+
+typedef struct {
+    PinnProblem *problem;
+    const SmoothedData *data;
+    TermSearch search;
+    Evidence *evidence; // [state_count], of the equations with a blank
+} Hunt;
+
+// Declared unknowns without a guess are matched from 1.
+static bool gather_evidence(Hunt *hunt) {
+    TermSearch *search = &hunt->search;
+    PinnProblem *all = search->all;
+    double *parameters = ARENA_NEW(&search->arena, double, all->parameter_count);
+    hunt->evidence = ARENA_NEW(&search->arena, Evidence, all->state_count);
+    if (search->arena.failed)
+        return false;
+    for (int run = 0; run < all->run_count; run++)
+        for (int unknown = 0; unknown < (int)all->source.unknown_count; unknown++)
+            parameters[pinn_parameter(all, unknown, run)] =
+                isnan(all->unknowns[unknown].guess) ? 1 : all->unknowns[unknown].guess;
+    WeakForm form = {
+        .problem = all, .parameters = parameters, .unknowns = search->unknowns, .count = search->candidates->count};
+    for (form.equation = 0; form.equation < all->state_count; form.equation++)
+        if (all->has_blank[form.equation] &&
+            !smoothed_evidence(hunt->data, &form, &search->arena, &hunt->evidence[form.equation]))
+            return false;
+    return true;
+}
+
+typedef struct {
+    Subset subset;
+    double coefficients[SUBSET_MAX_SIZE];
+    bool is_matched; // else some coefficients are NAN
+} Start;
+
+static void start_add(Start *start, int member, double coefficient) {
+    int place = start->subset.size;
+    if (place == SUBSET_MAX_SIZE)
+        return;
+    for (start->subset.size++; place > 0 && start->subset.members[place - 1] > member; place--) {
+        start->subset.members[place] = start->subset.members[place - 1];
+        start->coefficients[place] = start->coefficients[place - 1];
+    }
+    start->subset.members[place] = member;
+    start->coefficients[place] = coefficient;
+}
+
+// Where the data do not show the states, the start is a linear law.
+static bool match_equation(const Hunt *hunt, int equation, const double *penalties, Start *start) {
+    const Candidates *candidates = hunt->search.candidates;
+    if (hunt->evidence[equation].freedom == 0) {
+        start->is_matched = false;
+        for (int i = 0; i < candidates->count; i++)
+            if (candidates->items[i].target == equation && strcmp(candidates->items[i].stem, "linear") == 0)
+                start_add(start, i, NAN);
+        return true;
+    }
+    Ranking ranking;
+    double coefficients[SUBSET_MAX_SIZE];
+    SubsetSearch scores = {.count = candidates->count,
+                           .model_count = 1,
+                           .models = &hunt->evidence[equation],
+                           .penalties = penalties,
+                           .largest = TERMS_PER_EQUATION};
+    if (!subsets_rank(&scores, &ranking))
+        return false;
+    const Subset *best = &ranking.items[ranking.count > 1 && ranking.items[0].size == 0];
+    subset_score(&scores, best, coefficients);
+    for (int i = 0; i < best->size; i++)
+        start_add(start, best->members[i], coefficients[i]);
+    return true;
+}
+
+static bool match(Hunt *hunt, double penalty, Start *start) {
+    int count = hunt->search.candidates->count;
+    double *penalties = ARENA_NEW(&hunt->search.arena, double, count);
+    for (int i = 0; penalties && i < count; i++)
+        penalties[i] = penalty;
+    *start = (Start){.is_matched = true};
+    for (int equation = 0; penalties && equation < hunt->problem->state_count; equation++)
+        if (hunt->problem->has_blank[equation] && !match_equation(hunt, equation, penalties, start))
+            return false;
+    return penalties != NULL;
+}
+
+static bool descend_from(Hunt *hunt, const Start *start, Trial *best) {
+    TermSearch *search = &hunt->search;
+    Trial trial;
+    bool is_whole = start->is_matched && hunt->problem->unknown_count == 0;
+    TrialStart from = {.coefficients = start->coefficients,
+                       .curves = hunt->data->curves,
+                       .effort = is_whole ? PINN_WARM : PINN_QUICK,
+                       .is_fresh = true};
+    search->tried_count = 0;
+    bool ok = trial_fit(search, &start->subset, &from, &trial) && trial_screen(search, &trial) &&
+              (!isfinite(trial.subset.score) || search_descend(search, &trial));
+    if (ok && trial.fit && (!best->fit || trial.subset.score < best->subset.score)) {
+        trial_free(best);
+        trial_move(best, &trial);
+    } else
+        trial_free(&trial);
+    return ok;
+}
+
+static bool is_at_the_noise(const Hunt *hunt, const Trial *trial) {
+    return isfinite(trial->subset.score) &&
+           (trial->fit->chi2 < AT_THE_NOISE * smoothed_chi2(hunt->data, hunt->problem) ||
+            (!study_favours_force(trial->study) &&
+             !noise_is_correlated(&trial->study->choice.model, &trial->study->linear.design)));
+}
+
+static bool hunt_for_terms(Hunt *hunt, Trial *best) {
+    Start starts[COUNT_OF(START_PENALTIES)];
+    if (!gather_evidence(hunt))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(starts) && !(best->fit && work_is_cut_short(hunt->search.base.work)); i++) {
+        if (!match(hunt, START_PENALTIES[i], &starts[i]))
+            return false;
+        bool is_new = true;
+        for (size_t j = 0; j < i; j++)
+            is_new &= !subset_equals(&starts[j].subset, &starts[i].subset);
+        if (is_new && !descend_from(hunt, &starts[i], best))
+            return false;
+        if (best->fit && is_at_the_noise(hunt, best))
+            break;
+    }
+    return true;
+}
+
+static const Subset *find_rival(const Trial *best) {
+    for (int i = 0; i < best->ranking.count; i++) {
+        const Subset *other = &best->ranking.items[i];
+        double margin = subset_contains(other, &best->subset) ? NEARLY_IN : ALIKE;
+        if (!subset_equals(other, &best->subset) && other->score < best->subset.score + margin)
+            return other;
+    }
+    return NULL;
+}
+
+static void say_terms(Buffer *text, const Hunt *hunt, const Subset *subset) {
+    const char *separator = "";
+    for (int equation = 0; equation < hunt->problem->state_count; equation++) {
+        for (int i = 0; i < subset->size; i++) {
+            const Candidate *it = &hunt->search.candidates->items[subset->members[i]];
+            if (it->target == equation) {
+                buffer_printf(text, "%s%s", separator, it->formula);
+                separator = ", ";
+            }
+        }
+        separator = *separator ? "; " : "";
+    }
+    buffer_puts(text, subset->size == 0 ? "none" : "");
+}
+
+static bool report_rival(const Hunt *hunt, const Trial *best, const Subset *rival, PinnDiscovery *discovery) {
+    Buffer text = {0};
+    buffer_puts(&text, "Two sets of terms fit alike: {");
+    say_terms(&text, hunt, &best->subset);
+    buffer_puts(&text, "} and {");
+    say_terms(&text, hunt, rival);
+    buffer_puts(&text, "}. Write the one that the physics allows, or measure over a wider range or with less noise.");
+    discovery->ambiguous = text.failed ? NULL : arena_string(&discovery->arena, text.data, text.size);
+    buffer_free(&text);
+    PinnTerm *terms = ARENA_NEW(&discovery->arena, PinnTerm, rival->size);
+    for (int i = 0; terms && i < rival->size; i++) {
+        const Candidate *it = &hunt->search.candidates->items[rival->members[i]];
+        terms[i] = (PinnTerm){.equation = it->target,
+                              .formula = arena_string(&discovery->arena, it->formula, strlen(it->formula))};
+    }
+    discovery->rivals = terms;
+    discovery->rival_count = rival->size;
+    return discovery->ambiguous && !discovery->arena.failed;
+}
+
+// Takes the problem from the best trial, and fits it to the job's tolerance.
+static PinnFit *conclude(const Hunt *hunt, Trial *best, const PinnFitOptions *options, PinnDiscovery *discovery,
+                         Error *error) {
+    const Subset *rival = isfinite(best->subset.score) ? find_rival(best) : NULL;
+    if (rival && !report_rival(hunt, best, rival, discovery))
+        return NULL;
+    if (!isfinite(best->subset.score))
+        discovery->misfit = "No set of the terms on offer could be fitted to the data, so the law found is only a first "
+                            "try. Write the part of the law that you know, or offer other terms in candidates.";
+    PinnFitOptions last = *options;
+    last.effort = PINN_WARM;
+    last.from = best->fit;
+    last.curves = NULL;
+    last.parameters = best->fit->parameters;
+    discovery->problem = best->point.problem;
+    best->point.problem = NULL;
+    return pinn_fit(discovery->problem, &last, error);
+}
+
+// With more candidates than measurements, or than a problem may have, nothing can be tested.
+static PinnFit *give_up(PinnProblem *problem, const PinnFitOptions *options, PinnDiscovery *discovery, Error *error) {
+    discovery->misfit = "There are too few measurements to choose among the terms that ? may stand for, or too many "
+                        "terms. Write more of the law, or measure more.";
+    discovery->problem = pinn_problem_derive(problem, &problem->source, error);
+    return discovery->problem ? pinn_fit(discovery->problem, options, error) : NULL;
+}
+
+PinnFit *blanks_fill(PinnProblem *problem, const SmoothedData *data, const PinnFitOptions *options,
+                     PinnDiscovery *discovery, Error *error) {
+    Candidates candidates;
+    Hunt hunt = {.problem = problem,
+                 .data = data,
+                 .search = {.base = {.problem = problem, .work = options->work},
+                            .candidates = &candidates,
+                            .most_fits = FITS_PER_START,
+                            .error = error}};
+    TermSearch *search = &hunt.search;
+    search->base.parameters = ARENA_NEW(&search->arena, double, problem->parameter_count);
+    for (int equation = 0; equation < problem->state_count; equation++)
+        search->largest = MIN(search->largest + problem->has_blank[equation] * TERMS_PER_EQUATION, SUBSET_MAX_SIZE);
+    bool ok = candidates_for_blanks(problem, &search->arena, &candidates);
+    double *penalties = ok ? ARENA_NEW(&search->arena, double, candidates.count) : NULL;
+    for (int i = 0; penalties && i < candidates.count; i++) // Schwarz's criterion, and the choice among so many
+        penalties[i] = log((double)pinn_problem_measurements(problem)) + 2 * log(candidates.count);
+    search->penalties = penalties;
+    Trial best = {.subset.score = INFINITY};
+    PinnFit *fit = NULL;
+    if (penalties && search_list_all(search) && (!search->all || hunt_for_terms(&hunt, &best)))
+        fit = best.fit ? conclude(&hunt, &best, options, discovery, error) : give_up(problem, options, discovery, error);
+    trial_free(&best);
+    search_free(search);
+    if (!fit)
+        error_set(error, ERROR_NO_MEMORY, "out of memory");
+    return fit;
+}
