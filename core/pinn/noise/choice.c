@@ -10,7 +10,7 @@
 #define PENALTY_GROWTH 7.0
 #define PENALTY_CORRELATION 6.0
 #define PENALTY_GLITCHES 6.0
-#define PENALTY_FORCE 9.0 // more, since it changes what the curve means
+#define PENALTY_FORCE 9.0  // more, since it changes what the curve means
 #define PENALTY_LEVELS 4.0 // beside 2 for each series
 
 #define HINT 1.0          // the gain of a first probe that makes a search worth while

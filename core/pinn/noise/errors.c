@@ -158,7 +158,7 @@ typedef struct {
 static bool find_responses(const BandNodes *it, Arena *arena) {
     ForcedRun *run = &it->forced->runs[it->run];
     size_t size = run->path->space.size;
-    Smoothed nudged = {.means = ARENA_NEW(arena, double, run->path->node_count * size)};
+    Smoothed nudged = {.means = ARENA_NEW(arena, double, run->path->node_count *size)};
     if (!nudged.means || !forced_smooth_nudged(it->forced, it->run, PINN_NONE, &run->smoothed))
         return false;
     for (int unknown = 0; unknown < it->forced->point.problem->unknown_count; unknown++) {

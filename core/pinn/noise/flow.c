@@ -13,10 +13,10 @@ bool flow_init(Flow *flow, const Rates *rates, Arena *arena) {
     int size = rates->size;
     if (size > KALMAN_MAX_SIZE || !rates->is_explicit)
         return false;
-    *flow = (Flow){
-        .rates = rates,
-        .conditions = ARENA_NEW(arena, Jacobian, problem->run_count),
-        .scratch = ARENA_NEW(arena, Lanes, VECTORS * size + (MATRICES + 1 + problem->state_count) * size * size)};
+    *flow = (Flow){.rates = rates,
+                   .conditions = ARENA_NEW(arena, Jacobian, problem->run_count),
+                   .scratch =
+                       ARENA_NEW(arena, Lanes, VECTORS * size + (MATRICES + 1 + problem->state_count) * size * size)};
     VariableRange states = pinn_state_variables(problem);
     JacobianShape shape = {
         .by = &states,

@@ -7,15 +7,15 @@
 
 #include "core/base/numbers.h"
 
-#define SETTLED 0.03       // a gain in deviance that moves nothing by more than a sixth of its error
+#define SETTLED 0.03        // a gain in deviance that moves nothing by more than a sixth of its error
 #define ROUGHLY_SETTLED 1.0 // enough after many rounds: friction's switches make the path hop between two states
-#define LOG_NUDGE 1e-3     // of a variance's logarithm
-#define LOG_DAMPING 0.2    // information added to each logarithm, which has none when its variance fades away
-#define LOG_STRIDE 3.0     // the most that one moves in a step
-#define NUDGE_EFFECT 1e-3  // standard errors that an unknown is nudged by: far from both rounding and curvature
-#define VAGUE_START 1e4    // the initial variances over the smoother's; more would cost the filter its digits
-#define EXACT 1e-7         // of the states' sizes: the noise of a condition
-#define GLITCH 5.5         // standard deviations
+#define LOG_NUDGE 1e-3      // of a variance's logarithm
+#define LOG_DAMPING 0.2     // information added to each logarithm, which has none when its variance fades away
+#define LOG_STRIDE 3.0      // the most that one moves in a step
+#define NUDGE_EFFECT 1e-3   // standard errors that an unknown is nudged by: far from both rounding and curvature
+#define VAGUE_START 1e4     // the initial variances over the smoother's; more would cost the filter its digits
+#define EXACT 1e-7          // of the states' sizes: the noise of a condition
+#define GLITCH 5.5          // standard deviations
 enum { MOST_ROUNDS = 40, PATIENT_ROUNDS = 12, HALVINGS = 8, NUDGE_TRIES = 5, GLITCH_ROUNDS = 3, GLITCH_REACH = 3 };
 
 static const PinnRun *run_of(const Forced *forced, const ForcedRun *run) {
@@ -78,7 +78,8 @@ static double prior_deviance(const Forced *forced) {
     for (int unknown = 0; point->priors && unknown < point->problem->unknown_count; unknown++)
         if (point->priors[unknown] > 0)
             sum += pow(forced->parameters[pinn_parameter(point->problem, unknown, 0)] /
-                           (point->priors[unknown] * point->prior_level), 2);
+                           (point->priors[unknown] * point->prior_level),
+                       2);
     return sum;
 }
 
@@ -161,8 +162,8 @@ static bool score_run(Forced *forced, int index) {
         residuals[count + i] = counts(run, i) ? (residuals[i] * residuals[i] - 1) * M_SQRT1_2 : 0;
         forced->regression.whitened[index].rows += counts(run, i);
     }
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, width, width, (int)rows, 1, columns, (int)MAX(rows, 1), columns,
-                (int)MAX(rows, 1), 0, gram, width);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, width, width, (int)rows, 1, columns, (int)MAX(rows, 1),
+                columns, (int)MAX(rows, 1), 0, gram, width);
     for (int c = 0; c < own + forces; c++)
         gram[c * width + c] += c < levels || c >= own ? LOG_DAMPING : 0;
     free(columns);

@@ -214,10 +214,10 @@ bool kalman_smooth(const StateSpace *space, const KalmanData *data, const Smooth
     Trace trace = {
         .innovations = ARENA_NEW(&arena, double, rows),
         .variances = ARENA_NEW(&arena, double, rows),
-        .gains = ARENA_NEW(&arena, double, rows * n),
+        .gains = ARENA_NEW(&arena, double, rows *n),
         .means = smoothed->means,
         .covariances =
-            smoothed->covariances ? smoothed->covariances : ARENA_NEW(&arena, double, space->node_count * n * n),
+            smoothed->covariances ? smoothed->covariances : ARENA_NEW(&arena, double, space->node_count *n *n),
     };
     bool ok = !arena.failed;
     if (ok) {

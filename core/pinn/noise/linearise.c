@@ -54,7 +54,7 @@ bool design_add_priors(Design *design, const FitPoint *point, Arena *arena) {
     if (!point->priors)
         return true;
     if (!design->prior)
-        design->prior = ARENA_NEW(arena, double, size * size);
+        design->prior = ARENA_NEW(arena, double, size *size);
     if (design->prior)
         design->prior[size * size - 1] = 0;
     for (int unknown = 0; design->prior && unknown < problem->unknown_count; unknown++)
@@ -100,8 +100,8 @@ static double *read_conditions(const Tangent *tangent, int free, Arena *arena) {
     const PinnProblem *problem = tangent->rates->problem;
     const PinnRun *run = &problem->runs[tangent->run];
     int size = tangent->rates->size, count = run->condition_count, width = tangent->width - free + size;
-    double *slopes = ARENA_NEW(arena, double, count * width), *values = ARENA_NEW(arena, double, count);
-    double *start = ARENA_NEW(arena, double, size * width);
+    double *slopes = ARENA_NEW(arena, double, count *width), *values = ARENA_NEW(arena, double, count);
+    double *start = ARENA_NEW(arena, double, size *width);
     int *column = ARENA_NEW(arena, int, problem->unknown_count);
     Reading *readings = ARENA_NEW(arena, Reading, count);
     Jacobian formulas;
@@ -140,7 +140,7 @@ static double *read_conditions(const Tangent *tangent, int free, Arena *arena) {
 static bool find_start(Tangent *tangent, int free, Arena *arena) {
     Arena scratch = {0};
     int size = tangent->rates->size, width = tangent->width, full = width - free + size;
-    double *start = ARENA_NEW(arena, double, size * width), *slopes = read_conditions(tangent, free, &scratch);
+    double *start = ARENA_NEW(arena, double, size *width), *slopes = read_conditions(tangent, free, &scratch);
     int *fixes = ARENA_NEW(&scratch, int, size);
     bool ok = start && slopes && fixes && eliminate_conditions(slopes, size - free, full, size, fixes);
     for (int from = 0, to = 0; ok && from < full; from++) {
@@ -169,7 +169,7 @@ static bool read_series(Design *design, const Tangent *tangent, Arena *arena) {
                                 .sigmas = series->sigmas,
                                 .scale = series->sigma > 0 ? series->sigma : series->spread,
                                 .signal = ARENA_NEW(arena, double, series->count),
-                                .columns = ARENA_NEW(arena, double, series->count * stride)};
+                                .columns = ARENA_NEW(arena, double, series->count *stride)};
         readings[i] = (Reading){.formulas = &tangent->rates->sensors[series->observable],
                                 .formula_count = 1,
                                 .count = series->count,

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     Rates rates;
-    Design design; // its unknowns are the problem's parameters
+    Design design;     // its unknowns are the problem's parameters
     Tangent *tangents; // [run_count]; their directions are the design's columns
 } Linearisation;
 

@@ -114,8 +114,9 @@ static bool settle(const Task *task) {
         const Design *design = &study->linear.design;
         double gain = study->choice.regression.gain;
         bool moved = false;
-        if (noise_is_correlated(&study->choice.model, design) ? gain < NO_STEP || study->point.priors
-                                                              : step == 0 && noise_is_plain(&study->choice.model, design))
+        if (noise_is_correlated(&study->choice.model, design)
+                ? gain < NO_STEP || study->point.priors
+                : step == 0 && noise_is_plain(&study->choice.model, design))
             break;
         if (!take_step(task, &moved))
             return false;
@@ -217,7 +218,7 @@ static Path *paths_through_data(const Task *task, const Flow *flow, double *devi
     const PinnProblem *problem = task->fit->problem;
     Path *paths = ARENA_NEW(arena, Path, problem->run_count);
     Blend blend = {.width = (size_t)problem->state_count * problem->orders};
-    blend.scratch = ARENA_NEW(arena, double, PROGRAM_BATCH * blend.width);
+    blend.scratch = ARENA_NEW(arena, double, PROGRAM_BATCH *blend.width);
     for (int run = 0; run < problem->run_count; run++) {
         Smoother smoother;
         if (arena->failed || !smoother_init(&smoother, problem, run, arena))
@@ -403,7 +404,8 @@ static bool find_noise(const Task *task) {
     }
     Forced *forced = NULL;
     bool is_white = false;
-    if (is_force_worth_trying(task) && (!fit_force(task, &forced) || (forced && !force_leaves_white(forced, &is_white))))
+    if (is_force_worth_trying(task) &&
+        (!fit_force(task, &forced) || (forced && !force_leaves_white(forced, &is_white))))
         return false;
     study->forced = forced;
     if (is_white)

@@ -27,9 +27,9 @@ typedef struct PinnNoise {
     // [state_count], or NULL without a force: in a time T it changes a state's last derivative but one (x' in
     // x'' = …) by force * sqrt(T). The curves are then a smoother's.
     double *forces;
-    bool explains;     // the model accounts for whatever pattern the residuals have
-    char misfit[320];  // why the fit is poor whatever its size, or empty
-    char remark[512];  // the model in words, or empty for plain white noise
+    bool explains;            // the model accounts for whatever pattern the residuals have
+    char misfit[320];         // why the fit is poor whatever its size, or empty
+    char remark[512];         // the model in words, or empty for plain white noise
     struct NoiseStudy *study; // for the search for missing terms; may be NULL
 } PinnNoise;
 

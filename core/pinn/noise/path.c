@@ -11,12 +11,12 @@
 #define CELL_TURN 3.0    // radians that a cell of the network can follow
 #define MOST_WORK 4e8    // nodes * size^3 * forces: a pass of the filter then takes about a second
 enum {
-    LEAST_NODES = 200,     // so that the band shows its shape beyond the data
-    SPARE_NODES = 4000,    // beside NODES_PER_ROW
-    NODES_PER_ROW = 12,    // a system that needs more is too stiff
-    SURVEYED = 64,         // nodes
-    NODES_PER_CELL = 4,    // three weights for each node
-    USUAL_CELLS = 25000,   // beyond which cells take more nodes, and smooth the path further
+    LEAST_NODES = 200,   // so that the band shows its shape beyond the data
+    SPARE_NODES = 4000,  // beside NODES_PER_ROW
+    NODES_PER_ROW = 12,  // a system that needs more is too stiff
+    SURVEYED = 64,       // nodes
+    NODES_PER_CELL = 4,  // three weights for each node
+    USUAL_CELLS = 25000, // beyond which cells take more nodes, and smooth the path further
 };
 
 static double curve_rate(const Flow *flow, int run, const PinnCurve *curve, double *values) {
@@ -118,11 +118,11 @@ bool path_init(Path *path, const Flow *flow, int run, const PinnCurve *curve, co
     StateSpace *space = &path->space;
     if (!place_nodes(path, &problem->runs[run], arena))
         return false;
-    space->transitions = ARENA_NEW(arena, double, space->node_count * size * size);
-    space->diffusions = ARENA_NEW(arena, double, space->node_count * size * size * space->force_count);
-    space->defects = ARENA_NEW(arena, double, space->node_count * size);
-    space->gradients = ARENA_NEW(arena, double, space->observation_count * size);
-    path->states = ARENA_NEW(arena, double, space->node_count * size);
+    space->transitions = ARENA_NEW(arena, double, space->node_count *size *size);
+    space->diffusions = ARENA_NEW(arena, double, space->node_count *size *size * space->force_count);
+    space->defects = ARENA_NEW(arena, double, space->node_count *size);
+    space->gradients = ARENA_NEW(arena, double, space->observation_count *size);
+    path->states = ARENA_NEW(arena, double, space->node_count *size);
     path->residuals = ARENA_NEW(arena, double, space->observation_count);
     if (!arena->failed)
         follow_curve(path, flow->rates, curve, values);
@@ -182,7 +182,8 @@ static void observe(Path *path, const Flow *flow, Sightings *batch) {
         for (int k = formulas->first[batch->formula]; k < formulas->first[batch->formula + 1]; k++) {
             int component = rates->component[formulas->partials[k].variable];
             if (component != PINN_NONE)
-                path->space.gradients[index * rates->size + component] = finite_or_zero(formulas->partials[k].values[i]);
+                path->space.gradients[index * rates->size + component] =
+                    finite_or_zero(formulas->partials[k].values[i]);
         }
     }
     batch->count = 0;

@@ -17,7 +17,7 @@ bool regression_init(Regression *regression, const Design *design, Arena *arena)
         .design = design,
         .whitened = ARENA_NEW(arena, Whitened, design->series_count),
         .runs = ARENA_NEW(arena, RunSolution, design->run_count),
-        .shared = ARENA_NEW(arena, double, shared * shared),
+        .shared = ARENA_NEW(arena, double, shared *shared),
         .floors = ARENA_NEW(arena, double, shared),
         .misfits = ARENA_NEW(arena, double, design->series_count),
         .leverages = ARENA_NEW(arena, double, design->series_count),
@@ -27,11 +27,11 @@ bool regression_init(Regression *regression, const Design *design, Arena *arena)
     for (int run = 0; run < design->run_count && !arena->failed; run++) {
         size_t width = design_width(design, run);
         widest = MAX(widest, width);
-        regression->runs[run] = (RunSolution){.swept = ARENA_NEW(arena, double, width * width),
+        regression->runs[run] = (RunSolution){.swept = ARENA_NEW(arena, double, width *width),
                                               .combination = ARENA_NEW(arena, double, width),
-                                              .covariance = ARENA_NEW(arena, double, width * width)};
+                                              .covariance = ARENA_NEW(arena, double, width *width)};
         for (int i = 0; i < design->runs[run].series_count; i++)
-            regression->whitened[design->runs[run].first_series + i].gram = ARENA_NEW(arena, double, width * width);
+            regression->whitened[design->runs[run].first_series + i].gram = ARENA_NEW(arena, double, width *width);
     }
     regression->scratch = ARENA_NEW(arena, double, widest);
     return !arena->failed;

@@ -5,9 +5,9 @@
 #include "core/pinn/noise/model.h"
 
 typedef struct {
-    double *swept;        // [width][width]: the run's Gram matrix, with its own columns swept
-    double *combination;  // [width]: minus the change in each column, and 1, so that it gives the residuals left
-    double *covariance;   // [width][width] of the changes; zero for the residual and for columns on trial
+    double *swept;       // [width][width]: the run's Gram matrix, with its own columns swept
+    double *combination; // [width]: minus the change in each column, and 1, so that it gives the residuals left
+    double *covariance;  // [width][width] of the changes; zero for the residual and for columns on trial
 } RunSolution;
 
 typedef struct {

@@ -26,16 +26,16 @@ typedef struct {
     const PinnProblem *problem;
     Reading *readings;
     int reading_count;
-    size_t area;         // of X: size * width
-    Jacobian events;     // the arguments of `sign`
-    double turn;         // radians in a step
-    double *curve;       // [PROGRAM_BATCH][states][orders]
-    bool *stuck;         // [states], held by dry friction in this cell
-    double *at, *slope;  // [STRETCH_STEPS + 1][area]: X and X' at the ends of a stretch's steps
-    double *stages;      // [4][area]
-    double *matrix;      // [size][size], and scratch for rates_fastest
-    lapack_int *pivots;  // [size]
-    double start, step;  // of the stretch
+    size_t area;        // of X: size * width
+    Jacobian events;    // the arguments of `sign`
+    double turn;        // radians in a step
+    double *curve;      // [PROGRAM_BATCH][states][orders]
+    bool *stuck;        // [states], held by dry friction in this cell
+    double *at, *slope; // [STRETCH_STEPS + 1][area]: X and X' at the ends of a stretch's steps
+    double *stages;     // [4][area]
+    double *matrix;     // [size][size], and scratch for rates_fastest
+    lapack_int *pivots; // [size]
+    double start, step; // of the stretch
     int steps;
     bool is_stiff;
 } Integration;
@@ -136,8 +136,8 @@ static void interpolate(const Integration *it, const Reading *reading, double ti
         const double *at = it->at + step * it->area + component * width;
         const double *slope = it->slope + step * it->area + component * width;
         for (int c = 0; c < width; c++)
-            response[component * width + c] = (1 - after) * at[c] + after * at[it->area + c] + leaving * slope[c] +
-                                              arriving * slope[it->area + c];
+            response[component * width + c] =
+                (1 - after) * at[c] + after * at[it->area + c] + leaving * slope[c] + arriving * slope[it->area + c];
     }
 }
 
@@ -283,7 +283,7 @@ bool tangent_read(const Tangent *tangent, Reading *readings, int count) {
         .at = ARENA_NEW(&arena, double, (STRETCH_STEPS + 1) * area),
         .slope = ARENA_NEW(&arena, double, (STRETCH_STEPS + 1) * area),
         .stages = ARENA_NEW(&arena, double, 4 * area),
-        .matrix = ARENA_NEW(&arena, double, size * (size + 1)),
+        .matrix = ARENA_NEW(&arena, double, size *(size + 1)),
         .pivots = ARENA_NEW(&arena, lapack_int, size),
     };
     bool ok = !arena.failed && compile_events(&it, &arena);

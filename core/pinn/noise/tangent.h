@@ -22,9 +22,9 @@ typedef struct {
     int run;
     const PinnCurve *curve;
     const double *parameters;
-    int width;            // how many directions of change
-    const int *column;    // [unknown_count]: the one in which each unknown changes by 1, or PINN_NONE
-    const double *start;  // [size][width]: X at the start of the run
+    int width;           // how many directions of change
+    const int *column;   // [unknown_count]: the one in which each unknown changes by 1, or PINN_NONE
+    const double *start; // [size][width]: X at the start of the run
     Work *work;
 } Tangent;
 

@@ -50,7 +50,8 @@ bool amend_source(const Amendment *amendment, PinnSource *source, const char **n
     source->terms = terms;
     for (int i = 0; i < amendment->count; i++) {
         const Candidate *it = &amendment->candidates->items[amendment->chosen[i]];
-        bool is_named = it->kind != CANDIDATE_BLANK && (it->kind != CANDIDATE_CONDITION || !amendment->drops_conditions);
+        bool is_named =
+            it->kind != CANDIDATE_BLANK && (it->kind != CANDIDATE_CONDITION || !amendment->drops_conditions);
         names[i] = is_named ? pinn_source_add_unknown(source, it->stem, arena) : NULL;
     }
     bool ok = !arena->failed && edit_in_place(amendment, source, names, arena);

@@ -196,8 +196,9 @@ static PinnFit *conclude(const Hunt *hunt, Trial *best, const PinnFitOptions *op
     if (rival && !report_rival(hunt, best, rival, discovery))
         return NULL;
     if (!isfinite(best->subset.score))
-        discovery->misfit = "No set of the terms on offer could be fitted to the data, so the law found is only a first "
-                            "try. Write the part of the law that you know, or offer other terms in candidates.";
+        discovery->misfit =
+            "No set of the terms on offer could be fitted to the data, so the law found is only a first "
+            "try. Write the part of the law that you know, or offer other terms in candidates.";
     PinnFitOptions last = *options;
     last.effort = PINN_WARM;
     last.from = best->fit;
@@ -237,7 +238,8 @@ PinnFit *blanks_fill(PinnProblem *problem, const SmoothedData *data, const PinnF
     Trial best = {.subset.score = INFINITY};
     PinnFit *fit = NULL;
     if (penalties && search_list_all(search) && (!search->all || hunt_for_terms(&hunt, &best)))
-        fit = best.fit ? conclude(&hunt, &best, options, discovery, error) : give_up(problem, options, discovery, error);
+        fit =
+            best.fit ? conclude(&hunt, &best, options, discovery, error) : give_up(problem, options, discovery, error);
     trial_free(&best);
     search_free(search);
     if (!fit)

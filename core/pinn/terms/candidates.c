@@ -226,7 +226,8 @@ static void add_phases(Library *library, int equation) {
 static void add_sensor(Library *library, int observable) {
     const PinnProblem *problem = library->problem;
     const PinnObservable *it = &problem->observables[observable];
-    const char *reading = it->state != PINN_NONE && it->order == 0 ? centred(problem, it->name, library->arena) : it->name;
+    const char *reading =
+        it->state != PINN_NONE && it->order == 0 ? centred(problem, it->name, library->arena) : it->name;
     Candidate candidate = {.kind = CANDIDATE_SENSOR, .target = observable};
     const Candidate parts[] = {
         {.formula = "1", .stem = "offset", .meaning = "an offset"},
@@ -254,13 +255,15 @@ static void add_conditions(Library *library) {
         const char *const *texts = run == PINN_NONE ? source->conditions : source->runs[run].conditions;
         for (size_t i = 0; i < (run == PINN_NONE ? source->condition_count : source->runs[run].condition_count); i++)
             add(library,
-                (Candidate){.kind = CANDIDATE_CONDITION, .target = (int)i, .run = run, .formula = texts[i], .stem = "slack"});
+                (Candidate){
+                    .kind = CANDIDATE_CONDITION, .target = (int)i, .run = run, .formula = texts[i], .stem = "slack"});
     }
 }
 
 static bool finish(Library *library, Candidates *candidates) {
-    *candidates = (Candidates){.count = listed(library),
-                               .items = arena_copy(library->arena, library->list.data, listed(library), sizeof(Candidate))};
+    *candidates =
+        (Candidates){.count = listed(library),
+                     .items = arena_copy(library->arena, library->list.data, listed(library), sizeof(Candidate))};
     bool ok = !library->list.failed && !library->arena->failed;
     buffer_free(&library->list);
     return ok;

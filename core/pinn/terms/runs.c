@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#define DEVIATIONS 4.0 // of a normal variable: how rare a scatter must be
+#define DEVIATIONS 4.0      // of a normal variable: how rare a scatter must be
 enum { MOST_SHARED = 100 }; // the test takes the fourth power of their number
 
 // Wilson and Hilferty's approximation (1931) of the chi-squared that rare.
@@ -38,7 +38,7 @@ static bool weigh(const Regression *regression, double deviance, double freedom,
     Arena arena = {0};
     const Design *design = regression->design;
     size_t size = design->shared + 1;
-    double *block = ARENA_NEW(&arena, double, size * size), *total = ARENA_NEW(&arena, double, size * size);
+    double *block = ARENA_NEW(&arena, double, size *size), *total = ARENA_NEW(&arena, double, size *size);
     bool ok = !arena.failed;
     deviances[design->shared] = fmin(deviances[design->shared], deviance);
     for (int column = 0; ok && column < design->fitted; column++) {

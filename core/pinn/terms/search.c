@@ -220,7 +220,8 @@ static bool add_evidence(Trial *trial, const Regression *regression, double devi
     if (trial->arena.failed)
         return false;
     for (size_t i = 0; i <= count; i++)
-        memcpy(it->gram + i * (count + 1), regression->shared + (first + i) * stride + first, (count + 1) * sizeof(double));
+        memcpy(it->gram + i * (count + 1), regression->shared + (first + i) * stride + first,
+               (count + 1) * sizeof(double));
     for (size_t i = 0; i < count; i++)
         it->floors[i] = NEW_DIRECTION * regression->floors[first + i];
     double coefficients[SUBSET_MAX_SIZE];
@@ -282,7 +283,8 @@ bool trial_screen(TermSearch *search, Trial *trial) {
 }
 
 static const Subset *next_to_try(const TermSearch *search, const Trial *trial) {
-    for (int i = 0; i < trial->ranking.count && trial->ranking.items[i].score < trial->subset.score - WORTH_A_FIT; i++) {
+    for (int i = 0; i < trial->ranking.count && trial->ranking.items[i].score < trial->subset.score - WORTH_A_FIT;
+         i++) {
         bool is_new = true;
         for (int j = 0; j < search->tried_count; j++)
             is_new &= !subset_equals(&search->tried[j], &trial->ranking.items[i]);

@@ -132,8 +132,8 @@ bool smoothed_evidence(const SmoothedData *data, const WeakForm *form, Arena *ar
                    .width = (int)width,
                    .times = ARENA_NEW(&scratch, double, most),
                    .states = ARENA_NEW(&scratch, double, PROGRAM_BATCH * problem->state_count * problem->orders),
-                   .windows = ARENA_NEW(&scratch, double, most * width),
-                   .gram = ARENA_NEW(&scratch, double, width * width)};
+                   .windows = ARENA_NEW(&scratch, double, most *width),
+                   .gram = ARENA_NEW(&scratch, double, width *width)};
     double *floors = ARENA_NEW(&scratch, double, width);
     *evidence = (Evidence){.gram = ARENA_NEW(arena, double, (form->count + 1) * (form->count + 1)),
                            .floors = ARENA_NEW(arena, double, form->count)};

@@ -7,10 +7,10 @@
 #include "core/pinn/noise/study.h"
 #include "core/pinn/problem/evaluate.h"
 
-#define FIRST_BEND 0.3     // of a function's rise over its range: the hidden weights' size at first
-#define FIRST_LEVEL 0.02   // of the spread: the noise that this is weighed against, at the least
-#define SETTLED 0.25       // the change in a size's logarithm at which to stop
-#define LEAST_BEND 1e-7    // of the first size: the function is straight
+#define FIRST_BEND 0.3   // of a function's rise over its range: the hidden weights' size at first
+#define FIRST_LEVEL 0.02 // of the spread: the noise that this is weighed against, at the least
+#define SETTLED 0.25     // the change in a size's logarithm at which to stop
+#define LEAST_BEND 1e-7  // of the first size: the function is straight
 #define TRIAL_TOLERANCE 1e-7
 enum { MOST_POINTS = 2048, LEAST_RUN_POINTS = 32, PLACINGS = 2, ROUNDS = 5, UPDATES = 40 };
 
@@ -31,8 +31,8 @@ static bool visit(const Shaping *it, int function, int run, size_t most, double 
     const PinnProblem *problem = it->fit->problem;
     size_t width = (size_t)problem->state_count * problem->orders;
     int arguments = problem->source.functions[function].arguments;
-    double *times = ARENA_NEW(&arena, double, most), *values = ARENA_NEW(&arena, double, most * arguments);
-    double *states = ARENA_NEW(&arena, double, most * width), *smoothed = ARENA_NEW(&arena, double, most * width);
+    double *times = ARENA_NEW(&arena, double, most), *values = ARENA_NEW(&arena, double, most *arguments);
+    double *states = ARENA_NEW(&arena, double, most *width), *smoothed = ARENA_NEW(&arena, double, most *width);
     bool ok = !arena.failed;
     PinnPoints at = {.run = run, .times = times, .states = states, .parameters = it->fit->parameters};
     at.count = ok ? run_sample_times(&problem->runs[run], most, times) : 0;

@@ -157,7 +157,8 @@ static bool try_phases(Advice *advice, Trial *trial) {
     Subset phases = {0};
     double coefficients[SUBSET_MAX_SIZE];
     for (int i = 0; i < search->candidates->count && phases.size < LARGEST; i++)
-        if (search->candidates->items[i].kind == CANDIDATE_PHASE && subset_score(&trial->scores, &(Subset){1, {i}}, NULL) < INFINITY) {
+        if (search->candidates->items[i].kind == CANDIDATE_PHASE &&
+            subset_score(&trial->scores, &(Subset){1, {i}}, NULL) < INFINITY) {
             coefficients[phases.size] = NAN;
             phases.members[phases.size++] = i;
         }
@@ -201,7 +202,8 @@ static bool suggest_per_run(Advice *advice, const Trial *base) {
     Arena arena = {0};
     PinnSource source = problem->source;
     Trial trial = {0};
-    bool ok = pinn_source_make_per_run(&source, unknown, &arena) && trial_fit_source(&advice->search, &source, base, &trial);
+    bool ok =
+        pinn_source_make_per_run(&source, unknown, &arena) && trial_fit_source(&advice->search, &source, base, &trial);
     const Regression *regression = ok && trial_is_fitted(&trial) ? trial_regression(&trial) : NULL;
     if (regression && runs_disagree(&trial, regression, unknown)) {
         Buffer text = {0};
@@ -249,7 +251,8 @@ bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *s
     bool ok = suggestions->items && candidates_for_suggestions(fit->problem, arena, &candidates);
     double *penalties = ok ? ARENA_NEW(arena, double, candidates.count) : NULL;
     for (int i = 0; penalties && i < candidates.count; i++)
-        penalties[i] = 2 * log(candidates.count) + PENALTY_TERM + (candidates.items[i].is_unusual ? PENALTY_UNUSUAL : 0);
+        penalties[i] =
+            2 * log(candidates.count) + PENALTY_TERM + (candidates.items[i].is_unusual ? PENALTY_UNUSUAL : 0);
     advice.search.penalties = penalties;
     ok = penalties && advise(&advice, noise->study);
     search_free(&advice.search);
