@@ -1,0 +1,28 @@
+// The residual rows of a path: data, conditions, priors and the gaps between its segments.
+#pragma once
+
+#include "core/pinn/fit/shooting.h"
+
+enum { ROWS_FOLDED = 192, ROWS_STRIDE = ROWS_FOLDED + PROGRAM_BATCH + 8 };
+
+typedef struct {
+    Shooting *shooting;
+    const Path *path;
+    double kept_chi2, kept_growth; // at the last point that lowered the cost
+    size_t kept_cells;
+
+    Linear *linear;
+    Block *block;
+    int columns, count; // of the rows that wait to be folded into the block
+    bool is_start;
+    double chi2, growth;
+} Rows;
+
+// An Objective's `linearise`, with Rows for its context.
+bool rows_linearise(void *context, const double *x, double limit, Linear *linear);
+
+// Every how many rows of a series count.
+size_t rows_stride(const Shooting *shooting, const SeriesSmoother *smoother);
+
+// How many rows come before a time, or also at it.
+size_t rows_before(const PinnSeries *series, double time, bool or_at);
