@@ -95,7 +95,8 @@ static void pick_by_names(const PinnProblem *problem, const json_t *summary, jso
 }
 
 // One state's time and values may have any titles: the summary may be sure of them, or no other column be left.
-static void pick_unnamed(const PinnProblem *problem, const json_t *summary, bool needs_time, bool needs_series, json_t *columns) {
+static void pick_unnamed(const PinnProblem *problem, const json_t *summary, bool needs_time, bool needs_series,
+                         json_t *columns) {
     size_t width = json_array_size(json_object_get(summary, "columns"));
     bool no_others = problem->state_count == 1 && width == (size_t)needs_time + problem->input_count + 1;
     if (needs_time)

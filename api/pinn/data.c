@@ -226,8 +226,9 @@ static bool split_by_label(Loader *loader, Error *error) {
     const PinnSheet *sheet = loader->sheets;
     const PinnValues *labels = sheet->label.values;
     if (labels->label_count > PINN_MAX_RUNS)
-        return FAIL_FIELD(error, "/data/columns/run", "column \"%.80s\" has %zu labels, and there can be at most %d runs",
-                          sheet->label.facts.name, labels->label_count, PINN_MAX_RUNS);
+        return FAIL_FIELD(error, "/data/columns/run",
+                          "column \"%.80s\" has %zu labels, and there can be at most %d runs", sheet->label.facts.name,
+                          labels->label_count, PINN_MAX_RUNS);
     json_t *runs = json_array();
     loader->sheets = ARENA_NEW(&loader->store.arena, PinnSheet, labels->label_count);
     for (size_t i = 0; loader->sheets && i < labels->label_count; i++) {
@@ -277,8 +278,9 @@ bool pinn_data_load(const JobInput *input, PinnData *data, Error *error) {
                   pinn_values_read(loader.sheets, loader.problem->run_count, false, &loader.store, error);
     if (loaded)
         loaded = loader.sheets->label.given && loader.problem->source.run_count == 0 ? split_by_label(&loader, error)
-                                                                                      : complete(&loader, false, error);
-    *data = (PinnData){.problem = loader.problem, .rows = loader.counts, .titles = loaded ? list_titles(&loader) : NULL};
+                                                                                     : complete(&loader, false, error);
+    *data =
+        (PinnData){.problem = loader.problem, .rows = loader.counts, .titles = loaded ? list_titles(&loader) : NULL};
     pinn_store_free(&loader.store);
     return loaded && ((data->titles && fill_domains(data->problem, input->spec)) || FAIL_NO_MEMORY(error));
 }

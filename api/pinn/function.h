@@ -11,7 +11,7 @@ typedef struct {
     size_t side;                               // of a grid, or 0 for points that were asked for
     double *axes[PINN_MAX_ARGUMENTS];          // [side]
     size_t count;
-    double *at;                             // [count][arguments]; in a grid the last varies fastest
+    double *at;                            // [count][arguments]; in a grid the last varies fastest
     double *value, *error, *lower, *upper; // [count]; the last three are NaN but for the final model
 } PinnFunctionView;
 

@@ -73,7 +73,8 @@ static bool step(void *job, Team *team, StepReport *report, Error *error) {
     PinnSolverModel model = self->method->model(self->trainer);
     for (int i = 0; i < (int)problem->source.unknown_count; i++)
         if (!problem->unknowns[i].per_run || problem->run_count == 1)
-            step_report_metric(report, problem->unknowns[i].name, model.parameters[pinn_parameter(model.problem, i, 0)]);
+            step_report_metric(report, problem->unknowns[i].name,
+                               model.parameters[pinn_parameter(model.problem, i, 0)]);
     return true;
 }
 

@@ -151,7 +151,8 @@ static size_t stored_width(const TensorFile *file, int layer) {
 }
 
 static bool read_network(const TensorFile *file, PinnModel *model, Error *error) {
-    PerceptronShape shape = {activation_named(safetensors_text(file, "activation")), .states = model->problem->state_count};
+    PerceptronShape shape = {activation_named(safetensors_text(file, "activation")),
+                             .states = model->problem->state_count};
     do
         shape.hidden[shape.depth] = (int)CLAMP(stored_width(file, shape.depth), 1, PERCEPTRON_MAX_WIDTH);
     while (++shape.depth < PERCEPTRON_MAX_DEPTH && stored_width(file, shape.depth + 1) > 0);

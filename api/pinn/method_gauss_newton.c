@@ -71,7 +71,8 @@ static bool write_state(const void *trainer, TensorWriter *writer) {
 // A state from 0.1.0 holds only a count of its steps, and such a job starts over.
 static bool load_state(void *trainer, const TensorFile *state, Error *error) {
     const StoredTensor *saved = safetensors_find(state, "work");
-    return !saved || pinn_solver_restore(trainer, saved->data, error);
+    return saved ? pinn_solver_restore(trainer, saved->data, error)
+                 : FAIL(error, ERROR_CONFLICT, "the checkpoint is from an earlier method");
 }
 
 static const StoredTensor *find_knots(const TensorFile *file, int run) {

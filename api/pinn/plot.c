@@ -98,8 +98,8 @@ static size_t add_fitted(const Figure *figure, const PinnShown *shown, PlotSerie
     const PinnSeries *data = shown->data;
     size_t count = 0;
     if (shown->lower)
-        series[count++] = (PlotSeries){PLOT_BAND,    PLOT_SKY,     "95% band",    view->count, view->times,
-                                       shown->lower, shown->upper, .no_fit = true};
+        series[count++] = (PlotSeries){PLOT_BAND,   PLOT_SKY,     "95% band",   view->count,
+                                       view->times, shown->lower, shown->upper, .no_fit = true};
     if (data && data->count > MANY_POINTS)
         series[count++] = data_series(view, data);
     count += add_curve(figure, shown->value, series + count);
@@ -118,7 +118,8 @@ static void add_panel(Figure *figure, const PinnShown *shown) {
     const PinnView *view = figure->view;
     PlotSeries *series = figure->series[figure->count];
     if (shown->is_input)
-        series[0] = (PlotSeries){PLOT_LINE, PLOT_PURPLE, "input", view->count, view->times, shown->value, .weight = 0.6};
+        series[0] =
+            (PlotSeries){PLOT_LINE, PLOT_PURPLE, "input", view->count, view->times, shown->value, .weight = 0.6};
     figure->panels[figure->count++] = (PlotPanel){
         .x = time_axis(view),
         .y.label = axis_label(view, shown->name),

@@ -159,7 +159,8 @@ static void write_residuals(PinnView *view, const DataTable *table, Buffer *out)
     open_member(out, "data");
     write_columns(view, table, true, out);
     buffer_puts(out, "},\"equations\":[");
-    const double *residuals = pinn_view_evaluate(view, problem->residuals, problem->state_count, view->times, view->count);
+    const double *residuals =
+        pinn_view_evaluate(view, problem->residuals, problem->state_count, view->times, view->count);
     for (int i = 0; residuals && i < problem->state_count; i++) {
         write_comma(out);
         json_write_numbers(out, residuals + i * view->count, view->count, 1);

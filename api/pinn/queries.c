@@ -5,7 +5,8 @@
 #include "api/shapes.h"
 #include "api/spec/json.h"
 
-static const Option SERIES = {NULL, OPTION_LIST, "A state, a derivative such as x', a definition or an input, at each t.",
+static const Option SERIES = {NULL, OPTION_LIST,
+                              "A state, a derivative such as x', a definition or an input, at each t.",
                               .item = &NUMBER_OR_NULL};
 
 // clang-format off
@@ -83,11 +84,11 @@ static const Option PLOT_PARAMETERS[] = {
 static const Option PAIR = {.type = OPTION_LIST, .min = 1, .max = PINN_MAX_ARGUMENTS, .item = &NUMBER_OR_NULL};
 static const Option POINT = {
     .type = OPTION_EITHER,
-    .members = (const Option[]){{.type = OPTION_NUMBER},
-                                {.type = OPTION_LIST, .min = 1, .max = PINN_MAX_ARGUMENTS, .item = &NUMBER},
-                                {0}}};
+    .members = (const Option[]){
+        {.type = OPTION_NUMBER}, {.type = OPTION_LIST, .min = 1, .max = PINN_MAX_ARGUMENTS, .item = &NUMBER}, {0}}};
 
-#define NAME_OPTION {"name", OPTION_STRING, "The function; needed only if the job has several.", .max = 200}
+#define NAME_OPTION                                                                                                    \
+    { "name", OPTION_STRING, "The function; needed only if the job has several.", .max = 200 }
 
 static const Option FUNCTION_PARAMETERS[] = {
     FORMAT_OPTION,
@@ -186,6 +187,7 @@ const JobQuery PINN_QUERIES[] = {
     {"GET", "function", "A learned function with its band, on a grid over the range visited.",
      OBJECT(FUNCTION_PARAMETERS), NULL, OBJECT(FUNCTION_MEMBERS), pinn_answer_function},
     {"POST", "function", "A learned function with its standard error, at the points given.",
-     OBJECT((const Option[]){FORMAT_OPTION, {0}}), OBJECT(FUNCTION_BODY), OBJECT(FUNCTION_MEMBERS), pinn_answer_function},
+     OBJECT((const Option[]){FORMAT_OPTION, {0}}), OBJECT(FUNCTION_BODY), OBJECT(FUNCTION_MEMBERS),
+     pinn_answer_function},
     {0},
 };

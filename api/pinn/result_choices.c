@@ -88,7 +88,8 @@ static json_t *write_alternative(const json_t *spec, const PinnFit *fit, const P
     if (other->network)
         return json_with(entry, "curve", write_curve(problem, other->network));
     int telling = most_different(fit, other->parameters);
-    return telling == PINN_NONE ? entry : json_with(entry, "patch", patch_towards(spec, fit, other->parameters, telling));
+    return telling == PINN_NONE ? entry
+                                : json_with(entry, "patch", patch_towards(spec, fit, other->parameters, telling));
 }
 
 static json_t *write_rival(const PinnProblem *problem, const PinnDiscovery *discovery) {

@@ -116,8 +116,8 @@ json_t *pinn_result_terms(const PinnFit *fit) {
         json_t *terms = json_array();
         for (size_t i = 0; i < source->term_count; i++)
             if (source->terms[i].equation == equation)
-                terms = json_appended(terms, json_with(pinn_result_estimate(fit, coefficient_of(fit->problem, i)), "term",
-                                                       json_string(source->terms[i].formula)));
+                terms = json_appended(terms, json_with(pinn_result_estimate(fit, coefficient_of(fit->problem, i)),
+                                                       "term", json_string(source->terms[i].formula)));
         equations = json_appended(equations, terms);
     }
     return equations;

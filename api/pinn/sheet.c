@@ -146,8 +146,9 @@ static bool list_series(Planner *planner, json_t *listing, const char *field, Ar
     if (arena->failed)
         return FAIL_NO_MEMORY(planner->error);
     qsort(sheet->series, sheet->count, sizeof *sheet->series, compare_series);
-    return sheet->count > 0 || FAIL_FIELD(planner->error, "/data", "data has times but no values; add a list such as data.%s",
-                                          problem->states[0].name);
+    return sheet->count > 0 ||
+           FAIL_FIELD(planner->error, "/data", "data has times but no values; add a list such as data.%s",
+                      problem->states[0].name);
 }
 
 // `sigma` is for all series, or an object by their names; `field` is its pointer. A number there picks a column if

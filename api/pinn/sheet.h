@@ -8,7 +8,7 @@
 typedef struct {
     const json_t *given; // the list or the selector; NULL where there is no such column
     ColumnUse use;
-    ColumnFacts facts;          // of a dataset's
+    ColumnFacts facts;         // of a dataset's
     struct PinnValues *values; // once read
 } PinnColumn;
 

@@ -5,8 +5,10 @@
 
 #include "api/spec/build.h"
 #include "api/spec/json.h"
+#include "api/symbols.h"
 
-const char *const PINN_BETWEEN_NAMES[] = {[PINN_SMOOTH] = "smooth", [PINN_LINEAR] = "linear", [PINN_HOLD] = "hold", NULL};
+const char *const PINN_BETWEEN_NAMES[] = {
+    [PINN_SMOOTH] = "smooth", [PINN_LINEAR] = "linear", [PINN_HOLD] = "hold", NULL};
 
 // Texts in a list, or the keys of an object with their values.
 typedef struct {
@@ -99,14 +101,6 @@ static const PinnRunSource *read_runs(const json_t *spec, size_t *count, Arena *
     return runs;
 }
 
-// Adds the place to the message too, for those who read only that.
-static void name_the_character(Error *error) {
-    Error located = *error;
-    error_set(error, located.code, "%s, at character %d: %s", located.pointer + 1, located.character, located.message);
-    error_locate(error, "%s", located.pointer);
-    error->character = located.character;
-}
-
 PinnProblem *pinn_spec_problem(const json_t *spec, Error *error) {
     Arena arena = {0};
     PinnSource source = {0};
@@ -122,8 +116,8 @@ PinnProblem *pinn_spec_problem(const json_t *spec, Error *error) {
     source.functions = read_functions(spec, &source.function_count, &arena);
     source.runs = read_runs(spec, &source.run_count, &arena);
     PinnProblem *problem = !arena.failed || FAIL_NO_MEMORY(error) ? pinn_problem_parse(&source, error) : NULL;
-    if (!problem && error->character > 0)
-        name_the_character(error);
+    if (!problem)
+        error_name_character(error);
     arena_free(&arena);
     return problem;
 }
@@ -147,10 +141,10 @@ static json_t *write_unknowns(const PinnSource *source) {
     json_t *object = json_object();
     for (size_t i = 0; i < source->unknown_count; i++) {
         const PinnUnknownSource *unknown = &source->unknowns[i];
-        object = json_with(object, unknown->name,
-                           json_pack("{so* so* so* so*}", "guess", json_real(unknown->guess), "min",
-                                     json_real(unknown->min), "max", json_real(unknown->max), "per_run",
-                                     unknown->per_run ? json_true() : NULL));
+        object =
+            json_with(object, unknown->name,
+                      json_pack("{so* so* so* so*}", "guess", json_real(unknown->guess), "min", json_real(unknown->min),
+                                "max", json_real(unknown->max), "per_run", unknown->per_run ? json_true() : NULL));
     }
     return object;
 }

@@ -8,6 +8,7 @@
 #include "api/pinn/source.h"
 #include "api/shapes.h"
 #include "api/spec/json.h"
+#include "api/symbols.h"
 #include "core/pinn/classic/perceptron.h"
 
 enum { MAX_SERIES = 3 * PINN_MAX_FREEDOM + PINN_MAX_DEFINITIONS + PINN_MAX_INPUTS };
@@ -15,9 +16,7 @@ enum { MAX_SERIES = 3 * PINN_MAX_FREEDOM + PINN_MAX_DEFINITIONS + PINN_MAX_INPUT
 static const Option WIDTH = {.type = OPTION_INTEGER, .min = 1, .max = PERCEPTRON_MAX_WIDTH};
 
 static const Option UNKNOWN_MEMBERS[] = {
-    {"guess", OPTION_NUMBER, "Where to start; never required."},
-    {"min", OPTION_NUMBER, "The lowest value allowed."},
-    {"max", OPTION_NUMBER, "The highest value allowed."},
+    UNKNOWN_HINTS,
     {"per_run", OPTION_BOOLEAN, "Whether each run has a value of its own; otherwise all share one."},
     {0},
 };
@@ -149,14 +148,6 @@ static const Option SPEC_MEMBERS[] = {
 
 const Option PINN_SPEC = {.type = OPTION_OBJECT, .members = SPEC_MEMBERS};
 
-static void drop_constants(json_t *constants, json_t *unknowns) {
-    const char *name;
-    json_t *value;
-    for (size_t i = 0; i < json_array_size(unknowns); i++)
-        json_object_del(constants, json_string_value(json_array_get(unknowns, i)));
-    json_object_foreach(unknowns, name, value) json_object_del(constants, name);
-}
-
 void pinn_spec_trim_preset(json_t *preset, const json_t *body) {
     const json_t *method = json_at(body, "train.method");
     if (method && pinn_method_named(json_string_value(method)) != pinn_method_of(preset))
@@ -167,7 +158,9 @@ void pinn_spec_trim_preset(json_t *preset, const json_t *body) {
         json_object_del(preset, "runs");
     if (json_at(body, "data.dt") || json_at(body, "data.t"))
         json_object_del(json_object_get(preset, "data"), json_at(body, "data.t") ? "dt" : "t");
-    drop_constants(json_object_get(preset, "constants"), json_at(body, "unknowns"));
+    const char *name;
+    for (size_t i = 0; i < PINN_MAX_UNKNOWNS && (name = unknown_name(json_at(body, "unknowns"), i)); i++)
+        json_object_del(json_object_get(preset, "constants"), name);
 }
 
 static bool is_among(const char *name, const char *const *names) {
@@ -178,9 +171,10 @@ static bool is_among(const char *name, const char *const *names) {
 
 // Series are keys of `data` and of predictions, beside these.
 static bool check_series_name(const char *name, const char *noun, const char *pointer, Error *error) {
-    static const char *const KEYS[] = {"dataset",   "columns",   "sigma", "dt",     "noise",  "run",    "runs",
-                                       "step",      "states",    "band",  "data",   "series", "inputs", "titles",
-                                       "reference", "residuals", "collocation", "set_aside", NULL};
+    static const char *const KEYS[] = {"dataset",   "columns",     "sigma",     "dt",     "noise",
+                                       "run",       "runs",        "step",      "states", "band",
+                                       "data",      "series",      "inputs",    "titles", "reference",
+                                       "residuals", "collocation", "set_aside", NULL};
     return !is_among(name, KEYS) ||
            FAIL_FIELD(error, pointer, "%s cannot be called %s, which names a field; rename it", noun, name);
 }

@@ -77,7 +77,8 @@ static bool read_table(const Request *requests, size_t count, PinnStore *store, 
         return FAIL_FIELD(error, "/data/dataset", "the dataset no longer reads as it did; upload the file again");
     for (size_t i = 0; i < count; i++) {
         const TableColumn *column = &table->columns[i];
-        values[i] = (PinnValues){.numbers = column->values, .label_count = column->label_count, .labels = column->labels};
+        values[i] =
+            (PinnValues){.numbers = column->values, .label_count = column->label_count, .labels = column->labels};
         if (wanted[i].use == COLUMN_LABELS && !group_rows(&values[i], table->rows, &store->arena))
             return FAIL_NO_MEMORY(error);
     }

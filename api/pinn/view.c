@@ -14,7 +14,7 @@ enum {
     FEWEST_POINTS = 500,
     POINTS_PER_WINDOW = 16,
     FEWEST_PER_WINDOW = 4,
-    SERIES_PER_POINT = 24,    // more than this many series use up the server's limit on points faster
+    SERIES_PER_POINT = 24,      // more than this many series use up the server's limit on points faster
     MOST_DRAWN_VALUES = 4000000 // by default, over all series
 };
 

@@ -1,14 +1,20 @@
-#include "core/pinn/adam.h"
+#include "core/pinn/classic/adam.h"
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
 
 // A nonlinear system with everything the loss can hold: unknowns, mixed conditions, and weighted data on derivatives.
 static PinnProblem *awkward_problem(size_t rows) {
-    const char *equations[] = {"x'' + c*x'*y + k*sin(x) = cos(3*t)", "y' = x - y^2/k"};
+    const char *equations[] = {"x'' + c*x'*y + k*sin(x) = cos(3*t) + k*u", "y' = x - y^2/k"};
     const char *conditions[] = {"x(0) = 1", "x'(1) + 2*y(1) = v"};
-    PinnUnknown unknowns[] = {{"c", 0.3, 0.25, 0.35}, {"k", 2, 0, INFINITY}, {"v", NAN, -INFINITY, INFINITY}};
-    PinnSource source = {equations,           conditions,           .unknowns = unknowns,
-                         .equation_count = 2, .condition_count = 2, .unknown_count = 3};
+    PinnUnknownSource unknowns[] = {{"c", 0.3, 0.25, 0.35}, {"k", 2, 0, INFINITY}, {"v", NAN, -INFINITY, INFINITY}};
+    PinnSource source = {equations,
+                         conditions,
+                         .unknowns = unknowns,
+                         .equation_count = 2,
+                         .condition_count = 2,
+                         .unknown_count = 3,
+                         .inputs = &(PinnInputSource){"u"},
+                         .input_count = 1};
     Error error = {0};
     PinnProblem *problem = pinn_problem_parse(&source, &error);
     assert_succeeds(problem, error);
@@ -20,9 +26,12 @@ static PinnProblem *awkward_problem(size_t rows) {
     }
     const char *series[] = {"x", "y", "x'", "x''"};
     for (size_t i = 0; i < COUNT_OF(series); i++)
-        assert_succeeds(
-            pinn_problem_add_series(problem, series[i], times + i, values, rows - i, 0.5 * (double)i, &error), error);
-    assert_succeeds(pinn_problem_complete(problem, NULL, &error), error);
+        assert_succeeds(pinn_problem_add_series(problem, 0, series[i],
+                                                &(PinnRows){rows - i, times + i, values, .sigma = 0.5 * (double)i},
+                                                &error),
+                        error);
+    assert_succeeds(pinn_problem_add_series(problem, 0, "u", &(PinnRows){rows, times, values}, &error), error);
+    assert_succeeds(pinn_problem_complete(problem, &error), error);
     arena_free(&arena);
     return problem;
 }
@@ -31,7 +40,8 @@ static PinnProblem *first_order_problem(const char *equation) {
     PinnSource source = {&equation, (const char *[]){"x(0) = 1"}, .equation_count = 1, .condition_count = 1};
     Error error = {0};
     PinnProblem *problem = pinn_problem_parse(&source, &error);
-    assert_succeeds(problem && pinn_problem_complete(problem, (double[]){0, 2}, &error), error);
+    assert_succeeds(
+        problem && pinn_problem_set_domain(problem, 0, 0, 2, &error) && pinn_problem_complete(problem, &error), error);
     return problem;
 }
 
@@ -91,11 +101,11 @@ TEST(the_curve_carries_its_own_derivatives) {
         AdamTrainer *trainer =
             trainer_for(awkward_problem(20), (PerceptronShape){activation, 2, {20, 9}}, kernels_for(ISA_BASELINE));
         train(trainer, 50, NULL);
-        double values[3][2][PINN_ORDERS];
+        double values[3][2][JET_ORDERS];
         PinnCurve curve = perceptron_curve(&trainer->network);
         curve.evaluate(curve.model, times, 3, &values[0][0][0]);
         for (int i = 0; i < 2; i++)
-            for (int order = 1; order < PINN_ORDERS; order++)
+            for (int order = 1; order < JET_ORDERS; order++)
                 assert_near(values[1][i][order], (values[2][i][order - 1] - values[0][i][order - 1]) / (2 * h), 1e-3);
         release(trainer);
     }
@@ -105,7 +115,7 @@ TEST(the_loss_is_the_stated_one) {
     AdamTrainer *trainer = trainer_for(first_order_problem("x' = -x*t"), (PerceptronShape){ACTIVATION_TANH, 2, {8, 8}},
                                        kernels_for(ISA_BASELINE));
     PinnCurve curve = perceptron_curve(&trainer->network);
-    double physics = 0, x[PINN_ORDERS];
+    double physics = 0, x[JET_ORDERS];
     for (int i = 44; i >= 0; i--) {
         double t = evenly_spaced(0, 2, 45, i);
         curve.evaluate(curve.model, &t, 1, x);
@@ -124,7 +134,7 @@ TEST(it_solves_an_easy_equation_on_each_instruction_set) {
             trainer_for(first_order_problem("x' = -x*t"), (PerceptronShape){ACTIVATION_TANH, 2, {12, 12}}, kernels);
         train(trainer, 600, NULL);
         PinnCurve curve = perceptron_curve(&trainer->network);
-        double x[PINN_ORDERS];
+        double x[JET_ORDERS];
         curve.evaluate(curve.model, (double[]){1}, 1, x);
         assert_near(x[0], exp(-0.5), 0.02);
         release(trainer);

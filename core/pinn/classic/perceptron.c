@@ -1,8 +1,8 @@
-#include "core/pinn/adam_network.h"
+#include "core/pinn/classic/perceptron.h"
 
 #include "core/base/numbers.h"
 
-enum { MAX_ROWS = PERCEPTRON_PLAIN + PINN_ORDERS * PERCEPTRON_JETS };
+enum { MAX_ROWS = PERCEPTRON_PLAIN + JET_ORDERS * PERCEPTRON_JETS };
 
 void perceptron_create(Perceptron *network, const PerceptronShape *shape, int unknown_count, const Kernels *kernels,
                        Arena *arena) {
@@ -102,7 +102,7 @@ static void evaluate(const void *model, const double *times, size_t count, doubl
         perceptron_forward(network, &batch, &network->tape);
         // With no plain points, the outputs are [states][orders][jets].
         for (int point = 0; point < batch.jets; point++)
-            for (int row = 0; row < network->shape.states * PINN_ORDERS; row++)
+            for (int row = 0; row < network->shape.states * JET_ORDERS; row++)
                 *values++ = network->tape.output.values[row * batch.jets + point];
     }
 }

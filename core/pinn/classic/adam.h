@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/nn/optimizer.h"
-#include "core/pinn/adam_network.h"
+#include "core/pinn/classic/perceptron.h"
 
 typedef struct {
     PerceptronShape shape;
@@ -33,6 +33,10 @@ typedef struct {
     double step_flops;
 } AdamSize;
 
+// Refuses, by name, what one perceptron that carries two derivatives cannot do.
+bool adam_check(const PinnProblem *problem, Error *error);
+bool adam_refuse(const char *feature, const char *pointer, Error *error);
+
 // Upper estimates, for a problem that need not have its data yet.
 AdamSize adam_size(const PinnProblem *problem, const AdamOptions *options, size_t measurements);
 
@@ -47,5 +51,7 @@ AdamLoss adam_gradient(AdamTrainer *trainer, Team *team);
 bool adam_step(AdamTrainer *trainer, int64_t step, Team *team, AdamLoss *loss, Error *error);
 
 double adam_unknown(const AdamTrainer *trainer, int unknown);
+// parameters: [parameter_count]
+void adam_parameters(const AdamTrainer *trainer, double *parameters);
 // Keeps the value within the unknown's bounds.
 void adam_set_unknown(AdamTrainer *trainer, int unknown, double value);

@@ -7,7 +7,11 @@
 
 #include "core/kernels/kernels.h"
 
-enum { JET_ALIGNMENT = 16 }; // floats in the widest vector
+enum {
+    JET_ALIGNMENT = 16, // floats in the widest vector
+    JET_ORDERS = 3,     // x, x' and x''
+    JET_MAX_STATES = 12,
+};
 
 typedef struct {
     int plain, jets;

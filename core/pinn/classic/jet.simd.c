@@ -1,10 +1,9 @@
 // With y = f(z): y' = f₁ z' and y'' = f₁ z'' + f₂ z'², where fₙ is the nth derivative of f.
 // Every pass works down one strip of LANES columns at a time, so that its weights and sums stay in registers.
-#include "core/pinn/adam_jet.h"
+#include "core/pinn/classic/jet.h"
 
 #include "core/base/numbers.h"
 #include "core/kernels/vector_math.h"
-#include "core/pinn/problem.h"
 
 typedef struct {
     Vec f0, f1, f2, f3;
@@ -81,14 +80,14 @@ static void output(const JetBatch *batch, const JetLayer *last, const JetOutput 
 }
 
 typedef struct {
-    Vec of[PINN_ORDERS];
+    Vec of[JET_ORDERS];
 } Jet;
 
 // One strip of the output layer in the backward pass.
 typedef struct {
     int states, rows;
     const float *seeds; // [states][rows], the gradient of the outputs
-    Vec weights[PINN_MAX_STATES], gradients[PINN_MAX_STATES];
+    Vec weights[JET_MAX_STATES], gradients[JET_MAX_STATES];
 } OutputStrip;
 
 // Takes a point's y, and returns its gradient.
@@ -149,7 +148,7 @@ VEC_INLINE void backward_strip(Activation activation, const JetBatch *batch, con
                                OutputStrip *top, const JetGradients *gradients) {
     StripSums sums = {0};
     backward_points(activation, 1, *batch, *layer, column, top, &sums);
-    backward_points(activation, PINN_ORDERS, *batch, *layer, column, top, &sums);
+    backward_points(activation, JET_ORDERS, *batch, *layer, column, top, &sums);
     add_to(gradients->bias + column, sums.bias, LANES);
     if (layer->time_weight)
         add_to(gradients->time_weight + column, sums.time_weight, LANES);

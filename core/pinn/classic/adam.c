@@ -1,9 +1,9 @@
-#include "core/pinn/adam.h"
+#include "core/pinn/classic/adam.h"
 
 #include <math.h>
 
 #include "core/base/numbers.h"
-#include "core/pinn/adam_loss.h"
+#include "core/pinn/classic/loss.h"
 
 enum { MAX_SHARDS = 16 };
 // Less work than this, in batches times weights, is not worth handing to another thread.
@@ -34,6 +34,33 @@ static void lay_out(AdamTrainer *trainer, const PinnProblem *problem, size_t mea
     trainer->optimizer.beta2 = SECOND_MOMENT_DECAY;
 }
 
+bool adam_refuse(const char *feature, const char *pointer, Error *error) {
+    return FAIL_FIELD(error, pointer, "adam does not support %s; use the default method, \"gauss-newton\"", feature);
+}
+
+bool adam_check(const PinnProblem *problem, Error *error) {
+    if (problem->run_count > 1)
+        return adam_refuse("runs", "/runs", error);
+    if (problem->source.function_count > 0)
+        return adam_refuse("functions", "/functions", error);
+    if (problem->source.sensor_count > 0)
+        return adam_refuse("sensors", "/sensors", error);
+    if (problem->source.candidate_count > 0)
+        return adam_refuse("candidates", "/candidates", error);
+    if (problem->orders > JET_ORDERS)
+        return adam_refuse("equations above the second order", "/equations", error);
+    if (problem->state_count > JET_MAX_STATES)
+        return adam_refuse("more than 12 states", "/equations", error);
+    for (int i = 0; i < problem->state_count; i++)
+        if (problem->has_blank[i])
+            return adam_refuse("a ? in an equation", "", error) || FAIL_AT(error, "/equations/%d", i);
+    for (int i = 0; i < problem->observable_count; i++)
+        if (!problem->observables[i].is_direct)
+            return adam_refuse("data that measure definitions", "", error) ||
+                   FAIL_AT(error, "/definitions/%s", problem->observables[i].name);
+    return true;
+}
+
 AdamSize adam_size(const PinnProblem *problem, const AdamOptions *options, size_t measurements) {
     AdamTrainer trainer = {{.measuring = true}, .options = *options};
     AdamWork work;
@@ -42,7 +69,7 @@ AdamSize adam_size(const PinnProblem *problem, const AdamOptions *options, size_
     for (int i = 0; i < shards; i++)
         perceptron_tape(&trainer.network, &trainer.arena);
     // Each row meets each weight in three multiply-adds.
-    double rows = (double)(measurements + PINN_ORDERS * options->collocation);
+    double rows = (double)(measurements + JET_ORDERS * options->collocation);
     double flops = 6 * rows * (double)trainer.network.parameters.size;
     return (AdamSize){sizeof trainer + trainer.arena.bytes + shards * SHARD_SLACK_BYTES, shards, flops};
 }
@@ -129,6 +156,11 @@ double adam_unknown(const AdamTrainer *trainer, int unknown) {
     const PinnUnknown *bounds = &trainer->problem->unknowns[unknown];
     double value = trainer->network.parameters.values[trainer->network.unknowns + unknown];
     return CLAMP(value, bounds->min, bounds->max); // float32 may have rounded it just past a bound
+}
+
+void adam_parameters(const AdamTrainer *trainer, double *parameters) {
+    for (int i = 0; i < trainer->problem->unknown_count; i++)
+        parameters[pinn_parameter(trainer->problem, i, 0)] = adam_unknown(trainer, i);
 }
 
 void adam_set_unknown(AdamTrainer *trainer, int unknown, double value) {

@@ -1,4 +1,4 @@
-#include "core/pinn/adam_batches.h"
+#include "core/pinn/classic/batches.h"
 
 #include <math.h>
 
@@ -9,7 +9,7 @@ typedef struct {
     const PinnProblem *problem;
     size_t collocation_total, collocation;
     int condition;
-    size_t rows[PINN_MAX_SERIES];
+    size_t *rows; // [series_count]
     float *time;
     Target *target;
 } Dealer;
@@ -17,9 +17,10 @@ typedef struct {
 // The time of the earliest measurement left among the series on values, or on derivatives; infinite for none.
 static double next_time(const Dealer *dealer, bool derivatives) {
     double time = INFINITY;
-    for (int i = 0; i < dealer->problem->series_count; i++) {
-        const PinnSeries *series = &dealer->problem->series[i];
-        if ((series->order > 0) == derivatives && dealer->rows[i] < series->count)
+    for (int i = 0; i < dealer->problem->runs->series_count; i++) {
+        const PinnSeries *series = &dealer->problem->runs->series[i];
+        const PinnObservable *measured = &dealer->problem->observables[series->observable];
+        if ((measured->order > 0) == derivatives && dealer->rows[i] < series->count)
             time = fmin(time, series->times[dealer->rows[i]]);
     }
     return time;
@@ -30,13 +31,14 @@ static int deal_measurements(Dealer *dealer, bool derivatives, int first, int ro
     int count = 0;
     for (double time; count < room && isfinite(time = next_time(dealer, derivatives)); count++) {
         *dealer->time++ = (float)time;
-        for (int i = 0; i < dealer->problem->series_count; i++) {
-            const PinnSeries *series = &dealer->problem->series[i];
+        for (int i = 0; i < dealer->problem->runs->series_count; i++) {
+            const PinnSeries *series = &dealer->problem->runs->series[i];
+            const PinnObservable *measured = &dealer->problem->observables[series->observable];
             size_t *row = &dealer->rows[i];
-            if ((series->order > 0) != derivatives || *row == series->count || series->times[*row] != time)
+            if ((measured->order > 0) != derivatives || *row == series->count || series->times[*row] != time)
                 continue;
-            double weight = series->sigma > 0 ? 1 / series->sigma : 1;
-            *dealer->target++ = (Target){first + count, (short)series->state, (short)series->order,
+            double weight = series->sigma > 0 ? 1 / pinn_series_sigma(series, *row) : 1;
+            *dealer->target++ = (Target){first + count, (short)measured->state, (short)measured->order,
                                          (float)series->values[(*row)++], (float)weight};
         }
     }
@@ -44,18 +46,17 @@ static int deal_measurements(Dealer *dealer, bool derivatives, int first, int ro
 }
 
 static AdamBatch deal_batch(Dealer *dealer) {
-    const PinnProblem *problem = dealer->problem;
+    const PinnRun *run = dealer->problem->runs;
     AdamBatch batch = {.points.times = dealer->time,
                        .first_collocation = dealer->collocation,
                        .first_condition = dealer->condition,
                        .targets = dealer->target};
     int plain = deal_measurements(dealer, false, 0, PERCEPTRON_PLAIN), jets = 0;
     for (; jets < PERCEPTRON_JETS && dealer->collocation < dealer->collocation_total; jets++)
-        *dealer->time++ =
-            (float)evenly_spaced(problem->start, problem->end, dealer->collocation_total, dealer->collocation++);
+        *dealer->time++ = (float)evenly_spaced(run->start, run->end, dealer->collocation_total, dealer->collocation++);
     batch.collocation_count = jets;
-    for (; jets < PERCEPTRON_JETS && dealer->condition < problem->condition_count; jets++)
-        *dealer->time++ = (float)problem->conditions[dealer->condition++].time;
+    for (; jets < PERCEPTRON_JETS && dealer->condition < run->condition_count; jets++)
+        *dealer->time++ = (float)run->conditions[dealer->condition++].time;
     batch.condition_count = jets - batch.collocation_count;
     batch.points.plain = plain;
     batch.points.jets = jets + deal_measurements(dealer, true, plain + jets, PERCEPTRON_JETS - jets);
@@ -63,20 +64,15 @@ static AdamBatch deal_batch(Dealer *dealer) {
     return batch;
 }
 
-static size_t points_at_most(size_t measurements, size_t collocation) {
-    return measurements + collocation + PINN_MAX_CONDITIONS;
-}
-
-// No problem of this size has more batches.
-static size_t most_batches(size_t measurements, size_t collocation) {
-    return divide_up(points_at_most(measurements, collocation), PERCEPTRON_JETS);
-}
-
 AdamBatch *adam_batches_create(const PinnProblem *problem, size_t measurements, size_t collocation, size_t *count,
                                Arena *arena) {
-    size_t most = most_batches(measurements, collocation);
+    size_t points = measurements + collocation + problem->runs->condition_count;
+    size_t most = divide_up(points, PERCEPTRON_JETS); // no problem of this size has more batches
     AdamBatch *batches = ARENA_NEW(arena, AdamBatch, most);
-    Dealer dealer = {problem, collocation, .time = ARENA_NEW(arena, float, points_at_most(measurements, collocation)),
+    Dealer dealer = {.problem = problem,
+                     .collocation_total = collocation,
+                     .rows = ARENA_NEW(arena, size_t, problem->runs->series_count),
+                     .time = ARENA_NEW(arena, float, points),
                      .target = ARENA_NEW(arena, Target, measurements + 1)};
     *count = most;
     if (arena->measuring || arena->failed)

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/nn/dense.h"
-#include "core/pinn/adam_jet.h"
-#include "core/pinn/curve.h"
-#include "core/pinn/problem.h"
+#include "core/pinn/classic/jet.h"
+#include "core/pinn/problem/evaluate.h"
+#include "core/pinn/windows/curve.h"
 
 enum {
     PERCEPTRON_MAX_DEPTH = 16,

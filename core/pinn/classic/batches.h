@@ -1,7 +1,7 @@
 // A problem's collocation points, conditions and measurements, cut into batches that fit in cache.
 #pragma once
 
-#include "core/pinn/adam_network.h"
+#include "core/pinn/classic/perceptron.h"
 
 // A measurement, and the point of its batch that it was made at.
 typedef struct {

@@ -1,8 +1,8 @@
 // The loss of one batch, and its gradient.
 #pragma once
 
-#include "core/pinn/adam.h"
-#include "core/pinn/adam_batches.h"
+#include "core/pinn/classic/adam.h"
+#include "core/pinn/classic/batches.h"
 
 typedef struct BatchLoss BatchLoss;
 
