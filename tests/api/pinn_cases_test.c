@@ -49,10 +49,22 @@ static void compare_curve(Client *client, int job, const json_t *expect, Buffer 
     }
 }
 
+static bool has_stderr(const json_t *expect) {
+    const char *name;
+    json_t *truth;
+    json_object_foreach(json_object_get(expect, "unknowns"), name, truth) {
+        if (json_object_get(truth, "stderr"))
+            return true;
+    }
+    return false;
+}
+
 static void run_case(Client *client, const json_t *one, Buffer *faults) {
     json_t *spec = json_object_get(one, "job");
     const json_t *expect = json_object_get(one, "expect"), *verdict = json_object_get(expect, "verdict");
     const char *file = json_string_value(json_object_get(one, "file"));
+    if (file || has_stderr(expect)) // those answers are plain least squares'
+        json_set_at(spec, "data.noise", json_string("white"));
     if (file)
         json_set_at(spec, "data.dataset", json_integer(upload_data_file(client, file)));
     Response job = run_spec(client, spec);

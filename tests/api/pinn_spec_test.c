@@ -26,7 +26,7 @@ TEST(mistakes_are_refused_at_their_field) {
         {SPRING "\"data\":null", "/conditions", "too few"},
         {SPRING "\"domain\":[1,0]", "/domain", "before its end"},
         {SPRING "\"domain\":[5,6]", "/domain", "none of the data"},
-        {SPRING "\"unknowns\":{\"k\":{\"min\":2,\"max\":1}}", "/unknowns", "below its max"},
+        {SPRING "\"unknowns\":{\"k\":{\"min\":2,\"max\":1}}", "/unknowns/k/min", "below its max"},
         {SPRING "\"unknowns\":{\"k\":{\"gues\":2}}", "/unknowns/k/gues", "guess"},
         {SPRING "\"reference\":{\"x\":\"cos(t\"}", "/reference/x", "text ends"},
         {SPRING "\"data\":{\"x\":[1,2]}", "/data/x", "data.t has 10"},

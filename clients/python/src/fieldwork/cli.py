@@ -58,9 +58,12 @@ def _describe(job: Job) -> None:
         lines.append(job.error)
     if job.result:
         lines.append(f"{job.result['verdict']}: {job.result['summary']}")
-        for name, found in job.result.get("unknowns", {}).items():
+        for name, found in (job.result.get("unknowns", {}) | job.result.get("derived", {})).items():
             value, stderr = found["value"], found["stderr"]
-            lines.append(f"  {name} = {value:.8g}" + ("" if stderr is None else f" +/- {stderr:.2g}"))
+            shown = "undefined" if value is None else f"{value:.8g}"
+            lines.append(f"  {name} = {shown}" + ("" if stderr is None else f" +/- {stderr:.2g}"))
+        lines += [f"  {equation}" for equation in job.result.get("law", [])]
+        lines += [f"  suggestion: {each['summary']}" for each in job.result.get("suggestions", [])]
     print("\n".join(map(_printable, lines)))
 
 

@@ -1,16 +1,26 @@
 """A job, and everything it stored."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from .arrays import Array, read_tensors, to_arrays
-from .errors import APIError, JobFailed
+from .errors import APIError, FieldworkError, JobFailed
 from .resource import Resource
 from .waiting import Progress, wait_until_ended
 
 ENDED_STATES = ("succeeded", "failed", "cancelled")
+
+
+def _merged(target: Any, patch: Any) -> Any:
+    """JSON merge patch, RFC 7386."""
+    if not isinstance(patch, dict):
+        return patch
+    old = target if isinstance(target, dict) else {}
+    changed = {key: _merged(old.get(key), value) for key, value in patch.items() if value is not None}
+    return {key: value for key, value in (old | changed).items() if key in changed or key not in patch}
 
 
 class Job(Resource):
@@ -70,9 +80,9 @@ class Job(Resource):
         """``{"loss": {"step": array, "value": array}, ...}``: every point, unless ``max_points`` thins them."""
         return dict(self._arrays("metrics", names=names, max_points=max_points)["series"])
 
-    def predictions(self, step: int | None = None) -> dict[str, Any]:
-        """The stored predictions, or those of the snapshot at ``step``."""
-        return self._arrays("predictions", step=step)
+    def predictions(self, step: int | None = None, **options: Any) -> dict[str, Any]:
+        """The stored predictions, or those of the snapshot at ``step``. A PINN's take ``run`` and ``series``."""
+        return self._arrays("predictions", step=step, **options)
 
     def snapshots(self) -> list[int]:
         """The steps at which snapshots were taken."""
@@ -81,6 +91,19 @@ class Job(Resource):
     def predict(self, **inputs: Any) -> dict[str, Any]:
         """Evaluates the best model: ``predict(t=...)`` for a PINN, ``predict(positions=..., steps=...)`` for Aether."""
         return self._ask("predict", inputs)
+
+    def function(self, name: str | None = None, at: ArrayLike | None = None, **options: Any) -> dict[str, Any]:
+        """A PINN's learned function, with its errors: at the points ``at``, or on a grid over the range visited."""
+        if at is None:
+            return self._arrays("function", name=name, **options)
+        return self._ask("function", {"name": name, "at": at, **options})
+
+    def suggested(self, index: int = 0) -> dict[str, Any]:
+        """The spec with one of the result's ``suggestions`` taken, ready to submit."""
+        suggestions = (self.result or {}).get("suggestions", [])
+        if not -len(suggestions) <= index < len(suggestions):
+            raise FieldworkError(f"job {self.id} has {len(suggestions)} suggestions")
+        return dict(_merged(self.spec, suggestions[index]["patch"]))
 
     def field(self, positions: ArrayLike | None = None, **options: Any) -> dict[str, Any]:
         """An Aether job's field at ``positions``, or on a grid over the data. Write ``class`` as ``class_``."""
@@ -97,16 +120,22 @@ class Job(Resource):
         """The weights by name: ``"best"``, ``"latest"``, or a step."""
         return read_tensors(self.download(f"checkpoints/{which}"))
 
-    def plot(self, step: int | None = None) -> str:
+    def plot(self, step: int | None = None, **options: Any) -> str:
         """The job's main picture, as SVG."""
-        return self.download("plot.svg", step=step).decode()
+        return self.download("plot.svg", step=step, **options).decode()
 
     def download(self, part: str, **parameters: Any) -> bytes:
         """Any part as the server sends it, such as ``download("predictions", format="csv")``."""
-        return self._transport.get(f"{self._path}/{part}", **parameters).content
+        return self._transport.get(f"{self._path}/{part}", **self._with_run_name(parameters)).content
 
     def _arrays(self, part: str, **parameters: Any) -> dict[str, Any]:
-        return dict(to_arrays(self._transport.get(f"{self._path}/{part}", **parameters).json()))
+        return dict(to_arrays(self._transport.get(f"{self._path}/{part}", **self._with_run_name(parameters)).json()))
+
+    def _with_run_name(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """A URL cannot tell run number 1 from a run named "1", so a number travels as its run's name."""
+        run = parameters.get("run")
+        runs = self.spec.get("runs", []) if isinstance(run, Integral) else []
+        return parameters | {"run": runs[run].get("name", run)} if run in range(len(runs)) else parameters
 
     def _ask(self, query: str, body: dict[str, Any]) -> dict[str, Any]:
         return dict(to_arrays(self._transport.send("POST", f"{self._path}/{query}", body).json()))
