@@ -1,4 +1,4 @@
-"""Laws found by `?`: how many get exactly their true terms with the right side within 2%, and whether a wrong one is `ok`.
+"""How many laws `?` finds with their true terms and the right side within 2%, and whether a wrong one is `ok`.
 
 pinn_law_bench.py [NAME...]    some of the laws; $SEEDS of each (default 1), and with $VERBOSE every miss
 """
@@ -52,9 +52,8 @@ def hunt(client, laws, share):
             vouched += is_true and error < 0.02 and is_ok
             wrong += is_ok and not is_true
             if os.environ.get("VERBOSE") and not (is_true and error < 0.02 and is_ok):
-                print(
-                    f"    {name} {seed} [{client.seconds:.2f} s, {error:.1%}] {result['law']} {result['verdict']}: {result['summary'][:250]}"
-                )
+                print(f"    {name} {seed} [{client.seconds:.2f} s, {error:.1%}] {result['law']}")
+                print(f"      {result['verdict']}: {result['summary'][:250]}")
     return found / SEEDS, vouched / SEEDS, wrong / SEEDS, times
 
 

@@ -17,7 +17,7 @@
 #define SETTLED 0.5       // a gain too small to refine further
 #define LONGEST_MEMORY 10 // spans of the data; such noise is a random walk
 #define STRONGEST 1e4     // a step's variance over the white part's: there is then no white part
-enum { LEAST_ROWS = 16, ROUNDS = 4, MOST_MOVES = 30, REFINEMENTS = 4 };
+enum { LEAST_ROWS = 16, ROUNDS = 4, MOST_MOVES = 30, REFINEMENTS = 4, FORCE_PROBES = 4 };
 
 static const double FLOORS[] = {0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8};
 
@@ -321,9 +321,11 @@ static double forced_deviance(Search *search, const double at[2]) {
     return evaluate(search);
 }
 
-// Starts from a force just strong enough to see. The trial keeps its rows set aside.
+// Starts from a force just strong enough to see, or from stronger ones where the residuals are known to have a pattern.
+// The trial keeps its rows set aside.
 static double search_force(Search *search) {
     const Design *design = search->design;
+    bool is_correlated = noise_is_correlated(&search->trial, design);
     search->sensor = -1;
     memset(search->trial.sensors, 0, design->sensor_count * sizeof *search->trial.sensors);
     double without = evaluate(search), rows = search->regression->rows / design->run_count;
@@ -331,6 +333,10 @@ static double search_force(Search *search) {
     Landscape land = {.deviance = forced_deviance, .low = {log(1 / rows)}, .high = {log(1e20)}};
     Point point = {.at = {log(40 / rows)}};
     point.deviance = forced_deviance(search, point.at);
+    for (int probe = 1; is_correlated && probe < FORCE_PROBES && !(point.deviance < without - HINT); probe++) {
+        point.at[0] += log(1000);
+        point.deviance = forced_deviance(search, point.at);
+    }
     if (!(point.deviance < without - HINT))
         return INFINITY;
     point = descend(search, &land, point, 0, log(30));

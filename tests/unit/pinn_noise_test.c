@@ -1,0 +1,133 @@
+// Each kind of noise, through the whole solver.
+#include "tests/support/pinn_recording.h"
+#include "tests/support/test.h"
+
+#define SPRING "x'' + c*x' + k*(x - rest) = 0"
+
+static const Swing QUIET = {.damping = 0.3, .stiffness = 25, .start = 1, .span = 10, .rows = 300, .noise = 0.02};
+static Recording recording;
+
+static Solved solve(const char *equation, const char *unknowns, double end) {
+    Arena arena = {0};
+    PinnSource source = source_of(equation, unknowns, &arena);
+    Solved solved = solve_recordings(&source, &recording, end);
+    arena_free(&arena);
+    return solved;
+}
+
+TEST(white_noise_is_left_alone) {
+    record_swing(&QUIET, 1, &recording);
+    Solved solved = solve(SPRING, "c k rest", 0);
+    assert_verdict_is(solved, PINN_OK);
+    assert_int_equal(solved.outcome.noise->series[0].kind, PINN_WHITE);
+    assert_near(solved.outcome.noise->series[0].sigma, 0.02, 0.003);
+    assert_int_equal(solved.outcome.suggestions->count, 0);
+    solved_free(&solved);
+}
+
+TEST(correlated_noise_widens_the_errors_to_the_real_scatter) {
+    enum { SEEDS = 24 };
+    Swing swing = QUIET;
+    swing.memory = 0.9;
+    double squares = 0;
+    for (int seed = 0; seed < SEEDS; seed++) {
+        record_swing(&swing, seed, &recording);
+        Solved solved = solve(SPRING, "c k rest", 0);
+        assert_int_equal(solved.outcome.noise->series[0].kind, PINN_CORRELATED);
+        squares += pow((solved_estimate(&solved, "k")->value - 25) / solved_estimate(&solved, "k")->error, 2);
+        squares += pow(solved_estimate(&solved, "rest")->value / solved_estimate(&solved, "rest")->error, 2);
+        solved_free(&solved);
+    }
+    assert_near(sqrt(squares / (2 * SEEDS)), 1, 0.35);
+}
+
+TEST(relative_errors_weigh_the_tail) {
+    Random random = random_seeded(2, 0);
+    recording.rows = 60;
+    for (size_t row = 0; row < recording.rows; row++) {
+        recording.times[row] = (double)row / 6;
+        recording.values[row] = 1000 * exp(-0.5 * recording.times[row]) * (1 + 0.05 * random_normal(&random));
+    }
+    Solved solved = solve("x' = -rate*x", "rate", 0);
+    assert_verdict_is(solved, PINN_OK);
+    assert_int_equal(solved.outcome.noise->series[0].kind, PINN_GROWING);
+    assert_near(solved.outcome.noise->series[0].exponent, 1, 0);
+    assert_finds(solved, "rate", 0.5);
+    assert_near(solved_estimate(&solved, "rate")->error, 0.0022, 0.0007); // 0.05 / sqrt(the times' squares)
+    solved_free(&solved);
+}
+
+TEST(glitches_are_set_aside_and_listed) {
+    record_swing(&QUIET, 3, &recording);
+    recording.values[17] += 2;
+    recording.values[200] = recording.values[201] = -1.5;
+    Solved solved = solve(SPRING, "c k rest", 0);
+    const PinnSeriesNoise *noise = &solved.outcome.noise->series[0];
+    assert_verdict_is(solved, PINN_OK);
+    assert_int_equal(noise->kind, PINN_HEAVY_TAILS);
+    assert_int_equal(noise->aside_count, 3);
+    assert_memory_equal(noise->aside, ((size_t[]){17, 200, 201}), 3 * sizeof(size_t));
+    assert_finds(solved, "c", 0.3);
+    assert_true(solved_estimate(&solved, "c")->error < 0.005);
+    solved_free(&solved);
+}
+
+TEST(under_draughts_the_curve_is_the_smoother_and_the_band_widens_beyond_the_data) {
+    Swing swing = {.damping = 0.1, .stiffness = 25, .force = 0.1, .start = 1, .span = 20, .rows = 600, .noise = 0.005};
+    record_swing(&swing, 4, &recording);
+    Solved solved = solve(SPRING, "c k rest", 30);
+    assert_verdict_is(solved, PINN_OK);
+    assert_int_equal(solved.outcome.noise->series[0].kind, PINN_RANDOM_FORCE);
+    assert_near(solved.outcome.noise->forces[0], 0.1, 0.025);
+    assert_finds(solved, "c", 0.1);
+    assert_finds(solved, "k", 25);
+    assert_near(solved.outcome.judgement.data_rms, 0.0045, 0.001);
+    const PinnBand *band = &solved.outcome.fit->bands[0];
+    assert_true(pinn_band_at(band, 10, 0) < 0.006);
+    assert_near(pinn_band_at(band, 30, 0), 0.08, 0.03); // 1.96 * force * sqrt((1 - exp(-10 c)) / (2 c k)), and more
+    solved_free(&solved);
+}
+
+TEST(a_cantilever_that_only_kicks_move_is_fitted) {
+    Swing swing = {.damping = 0.5, .stiffness = 25, .force = 5, .span = 200, .rows = 2000, .noise = 0.1};
+    record_swing(&swing, 5, &recording);
+    Solved solved = solve(SPRING, "c k rest", 0);
+    assert_verdict_is(solved, PINN_OK);
+    assert_finds(solved, "c", 0.5);
+    assert_finds(solved, "k", 25);
+    assert_near(solved_estimate(&solved, "c")->error, 0.075, 0.025); // sqrt(2 c / span)
+    solved_free(&solved);
+}
+
+TEST(a_force_does_not_excuse_a_second_mode) {
+    record_swing(&QUIET, 6, &recording);
+    for (size_t row = 0; row < recording.rows; row++)
+        recording.values[row] += 0.3 * cos(11 * recording.times[row]);
+    Solved solved = solve(SPRING, "c k rest", 0);
+    assert_verdict_is(solved, PINN_POOR_FIT);
+    solved_free(&solved);
+}
+
+TEST(a_clipped_sensor_is_named) {
+    record_swing(&QUIET, 7, &recording);
+    for (size_t row = 0; row < recording.rows; row++)
+        recording.values[row] = CLAMP(recording.values[row], -0.6, 0.6);
+    Solved solved = solve(SPRING, "c k rest", 0);
+    assert_verdict_is(solved, PINN_POOR_FIT);
+    assert_contains(solved.outcome.judgement.summary, "clipped");
+    solved_free(&solved);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(white_noise_is_left_alone),
+        cmocka_unit_test(correlated_noise_widens_the_errors_to_the_real_scatter),
+        cmocka_unit_test(relative_errors_weigh_the_tail),
+        cmocka_unit_test(glitches_are_set_aside_and_listed),
+        cmocka_unit_test(under_draughts_the_curve_is_the_smoother_and_the_band_widens_beyond_the_data),
+        cmocka_unit_test(a_cantilever_that_only_kicks_move_is_fitted),
+        cmocka_unit_test(a_force_does_not_excuse_a_second_mode),
+        cmocka_unit_test(a_clipped_sensor_is_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
