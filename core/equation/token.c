@@ -14,11 +14,13 @@ typedef struct {
     char meaning;
 } Mark;
 
+enum { THREE_PRIMES = '`' };
+
 // clang-format off
 static const Mark MARKS[] = {
     {"**", '^'}, {"+", '+'}, {"-", '-'}, {"*", '*'}, {"/", '/'}, {"^", '^'}, {"(", '('}, {")", ')'}, {",", ','},
     {"=", '='}, {"?", '?'}, {"−", '-'}, {"–", '-'}, {"·", '*'}, {"⋅", '*'}, {"×", '*'}, {"²", '2'}, {"³", '3'},
-    {"'", '\''}, {"′", '\''}, {"’", '\''}, {"‘", '\''}, {"\"", '"'}, {"″", '"'}, {"”", '"'},
+    {"'", '\''}, {"′", '\''}, {"’", '\''}, {"‘", '\''}, {"\"", '"'}, {"″", '"'}, {"”", '"'}, {"‴", THREE_PRIMES},
     {" ", ' '}, {"\t", ' '}, {"\n", ' '}, {"\r", ' '}, {"\u00a0", ' '}, {"\u2009", ' '}, {"\u202f", ' '},
 };
 // clang-format on
@@ -45,13 +47,17 @@ static bool starts_name(const char *text) {
     return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= 0x80 && !mark_at(text).meaning);
 }
 
+static int primes_in(Mark mark) {
+    return mark.meaning == THREE_PRIMES ? 3 : mark.meaning == '"' ? 2 : mark.meaning == '\'';
+}
+
 static void read_name(Tokenizer *tokenizer, Token *token) {
     token->kind = TOKEN_NAME;
     while (starts_name(token->text + token->length) || is_digit(token->text[token->length]))
         token->length++;
     advance(tokenizer, token->length);
-    for (Mark mark; mark = mark_at(tokenizer->rest), mark.meaning == '\'' || mark.meaning == '"';) {
-        token->primes += mark.meaning == '"' ? 2 : 1;
+    for (Mark mark; mark = mark_at(tokenizer->rest), primes_in(mark) > 0;) {
+        token->primes += primes_in(mark);
         advance(tokenizer, strlen(mark.text));
     }
 }

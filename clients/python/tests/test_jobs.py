@@ -99,3 +99,22 @@ def test_a_sweep_has_a_row_for_each_setting(client):
     jobs = sweep.jobs()
     assert len({job.id for job in jobs}) == 220
     assert {job.state for job in jobs} == {"succeeded"}
+
+
+def test_runs_are_picked_by_number_even_when_their_names_are_numbers(client):
+    table = {"trial": [1] * 3 + [2] * 3, "t": [0, 1, 2] * 2, "x": [8.0, 4, 2, 80, 40, 20]}
+    spec = {"kind": "pinn", "equations": ["x' = -k*x"], "unknowns": ["k"], "data": {"columns": {"run": "trial"}}}
+    job = client.submit(spec, data=table).wait()
+    assert job.predictions(run=1, series=["x"])["x"][0] == pytest.approx(80)
+    assert job.predictions(run="1")["x"][0] == pytest.approx(8)
+    assert job.predict(t=[0], run=1)["x"] == pytest.approx([80])
+
+
+def test_a_learned_function_and_a_suggestion(client):
+    job = client.submit({"preset": "friction-curve"}).wait()
+    assert job.function("f", at=np.array([1.0]))["value"] == pytest.approx([0.2 + np.tanh(2)], abs=0.05)
+    assert job.function(points=7)["stderr"].shape == (7,)
+    with pytest.raises(FieldworkError, match="0 suggestions"):
+        job.suggested()
+    lacking = client.submit({"preset": "missing-term"}).wait()
+    assert client.submit(lacking.suggested()).wait().result["verdict"] == "ok"
