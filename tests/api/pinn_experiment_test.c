@@ -21,7 +21,7 @@ static void expect_covered(const json_t *estimate, double truth, double widest) 
     assert_near(json_number_at(estimate, "value", NAN), truth, high - low);
 }
 
-static const json_t *item_at(Response reply, const char *path, size_t index) {
+static const json_t *entry_at(Response reply, const char *path, size_t index) {
     const json_t *item = json_array_get(json_at(reply.json, path), index);
     require(item, "no %s[%zu] in %.300s", path, index, reply.text);
     return item;
@@ -79,8 +79,8 @@ TEST(runs_share_what_no_single_run_can_fix) {
     Response reply = run_preset(ADMIN, "three-masses", "ok");
     expect_covered(json_at(reply.json, "result.unknowns.k"), 12, 0.1);
     expect_covered(json_at(reply.json, "result.unknowns.own"), 0.02, 0.002);
-    expect_covered(json_at(item_at(reply, "result.runs", 2), "unknowns.rest"), 0.5 - 0.4 * 9.81 / 12, 0.001);
-    assert_near(json_number_at(item_at(reply, "result.runs", 2), "data_rms", NAN), 0.001, 0.0003);
+    expect_covered(json_at(entry_at(reply, "result.runs", 2), "unknowns.rest"), 0.5 - 0.4 * 9.81 / 12, 0.001);
+    assert_near(json_number_at(entry_at(reply, "result.runs", 2), "data_rms", NAN), 0.001, 0.0003);
     assert_null(json_at(reply.json, "result.unknowns.rest"));
     assert_near(number_at(reply, "result.correlation.k.own"), number_at(reply, "result.correlation.own.k"), 1e-12);
     assert_true(number_at(reply, "result.correlation.k.own") > 0.5);
@@ -100,7 +100,7 @@ TEST(runs_share_what_no_single_run_can_fix) {
 static int expect_two_rates(Response job) {
     expect_verdict(job, "ok");
     for (size_t run = 0; run < 2; run++)
-        assert_near(json_number_at(item_at(job, "result.runs", run), "unknowns.k.value", NAN), log(2.0 + (double)run),
+        assert_near(json_number_at(entry_at(job, "result.runs", run), "unknowns.k.value", NAN), log(2.0 + (double)run),
                     1e-7);
     assert_int_equal(number_at(job, "result.data.rows_used"), 7);
     assert_int_equal(number_at(job, "result.data.rows_skipped"), 0);
@@ -123,7 +123,7 @@ TEST(every_form_of_runs_gives_the_same_fit) {
     assert_same_checkpoint(ADMIN, lists, expect_two_rates(job));
     int tall = upload_text(ADMIN, "t,x,jar\n0,81,b\n0,16,a\n1,8,a\n1,27,b\n2,4,a\n3,3,b\n3,2,a\n");
     job = run_job(ADMIN, RATES "\"data\":{\"dataset\":%d,\"columns\":{\"run\":\"jar\"}}}", tall);
-    assert_true(json_equals_at(item_at(job, "spec.runs", 1), "name", "b"));
+    assert_true(json_equals_at(entry_at(job, "spec.runs", 1), "name", "b"));
     json_t *filled = json_incref(json_at(job.json, "spec"));
     assert_same_checkpoint(ADMIN, lists, expect_two_rates(job));
     assert_same_checkpoint(ADMIN, lists, expect_two_rates(run_spec(ADMIN, filled)));
@@ -208,11 +208,11 @@ TEST(a_function_comes_as_a_curve_with_a_band) {
 
 TEST(a_law_that_was_found_can_be_posted_as_it_is_written) {
     Response reply = run_preset(ADMIN, "unknown-law", "ok");
-    assert_int_equal(json_array_size(item_at(reply, "result.terms", 0)), 3);
+    assert_int_equal(json_array_size(entry_at(reply, "result.terms", 0)), 3);
     double misfit = number_at(reply, "result.data_rms");
     json_t *spec = json_pack("{ss sO}", "preset", "unknown-law", "equations", json_at(reply.json, "result.law"));
     reply = http_get(ADMIN, "/jobs/%d/predictions", id_of(reply));
-    assert_near(json_number_value(json_array_get(item_at(reply, "residuals.equations", 0), 250)), 0, 1e-5);
+    assert_near(json_number_value(json_array_get(entry_at(reply, "residuals.equations", 0), 250)), 0, 1e-5);
     assert_near(number_at(run_spec(ADMIN, spec), "result.data_rms"), misfit, 1e-4);
     json_decref(spec);
 }
@@ -221,7 +221,7 @@ TEST(a_law_that_was_found_can_be_posted_as_it_is_written) {
 static Response take_first(Client *client, Response job, const char *list) {
     json_t *spec = json_deep_copy(json_at(job.json, "spec"));
     Error error = {0};
-    assert_succeeds(option_merge(job_kind_named("pinn")->spec, spec, json_at(item_at(job, list, 0), "patch"), &error),
+    assert_succeeds(option_merge(job_kind_named("pinn")->spec, spec, json_at(entry_at(job, list, 0), "patch"), &error),
                     error);
     Response better = run_spec(client, spec);
     json_decref(spec);
@@ -247,7 +247,7 @@ TEST(an_alternative_can_be_chosen) {
     Response job = expect_verdict(run_spec(ADMIN, spec), "unidentifiable");
     json_decref(spec);
     double swapped = number_at(job, "result.unknowns.b.value");
-    assert_near(json_number_at(item_at(job, "result.alternatives", 0), "unknowns.a", NAN), swapped, 0.01);
+    assert_near(json_number_at(entry_at(job, "result.alternatives", 0), "unknowns.a", NAN), swapped, 0.01);
     job = expect_verdict(take_first(ADMIN, job, "result.alternatives"), "ok");
     assert_near(number_at(job, "result.unknowns.a.value"), swapped, 0.01);
 }
