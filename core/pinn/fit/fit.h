@@ -84,6 +84,8 @@ struct PinnFit {
     double chi2;               // the sum of the squared weighted residuals of the data
     double degrees_of_freedom; // the measurements, less what they had to fix
     double tolerance;
+    const double *sizes; // [freedom] typical of each state and its derivatives below the highest
+    bool is_confirmed;   // the search came to this minimum from several starts, or had no need to
     int alternative_count;
     PinnAlternative *alternatives;
 

@@ -56,7 +56,7 @@ static double solve(Descent *descent, double share) {
     for (size_t i = 0; i < descent->here.size; i++)
         descent->damping[i] = weight / step_unit(descent->x[i], objective->typical[i]);
     for (int i = 0; i < descent->problem->parameter_count; i++)
-        descent->fixed[i] = i == descent->stopping->held ? 0 : NAN;
+        descent->fixed[i] = i == descent->stopping->held || descent->stopping->held == ALL_PARAMETERS ? 0 : NAN;
     for (int round = 0; round < BOUND_ROUNDS; round++) {
         linear_solve(&descent->here, descent->damping, descent->fixed, descent->step);
         descent->work += linear_work(&descent->here);

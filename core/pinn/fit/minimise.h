@@ -16,12 +16,14 @@ typedef struct {
     double least_damping;  // per such unit: a direction that changes the residuals by less is not determined
 } Objective;
 
+enum { ALL_PARAMETERS = -2 };
+
 typedef struct {
     int iterations;
     double settled;    // it has converged when a full step would gain less than this share of the cost,
     double negligible; // plus this
     double damping;    // at the start: what a step of one unit costs, as a share of the cost
-    int held;          // a parameter that may not move, or PINN_NONE
+    int held;          // a parameter that may not move, ALL_PARAMETERS or PINN_NONE
 } Stopping;
 
 typedef struct {

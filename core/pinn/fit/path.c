@@ -8,6 +8,8 @@
 
 enum { MOST_SEGMENT_ENTRIES = 1 << 20 }; // segments times their columns squared
 
+#define ALIKE 1e-3 // of a component's size
+
 void path_free(Path *path) {
     buffer_free(&path->segments);
     buffer_free(&path->x);
@@ -219,4 +221,22 @@ double path_travel(Shooting *shooting, const Path *path) {
             }
     }
     return travel;
+}
+
+bool path_starts_alike(const Shooting *shooting, const Path *a, const Path *b) {
+    for (int run = 0, in_a = 0, in_b = 0; run < shooting->problem->run_count; run++) {
+        while (path_segments(a)[in_a].run < run)
+            in_a++;
+        while (path_segments(b)[in_b].run < run)
+            in_b++;
+        const double *of_a = path_x(a) + path_segments(a)[in_a].offset, *of_b = path_x(b) + path_segments(b)[in_b].offset;
+        for (int i = 0, taken = 0; i < shooting->system.freedom; i++) {
+            if (shooting->runs[run].pins[i] != PINN_NONE)
+                continue;
+            if (fabs(of_a[taken] - of_b[taken]) > ALIKE * (fabs(of_a[taken]) + shooting->scales.components[i]))
+                return false;
+            taken++;
+        }
+    }
+    return true;
 }

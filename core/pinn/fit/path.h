@@ -27,3 +27,6 @@ PinnNetwork *path_draw(Shooting *shooting, const Path *path, int run, PinnObstac
 
 // The distance that the measured states travel, or without data all of them, in units of their sizes.
 double path_travel(Shooting *shooting, const Path *path);
+
+// Whether two paths have much the same components at each run's anchor.
+bool path_starts_alike(const Shooting *shooting, const Path *a, const Path *b);

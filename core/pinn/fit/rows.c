@@ -95,8 +95,7 @@ static void add_series(Rows *rows, int index, bool backward) {
     }
 }
 
-// How much a condition changes when its states change by their typical sizes.
-static double condition_size(const Shooting *shooting, const Jacobian *conditions, int index) {
+double condition_size(const Shooting *shooting, const Jacobian *conditions, int index) {
     const PinnProblem *problem = shooting->problem;
     double size = 0;
     for (int i = conditions->first[index], state, order; i < conditions->first[index + 1]; i++)

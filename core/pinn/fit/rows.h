@@ -26,3 +26,6 @@ size_t rows_stride(const Shooting *shooting, const SeriesSmoother *smoother);
 
 // How many rows come before a time, or also at it.
 size_t rows_before(const PinnSeries *series, double time, bool or_at);
+
+// After its program has run: how much a condition changes when its states change by their typical sizes.
+double condition_size(const Shooting *shooting, const Jacobian *conditions, int index);

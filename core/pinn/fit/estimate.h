@@ -1,0 +1,18 @@
+// The parts of pinn_fit_estimate.
+#pragma once
+
+#include "core/pinn/fit/covariance.h"
+
+typedef struct {
+    PinnFit *fit;
+    Covariance covariance;
+    double variance; // of a weighted row; NAN when nothing tells it
+    double quantile; // standard errors to each side of a 95% interval
+} Errors;
+
+// Moves the ends of the intervals to where the profile likelihood has them, if the linearisation is far out.
+// Notes a lack of memory in the shooting.
+void profile_intervals(const Errors *errors);
+
+// False without memory.
+bool tabulate_bands(const Errors *errors);

@@ -1,0 +1,169 @@
+#include "core/pinn/fit/starts.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/base/numbers.h"
+
+enum { SLIPS = 12, MOST_TURNED = 12, MOST_EXCHANGED = 6, SPECTRA = 8 };
+
+#define LEAST_SLIPPING_RADIANS 30 // in fewer, a growing span cannot lose count of the cycles
+#define NEGATIVE_SHARE 0.15       // of seeded unknowns: users mostly write them positive
+#define MOST_E_FOLDS 3.0          // the largest standard deviation of a seeded unknown's logarithm
+
+static bool chance(Starts *starts, double share) {
+    return random_uniform(&starts->random, 0, 1) < share;
+}
+
+// A value beyond a bound goes between the bounds, or as far inside its one bound as it is large.
+static void set_unknown(Starts *starts, int index, double value, double share) {
+    const PinnProblem *problem = starts->shooting->problem;
+    const PinnUnknown *unknown = &problem->unknowns[index];
+    if (!(value >= unknown->min && value <= unknown->max))
+        value = isinf(unknown->max)   ? unknown->min + fabs(value)
+                : isinf(unknown->min) ? unknown->max - fabs(value)
+                : unknown->min > 0    ? unknown->min * pow(unknown->max / unknown->min, share)
+                                      : unknown->min + (unknown->max - unknown->min) * share;
+    for (int run = 0; run < (unknown->per_run ? problem->run_count : 1); run++)
+        starts->parameters[pinn_parameter(problem, index, run)] = value;
+}
+
+static double plain_value(const Shooting *shooting, int index) {
+    const Scales *scales = &shooting->scales;
+    return shooting->problem->unknowns[index].role != PINN_DECLARED ? 0
+           : isnan(scales->centres[index])                          ? scales->unknowns[index]
+                                                                    : scales->centres[index];
+}
+
+void starts_plain(Starts *starts, bool guessed) {
+    const Shooting *shooting = starts->shooting;
+    const System *system = &shooting->system;
+    for (int i = 0; i < shooting->problem->unknown_count; i++) {
+        double guess = shooting->problem->unknowns[i].guess;
+        set_unknown(starts, i, guessed && !isnan(guess) ? guess : plain_value(shooting, i), 0.5);
+    }
+    for (int i = 0; i < system->freedom; i++)
+        starts->levels[i] = i == system->first_component[system->state_of[i]] ? shooting->scales.components[i] : 0;
+}
+
+static void find_spectrum(Starts *starts) {
+    const Shooting *shooting = starts->shooting;
+    for (int i = 0; i < MIN(shooting->problem->runs[0].series_count, SPECTRA); i++)
+        spectrum_add(&starts->spectrum, &shooting->smoothers[0].series[i]);
+    starts->has_spectrum = true;
+}
+
+// A rate over the typical one: that of a peak of the spectrum, the stronger ones more often.
+static double seeded_rate(Starts *starts) {
+    int peak = 0;
+    while (peak + 1 < SPECTRUM_PEAKS && starts->spectrum.peaks[peak + 1] > 0 && chance(starts, 0.5))
+        peak++;
+    return starts->spectrum.peaks[peak] > 0 ? starts->spectrum.peaks[peak] / starts->shooting->scales.rate : 1;
+}
+
+static double seeded_value(Starts *starts, int index, double e_folds) {
+    const Scales *scales = &starts->shooting->scales;
+    const PinnUnknown *unknown = &starts->shooting->problem->unknowns[index];
+    double size = scales->unknowns[index], normal = random_normal(&starts->random);
+    if (!isnan(unknown->guess) && chance(starts, 0.5))
+        return unknown->guess;
+    if (isfinite(unknown->max - unknown->min) && chance(starts, 0.5))
+        return NAN;
+    if (!isnan(scales->centres[index]))
+        return scales->centres[index] + size * normal;
+    if (unknown->role != PINN_DECLARED)
+        return unknown->role == PINN_HIDDEN ? 0 : size * normal / 3;
+    // Half of the rates stay on a peak, where a frequency would be; the others lean low, where a damping would be.
+    size *= pow(seeded_rate(starts), scales->time_powers[index]);
+    if (scales->time_powers[index] > 0.5)
+        normal = chance(starts, 0.5) ? normal / 100 : normal - 0.7;
+    return size * exp(e_folds * normal) * (chance(starts, NEGATIVE_SHARE) ? -1 : 1);
+}
+
+static void seed_levels(Starts *starts, double e_folds) {
+    const Shooting *shooting = starts->shooting;
+    for (int i = 0; i < shooting->system.freedom; i++)
+        starts->levels[i] = shooting->scales.components[i] * exp(e_folds * random_normal(&starts->random)) *
+                            (chance(starts, shooting->measurements > 0 ? 0.3 : 0.5) ? -1 : 1);
+}
+
+void starts_seeded(Starts *starts) {
+    double e_folds = random_uniform(&starts->random, 0.5, MOST_E_FOLDS);
+    if (!starts->has_spectrum)
+        find_spectrum(starts);
+    for (int i = 0; i < starts->shooting->problem->unknown_count; i++) {
+        double value = seeded_value(starts, i, e_folds);
+        set_unknown(starts, i, value, random_uniform(&starts->random, 0, 1));
+    }
+    seed_levels(starts, starts->shooting->measurements > 0 ? e_folds / 2 : e_folds);
+}
+
+// The phase that the fastest-turning part of the problem has at the data: a drive's counts from t = 0.
+static double slipping_radians(const Shooting *shooting) {
+    const RunPlan *plan = &shooting->runs[0];
+    double time = fmax(plan->last - plan->first, shooting->scales.is_driven ? fabs(plan->first + plan->last) / 2 : 0);
+    return time * shooting->scales.rate;
+}
+
+static int slip_count(const Shooting *shooting) {
+    return slipping_radians(shooting) > LEAST_SLIPPING_RADIANS ? SLIPS : 0;
+}
+
+static int exchange_count(int unknowns) {
+    return unknowns <= MOST_EXCHANGED ? unknowns * (unknowns - 1) / 2 : 0;
+}
+
+int starts_neighbour_count(const Starts *starts) {
+    int unknowns = starts->shooting->problem->unknown_count;
+    return slip_count(starts->shooting) + MIN(unknowns, MOST_TURNED) + exchange_count(unknowns);
+}
+
+static void scale_unknown(Starts *starts, int index, double factor) {
+    const PinnProblem *problem = starts->shooting->problem;
+    const PinnUnknown *unknown = &problem->unknowns[index];
+    for (int run = 0; run < (unknown->per_run ? problem->run_count : 1); run++) {
+        double *value = &starts->parameters[pinn_parameter(problem, index, run)];
+        *value = CLAMP(*value * factor, unknown->min, unknown->max);
+    }
+}
+
+static void exchange(Starts *starts, int pair) {
+    const PinnProblem *problem = starts->shooting->problem;
+    int second = 1;
+    for (; pair >= second; second++)
+        pair -= second;
+    double kept = starts->parameters[pinn_parameter(problem, pair, 0)];
+    set_unknown(starts, pair, starts->parameters[pinn_parameter(problem, second, 0)], 0.5);
+    set_unknown(starts, second, kept, 0.5);
+}
+
+void starts_scattered(Starts *starts) {
+    const Shooting *shooting = starts->shooting;
+    for (int i = 0; i < shooting->problem->unknown_count; i++) {
+        double normal = random_normal(&starts->random), size = shooting->scales.unknowns[i];
+        bool is_plain_size = plain_value(shooting, i) == size;
+        set_unknown(starts, i, is_plain_size ? size * exp(normal) : plain_value(shooting, i) + size * normal / 3, 0.5);
+    }
+}
+
+bool starts_neighbour(Starts *starts, const double *parameters, int index) {
+    const Shooting *shooting = starts->shooting;
+    int unknowns = shooting->problem->unknown_count, turned = index - slip_count(shooting);
+    memcpy(starts->parameters, parameters, shooting->problem->parameter_count * sizeof *parameters);
+    if (turned < 0) {
+        int half_cycles = (index / 2 + 1) * (index % 2 ? -1 : 1);
+        for (int i = 0; i < unknowns; i++)
+            scale_unknown(starts, i, exp(M_PI * half_cycles / slipping_radians(shooting) * shooting->scales.time_powers[i]));
+        return true;
+    }
+    seed_levels(starts, 0.5);
+    if (turned < MIN(unknowns, MOST_TURNED))
+        scale_unknown(starts, turned, -1);
+    else if (index < starts_neighbour_count(starts))
+        exchange(starts, turned - MIN(unknowns, MOST_TURNED));
+    else
+        for (int i = 0; i < unknowns; i++)
+            if (isnan(shooting->scales.centres[i]) && chance(starts, 0.5))
+                scale_unknown(starts, i, exp(random_normal(&starts->random)));
+    return false;
+}

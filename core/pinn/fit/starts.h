@@ -1,0 +1,31 @@
+// Starting values for a search: plain ones from the scales, seeded ones around them, and neighbours of a minimum.
+#pragma once
+
+#include "core/base/random.h"
+#include "core/pinn/fit/shooting.h"
+#include "core/pinn/fit/spectrum.h"
+
+typedef struct {
+    Shooting *shooting;
+    double *parameters; // [parameter_count]
+    double *levels;     // [freedom] for the components that the data do not show
+    Random random;
+    Spectrum spectrum;
+    bool has_spectrum;
+} Starts;
+
+// Each unknown at its typical size, or with `guessed` at its guess if it has one.
+void starts_plain(Starts *starts, bool guessed);
+
+// The same with seeded factors of a few.
+void starts_scattered(Starts *starts);
+
+// Far and wide, with rates from the peaks of the spectrum.
+void starts_seeded(Starts *starts);
+
+// Neighbour `index` of a minimum: first those a part of a cycle out of step with it, which returns true; then one
+// unknown's sign turned, two unknowns exchanged, and at last seeded changes.
+bool starts_neighbour(Starts *starts, const double *parameters, int index);
+
+// How many neighbours come before the seeded ones.
+int starts_neighbour_count(const Starts *starts);

@@ -1,0 +1,237 @@
+#include "core/pinn/solver.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/numbers.h"
+#include "core/pinn/fit/limits.h"
+#include "core/pinn/terms/terms.h"
+
+#define VERDICT_MARGIN 100 // over a tolerance that has been loosened
+
+// What users see while the work goes on.
+typedef struct {
+    double *parameters;
+    PinnNetwork **networks;
+    PinnProgress progress;
+} Shown;
+
+struct PinnSolver {
+    Arena arena;
+    PinnProblem *problem;
+    PinnSolverOptions options;
+    Work *work;
+    Shown shown;
+    PinnNetwork **initial_networks; // [run_count] behind options.initial_curves
+    PinnFit *fit;
+    PinnDiscovery discovery;
+    PinnNoise noise;
+    PinnSuggestions suggestions;
+    PinnOutcome outcome; // its fit is set once the work has ended well
+    Error error;
+};
+
+static double capped(double loss) {
+    return isfinite(loss) ? loss : DBL_MAX / 4;
+}
+
+static PinnProgress progress_of(const PinnFit *fit) {
+    double measurements = (double)pinn_problem_measurements(fit->problem), squares = 0;
+    PinnProgress progress = {.physics_loss = fit->tolerance * fit->tolerance};
+    for (int run = 0; run < fit->problem->run_count; run++) {
+        const PinnRun *it = &fit->problem->runs[run];
+        progress.windows += fit->networks[run]->windows;
+        for (const PinnSeries *series = it->series; series < it->series + it->series_count; series++)
+            squares += (double)series->count * (series->sigma > 0 ? pow(series->spread / series->sigma, 2) : 1);
+    }
+    progress.data_loss = measurements > 0 ? capped(fit->chi2 / squares) : 0;
+    progress.loss = progress.data_loss + progress.physics_loss;
+    return progress;
+}
+
+// A fit of another problem, with terms that are only being tried, shows its curves and the user's own unknowns.
+static void show(void *context, const PinnFit *fit) {
+    PinnSolver *solver = context;
+    Shown *shown = &solver->shown;
+    for (int run = 0; run < fit->problem->run_count; run++) {
+        PinnNetwork *copy = pinn_network_copy(fit->networks[run]);
+        if (!copy)
+            return;
+        pinn_network_free(shown->networks[run]);
+        shown->networks[run] = copy;
+    }
+    pinn_problem_carry(fit->problem, fit->parameters, solver->problem, shown->parameters);
+    bool is_better = shown->progress.loss > 2 * progress_of(fit).loss;
+    shown->progress = progress_of(fit);
+    if (is_better)
+        work_pause(solver->work);
+}
+
+static bool find_law(PinnSolver *solver) {
+    PinnFitOptions options = {.work = solver->work,
+                              .effort = PINN_THOROUGH,
+                              .parameters = solver->options.initial_parameters,
+                              .curves = solver->options.initial_curves,
+                              .tolerance = solver->options.tolerance,
+                              .report = show,
+                              .context = solver};
+    if (pinn_needs_discovery(solver->problem)) {
+        solver->fit = pinn_discover(solver->problem, &options, &solver->discovery, &solver->error);
+        solver->outcome.discovery = &solver->discovery;
+    } else {
+        solver->fit = pinn_fit(solver->problem, &options, &solver->error);
+    }
+    return solver->fit &&
+           pinn_fit_estimate(solver->fit, &(PinnEstimateOptions){.profile = true, .bands = true}, &solver->error);
+}
+
+static bool study_noise(PinnSolver *solver) {
+    PinnFit *fit = solver->fit;
+    if (solver->options.white_noise || pinn_problem_measurements(fit->problem) == 0 || work_is_cut_short(solver->work))
+        return true;
+    solver->outcome.noise = &solver->noise;
+    solver->outcome.suggestions = &solver->suggestions;
+    return pinn_noise_fit(fit, solver->discovery.priors, &solver->noise, &solver->error) &&
+           pinn_suggest(fit, &solver->noise, &solver->suggestions, &solver->error);
+}
+
+static bool judge(PinnSolver *solver) {
+    const PinnNoise *noise = &solver->noise;
+    const PinnSuggestions *suggestions = &solver->suggestions;
+    PinnEvidence evidence = {.fit = solver->fit,
+                             .tolerance = fmax(PINN_TOLERANCE_GAUSS_NEWTON, VERDICT_MARGIN * solver->fit->tolerance),
+                             .forced = noise->forces != NULL,
+                             .noise_explains = noise->explains && !suggestions->incomplete,
+                             .misfit = *noise->misfit ? noise->misfit : solver->discovery.misfit,
+                             .incomplete = suggestions->incomplete,
+                             .ambiguous = solver->discovery.ambiguous,
+                             .advice = suggestions->count > 0 ? suggestions->items[0].summary : NULL,
+                             .remark = noise->remark};
+    if (work_is_cut_short(solver->work))
+        solver->fit->stop = PINN_CUT_SHORT;
+    if (!pinn_judge(&evidence, &solver->outcome.judgement, &solver->error))
+        return false;
+    bool was_cut_meanwhile = work_is_cut_short(solver->work) && solver->fit->stop != PINN_CUT_SHORT;
+    return !was_cut_meanwhile || judge(solver);
+}
+
+static void solve(void *context) {
+    PinnSolver *solver = context;
+    if (find_law(solver) && study_noise(solver) && judge(solver))
+        solver->outcome.fit = solver->fit;
+}
+
+static bool copy_initial_curves(PinnSolver *solver) {
+    const PinnProblem *problem = solver->problem;
+    PinnCurve *curves = ARENA_NEW(&solver->arena, PinnCurve, problem->run_count);
+    for (int run = 0; run < problem->run_count && curves; run++) {
+        const PinnCurve *given = &solver->options.initial_curves[run];
+        double even[64];
+        for (size_t i = 0; i < COUNT_OF(even); i++)
+            even[i] = evenly_spaced(problem->runs[run].start, problem->runs[run].end, COUNT_OF(even), i);
+        solver->initial_networks[run] =
+            pinn_network_from_curve(problem->state_count, problem->orders, given->knots ? given->knots : even,
+                                    given->knots ? given->knot_count : COUNT_OF(even), given);
+        if (!solver->initial_networks[run])
+            return false;
+        curves[run] = pinn_network_curve(solver->initial_networks[run]);
+    }
+    solver->options.initial_curves = curves;
+    return curves != NULL;
+}
+
+// Before the first fit, the model is zero, with the unknowns at their guesses.
+static bool prepare(PinnSolver *solver) {
+    const PinnProblem *problem = solver->problem;
+    PinnSolverOptions *options = &solver->options;
+    Shown *shown = &solver->shown;
+    shown->parameters = ARENA_NEW(&solver->arena, double, problem->parameter_count);
+    shown->networks = ARENA_NEW(&solver->arena, PinnNetwork *, problem->run_count);
+    shown->progress = (PinnProgress){.loss = 1, .data_loss = 1, .windows = 2 * (size_t)problem->run_count};
+    solver->initial_networks = ARENA_NEW(&solver->arena, PinnNetwork *, problem->run_count);
+    if (options->initial_parameters)
+        options->initial_parameters =
+            arena_copy(&solver->arena, options->initial_parameters, problem->parameter_count, sizeof(double));
+    if (solver->arena.failed || (options->initial_curves && !copy_initial_curves(solver)))
+        return false;
+    for (int run = 0; run < problem->run_count; run++) {
+        if (!(shown->networks[run] = pinn_network_create(problem->state_count, problem->orders, 2)))
+            return false;
+        shown->networks[run]->knots[0] = problem->runs[run].start;
+        shown->networks[run]->knots[1] = problem->runs[run].end;
+        for (int i = 0; i < problem->unknown_count; i++)
+            shown->parameters[pinn_parameter(problem, i, run)] = isnan(problem->unknowns[i].guess) ? 0 : problem->unknowns[i].guess;
+    }
+    return (solver->work = work_create(solve, solver)) != NULL;
+}
+
+PinnSolver *pinn_solver_create(PinnProblem *problem, const PinnSolverOptions *options, Error *error) {
+    PinnSolver *solver = calloc(1, sizeof *solver);
+    if (solver) {
+        solver->problem = problem;
+        solver->options = *options;
+        if (prepare(solver))
+            return solver;
+    }
+    pinn_solver_destroy(solver);
+    (void)FAIL_NO_MEMORY(error);
+    return NULL;
+}
+
+void pinn_solver_destroy(PinnSolver *solver) {
+    if (!solver)
+        return;
+    work_destroy(solver->work);
+    pinn_suggestions_free(&solver->suggestions);
+    pinn_noise_free(&solver->noise);
+    pinn_fit_free(solver->fit);
+    pinn_discovery_free(&solver->discovery);
+    for (int run = 0; run < solver->problem->run_count && !solver->arena.failed; run++) {
+        pinn_network_free(solver->shown.networks[run]);
+        pinn_network_free(solver->initial_networks[run]);
+    }
+    arena_free(&solver->arena);
+    free(solver);
+}
+
+size_t pinn_solver_memory(const PinnProblem *problem, size_t measurements) {
+    size_t cell = (size_t)problem->state_count * pinn_network_units(problem->orders) * sizeof(double);
+    return (16 << 20) + 6 * cell * most_cells(problem, measurements, problem->input_count ? measurements : 0) +
+           4 * sizeof(double) * measurements + pinn_noise_memory(problem, measurements);
+}
+
+static bool has_not_failed(const PinnSolver *solver, bool ended, Error *error) {
+    if (ended && !solver->outcome.fit)
+        *error = solver->error;
+    return !ended || solver->outcome.fit;
+}
+
+bool pinn_solver_step(PinnSolver *solver, PinnProgress *progress, Error *error) {
+    bool ended = work_step(solver->work);
+    *progress = solver->outcome.fit ? progress_of(solver->fit) : solver->shown.progress;
+    progress->done = ended;
+    return has_not_failed(solver, ended, error);
+}
+
+PinnSolverModel pinn_solver_model(const PinnSolver *solver) {
+    const PinnFit *fit = solver->outcome.fit;
+    return (PinnSolverModel){.problem = fit ? fit->problem : solver->problem,
+                             .parameters = fit ? fit->parameters : solver->shown.parameters,
+                             .networks = fit ? fit->networks : solver->shown.networks};
+}
+
+void pinn_solver_save(const PinnSolver *solver, Buffer *out) {
+    work_save(solver->work, out);
+}
+
+bool pinn_solver_restore(PinnSolver *solver, Bytes saved, Error *error) {
+    return work_restore(solver->work, saved) || FAIL(error, ERROR_INVALID, "the checkpoint could not be restored");
+}
+
+bool pinn_solver_finish(PinnSolver *solver, PinnOutcome *outcome, Error *error) {
+    work_cut_short(solver->work);
+    *outcome = solver->outcome;
+    return has_not_failed(solver, true, error);
+}
