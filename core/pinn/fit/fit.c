@@ -129,7 +129,7 @@ PinnFit *pinn_fit(PinnProblem *problem, const PinnFitOptions *options, Error *er
                                                 : DEFAULT_TOLERANCE;
         search_run(&search);
         fitted = conclude(fit, &search);
-        search_free(&search);
+        search_release(&search);
     }
     if (fitted)
         return fit;

@@ -329,7 +329,7 @@ void search_run(Search *search) {
         try_seeded(search, starts);
 }
 
-void search_free(Search *search) {
+void search_release(Search *search) {
     for (int i = 0; i < search->count; i++)
         path_free(&search->candidates[i].path);
     path_free(&search->fallback);

@@ -32,4 +32,4 @@ typedef struct {
 
 // Set `shooting`, `options` and the report first. Notes a lack of memory in `shooting->failed`.
 void search_run(Search *search);
-void search_free(Search *search);
+void search_release(Search *search);
