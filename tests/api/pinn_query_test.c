@@ -42,11 +42,11 @@ TEST(predict_takes_any_times_in_the_domain) {
     assert_problem(http_post(ADMIN, "{\"t\":[null]}", "/jobs/%d/predict", job), 422, "/t/0", "number");
     reply = http_get(ADMIN, "/jobs/%d/predictions?from=0.5&to=0.75&points=3", job);
     assert_near(listed_at(reply, "x", 1), true_spring(0.625), 1e-9);
-    assert_problem(http_get(ADMIN, "/jobs/%d/predictions?to=2", job), 422, NULL, "within the domain");
+    assert_problem(http_get(ADMIN, "/jobs/%d/predictions?to=2", job), 422, "/to", "within the domain");
 }
 
 TEST(noisy_data_give_a_band_in_every_format) {
-    int job = id_of(run_job(ADMIN, "{\"preset\":\"spring-fit\"}"));
+    int job = id_of(run_job(ADMIN, "{\"preset\":\"spring-fit\",\"train\":{\"snapshot_every\":1}}"));
     Response reply = http_get(ADMIN, "/jobs/%d/predictions?points=3", job);
     assert_true(listed_at(reply, "band.x.lower", 2) < listed_at(reply, "x", 2));
     assert_true(listed_at(reply, "band.x'.upper", 2) > listed_at(reply, "x'", 2));
@@ -62,7 +62,7 @@ TEST(noisy_data_give_a_band_in_every_format) {
     const char *parts[] = {"<svg", "95% band", "reference", "collocation points", "rest = 0.500 ± 0.012"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         assert_contains(reply.text, parts[i]);
-    assert_null(json_at(http_get(ADMIN, "/jobs/%d/predictions?step=2", job).json, "band"));
+    assert_null(json_at(http_get(ADMIN, "/jobs/%d/predictions?step=1", job).json, "band"));
 }
 
 TEST(snapshots_show_the_network_learning) {

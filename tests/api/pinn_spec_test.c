@@ -63,7 +63,7 @@ TEST(a_dataset_is_checked_at_submission) {
         {",\"x\":[1]}", "/data/x", "either"},
         {",\"columns\":{\"x\":2}},\"domain\":[7,8]", "/domain", "from t = 0 to 2"},
     };
-    int dataset = upload_text(ADMIN, "time,height,note\n0,4,a\n1,2,b\n2,1,c\n");
+    int dataset = upload_text(ADMIN, "time,height,note,width\n0,4,a,7\n1,2,b,3\n2,1,c,5\n");
     for (size_t i = 0; i < COUNT_OF(MISTAKES); i++) {
         char fields[300];
         text_format(fields, sizeof fields, DECAY "\"data\":{\"dataset\":%d%s", dataset, MISTAKES[i].fields);

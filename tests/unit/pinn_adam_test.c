@@ -1,4 +1,4 @@
-#include "core/pinn/classic/adam.h"
+#include "core/pinn/classic/judge.h"
 #include "tests/support/floats.h"
 #include "tests/support/test.h"
 
@@ -137,6 +137,11 @@ TEST(it_solves_an_easy_equation_on_each_instruction_set) {
         double x[JET_ORDERS];
         curve.evaluate(curve.model, (double[]){1}, 1, x);
         assert_near(x[0], exp(-0.5), 0.02);
+        Error error = {0};
+        AdamVerdict verdict = {0};
+        assert_succeeds(adam_judge(trainer, &verdict, &error), error);
+        assert_int_equal(verdict.judgement.verdict, PINN_OK);
+        adam_verdict_free(&verdict);
         release(trainer);
     }
 }
