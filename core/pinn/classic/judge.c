@@ -78,6 +78,8 @@ static bool fit_exactly(const AdamTrainer *trainer, AdamVerdict *verdict, Error 
         return false;
     fit->degrees_of_freedom = exact->degrees_of_freedom;
     fit->covariance = exact->covariance;
+    fit->sizes = exact->sizes;
+    fit->is_confirmed = exact->is_confirmed;
     fit->loose_states = exact->loose_states;
     fit->bands = exact->bands;
     return (move_estimates(fit, exact) && measure_chi2(fit)) || FAIL_NO_MEMORY(error);
