@@ -162,7 +162,7 @@ TEST(a_definition_is_measured_derived_and_drawn) {
     assert_near(listed_at(reply, "residuals.data.light", 5), 0, 0.1);
     assert_contains(http_get(ADMIN, "/jobs/%d/predictions?format=csv&series=light,x''", job).text,
                     "t,light,x'',light_lower,light_upper\n");
-    assert_contains(http_get(ADMIN, "/jobs/%d/plot.svg?series=x''&y=-700,700&to=1", job).text, ">500<");
+    assert_contains(http_get(ADMIN, "/jobs/%d/plot.svg?series=x''&y=-700,700&to=1", job).text, ">600<");
     assert_problem(http_get(ADMIN, "/jobs/%d/plot.svg?series=lihgt", job), 422, "/series", "\"light\"");
     assert_problem(http_get(ADMIN, "/jobs/%d/plot.svg?y=1,0", job), 422, "/y", "a low and a high");
 }
