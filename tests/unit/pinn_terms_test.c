@@ -54,7 +54,7 @@ TEST(a_drive_is_given_its_phase) {
         Arena arena = {0};
         Swing swing = LINEAR;
         swing.drive = 3;
-        swing.phase = turn ? 1.6 : 0.05;
+        swing.phase = turn ? 1.6 : 0.3;
         record_swing(&swing, 3, recordings);
         PinnSource source = source_of("x'' + c*x' + k*x = F*cos(2*t)", "c k F", &arena);
         Solved solved = mend(&source, "phase", &arena);

@@ -16,6 +16,7 @@
 #define HINT 1.0          // the gain of a first probe that makes a search worth while
 #define SETTLED 0.5       // a gain too small to refine further
 #define LONGEST_MEMORY 10 // spans of the data; such noise is a random walk
+#define WALK_PRIOR 10.0   // its weight over that of each shorter memory: drift is common, and looks shorter than it is
 #define STRONGEST 1e4     // a step's variance over the white part's: there is then no white part
 enum { LEAST_ROWS = 16, ROUNDS = 4, MOST_MOVES = 30, REFINEMENTS = 4, FORCE_PROBES = 4 };
 
@@ -48,10 +49,10 @@ static double evaluate(Search *search) {
     return isfinite(search->regression->deviance) && !search->failed ? search->regression->deviance : INFINITY;
 }
 
-static void average_add(Average *average, const Regression *regression) {
+static void average_add(Average *average, const Regression *regression, double prior) {
     double shrink = exp(fmin(regression->deviance - average->deviance, 0) / 2);
     average->deviance = fmin(average->deviance, regression->deviance);
-    double weight = exp((average->deviance - regression->deviance) / 2);
+    double weight = prior * exp((average->deviance - regression->deviance) / 2);
     average->weight = shrink * average->weight + weight;
     for (int i = 0; i < regression->design->unknown_count; i++) {
         double change = regression->changes[i];
@@ -126,7 +127,8 @@ static double correlated_deviance(Search *search, const double at[2]) {
 static double averaged_deviance(Search *search, const double at[2]) {
     double deviance = correlated_deviance(search, at);
     if (isfinite(deviance))
-        average_add(&search->average, search->regression);
+        average_add(&search->average, search->regression,
+                    exp(at[1]) * search->step > LONGEST_MEMORY * search->span / 2 ? WALK_PRIOR : 1);
     return deviance;
 }
 

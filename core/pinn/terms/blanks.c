@@ -14,6 +14,11 @@ static const double START_PENALTIES[] = {25, 8, 60, 2};
 #define ALIKE 6.0        // in score: the truth lies this far behind another law less than once in a hundred fits
 #define NEARLY_IN 2.0    // the same for a law with more terms, which has paid for them already
 #define AT_THE_NOISE 1.5 // times the chi2 that the data's scatter accounts for: no other start can do much better
+// Over a modest range, any two of x, x^3 and sin(x) make the same curve, and the data cannot choose. The polynomial is
+// the usual way to write it. A pendulum on a spring is still common enough to be listed beside it.
+#define SINE_AND_LINE 3.0
+#define SINE_AND_CUBE 10.0
+#define SINE_ALONE 1.0 // breaks the tie with x in a small swing
 enum { TERMS_PER_EQUATION = 6, FITS_PER_START = 8 };
 
 typedef struct {
@@ -68,7 +73,7 @@ static bool match_equation(const Hunt *hunt, int equation, const double *penalti
     if (hunt->evidence[equation].freedom == 0) {
         start->is_matched = false;
         for (int i = 0; i < candidates->count; i++)
-            if (candidates->items[i].target == equation && strcmp(candidates->items[i].stem, "linear") == 0)
+            if (candidates->items[i].target == equation && candidates->items[i].power == 1)
                 start_add(start, i, NAN);
         return true;
     }
@@ -78,6 +83,7 @@ static bool match_equation(const Hunt *hunt, int equation, const double *penalti
                            .model_count = 1,
                            .models = &hunt->evidence[equation],
                            .penalties = penalties,
+                           .clashes = hunt->search.clashes,
                            .largest = TERMS_PER_EQUATION};
     if (!subsets_rank(&scores, &ranking))
         return false;
@@ -217,6 +223,28 @@ static PinnFit *give_up(PinnProblem *problem, const PinnFitOptions *options, Pin
     return discovery->problem ? pinn_fit(discovery->problem, options, error) : NULL;
 }
 
+// Each term pays by Schwarz's criterion, and for being chosen among so many.
+static bool set_penalties(TermSearch *search) {
+    const Candidate *items = search->candidates->items;
+    int count = search->candidates->count;
+    double *penalties = ARENA_NEW(&search->arena, double, count),
+           *clashes = ARENA_NEW(&search->arena, double, count *count);
+    if (search->arena.failed)
+        return false;
+    for (int i = 0; i < count; i++) {
+        penalties[i] = log((double)pinn_problem_measurements(search->base.problem)) + 2 * log(count) +
+                       (items[i].power == SINE ? SINE_ALONE : 0);
+        for (int j = 0; items[i].power == SINE && j < count; j++)
+            if (items[j].target == items[i].target && items[j].factor == items[i].factor)
+                clashes[i * count + j] = clashes[j * count + i] = items[j].power == 1   ? SINE_AND_LINE
+                                                                  : items[j].power == 3 ? SINE_AND_CUBE
+                                                                                        : 0;
+    }
+    search->penalties = penalties;
+    search->clashes = clashes;
+    return true;
+}
+
 PinnFit *blanks_fill(PinnProblem *problem, const SmoothedData *data, const PinnFitOptions *options,
                      PinnDiscovery *discovery, Error *error) {
     Candidates candidates;
@@ -231,13 +259,10 @@ PinnFit *blanks_fill(PinnProblem *problem, const SmoothedData *data, const PinnF
     for (int equation = 0; equation < problem->state_count; equation++)
         search->largest = MIN(search->largest + problem->has_blank[equation] * TERMS_PER_EQUATION, SUBSET_MAX_SIZE);
     bool ok = candidates_for_blanks(problem, &search->arena, &candidates);
-    double *penalties = ok ? ARENA_NEW(&search->arena, double, candidates.count) : NULL;
-    for (int i = 0; penalties && i < candidates.count; i++) // Schwarz's criterion, and the choice among so many
-        penalties[i] = log((double)pinn_problem_measurements(problem)) + 2 * log(candidates.count);
-    search->penalties = penalties;
+
     Trial best = {.subset.score = INFINITY};
     PinnFit *fit = NULL;
-    if (penalties && search_list_all(search) && (!search->all || hunt_for_terms(&hunt, &best)))
+    if (ok && set_penalties(search) && search_list_all(search) && (!search->all || hunt_for_terms(&hunt, &best)))
         fit =
             best.fit ? conclude(&hunt, &best, options, discovery, error) : give_up(problem, options, discovery, error);
     trial_free(&best);

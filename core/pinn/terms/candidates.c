@@ -53,13 +53,11 @@ static int listed(const Library *library) {
     return (int)(library->list.size / sizeof(Candidate));
 }
 
-static void add_term(Library *library, const char *formula, const char *stem, const char *meaning) {
-    add(library, (Candidate){.kind = library->kind,
-                             .target = library->equation,
-                             .formula = formula,
-                             .stem = stem,
-                             .meaning = meaning,
-                             .is_unusual = meaning == NULL && library->kind == CANDIDATE_TERM});
+static void add_term(Library *library, Candidate term) {
+    term.kind = library->kind;
+    term.target = library->equation;
+    term.is_unusual = term.meaning == NULL;
+    add(library, term);
 }
 
 static bool is_name_character(char c) {
@@ -134,7 +132,11 @@ static void add_product(Library *library, const int *chosen, int degree, bool is
         meaning = !is_own ? "a coupling" : first->order == 1 ? "viscous damping" : "a linear term";
     else if (is_power && is_own && first->order == 0)
         meaning = "a departure from linearity";
-    add_term(library, formula, is_power ? STEMS[degree - 1] : "mixed", meaning);
+    add_term(library, (Candidate){.formula = formula,
+                                  .stem = is_power ? STEMS[degree - 1] : "mixed",
+                                  .meaning = meaning,
+                                  .factor = chosen[0],
+                                  .power = is_power ? degree : 0});
 }
 
 // Extends a product by each factor from its last on. Products of the state's own factors have any degree.
@@ -154,23 +156,29 @@ static void add_products(Library *library, int *chosen, int degree, int state, i
 
 static void add_mechanics(Library *library, const Factor *place, const Factor *slope) {
     Arena *arena = library->arena;
-    add_term(library, text_of(arena, "%s*abs(%s)", slope->text, slope->text), "drag", "air drag");
-    add_term(library, text_of(arena, "sign(%s)", slope->text), "friction", "dry friction");
+    add_term(library, (Candidate){.formula = text_of(arena, "%s*abs(%s)", slope->text, slope->text),
+                                  .stem = "drag",
+                                  .meaning = "air drag"});
+    add_term(
+        library,
+        (Candidate){.formula = text_of(arena, "sign(%s)", slope->text), .stem = "friction", .meaning = "dry friction"});
     const char *sine = text_of(arena, place->text[0] == '(' ? "sin%s" : "sin(%s)", place->text);
     if (library->kind == CANDIDATE_BLANK) {
-        add_term(library, sine, "sine", NULL);
+        add_term(
+            library,
+            (Candidate){.formula = sine, .stem = "sine", .factor = (int)(place - library->factors), .power = SINE});
         return;
     }
     // Without its linear part, so that a stiffness keeps its meaning.
-    add_term(library, text_of(arena, "%s - %s", sine, place->text), "sine", NULL);
-    add_term(library, text_of(arena, "%s^5", place->text), "quintic", NULL);
+    add_term(library, (Candidate){.formula = text_of(arena, "%s - %s", sine, place->text), .stem = "sine"});
+    add_term(library, (Candidate){.formula = text_of(arena, "%s^5", place->text), .stem = "quintic"});
 }
 
 static void add_equation(Library *library, int equation, int mixed_degree) {
     PinnProblem *problem = library->problem;
     int state = state_of_equation(problem, equation), chosen[DEGREE];
     library->equation = equation;
-    add_term(library, "1", "bias", "a constant");
+    add_term(library, (Candidate){.formula = "1", .stem = "bias", .meaning = "a constant"});
     add_products(library, chosen, 0, state, mixed_degree);
     for (const Factor *factor = library->factors; factor < library->factors + library->factor_count; factor++) {
         bool is_near = factor->state == state || (library->kind == CANDIDATE_BLANK && mixed_degree > 1);
@@ -179,8 +187,9 @@ static void add_equation(Library *library, int equation, int mixed_degree) {
     }
     for (int input = 0; library->kind == CANDIDATE_TERM && input < problem->input_count; input++)
         if (problem->source.inputs[input].between == PINN_SMOOTH)
-            add_term(library, text_of(library->arena, "%s'", problem->source.inputs[input].name), "lag",
-                     "a delay in the input");
+            add_term(library, (Candidate){.formula = text_of(library->arena, "%s'", problem->source.inputs[input].name),
+                                          .stem = "lag",
+                                          .meaning = "a delay in the input"});
 }
 
 static void add_equations(Library *library, int most) {
@@ -288,7 +297,7 @@ bool candidates_for_blanks(PinnProblem *problem, Arena *arena, Candidates *candi
         return false;
     for (library.equation = 0; library.equation < problem->state_count; library.equation++)
         for (size_t i = 0; problem->has_blank[library.equation] && i < problem->source.candidate_count; i++)
-            add_term(&library, problem->source.candidates[i], "term", NULL);
+            add_term(&library, (Candidate){.formula = problem->source.candidates[i], .stem = "term"});
     add_equations(&library, listed(&library) + MOST_BLANK_TERMS);
     return finish(&library, candidates);
 }

@@ -11,6 +11,8 @@ typedef enum {
     CANDIDATE_CONDITION, // a condition is off by it
 } CandidateKind;
 
+enum { SINE = -1 };
+
 typedef struct {
     CandidateKind kind;
     int target;          // the equation, the observable or the condition
@@ -19,6 +21,7 @@ typedef struct {
     const char *formula; // what the unknown multiplies; the drive; the condition
     const char *stem;    // of the unknown's name
     const char *meaning; // such as "air drag", or NULL
+    int factor, power;   // a power of one state or input has its number and its degree; its sine has the degree SINE
     bool is_unusual;     // it needs more evidence than the terms that physics most often asks for
 } Candidate;
 

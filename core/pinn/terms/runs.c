@@ -51,12 +51,12 @@ static bool weigh(const Regression *regression, double deviance, double freedom,
 
 static bool weigh_ladder(const NoiseStudy *study, double *deviances, Arena *arena) {
     Regression regression;
-    NoiseModel models[MOST_NOISE_MODELS];
-    int count = noise_ladder(study, models, arena);
+    Rung rungs[MOST_NOISE_MODELS];
+    int count = noise_ladder(study, rungs, arena);
     bool ok = count > 0 && regression_init(&regression, &study->linear.design, arena);
     for (int i = 0; ok && i < count; i++)
-        ok = regression_fit(&regression, &models[i], -1) &&
-             weigh(&regression, regression.deviance, regression.rows - regression.rank, deviances);
+        ok = regression_fit(&regression, &rungs[i].model, -1) &&
+             weigh(&regression, regression.deviance + rungs[i].penalty, regression.rows - regression.rank, deviances);
     return ok;
 }
 

@@ -8,6 +8,7 @@
 #define TRIAL_TOLERANCE 1e-7 // of the curves, or finer where the noise is
 #define NEW_DIRECTION 1e3    // times the floor of a fitted column: the columns on trial are only good to 1e-4
 #define WEAKER 0.03          // the factor between a noise model's variance and the next on the ladder
+#define PENALTY_PATTERN 12.0 // noise with a pattern can mimic any term, so it must pay nearly as much as one
 #define WORTH_A_FIT 0.5      // a predicted gain in score
 enum { MOST_FAILURES = 3 };  // fits that fall short of their prediction, from one trial
 
@@ -39,7 +40,7 @@ static bool weaken(NoiseModel *model, const Design *design, double factor, bool 
     return !arena->failed;
 }
 
-int noise_ladder(const NoiseStudy *study, NoiseModel models[MOST_NOISE_MODELS], Arena *arena) {
+int noise_ladder(const NoiseStudy *study, Rung rungs[MOST_NOISE_MODELS], Arena *arena) {
     const Design *design = &study->linear.design;
     const NoiseChoice *choice = &study->choice;
     bool grows = false, is_correlated = noise_is_correlated(&choice->model, design);
@@ -49,7 +50,7 @@ int noise_ladder(const NoiseStudy *study, NoiseModel models[MOST_NOISE_MODELS], 
         const NoiseModel *model;
         double factor;
         bool keeps_growth, applies;
-    } rungs[] = {
+    } steps[] = {
         {&choice->model, 1, true, true},
         {&choice->model, WEAKER, true, is_correlated},
         {&choice->model, 0, true, is_correlated},
@@ -59,12 +60,15 @@ int noise_ladder(const NoiseStudy *study, NoiseModel models[MOST_NOISE_MODELS], 
         {&choice->force, WEAKER * WEAKER, true, study_favours_force(study)},
     };
     int count = 0;
-    for (size_t i = 0; i < COUNT_OF(rungs); i++) {
-        if (!rungs[i].applies)
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        if (!steps[i].applies)
             continue;
-        models[count] = *rungs[i].model;
-        if (!weaken(&models[count++], design, rungs[i].factor, rungs[i].keeps_growth, arena))
+        Rung *rung = &rungs[count++];
+        rung->model = *steps[i].model;
+        if (!weaken(&rung->model, design, steps[i].factor, steps[i].keeps_growth, arena))
             return 0;
+        rung->penalty = choice->glitch_cost +
+                        (rung->model.forced || noise_is_correlated(&rung->model, design) ? PENALTY_PATTERN : 0);
     }
     return count;
 }
@@ -233,17 +237,17 @@ static bool add_evidence(Trial *trial, const Regression *regression, double devi
 static bool weigh_exactly(Trial *trial, const FitPoint *point, Arena *arena) {
     Linearisation linear;
     Regression regression;
-    NoiseModel models[MOST_NOISE_MODELS];
+    Rung rungs[MOST_NOISE_MODELS];
     if (!linearise(&linear, point, arena))
         return !arena->failed;
     for (int run = 0; run < linear.design.run_count; run++)
         linear.design.runs[run].space = trial->study->linear.design.runs[run].space;
-    int count = noise_ladder(trial->study, models, arena);
+    int count = noise_ladder(trial->study, rungs, arena);
     if (count == 0 || !regression_init(&regression, &linear.design, arena))
         return false;
     for (int i = 0; i < count; i++)
-        if (!regression_fit(&regression, &models[i], -1) ||
-            !add_evidence(trial, &regression, regression.deviance + trial->study->choice.glitch_cost,
+        if (!regression_fit(&regression, &rungs[i].model, -1) ||
+            !add_evidence(trial, &regression, regression.deviance + rungs[i].penalty,
                           regression.rows - regression.rank))
             return false;
     return true;
@@ -269,6 +273,7 @@ bool trial_screen(TermSearch *search, Trial *trial) {
     trial->scores = (SubsetSearch){.count = search->candidates->count,
                                    .models = trial->models,
                                    .penalties = search->penalties,
+                                   .clashes = search->clashes,
                                    .entry = search->entry,
                                    .largest = search->largest};
     Arena arena = {0};

@@ -28,8 +28,8 @@ typedef struct {
 typedef struct {
     FitPoint base; // the problem without any candidate, and its priors
     const Candidates *candidates;
-    const double *penalties; // [candidates]
-    double entry;            // as in SubsetSearch
+    const double *penalties, *clashes; // these four as in a SubsetSearch
+    double entry;
     int largest;
     int most_fits;
     Error *error;
@@ -61,9 +61,14 @@ bool trial_screen(TermSearch *search, Trial *trial);
 // From a screened trial, to the best that can be reached.
 bool search_descend(TermSearch *search, Trial *trial);
 
+typedef struct {
+    NoiseModel model;
+    double penalty; // to add to its deviance
+} Rung;
+
 // The noise models under which to weigh a change: the chosen ones, and weaker ones, since a change that is right takes
 // away what they explained. They borrow the study's rows set aside. Returns how many, or 0 without memory.
-int noise_ladder(const NoiseStudy *study, NoiseModel models[MOST_NOISE_MODELS], Arena *arena);
+int noise_ladder(const NoiseStudy *study, Rung rungs[MOST_NOISE_MODELS], Arena *arena);
 
 // The regression of a trial's best noise model, at its point. NULL without memory.
 const Regression *trial_regression(Trial *trial);

@@ -90,10 +90,17 @@ static double deviance_of(const Factor *factor, double left, int size) {
            FEW_ROWS * size / fmax(freedom - size - 2, 0.01);
 }
 
+static double clashes_with(const SubsetSearch *search, const Subset *subset, int member) {
+    double penalty = 0;
+    for (int i = 0; search->clashes && i < subset->size; i++)
+        penalty += search->clashes[member * search->count + subset->members[i]];
+    return penalty;
+}
+
 static double penalty_of(const SubsetSearch *search, const Subset *subset) {
     double penalty = subset->size > 0 ? search->entry : 0;
     for (int i = 0; i < subset->size; i++)
-        penalty += search->penalties[subset->members[i]];
+        penalty += search->penalties[subset->members[i]] + clashes_with(search, subset, subset->members[i]) / 2;
     return penalty;
 }
 
@@ -147,7 +154,7 @@ static void offer_extensions(const SubsetSearch *search, int model, const Subset
         for (int i = 0; i < subset->size; i++)
             shared -= coordinates[i] * factor.residual[i];
         double score = deviance_of(&factor, factor.left - shared * shared / left, subset->size + 1) + penalty +
-                       search->penalties[column];
+                       search->penalties[column] + clashes_with(search, subset, column);
         if (!would_rank(beam, score))
             continue;
         Subset larger = with_member(subset, column);

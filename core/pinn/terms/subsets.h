@@ -24,6 +24,7 @@ typedef struct {
     int count, model_count;
     Evidence *models;
     const double *penalties; // [count]
+    const double *clashes;   // [count][count], a further penalty on each pair; or NULL
     double entry;            // a further penalty on any subset but the empty one
     int largest;             // size to try
 } SubsetSearch;

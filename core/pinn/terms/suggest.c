@@ -11,7 +11,8 @@
 // Penalties in deviance, beside 2 log(candidates) a term. A law that is right gets a suggestion once in 200 fits.
 #define PENALTY_TERM 3.0
 #define PENALTY_UNUSUAL 4.0
-#define PENALTY_ENTRY 5.0 // once one term is sure, others that matter should not be left for another round
+#define PENALTY_SENSOR 1.0 // an offset can do just what freeing a condition does, but adds an unknown
+#define PENALTY_ENTRY 5.0  // once one term is sure, others that matter should not be left for another round
 
 #define MATTERS 3.0 // standard errors that a suggestion must move an unknown by to make the law incomplete
 // Of the data's spread.
@@ -251,8 +252,9 @@ bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *s
     bool ok = suggestions->items && candidates_for_suggestions(fit->problem, arena, &candidates);
     double *penalties = ok ? ARENA_NEW(arena, double, candidates.count) : NULL;
     for (int i = 0; penalties && i < candidates.count; i++)
-        penalties[i] =
-            2 * log(candidates.count) + PENALTY_TERM + (candidates.items[i].is_unusual ? PENALTY_UNUSUAL : 0);
+        penalties[i] = 2 * log(candidates.count) + PENALTY_TERM +
+                       (candidates.items[i].is_unusual ? PENALTY_UNUSUAL : 0) +
+                       (candidates.items[i].kind == CANDIDATE_SENSOR ? PENALTY_SENSOR : 0);
     advice.search.penalties = penalties;
     ok = penalties && advise(&advice, noise->study);
     search_free(&advice.search);
