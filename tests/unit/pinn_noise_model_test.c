@@ -136,7 +136,7 @@ TEST(the_smoother_gives_the_dense_posterior) {
                         .observations = observations,
                         .gradients = ones};
     KalmanData data = {.forces = &force, .initial_variances = &start, .residuals = values, .variances = variances};
-    assert_true(kalman_smooth(&space, &data, &(Smoothed){means, covariances, surprises}));
+    assert_true(pinn_kalman_smooth(&space, &data, &(Smoothed){means, covariances, surprises}));
     LAPACKE_dposv(LAPACK_ROW_MAJOR, 'L', FEW, 1, dense[0], FEW, weights, 1);
     LAPACKE_dpotri(LAPACK_ROW_MAJOR, 'L', FEW, dense[0], FEW);
     for (int i = 0; i < FEW; i++) {

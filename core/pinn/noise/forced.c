@@ -59,7 +59,7 @@ static KalmanData filter_data(const Forced *forced, ForcedRun *run, double *forc
 static void filter(const Forced *forced, ForcedRun *run, double *innovations, double *spreads, double *means) {
     double forces[KALMAN_MAX_SIZE];
     KalmanData data = filter_data(forced, run, forces);
-    kalman_filter(&run->path->space, &data, innovations, spreads, means);
+    pinn_kalman_filter(&run->path->space, &data, innovations, spreads, means);
     work_spend(forced->point.work, 8.0 * (double)run->path->space.node_count * pow(run->path->space.size, 2));
 }
 
@@ -255,7 +255,7 @@ static bool search_line(Forced *forced, Position *from) {
 static bool smooth(const Forced *forced, ForcedRun *run, const Smoothed *smoothed) {
     double forces[KALMAN_MAX_SIZE];
     KalmanData data = filter_data(forced, run, forces);
-    return kalman_smooth(&run->path->space, &data, smoothed);
+    return pinn_kalman_smooth(&run->path->space, &data, smoothed);
 }
 
 static void shift_path(ForcedRun *run, const double *means) {

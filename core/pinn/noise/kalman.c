@@ -5,7 +5,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-Kalman kalman_start(const StateSpace *space, const double *forces, int width, double *scratch) {
+Kalman pinn_kalman_start(const StateSpace *space, const double *forces, int width, double *scratch) {
     size_t count = (size_t)space->size * width;
     memset(scratch, 0, count * sizeof *scratch);
     return (Kalman){.space = space, .forces = forces, .width = width, .means = scratch, .spare = scratch + count};
@@ -70,14 +70,15 @@ INLINE double update(Kalman *filter, int n, const double *gradient, double varia
 }
 
 // One oscillator is the usual case, and three times as fast with its loops unrolled.
-void kalman_predict(Kalman *filter) {
+void pinn_kalman_predict(Kalman *filter) {
     if (filter->space->size == 2)
         predict(filter, 2);
     else
         predict(filter, filter->space->size);
 }
 
-double kalman_update(Kalman *filter, const double *gradient, double variance, const double *data, double *innovations) {
+double pinn_kalman_update(Kalman *filter, const double *gradient, double variance, const double *data,
+                          double *innovations) {
     if (filter->space->size == 2)
         return update(filter, 2, gradient, variance, data, innovations);
     return update(filter, filter->space->size, gradient, variance, data, innovations);
@@ -94,18 +95,18 @@ typedef struct {
 static void run_forwards(const StateSpace *space, const KalmanData *data, const Trace *trace) {
     size_t n = space->size, next = 0;
     double scratch[2 * KALMAN_MAX_SIZE];
-    Kalman filter = kalman_start(space, data->forces, 1, scratch);
+    Kalman filter = pinn_kalman_start(space, data->forces, 1, scratch);
     for (size_t i = 0; i < n; i++)
         filter.covariance[i * n + i] = data->initial_variances[i];
     for (size_t node = 0; node < space->node_count; node++) {
         if (node > 0) {
-            kalman_predict(&filter);
+            pinn_kalman_predict(&filter);
             for (size_t i = 0; i < n; i++)
                 filter.means[i] += space->defects[(node - 1) * n + i];
         }
         for (; next < space->observation_count && space->observations[next].node == node; next++) {
-            trace->variances[next] = kalman_update(&filter, space->gradients + next * n, data->variances[next],
-                                                   &data->residuals[next], &trace->innovations[next]);
+            trace->variances[next] = pinn_kalman_update(&filter, space->gradients + next * n, data->variances[next],
+                                                        &data->residuals[next], &trace->innovations[next]);
             for (size_t i = 0; trace->gains && i < n; i++)
                 trace->gains[next * n + i] = filter.gain[i];
         }
@@ -116,8 +117,8 @@ static void run_forwards(const StateSpace *space, const KalmanData *data, const 
     }
 }
 
-void kalman_filter(const StateSpace *space, const KalmanData *data, double *innovations, double *variances,
-                   double *filtered) {
+void pinn_kalman_filter(const StateSpace *space, const KalmanData *data, double *innovations, double *variances,
+                        double *filtered) {
     run_forwards(space, data, &(Trace){.innovations = innovations, .variances = variances, .means = filtered});
 }
 
@@ -208,7 +209,7 @@ static void run_backwards(const StateSpace *space, const Trace *trace, const Smo
     }
 }
 
-bool kalman_smooth(const StateSpace *space, const KalmanData *data, const Smoothed *smoothed) {
+bool pinn_kalman_smooth(const StateSpace *space, const KalmanData *data, const Smoothed *smoothed) {
     Arena arena = {0};
     size_t n = space->size, rows = space->observation_count;
     Trace trace = {

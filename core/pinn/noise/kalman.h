@@ -40,13 +40,14 @@ typedef struct {
 } Kalman;
 
 // Starts at the first node with d = 0 for certain. scratch: [2][size][width].
-Kalman kalman_start(const StateSpace *space, const double *forces, int width, double *scratch);
+Kalman pinn_kalman_start(const StateSpace *space, const double *forces, int width, double *scratch);
 
 // Moves on to the next node, leaving out the defect.
-void kalman_predict(Kalman *filter);
+void pinn_kalman_predict(Kalman *filter);
 
 // Takes in a row of data, and returns the variance of its innovations. data, innovations: [width].
-double kalman_update(Kalman *filter, const double *gradient, double variance, const double *data, double *innovations);
+double pinn_kalman_update(Kalman *filter, const double *gradient, double variance, const double *data,
+                          double *innovations);
 
 // One vector of data, with the defects.
 typedef struct {
@@ -57,8 +58,8 @@ typedef struct {
 } KalmanData;
 
 // innovations, variances: [observations]. filtered: [nodes][size], d given the rows up to each node; or NULL.
-void kalman_filter(const StateSpace *space, const KalmanData *data, double *innovations, double *variances,
-                   double *filtered);
+void pinn_kalman_filter(const StateSpace *space, const KalmanData *data, double *innovations, double *variances,
+                        double *filtered);
 
 typedef struct {
     double *means;       // [nodes][size], d given all rows
@@ -67,4 +68,4 @@ typedef struct {
 } Smoothed;
 
 // `surprises` needs `covariances`, and may be NULL. False without memory.
-bool kalman_smooth(const StateSpace *space, const KalmanData *data, const Smoothed *smoothed);
+bool pinn_kalman_smooth(const StateSpace *space, const KalmanData *data, const Smoothed *smoothed);

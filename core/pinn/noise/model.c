@@ -178,7 +178,7 @@ static void whiten_forced_run(const Design *design, const NoiseModel *model, con
                               double *scratch) {
     const StateSpace *space = run->space;
     int width = gatherers->width;
-    Kalman filter = kalman_start(space, model->forces, width, scratch);
+    Kalman filter = pinn_kalman_start(space, model->forces, width, scratch);
     for (size_t i = 0; i < space->observation_count; i++) {
         const Observation *seen = &space->observations[i];
         if (seen->series < 0)
@@ -189,10 +189,10 @@ static void whiten_forced_run(const Design *design, const NoiseModel *model, con
         if (isinf(deviation))
             continue;
         while (filter.node < seen->node)
-            kalman_predict(&filter);
+            pinn_kalman_predict(&filter);
         double *white = gatherer_next(gatherer);
-        double variance = kalman_update(&filter, space->gradients + i * space->size, deviation * deviation,
-                                        design->series[series].columns + seen->row * width, white);
+        double variance = pinn_kalman_update(&filter, space->gradients + i * space->size, deviation * deviation,
+                                             design->series[series].columns + seen->row * width, white);
         double weight = ratio / sqrt(variance);
         for (int c = 0; c < width; c++)
             white[c] *= weight;
