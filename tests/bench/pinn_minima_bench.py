@@ -1,0 +1,78 @@
+"""Fits whose best minimum is known, many on other people's data: is it reached, and is any wrong answer called `ok`?
+
+pinn_minima_bench.py [PART_OF_NAME...]
+
+$FIELDWORK_MINIMA names a JSON list of {name, job, expect}. The cost is the sum of ((prediction - data) / expect.sigma)²,
+and a fit has reached the minimum when that is at most expect.cost. expect.truth has true values, where they are known,
+and expect.classical asks for plain least squares.
+"""
+
+import json
+import math
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+
+from tests.support import report
+from tests.support.client import Client
+from tests.support.daemon import Daemon
+
+STRETCH = 2.2  # of a 95% interval: a truth beyond it makes an `ok` wrong
+
+
+def cost_of(client, job, case):
+    data = case["job"]["data"]
+    curve = client.call("POST", f"/jobs/{job['id']}/predict", {"t": data["t"]})
+    return sum(
+        ((predicted - measured) / sigma) ** 2
+        for name, sigma in case["expect"]["sigma"].items()
+        for predicted, measured in zip(curve[name], data[name], strict=True)
+        if measured is not None
+    )
+
+
+def covers(estimate, truth):
+    value, (low, high) = estimate["value"], estimate["interval"]
+    low = -math.inf if low is None else value - STRETCH * (value - low)
+    high = math.inf if high is None else value + STRETCH * (high - value)
+    return low <= truth <= high or low <= -truth <= high
+
+
+def run_case(client, case, counts):
+    expect = case["expect"]
+    if expect.get("classical"):
+        case["job"]["data"]["noise"] = "white"
+    job = client.run(case["job"])
+    result, cost = job["result"], cost_of(client, job, case)
+    reached, is_ok = cost <= expect["cost"], result["verdict"] == "ok"
+    missed = [name for name, truth in expect.get("truth", {}).items() if not covers(result["unknowns"][name], truth)]
+    counts.update(all=1, unreached=not reached, wrong=is_ok and (not reached or bool(missed)))
+    counts.update(right=is_ok and reached and not missed, seconds=result["train_seconds"])
+    if not (is_ok and reached and not missed):
+        note = "".join(f", misses {name}" for name in missed)
+        print(f"  {case['name']}: {result['verdict']}, cost {cost / expect['cost']:.4g} of the limit{note}.", end=" ")
+        print(result["summary"][:130], flush=True)
+
+
+def main(parts):
+    if "FIELDWORK_MINIMA" not in os.environ:
+        report.skipped("fits with a known minimum", "set FIELDWORK_MINIMA to their file")
+        return 0
+    counts = Counter()
+    with Daemon("--cores", "1") as daemon:
+        client = Client(daemon)
+        for case in json.loads(Path(os.environ["FIELDWORK_MINIMA"]).read_text()):
+            if not parts or any(part in case["name"] for part in parts):
+                run_case(client, case, counts)
+    report.at_most(f"fits with a known minimum, of {counts['all']}: wrong but called ok", counts["wrong"], must=0)
+    report.at_most("  minimum not reached", 100 * counts["unreached"] / counts["all"], "%", must=2, aim=0)
+    report.at_least("  right and ok", 100 * counts["right"] / counts["all"], "%", must=80, aim=87)
+    report.figure("  mean time in training", counts["seconds"] / counts["all"], "s")
+    return report.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
