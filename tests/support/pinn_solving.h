@@ -12,7 +12,7 @@ typedef struct {
     double domain[2];
     const char *unknowns[POSED_MOST];
     PinnConstant constants[POSED_MOST];
-    PinnReference reference;
+    PinnFormula reference;
 } Posed;
 
 // Measurements of a solution that the checking integrator supplies.
@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     PinnProblem *problem;
     PinnSolver *solver;
-    PinnSolution solution;
+    const PinnFit *fit;
     PinnJudgement judgement;
     int steps;
 } Solved;
@@ -40,17 +40,22 @@ PinnProblem *try_pose(const Posed *posed, Error *error);
 
 // Not yet complete, so data can be added.
 PinnProblem *pose(const Posed *posed);
+void add_series(PinnProblem *problem, const char *name, const double *times, const double *values, size_t count, double sigma);
 void add_measurements(PinnProblem *problem, const Posed *posed, const Experiment *experiment);
+
+// `domain` may be NULL.
+void complete(PinnProblem *problem, const double *domain);
 
 // Completes the problem and takes it over. Checks on the way that every step's model and losses are finite.
 Solved solve_problem(PinnProblem *problem, const double *domain, const PinnSolverOptions *options);
 
-// `experiment` may be NULL.
+// Under white noise. `experiment` may be NULL.
+extern const PinnSolverOptions WHITE;
 Solved solve(const Posed *posed, const Experiment *experiment);
 void solved_free(Solved *solved);
 
 double solved_at(const Solved *solved, double time, int state, int order);
 void assert_verdict(const Solved *solved, PinnVerdict verdict);
 
-// Each unknown is within four standard errors, or a millionth, of the truth.
+// Each unknown lies within its 95% interval stretched by half (about three standard errors), or within a millionth.
 void assert_recovers(const Solved *solved, const double *truth);

@@ -2,36 +2,33 @@
 #include "core/base/random.h"
 #include "tests/support/pinn_solving.h"
 
-static void evaluate_tanh_unit(const void *bias, const double *times, size_t count, double *values) {
-    for (size_t i = 0; i < count; i++)
-        values[i * PINN_ORDERS] = tanh(times[i] / 8 + *(const double *)bias), values[i * PINN_ORDERS + 1] = 0;
-}
+enum { ORDERS = 3 };
 
-// This also pins down the meaning of stored weights.
-TEST(the_mixed_units_span_the_tanh_units) {
-    for (int unit = 0; unit < 10; unit++) {
-        double bias = 2.0 * unit / 9 - 1, time = 0.123, values[PINN_ORDERS];
-        PinnNetwork *network =
-            pinn_network_from_curve(1, (double[]){-1, 1}, 2, &(PinnCurve){&bias, evaluate_tanh_unit});
-        pinn_network_curve(network).evaluate(network, &time, 1, values);
-        assert_near(values[0], tanh(time / 8 + bias), 1e-15);
-        assert_near(values[1], pow(cosh(time / 8 + bias), -2) / 8, 1e-14);
-
-        pinn_network_free(network);
-    }
+// The values are what 0.1.0 gives for these weights, and pin down the meaning of stored ones.
+TEST(stored_weights_keep_their_meaning) {
+    PinnNetwork *network = pinn_network_create(1, ORDERS, 3);
+    double values[ORDERS];
+    memcpy(network->knots, (double[]){0, 1, 3}, 3 * sizeof(double));
+    for (int i = 0; i < 3 * WINDOW_UNITS; i++)
+        network->weights[i] = sin(i);
+    pinn_network_curve(network).evaluate(network, &(double){1.7}, 1, values);
+    assert_near(values[0], -0.22769887464572275, 1e-14);
+    assert_near(values[1], -8.1048699840674505, 1e-13);
+    assert_near(values[2], -66.317942973642218, 1e-12);
+    pinn_network_free(network);
 }
 
 TEST(a_network_gives_the_derivatives_of_its_own_curve) {
-    PinnNetwork *network = pinn_network_create(1, 5);
+    PinnNetwork *network = pinn_network_create(1, ORDERS, 5);
     Random random = random_seeded(1, 0);
     memcpy(network->knots, (double[]){0, 1, 1, 1.5, 3}, 5 * sizeof(double));
     for (int i = 0; i < 5 * WINDOW_UNITS; i++)
         network->weights[i] = random_normal(&random);
     assert_true(pinn_network_is_valid(network));
     for (int i = 0; i < 10; i++) {
-        double time = 0.05 + 0.3 * i, values[3][PINN_ORDERS];
+        double time = 0.05 + 0.3 * i, values[3][ORDERS];
         pinn_network_curve(network).evaluate(network, (double[]){time - 1e-6, time, time + 1e-6}, 3, values[0]);
-        for (int order = 1; order < PINN_ORDERS; order++)
+        for (int order = 1; order < ORDERS; order++)
             assert_near(values[1][order], (values[2][order - 1] - values[0][order - 1]) / 2e-6, 1e-3);
     }
     network->knots[3] = 1;
@@ -175,7 +172,7 @@ TEST(conditions_that_allow_many_curves_are_not_ok) {
 // exp(-decay t) cos(rate t), with model = {decay, rate}.
 static void evaluate_wave(const void *model, const double *times, size_t count, double *values) {
     double decay = ((const double *)model)[0], rate = ((const double *)model)[1];
-    for (size_t i = 0; i < count; i++, values += PINN_ORDERS) {
+    for (size_t i = 0; i < count; i++, values += ORDERS) {
         values[0] = exp(-decay * times[i]) * cos(rate * times[i]);
         values[1] = -decay * values[0] - rate * exp(-decay * times[i]) * sin(rate * times[i]);
         values[2] = -2 * decay * values[1] - (decay * decay + rate * rate) * values[0];
@@ -192,21 +189,24 @@ TEST(a_curve_without_knots_is_judged_too) {
                  {{1000, 10}, PINN_NOT_CONVERGED}};
     PinnProblem *problem = pose(&(Posed){{"x'' + 100*x = 0"}, {"x(0) = 1", "x'(0) = 0"}});
     Error error = {0};
-    assert_succeeds(pinn_problem_complete(problem, (double[]){0, 3}, &error), error);
+    complete(problem, (double[]){0, 3});
+    PinnFit *exact = pinn_fit(problem, &(PinnFitOptions){0}, &error);
+    assert_succeeds(exact && pinn_fit_estimate(exact, &(PinnEstimateOptions){0}, &error), error);
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        PinnUncertainty uncertainty;
-        Solved judged = {.solution = {{CASES[i].wave, evaluate_wave}, NULL, &uncertainty, PINN_TOLERANCE_ADAM}};
-        assert_succeeds(pinn_uncertainty_of_curve(problem, &judged.solution.curve, NULL, &uncertainty, &error), error);
-        assert_succeeds(pinn_judge(problem, &judged.solution, &judged.judgement, &error), error);
+        Solved judged = {0};
+        PinnFit rough = *exact;
+        rough.curves = &(PinnCurve){.model = CASES[i].wave, .evaluate = evaluate_wave};
+        PinnEvidence evidence = {.fit = &rough, .tolerance = PINN_TOLERANCE_ADAM};
+        assert_succeeds(pinn_judge(&evidence, &judged.judgement, &error), error);
         assert_verdict(&judged, CASES[i].verdict);
-        pinn_uncertainty_free(&uncertainty);
     }
+    pinn_fit_free(exact);
     pinn_problem_free(problem);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_mixed_units_span_the_tanh_units),
+        cmocka_unit_test(stored_weights_keep_their_meaning),
         cmocka_unit_test(a_network_gives_the_derivatives_of_its_own_curve),
         cmocka_unit_test(closed_forms_are_matched),
         cmocka_unit_test(random_springs_are_matched_in_any_units),
