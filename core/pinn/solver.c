@@ -162,7 +162,8 @@ static bool prepare(PinnSolver *solver) {
         shown->networks[run]->knots[0] = problem->runs[run].start;
         shown->networks[run]->knots[1] = problem->runs[run].end;
         for (int i = 0; i < problem->unknown_count; i++)
-            shown->parameters[pinn_parameter(problem, i, run)] = isnan(problem->unknowns[i].guess) ? 0 : problem->unknowns[i].guess;
+            shown->parameters[pinn_parameter(problem, i, run)] =
+                isnan(problem->unknowns[i].guess) ? 0 : problem->unknowns[i].guess;
     }
     return (solver->work = work_create(solve, solver)) != NULL;
 }

@@ -42,19 +42,19 @@ enum { ORDERS = 3, ROW = POSED_MOST * ORDERS };
 // values: [count][ROW]. A second derivative comes from a difference of slopes.
 static void integrate(PinnProblem *problem, const Experiment *experiment, const double *times, double *values) {
     Arena arena = {0};
-    Integrator *integrator = integrator_create(problem, &arena);
+    Integrator *integrator = pinn_integrator_create(problem, &arena);
     double sizes[ROW], ahead[ROW], instant = 1e-6 * (times[1] - times[0]);
-    integrator_set_run(integrator, 0, experiment->truth);
+    pinn_integrator_set_run(integrator, 0, experiment->truth);
     for (int state = 0; state < problem->state_count; state++)
         memcpy(values + state * ORDERS, experiment->start[state], sizeof experiment->start[state]);
     for (size_t i = 1; i < experiment->count; i++, values += ROW) {
         for (int slot = 0; slot < ROW; slot++)
             sizes[slot] = fmax(fabs(values[slot]), 1e-3 * fabs(experiment->start[0][0]) + 1e-30);
         memcpy(values + ROW, values, sizeof sizes);
-        require(integrator_advance(integrator, times[i - 1], times[i], sizes, 1e-12, values + ROW), "no truth at %g",
-                times[i]);
+        require(pinn_integrator_advance(integrator, times[i - 1], times[i], sizes, 1e-12, values + ROW),
+                "no truth at %g", times[i]);
         memcpy(ahead, values + ROW, sizeof ahead);
-        integrator_advance(integrator, times[i], times[i] + instant, sizes, 1e-12, ahead);
+        pinn_integrator_advance(integrator, times[i], times[i] + instant, sizes, 1e-12, ahead);
         values[ROW + 2] = (ahead[1] - values[ROW + 1]) / instant;
     }
     arena_free(&arena);
@@ -83,9 +83,11 @@ void add_measurements(PinnProblem *problem, const Posed *posed, const Experiment
         PinnObservable it;
         assert_succeeds(pinn_problem_find_observable(problem, name, &it, &error), error);
         for (size_t i = 0; i < count; i++) {
-            bool unknown = (times[i] > experiment->gap[0] && times[i] < experiment->gap[1]) || (i == 0 && it.order == 2);
-            measured[i] = unknown ? NAN
-                                  : values[i * ROW + it.state * ORDERS + it.order] + experiment->noise * random_normal(&random);
+            bool unknown =
+                (times[i] > experiment->gap[0] && times[i] < experiment->gap[1]) || (i == 0 && it.order == 2);
+            measured[i] =
+                unknown ? NAN
+                        : values[i * ROW + it.state * ORDERS + it.order] + experiment->noise * random_normal(&random);
         }
         add_series(problem, name, times, measured, count, experiment->states_sigma ? experiment->noise : 0);
     }
@@ -122,7 +124,7 @@ Solved solve(const Posed *posed, const Experiment *experiment) {
     return solve_problem(problem, posed->domain, &WHITE);
 }
 
-void solved_free(Solved *solved) {
+void solved_destroy(Solved *solved) {
     pinn_solver_destroy(solved->solver);
     pinn_problem_free(solved->problem);
 }

@@ -40,7 +40,8 @@ PinnProblem *try_pose(const Posed *posed, Error *error);
 
 // Not yet complete, so data can be added.
 PinnProblem *pose(const Posed *posed);
-void add_series(PinnProblem *problem, const char *name, const double *times, const double *values, size_t count, double sigma);
+void add_series(PinnProblem *problem, const char *name, const double *times, const double *values, size_t count,
+                double sigma);
 void add_measurements(PinnProblem *problem, const Posed *posed, const Experiment *experiment);
 
 // `domain` may be NULL.
@@ -52,7 +53,7 @@ Solved solve_problem(PinnProblem *problem, const double *domain, const PinnSolve
 // Under white noise. `experiment` may be NULL.
 extern const PinnSolverOptions WHITE;
 Solved solve(const Posed *posed, const Experiment *experiment);
-void solved_free(Solved *solved);
+void solved_destroy(Solved *solved);
 
 double solved_at(const Solved *solved, double time, int state, int order);
 void assert_verdict(const Solved *solved, PinnVerdict verdict);

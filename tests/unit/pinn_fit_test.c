@@ -59,7 +59,7 @@ TEST(unknowns_are_found_without_guesses) {
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         Solved solved = solve(&CASES[i].posed, &CASES[i].experiment);
         assert_recovers(&solved, CASES[i].experiment.truth);
-        solved_free(&solved);
+        solved_destroy(&solved);
     }
 }
 
@@ -82,13 +82,13 @@ TEST(intervals_and_bands_cover_the_truth_in_any_units) {
         Solved solved = solve_problem(problem, (double[]){0, 1.5 * span}, &WHITE);
         assert_verdict(&solved, PINN_OK);
         for (int i = 0; i < 2; i++) {
-            unknowns_covered += fabs(solved.fit->parameters[i] - experiment.truth[i]) <=
-                                1.96 * solved.fit->estimates[i].error;
+            unknowns_covered +=
+                fabs(solved.fit->parameters[i] - experiment.truth[i]) <= 1.96 * solved.fit->estimates[i].error;
             double time = span * (i ? random_uniform(&random, 1, 1.5) : random_uniform(&random, 0, 1));
             double miss = solved_at(&solved, time, 0, 0) - size * exp(-decay * time) * cos(rate * time);
             curves_covered += fabs(miss) <= pinn_band_at(solved.fit->bands, time, 0);
         }
-        solved_free(&solved);
+        solved_destroy(&solved);
     }
     assert_in_range(unknowns_covered, 0.90 * 2 * TRIALS, 0.99 * 2 * TRIALS);
     assert_in_range(curves_covered, 0.90 * 2 * TRIALS, 0.99 * 2 * TRIALS);
@@ -102,7 +102,7 @@ TEST(a_stated_sigma_gives_the_textbook_error) {
     assert_near(solved.fit->estimates[0].error, 0.1 * sqrt(0.1), 1e-5);
     assert_near(pinn_band_at(solved.fit->bands, 2, 0), 1.96 * 0.1 / sqrt(5), 1e-3);
     assert_contains(solved.judgement.summary, "v = 2.000 ± 0.032");
-    solved_free(&solved);
+    solved_destroy(&solved);
 }
 
 static Solved fit_to_spring_data(const Posed *posed, const PinnUnknown *first, const PinnSolverOptions *options) {
@@ -122,12 +122,11 @@ TEST(a_bound_holds_and_a_bad_guess_does_no_harm) {
     Solved bounded = fit_to_spring_data(&SPRING, &(PinnUnknown){"c", NAN, 0.22, INFINITY}, &WHITE);
     assert_near(bounded.fit->parameters[0], 0.22, 0);
     assert_contains(bounded.judgement.summary, "The bounds hold c");
-    Solved guessed =
-        fit_to_spring_data(&SPRING, &(PinnUnknown){"c", -5000, -INFINITY, INFINITY}, &WHITE);
+    Solved guessed = fit_to_spring_data(&SPRING, &(PinnUnknown){"c", -5000, -INFINITY, INFINITY}, &WHITE);
     assert_recovers(&guessed, SPRING_DATA.truth);
     assert_near(solved_at(&guessed, 7, 0, 0), spring_truth(7), 0.01);
-    solved_free(&bounded);
-    solved_free(&guessed);
+    solved_destroy(&bounded);
+    solved_destroy(&guessed);
 }
 
 TEST(a_law_that_cannot_be_told_or_is_wrong_is_not_ok) {
@@ -147,7 +146,7 @@ TEST(a_law_that_cannot_be_told_or_is_wrong_is_not_ok) {
         Solved solved = fit_to_spring_data(&CASES[i].posed, NULL, &WHITE);
         assert_verdict(&solved, CASES[i].verdict);
         assert_contains(solved.judgement.summary, CASES[i].part);
-        solved_free(&solved);
+        solved_destroy(&solved);
     }
 }
 
@@ -160,7 +159,7 @@ TEST(two_systems_behind_one_measured_state_are_not_ok) {
     Solved solved = solve(&posed, &(Experiment){{0.01, 1.5, 0.9, 3.6}, {{2}, {1.1}}, .count = 100});
     assert_verdict(&solved, PINN_UNIDENTIFIABLE);
     assert_contains(solved.judgement.summary, "k, g and h");
-    solved_free(&solved);
+    solved_destroy(&solved);
 }
 
 // Each of the nine swings takes 2 f / k off the amplitude, so the resting place is as uncertain as eighteen of those.
@@ -173,7 +172,7 @@ TEST(the_band_lasts_after_friction_stops_the_motion) {
     assert_near(solved_at(&solved, 40, 0, 0), 2 * solved.fit->parameters[0] - 1, 1e-6);
     double expected = 2 * 2 * solved.fit->estimates[0].error;
     assert_near(pinn_band_at(solved.fit->bands, 40, 0), expected, expected / 20);
-    solved_free(&solved);
+    solved_destroy(&solved);
 }
 
 // Under x'' + 0.6 sign(x') + 9 x = 0 from rest at 1.03, each half swing is about a centre of its own.
@@ -204,7 +203,7 @@ TEST(data_may_go_on_after_friction_stops_the_motion) {
         assert_recovers(&solved, (double[]){0.6, 9});
         assert_near(solved_at(&solved, 15, 0, 0), sliding_truth(15), noisy ? 0.02 : 1e-7);
         assert_int_equal(pinn_problem_measurements(problem), ROWS);
-        solved_free(&solved);
+        solved_destroy(&solved);
     }
 }
 
@@ -212,7 +211,7 @@ TEST(an_unknown_whose_sign_is_free_comes_out_positive) {
     Posed posed = {{"x'' + 0.2*x' + w^2*x = 0"}, .unknowns = {"w"}};
     Solved solved = fit_to_spring_data(&posed, &(PinnUnknown){"w", -3, -INFINITY, INFINITY}, &WHITE);
     assert_recovers(&solved, (double[]){sqrt(9.01)});
-    solved_free(&solved);
+    solved_destroy(&solved);
 }
 
 TEST(a_drive_that_is_not_there_has_no_frequency) {
@@ -220,7 +219,7 @@ TEST(a_drive_that_is_not_there_has_no_frequency) {
     Solved solved = solve(&posed, &(Experiment){{0.3, 9, 0, 1}, {{1}}, .count = 200});
     assert_verdict(&solved, PINN_UNIDENTIFIABLE);
     assert_contains(solved.judgement.summary, "cannot fix w");
-    solved_free(&solved);
+    solved_destroy(&solved);
 }
 
 TEST(a_wild_measurement_is_named) {
@@ -234,7 +233,7 @@ TEST(a_wild_measurement_is_named) {
     Solved solved = solve_problem(problem, NULL, &WHITE);
     assert_verdict(&solved, PINN_POOR_FIT);
     assert_contains(solved.judgement.summary, "at t = 3.7 (50)");
-    solved_free(&solved);
+    solved_destroy(&solved);
 }
 
 TEST(a_chaotic_fit_is_trusted_while_there_are_data) {
@@ -248,8 +247,8 @@ TEST(a_chaotic_fit_is_trusted_while_there_are_data) {
     assert_verdict(&beyond, PINN_CHAOTIC);
     assert_in_range(beyond.judgement.trust_until, 80, 160);
     assert_near(beyond.fit->estimates[0].error, inside.fit->estimates[0].error, 0);
-    solved_free(&inside);
-    solved_free(&beyond);
+    solved_destroy(&inside);
+    solved_destroy(&beyond);
 }
 
 TEST(a_fit_repeats_to_the_bit_and_starts_the_next) {
@@ -258,12 +257,14 @@ TEST(a_fit_repeats_to_the_bit_and_starts_the_next) {
     const PinnNetwork *network = first.fit->networks[0];
     assert_memory_equal(network->weights, again.fit->networks[0]->weights,
                         network->windows * WINDOW_UNITS * sizeof(double));
-    Solved warm =
-        fit_to_spring_data(&SPRING, NULL, &(PinnSolverOptions){.white_noise = true, .initial_curves = first.fit->curves, .initial_parameters = first.fit->parameters});
+    Solved warm = fit_to_spring_data(&SPRING, NULL,
+                                     &(PinnSolverOptions){.white_noise = true,
+                                                          .initial_curves = first.fit->curves,
+                                                          .initial_parameters = first.fit->parameters});
     assert_near(warm.fit->parameters[1], first.fit->parameters[1], first.fit->estimates[1].error / 100);
-    solved_free(&first);
-    solved_free(&again);
-    solved_free(&warm);
+    solved_destroy(&first);
+    solved_destroy(&again);
+    solved_destroy(&warm);
 }
 
 int main(void) {

@@ -40,7 +40,7 @@ static void assert_matches_reference(const Posed *posed) {
     Solved solved = solve(posed, NULL);
     assert_verdict(&solved, PINN_OK);
     require(solved.judgement.relative_l2 < 1e-9, "%s is off by %g", posed->equations[0], solved.judgement.relative_l2);
-    solved_free(&solved);
+    solved_destroy(&solved);
 }
 
 TEST(closed_forms_are_matched) {
@@ -121,7 +121,7 @@ TEST(stiff_systems_keep_their_known_values) {
     assert_near(solved_at(&solved, 40, 0, 0), 0.7158271, 1e-7);
     assert_near(solved_at(&solved, 4e5, 0, 0) + solved_at(&solved, 4e5, 1, 0) + solved_at(&solved, 4e5, 2, 0), 1,
                 1e-10);
-    solved_free(&solved);
+    solved_destroy(&solved);
 }
 
 TEST(what_cannot_be_solved_says_where_and_why) {
@@ -144,7 +144,7 @@ TEST(what_cannot_be_solved_says_where_and_why) {
         Solved solved = solve(&CASES[i].posed, NULL);
         assert_verdict(&solved, PINN_NOT_CONVERGED);
         assert_contains(solved.judgement.summary, CASES[i].part);
-        solved_free(&solved);
+        solved_destroy(&solved);
     }
 }
 
@@ -159,14 +159,14 @@ TEST(chaos_is_trusted_only_for_a_while) {
     Solved short_run = solve(&lorenz, NULL);
     assert_verdict(&short_run, PINN_OK);
     assert_near(solved_at(&long_run, 12, 0, 0), solved_at(&short_run, 12, 0, 0), 1e-6);
-    solved_free(&long_run);
-    solved_free(&short_run);
+    solved_destroy(&long_run);
+    solved_destroy(&short_run);
 }
 
 TEST(conditions_that_allow_many_curves_are_not_ok) {
     Solved solved = solve(&(Posed){{"x'' + pi^2*x = 0"}, {"x(0) = 0", "x(1) = 0"}, {0, 1}}, NULL);
     assert_verdict(&solved, PINN_UNIDENTIFIABLE);
-    solved_free(&solved);
+    solved_destroy(&solved);
 }
 
 // exp(-decay t) cos(rate t), with model = {decay, rate}.

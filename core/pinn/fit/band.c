@@ -66,7 +66,8 @@ static void add_times(Table *table, const double *times, int count) {
             reader_take(reader, cell, column / 2, column % 2);
             reader_sample(reader, cell, table->columns, table->samples, PROGRAM_BATCH);
         } else {
-            reader_formula(reader, cell, &table->definitions, column - 2 * states, table->columns, table->samples, PROGRAM_BATCH);
+            reader_formula(reader, cell, &table->definitions, column - 2 * states, table->columns, table->samples,
+                           PROGRAM_BATCH);
         }
         fill_column(table, column, count, rows);
     }
@@ -141,8 +142,9 @@ bool tabulate_bands(const Errors *errors) {
                    .products = ARENA_NEW(&arena, double, room)};
     for (int i = 0; i < problem->definition_count && formulas; i++)
         formulas[i] = problem->definitions[i].formula;
-    bool done = !arena.failed && (problem->definition_count == 0 ||
-                                  pinn_compile(problem, formulas, problem->definition_count, &arena, &table.definitions));
+    bool done =
+        !arena.failed && (problem->definition_count == 0 ||
+                          pinn_compile(problem, formulas, problem->definition_count, &arena, &table.definitions));
     double tolerance = shooting->tolerance;
     shooting->tolerance = BAND_TOLERANCE;
     shooting->marcher.cells_left = shooting->most_cells;

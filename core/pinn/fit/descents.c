@@ -34,7 +34,7 @@ enum { STAGE_ITERATIONS = 15, ROUGH_ITERATIONS = 60, FINE_ITERATIONS = 400, FINE
 #define LOOSE_FIRMNESS 1
 #define ROUGH_FIRMNESS 100
 #define MOST_FIRMNESS 1e6
-#define LARGEST_GAP 1e-10 // of a component's size; the data pull a joint open by their misfit over firmness²
+#define LARGEST_GAP 1e-9 // of a component's size; the data pull a joint open by their misfit over firmness²
 
 double spare_measurements(const Shooting *shooting) {
     const PinnProblem *problem = shooting->problem;
@@ -81,7 +81,8 @@ static double reach_for_rows(const Shooting *shooting, double reach, double fact
         double anchor = shooting->runs[run].anchor, least = INFINITY;
         for (int i = 0; i < problem->runs[run].series_count; i++) {
             const PinnSeries *series = &problem->runs[run].series[i];
-            size_t first = rows_before(series, anchor, false), within = rows_before(series, anchor + reach, true) - first;
+            size_t first = rows_before(series, anchor, false),
+                   within = rows_before(series, anchor + reach, true) - first;
             size_t row = first + (size_t)(factor * (double)within + more / problem->runs[run].series_count);
             least = fmin(least, row < series->count ? series->times[row] - anchor : INFINITY);
         }
@@ -99,8 +100,10 @@ static double longest_reach(const Shooting *shooting) {
 
 void descend_growing(Shooting *shooting, Path *path, const Growing *growing) {
     const PinnProblem *problem = shooting->problem;
-    double needed = shooting->runs[0].free + problem->per_run_count + (double)problem->shared_count / problem->run_count;
-    double reach = fmax(growing->cycles * 2 * M_PI / shooting->scales.rate, reach_for_rows(shooting, 0, 0, needed + SPARE_ROWS));
+    double needed =
+        shooting->runs[0].free + problem->per_run_count + (double)problem->shared_count / problem->run_count;
+    double reach =
+        fmax(growing->cycles * 2 * M_PI / shooting->scales.rate, reach_for_rows(shooting, 0, 0, needed + SPARE_ROWS));
     Stopping stopping = stopping_for(shooting, STAGE_ITERATIONS, 0, FIRST_DAMPING);
     stopping.settled = STAGE_SETTLED;
     stopping.held = growing->nodes_first && shooting->runs[0].free > 0 ? ALL_PARAMETERS : PINN_NONE;
@@ -133,14 +136,6 @@ void descend_tracking(Shooting *shooting, Path *path, const double *parameters, 
     descend_whole(shooting, path);
 }
 
-static bool has_joints(const Shooting *shooting, const Path *path) {
-    const PinnProblem *problem = shooting->problem;
-    bool has = path_segment_count(path) > problem->run_count;
-    for (int run = 0; run < problem->run_count; run++)
-        has |= problem->runs[run].condition_count > shooting->system.freedom - shooting->runs[run].free;
-    return has;
-}
-
 void descents_begin_fine(Shooting *shooting, const Path *path, double finest) {
     double norm = data_norm(shooting), cost = isfinite(path->minimum.cost) ? path->minimum.cost : norm * norm;
     double misfit = spare_measurements(shooting) > 0 ? sqrt(cost) / norm : 0;
@@ -159,7 +154,7 @@ void descend_finely(Shooting *shooting, Path *path, double finest) {
         double tolerance = shooting->tolerance, wanted = shooting->firmness;
         if (path->growth > MOST_GROWTH)
             path_divide(shooting, path, NULL, MOST_GROWTH / 10);
-        firmness = shooting->firmness = has_joints(shooting, path) ? fmin(wanted, 100 * firmness) : wanted;
+        firmness = shooting->firmness = path_has_joints(shooting, path) ? fmin(wanted, 100 * firmness) : wanted;
         Stopping stopping = stopping_for(shooting, FINE_ITERATIONS, FINE_SETTLED, LATER_DAMPING);
         Path before = *path;
         shooting_descend(shooting, path, &stopping);

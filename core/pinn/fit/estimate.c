@@ -40,7 +40,8 @@ static void estimate_parameters(const Errors *errors) {
     for (int i = 0; i < fit->problem->parameter_count; i++) {
         const PinnUnknown *unknown = &fit->problem->unknowns[fit->shooting->unknown_of[i]];
         bool at_bound = !isnan(errors->covariance.fixed[i]);
-        Variance variance = at_bound ? (Variance){.value = NAN} : covariance_of_parameter(&errors->covariance, fit->shooting, i);
+        Variance variance =
+            at_bound ? (Variance){.value = NAN} : covariance_of_parameter(&errors->covariance, fit->shooting, i);
         PinnEstimate *it = &fit->estimates[i];
         *it = estimate_of(errors, fit->parameters[i], variance);
         it->low = fmax(it->low, unknown->min);
@@ -88,14 +89,33 @@ static bool estimate_derived(const Errors *errors, Arena *arena) {
         program_run(derived.program, 1);
         for (int i = 0; i < count; i++) {
             memset(gradient, 0, unknowns * sizeof *gradient);
-            for (const Partial *by = derived.partials + derived.first[i]; by < derived.partials + derived.first[i + 1]; by++)
-                gradient[fit->shooting->system.column[by->variable - pinn_unknown_variable(problem, 0)]] = by->values[0];
+            for (const Partial *by = derived.partials + derived.first[i]; by < derived.partials + derived.first[i + 1];
+                 by++)
+                gradient[fit->shooting->system.column[by->variable - pinn_unknown_variable(problem, 0)]] =
+                    by->values[0];
             Variance variance = covariance_along(&errors->covariance, errors->covariance.first_block[run],
                                                  fit->shooting->runs[run].free, unknowns, gradient);
             fit->derived[run * count + i] = estimate_of(errors, program_output(derived.program, i)[0], variance);
         }
     }
     return true;
+}
+
+// A minimum inside every interval is one that those already allow for.
+static void drop_covered_alternatives(PinnFit *fit) {
+    int kept = 0;
+    for (int i = 0; i < fit->alternative_count; i++) {
+        const PinnAlternative *it = &fit->alternatives[i];
+        bool is_covered = !it->network;
+        for (int j = 0; j < fit->problem->parameter_count; j++) {
+            const PinnEstimate *estimate = &fit->estimates[j];
+            is_covered &=
+                !estimate->undetermined && it->parameters[j] >= estimate->low && it->parameters[j] <= estimate->high;
+        }
+        if (!is_covered)
+            fit->alternatives[kept++] = *it;
+    }
+    fit->alternative_count = kept;
 }
 
 static bool allocate(PinnFit *fit) {
@@ -130,6 +150,8 @@ bool pinn_fit_estimate(PinnFit *fit, const PinnEstimateOptions *options, Error *
         estimated = tabulate_bands(&errors);
     if (estimated && is_noisy && options->profile && fit->stop < PINN_UNDEFINED)
         profile_intervals(&errors);
+    if (estimated && is_noisy)
+        drop_covered_alternatives(fit);
     arena_free(&arena);
     return (estimated && !shooting->failed) || FAIL_NO_MEMORY(error);
 }

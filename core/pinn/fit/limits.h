@@ -4,11 +4,11 @@
 #include "core/pinn/problem/problem.h"
 
 enum {
-    MOST_STATE_WINDOWS = 60000,  // windows times states, in all runs
-    WINDOWS_PER_MEASUREMENT = 4, // more of those for each measurement,
+    MOST_STATE_WINDOWS = 60000,     // windows times states, in all runs
+    WINDOWS_PER_MEASUREMENT = 4,    // more of those for each measurement,
     MOST_MEASURED_WINDOWS = 200000, // up to this many,
-    WINDOWS_PER_INPUT_ROW = 3,   // and more windows for each row of an input
-    WINDOWS_PER_RUN = 100,       // and for each run
+    WINDOWS_PER_INPUT_ROW = 3,      // and more windows for each row of an input
+    WINDOWS_PER_RUN = 100,          // and for each run
 };
 
 static inline size_t most_cells(const PinnProblem *problem, size_t measurements, size_t input_rows) {

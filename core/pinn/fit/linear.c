@@ -256,7 +256,8 @@ double **linear_covariance(const Linear *linear, const double *fixed, Arena *are
     const PinnProblem *problem = linear->problem;
     size_t unknowns = problem->unknown_count, shared = problem->shared_count;
     double **covariances = ARENA_NEW(arena, double *, linear->block_count);
-    double *of_shared = ARENA_NEW(arena, double, shared *shared), *of_run = ARENA_NEW(arena, double, unknowns *unknowns);
+    double *of_shared = ARENA_NEW(arena, double, shared *shared),
+           *of_run = ARENA_NEW(arena, double, unknowns *unknowns);
     if (arena->failed)
         return NULL;
     extend_covariance(linear->shared, (int)shared, 0, NULL, of_shared, linear->rows);

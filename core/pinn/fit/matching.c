@@ -52,7 +52,8 @@ static Expression normalise(const Matching *matching, int equation, double *weig
         int variable = jacobian->partials[i].variable;
         if (!state_of_variable(problem, variable, &state, &order) || order < problem->states[state].order)
             continue;
-        *weight = 1 / (shooting->scales.rate * shooting->scales.components[shooting->system.first_component[state] + order - 1]);
+        *weight = 1 / (shooting->scales.rate *
+                       shooting->scales.components[shooting->system.first_component[state] + order - 1]);
         return expression_binary(&problem->pool, OP_DIVIDE, residual,
                                  expression_derivative(&problem->pool, residual, variable));
     }
@@ -108,7 +109,8 @@ static double fold_formula(const Matching *matching, const Jacobian *jacobian, i
         const Partial *partial = &jacobian->partials[p];
         for (int i = 0; i < count && partial->variable >= first; i++)
             if (isfinite(values[i] + partial->values[i]))
-                rows[shooting->system.column[partial->variable - first] * PROGRAM_BATCH + i] = weight * partial->values[i];
+                rows[shooting->system.column[partial->variable - first] * PROGRAM_BATCH + i] =
+                    weight * partial->values[i];
     }
     fold_rows(block->triangle, unknowns + 1, rows, count, PROGRAM_BATCH);
     return cost;
@@ -154,7 +156,8 @@ static bool linearise(void *context, const double *x, double limit, Linear *line
             program_run(program, PROGRAM_BATCH);
             for (int i = 0; i < problem->state_count; i++)
                 if (matching->is_usable[i])
-                    linear->cost += fold_formula(matching, &matching->equations, i, PROGRAM_BATCH, matching->weights[i], block);
+                    linear->cost +=
+                        fold_formula(matching, &matching->equations, i, PROGRAM_BATCH, matching->weights[i], block);
         }
         linear->cost += fold_conditions(matching, x, block);
         for (int i = 0; i < columns * columns; i++)
@@ -176,8 +179,11 @@ double matching_descend(Matching *matching, double *parameters) {
                            .typical = matching->typical,
                            .is_factor = shooting->scales.is_factor,
                            .least_damping = LEAST_DAMPING};
-    Stopping stopping = {
-        .iterations = ITERATIONS, .settled = SETTLED, .negligible = 1e-12 * rows, .damping = DAMPING, .held = PINN_NONE};
+    Stopping stopping = {.iterations = ITERATIONS,
+                         .settled = SETTLED,
+                         .negligible = 1e-12 * rows,
+                         .damping = DAMPING,
+                         .held = PINN_NONE};
     Minimum minimum = {.cost = INFINITY};
     shooting->failed |= !minimise(problem, &objective, &stopping, shooting->marcher.work, parameters, &minimum);
     shooting->marcher.cell.work += minimum.work;

@@ -5,8 +5,9 @@
 
 #include "core/base/numbers.h"
 
-enum { MOST_REJECTIONS = 12, BOUND_ROUNDS = 8, MOST_RAISES = 40 };
+enum { MOST_REJECTIONS = 12, BOUND_ROUNDS = 8, MOST_RAISES = 40, CORRECTIONS = 2 };
 
+#define MOST_OPENED 1e8 // times the cost: a step that opens the joints further is not corrected
 #define GOOD_RATIO 0.7  // of the gain that was promised: the damping falls
 #define POOR_RATIO 0.25 // and below this it rises
 #define FALL 8
@@ -19,9 +20,9 @@ typedef struct {
     const PinnProblem *problem;
     const Objective *objective;
     const Stopping *stopping;
-    Linear here, there;
+    Linear here, there, spare;
     const int *unknown_of;
-    double *x, *trial, *step, *damping, *fixed;
+    double *x, *trial, *left, *step, *damping, *fixed;
     double share;      // what a step of one unit costs, over the cost
     bool by_logarithm; // the kind of move that last did well
     double work;
@@ -86,14 +87,45 @@ static bool move(Descent *descent) {
     return differs;
 }
 
+static void swap_linears(Linear *a, Linear *b) {
+    Linear kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+// A good step still opens the joints by its square, which their weight makes look ruinous (the Maratos effect). So
+// further steps from the trial may close them before it is judged.
+static bool correct_trial(Descent *descent) {
+    const Objective *objective = descent->objective;
+    Descent from = *descent;
+    from.x = descent->left;
+    from.step = descent->left + descent->here.size;
+    for (int i = 0; i < CORRECTIONS && descent->there.cost >= descent->here.cost; i++) {
+        from.here = descent->there;
+        memcpy(from.x, descent->trial, descent->here.size * sizeof(double));
+        solve(&from, descent->share * descent->here.cost / from.here.cost);
+        descent->work = from.work;
+        if (linear_cost(&from.here, from.step) >= descent->here.cost)
+            return false;
+        move(&from);
+        if (!objective->linearise(objective->context, descent->trial, from.here.cost, &descent->spare))
+            return false;
+        swap_linears(&descent->there, &descent->spare);
+    }
+    return descent->there.cost < descent->here.cost;
+}
+
+static bool goes_downhill(Descent *descent) {
+    const Objective *objective = descent->objective;
+    double limit = descent->here.cost * (objective->has_joints ? MOST_OPENED : 1);
+    return objective->linearise(objective->context, descent->trial, limit, &descent->there) && correct_trial(descent);
+}
+
 // Tries the step as it is and by logarithms. Returns the gain over the one promised, or 0 if neither went downhill.
 static double try_step(Descent *descent) {
-    const Objective *objective = descent->objective;
     double cost = descent->here.cost, promised = cost - linear_cost(&descent->here, descent->step);
     for (int kind = 0; kind < 2 && promised > 0; kind++) {
-        bool differs = move(descent);
-        bool is_lower =
-            objective->linearise(objective->context, descent->trial, cost, &descent->there) && descent->there.cost < cost;
+        bool differs = move(descent), is_lower = goes_downhill(descent);
         double ratio = is_lower ? (cost - descent->there.cost) / promised : 0;
         descent->by_logarithm ^= differs && ratio < GOOD_RATIO;
         if (is_lower || !differs)
@@ -103,9 +135,7 @@ static double try_step(Descent *descent) {
 }
 
 static void accept(Descent *descent, double ratio) {
-    Linear left = descent->here;
-    descent->here = descent->there;
-    descent->there = left;
+    swap_linears(&descent->here, &descent->there);
     memcpy(descent->x, descent->trial, descent->here.size * sizeof(double));
     descent->share *= ratio > GOOD_RATIO ? 1.0 / FALL : ratio < POOR_RATIO ? RISE : 1;
 }
@@ -157,7 +187,10 @@ bool minimise(const PinnProblem *problem, const Objective *objective, const Stop
     Descent descent = {.problem = problem, .objective = objective, .stopping = stopping, .share = stopping->damping};
     linear_init(&descent.here, problem, objective->blocks, objective->block_count, &arena);
     linear_init(&descent.there, problem, objective->blocks, objective->block_count, &arena);
+    if (objective->has_joints)
+        linear_init(&descent.spare, problem, objective->blocks, objective->block_count, &arena);
     descent.x = x;
+    descent.left = ARENA_NEW(&arena, double, 2 * descent.here.size);
     descent.unknown_of = unknowns_of_parameters(problem, &arena);
     descent.trial = ARENA_NEW(&arena, double, descent.here.size);
     descent.step = ARENA_NEW(&arena, double, descent.here.size);

@@ -14,6 +14,7 @@ typedef struct {
     const double *typical; // [size] of each variable: steps are damped in units of this or of its own size
     const bool *is_factor; // [unknown_count] whether it only multiplies, so that it may move by its logarithm
     double least_damping;  // per such unit: a direction that changes the residuals by less is not determined
+    bool has_joints;       // some rows are so heavy that they act as constraints
 } Objective;
 
 enum { ALL_PARAMETERS = -2 };

@@ -177,7 +177,8 @@ static PinnNetwork *assemble(const PinnProblem *problem, const PinnRun *run, con
     network->knots[0] = run->start;
     network->knots[1] = run->end;
     for (size_t i = 0; i < count; i++) {
-        const double *record = (const double *)(records->data + size * (i < backward / size ? backward / size - 1 - i : i));
+        const double *record =
+            (const double *)(records->data + size * (i < backward / size ? backward / size - 1 - i : i));
         memcpy(network->knots + 2 * i, record, 2 * sizeof *record);
         for (size_t side = 0; side < 2; side++)
             memcpy(pinn_network_weights(network, 2 * i + side, 0), record + 2, weights * sizeof *record);
@@ -195,7 +196,8 @@ PinnNetwork *path_draw(Shooting *shooting, const Path *path, int run, PinnObstac
     size_t backward = records.size;
     for (bool is_last = false, arrived = true; arrived && !is_last; index++) {
         is_last = segment_is_last(path, index);
-        arrived = record_march(shooting, path, index, is_last ? it->end : path_segments(path)[index].end, &records, obstacle);
+        arrived =
+            record_march(shooting, path, index, is_last ? it->end : path_segments(path)[index].end, &records, obstacle);
     }
     PinnNetwork *network = records.failed ? NULL : assemble(shooting->problem, it, &records, backward);
     buffer_free(&records);
@@ -229,7 +231,8 @@ bool path_starts_alike(const Shooting *shooting, const Path *a, const Path *b) {
             in_a++;
         while (path_segments(b)[in_b].run < run)
             in_b++;
-        const double *of_a = path_x(a) + path_segments(a)[in_a].offset, *of_b = path_x(b) + path_segments(b)[in_b].offset;
+        const double *of_a = path_x(a) + path_segments(a)[in_a].offset,
+                     *of_b = path_x(b) + path_segments(b)[in_b].offset;
         for (int i = 0, taken = 0; i < shooting->system.freedom; i++) {
             if (shooting->runs[run].pins[i] != PINN_NONE)
                 continue;

@@ -19,8 +19,8 @@ typedef struct {
     const Errors *errors;
     Shooting *shooting;
     int parameter;
-    Path inside;     // the furthest point known to lie within the interval
-    double *tangent; // [path size] how the profile moves with the parameter there
+    Path inside;           // the furthest point known to lie within the interval
+    double *tangent;       // [path size] how the profile moves with the parameter there
     double distance, root; // of that point: how far out it lies, and the root of its excess in chi-square
 } Walk;
 
@@ -135,7 +135,7 @@ static void profile_parameter(const Errors *errors, int parameter, double *tange
         }
         path_free(&walk.inside);
     }
-    it->undetermined |= error > 0 && isinf(it->low) && isinf(it->high);
+    it->undetermined |= error > 0 && (isinf(it->low) || isinf(it->high));
 }
 
 void profile_intervals(const Errors *errors) {

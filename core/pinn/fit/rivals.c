@@ -46,9 +46,18 @@ static void measure_slack(Contest *contest, const Path *path) {
     arena_free(&arena);
 }
 
+// One law with other values, such as two rates exchanged, is distinct unless only signs and phases differ.
 static bool is_distinct(Contest *contest, const Path *a, const Path *b) {
-    return !laws_are_same(&contest->sameness, path_x(a), path_x(b), contest->slack) ||
-           (contest->shooting->measurements == 0 && !path_starts_alike(contest->shooting, a, b));
+    const Shooting *shooting = contest->shooting;
+    bool sizes_agree = true;
+    for (int i = 0; i < shooting->problem->parameter_count; i++) {
+        double of_a = path_x(a)[i], of_b = path_x(b)[i], slack = 2 * contest->slack[i];
+        sizes_agree &= fabs(fabs(of_a) - fabs(of_b)) <= slack ||
+                       (!shooting->scales.is_factor[shooting->unknown_of[i]] &&
+                        fmin(fabs(remainder(of_a - of_b, M_PI)), fabs(remainder(of_a + of_b, M_PI))) <= slack);
+    }
+    return !sizes_agree || !laws_are_same(&contest->sameness, path_x(a), path_x(b), contest->slack) ||
+           (shooting->measurements == 0 && !path_starts_alike(shooting, a, b));
 }
 
 // How far a path's cost lies above the best, in chi-square.
@@ -99,29 +108,66 @@ static bool aliases_count(const Shooting *shooting) {
     return is_bounded || problem->unknown_count == 0;
 }
 
+// What speaks for a minimum when several fit alike.
+typedef struct {
+    bool is_chosen;
+    double excess, pace;
+    int negatives;
+} Merit;
+
+// A drive beyond the Nyquist frequency of the rows is an alias too, however little it moves the curve.
+static Merit merit_of(const Contest *contest, const Candidate *candidate, const Path *lowest) {
+    Shooting *shooting = contest->shooting;
+    const PinnRun *run = &shooting->problem->runs[0];
+    const Scales *scales = &shooting->scales;
+    double span = shooting->runs[0].last - shooting->runs[0].first;
+    double nyquist = run->series_count ? M_PI * (double)(run->series[0].count - 1) / span : INFINITY;
+    Merit merit = {.is_chosen = candidate->is_chosen,
+                   .excess = excess(contest, &candidate->path, lowest),
+                   .pace = path_travel(shooting, &candidate->path)};
+    for (int i = 0; i < shooting->problem->parameter_count; i++) {
+        int unknown = shooting->unknown_of[i];
+        double value = path_x(&candidate->path)[i];
+        merit.negatives += value < 0 && scales->is_factor[unknown];
+        if (is_drive_frequency(scales, unknown))
+            merit.pace *= 1 + floor(fabs(value) / scales->unknowns[unknown] * scales->rate / nyquist);
+    }
+    return merit;
+}
+
+static bool is_faster(const Merit *a, const Merit *b) {
+    return a->pace > FASTER * b->pace;
+}
+
+static bool is_preferred(const Merit *a, const Merit *b) {
+    if (a->is_chosen != b->is_chosen)
+        return a->is_chosen;
+    if (is_faster(a, b) || is_faster(b, a))
+        return is_faster(b, a);
+    return a->negatives != b->negatives ? a->negatives < b->negatives : a->excess < b->excess - EXACT_TIE / 100.0;
+}
+
 static int settle(Contest *contest, int count) {
     Shooting *shooting = contest->shooting;
     Candidate *candidates = contest->search->candidates;
-    double travels[MOST_CANDIDATES], excesses[MOST_CANDIDATES];
+    Merit merits[MOST_CANDIDATES];
+    bool is_rival[MOST_CANDIDATES];
     double tie = pow(student_quantile(TIE_PROBABILITY, spare_measurements(shooting)), 2);
     int lowest = 0, answer = PINN_NONE, rivals = 0;
     for (int i = 1; i < count; i++)
         lowest = candidates[i].path.minimum.cost < candidates[lowest].path.minimum.cost ? i : lowest;
     descents_begin_fine(shooting, &candidates[lowest].path, contest->finest);
     for (int i = 0; i < count; i++) {
-        travels[i] = path_travel(shooting, &candidates[i].path);
-        excesses[i] = excess(contest, &candidates[i].path, &candidates[lowest].path);
-        if (excesses[i] <= EXACT_TIE &&
-            (answer == PINN_NONE || (!candidates[answer].is_chosen &&
-                                     (candidates[i].is_chosen || FASTER * travels[i] < travels[answer] ||
-                                      (i == lowest && travels[i] < FASTER * travels[answer])))))
+        merits[i] = merit_of(contest, &candidates[i], &candidates[lowest].path);
+        if ((i == lowest || merits[i].excess <= EXACT_TIE) &&
+            (answer == PINN_NONE || is_preferred(&merits[i], &merits[answer])))
             answer = i;
     }
-    answer = answer == PINN_NONE ? lowest : answer;
-    bool is_rival[MOST_CANDIDATES];
+    answer = MAX(answer, 0);
     for (int i = 0; i < count; i++) {
-        bool is_alias = travels[i] > FASTER * travels[answer] || (candidates[answer].is_chosen && FASTER * travels[i] < travels[answer]);
-        is_rival[i] = i != answer && excesses[i] <= tie && (!is_alias || aliases_count(shooting));
+        bool is_alias = is_faster(&merits[i], &merits[answer]) ||
+                        (merits[answer].is_chosen && is_faster(&merits[answer], &merits[i]));
+        is_rival[i] = i != answer && merits[i].excess <= tie && (!is_alias || aliases_count(shooting));
     }
     swap(&candidates[0], &candidates[answer]);
     is_rival[answer] = is_rival[0];
@@ -135,12 +181,16 @@ int rivals_choose(Search *search, double finest) {
     Shooting *shooting = search->shooting;
     Candidate *candidates = search->candidates;
     Contest contest = {.search = search, .shooting = shooting, .finest = finest};
-    double rough_limit = candidates[0].path.minimum.cost + ROUGH_TIE * path_variance(shooting, &candidates[0].path);
+    double rough_cost = candidates[0].path.minimum.cost,
+           margin = ROUGH_TIE * path_variance(shooting, &candidates[0].path);
     bool is_thorough = search->options->effort == PINN_THOROUGH, is_contested = false;
     int rivals = 0;
     descend_finely(shooting, &candidates[0].path, finest);
-    for (int i = 1; i < search->count && is_thorough; i++)
+    // A rough minimum can owe its cost to the loose tolerance or joints, and lose it on refinement.
+    double rough_limit = fmax(rough_cost, candidates[0].path.minimum.cost) + margin;
+    for (int i = 1; i < search->count; i++)
         is_contested |= candidates[i].path.minimum.cost <= 2 * rough_limit;
+    is_contested &= is_thorough;
     contest.slack = ARENA_NEW(&contest.arena, double, shooting->problem->parameter_count);
     shooting->failed |= is_thorough && !sameness_init(&contest.sameness, shooting, &contest.arena);
     if (is_contested && !shooting->failed && !work_is_cut_short(shooting->marcher.work)) {

@@ -227,10 +227,11 @@ bool rows_linearise(void *context, const double *x, double limit, Linear *linear
     for (int index = 0; index < linear->block_count; index++)
         if (!add_segment(rows, index, x, limit))
             return false;
-    if (!(linear->cost < limit))
-        return false;
+    if (!rows->is_start && linear->cost >= rows->kept_cost)
+        return linear->cost < limit;
+    rows->kept_cost = linear->cost;
     rows->kept_chi2 = rows->chi2;
     rows->kept_growth = rows->growth;
     rows->kept_cells = cells - shooting->marcher.cells_left;
-    return true;
+    return linear->cost < limit;
 }

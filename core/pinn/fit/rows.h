@@ -8,7 +8,7 @@ enum { ROWS_FOLDED = 192, ROWS_STRIDE = ROWS_FOLDED + PROGRAM_BATCH + 8 };
 typedef struct {
     Shooting *shooting;
     const Path *path;
-    double kept_chi2, kept_growth; // at the last point that lowered the cost
+    double kept_cost, kept_chi2, kept_growth; // at the last point that lowered the cost
     size_t kept_cells;
 
     Linear *linear;

@@ -24,7 +24,8 @@ static void seed_points(Sameness *sameness) {
     for (int i = 0; i < PROGRAM_BATCH * problem->state_count; i++)
         for (int order = 0; order < problem->orders; order++, value++) {
             double size = shooting->scales.components[system->first_component[i % problem->state_count]];
-            *value = (isfinite(*value) ? *value : 0) + random_uniform(&random, 0, 1) * size * pow(shooting->scales.rate, order);
+            *value = (isfinite(*value) ? *value : 0) +
+                     random_uniform(&random, 0, 1) * size * pow(shooting->scales.rate, order);
         }
 }
 
@@ -61,8 +62,10 @@ static void note_law(Sameness *sameness, int run, const double *parameters, cons
     program_run(formulas->program, PROGRAM_BATCH);
     memset(sameness->allowances, 0, sizeof(double) * formulas->count * PROGRAM_BATCH);
     for (int i = 0; i < formulas->count; i++) {
-        memcpy(sameness->values + i * PROGRAM_BATCH, program_output(formulas->program, i), sizeof(double) * PROGRAM_BATCH);
-        for (const Partial *by = formulas->partials + formulas->first[i]; by < formulas->partials + formulas->first[i + 1]; by++) {
+        memcpy(sameness->values + i * PROGRAM_BATCH, program_output(formulas->program, i),
+               sizeof(double) * PROGRAM_BATCH);
+        for (const Partial *by = formulas->partials + formulas->first[i];
+             by < formulas->partials + formulas->first[i + 1]; by++) {
             int unknown = by->variable - pinn_unknown_variable(problem, 0);
             if (unknown < 0)
                 continue;
@@ -113,7 +116,8 @@ static bool adopt_trial(Sameness *sameness, double *parameters, int changed) {
     bool is_same = own < 0 ? laws_are_same(sameness, parameters, sameness->trial, NULL)
                            : is_same_in_run(sameness, own / problem->per_run_count, parameters, sameness->trial, NULL);
     for (int i = 0; i < problem->parameter_count && is_same; i++)
-        is_same = sameness->trial[i] >= unknown_at(sameness, i)->min && sameness->trial[i] <= unknown_at(sameness, i)->max;
+        is_same =
+            sameness->trial[i] >= unknown_at(sameness, i)->min && sameness->trial[i] <= unknown_at(sameness, i)->max;
     memcpy(is_same ? parameters : sameness->trial, is_same ? sameness->trial : parameters,
            problem->parameter_count * sizeof *parameters);
     return is_same;

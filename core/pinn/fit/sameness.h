@@ -8,9 +8,9 @@ typedef struct {
     Shooting *shooting;
     Jacobian formulas;
     double times[PROGRAM_BATCH];
-    double *states;            // [PROGRAM_BATCH][states][orders]
+    double *states;              // [PROGRAM_BATCH][states][orders]
     double *values, *allowances; // [formulas][PROGRAM_BATCH]
-    double *trial;             // [parameter_count]
+    double *trial;               // [parameter_count]
 } Sameness;
 
 // False without memory.

@@ -83,7 +83,8 @@ static void add_variable(Balance *balance, int variable, double power) {
     } else if (variable == pinn_blank_variable(problem)) {
         balance->constant = NAN;
     } else if (variable < pinn_unknown_variable(problem, 0)) {
-        balance->constant += power * log(fabs(problem->runs[0].constants[variable - pinn_constant_variable(problem, 0)]));
+        balance->constant +=
+            power * log(fabs(problem->runs[0].constants[variable - pinn_constant_variable(problem, 0)]));
     } else {
         balance->row[variable - pinn_unknown_variable(problem, 0)] += power;
     }
@@ -142,8 +143,9 @@ static void add_size(Balance *balance, Expression expression, double power) {
             balance->constant += power * log(extent->spread);
         } else { // either operand will do, but the left one leads to the highest derivative, which is surest
             const ExpressionNode *left = &balance->pool->nodes[node->left];
-            bool is_nothing = node->left == EXPRESSION_ZERO ||
-                              (left->operation == OP_VARIABLE && left->variable == pinn_blank_variable(balance->problem));
+            bool is_nothing =
+                node->left == EXPRESSION_ZERO ||
+                (left->operation == OP_VARIABLE && left->variable == pinn_blank_variable(balance->problem));
             add_size(balance, is_nothing ? node->right : node->left, power);
         }
         break;

@@ -15,5 +15,9 @@ typedef struct {
     bool is_driven;      // a periodic function of time holds an unknown
 } Scales;
 
+static inline bool is_drive_frequency(const Scales *scales, int unknown) {
+    return scales->is_driven && !scales->is_factor[unknown] && scales->time_powers[unknown] > 0.5;
+}
+
 // smoothers: [run_count]. False without memory.
 bool scales_find(Scales *scales, const System *system, const Smoother *smoothers, Arena *arena);

@@ -194,13 +194,29 @@ static void try_given(Search *search) {
     search->curves = own_curves;
 }
 
+// One that could hide a cycle more or less.
+static bool has_long_gap(const Shooting *shooting) {
+    const PinnProblem *problem = shooting->problem;
+    for (int run = 0; run < problem->run_count; run++)
+        for (int i = 0; i < problem->runs[run].series_count; i++) {
+            const PinnSeries *series = &problem->runs[run].series[i];
+            for (size_t row = 0; row < series->count; row++) {
+                double before = row ? series->times[row - 1] : shooting->runs[run].anchor;
+                if ((series->times[row] - before) * shooting->scales.rate > 2 * M_PI)
+                    return true;
+            }
+        }
+    return false;
+}
+
 // Leaves the best of a few matchings in the starts.
 static void match_first(Search *search) {
     Shooting *shooting = search->shooting;
     const PinnProblem *problem = shooting->problem;
     Starts *starts = &search->starts;
     size_t size = problem->parameter_count * sizeof(double);
-    double *best = arena_alloc(&search->arena, 1, size), variables = shooting->measurements - spare_measurements(shooting);
+    double *best = arena_alloc(&search->arena, 1, size),
+           variables = shooting->measurements - spare_measurements(shooting);
     if (!best || !matching_init(&search->matching, shooting, search->curves, &search->arena)) {
         shooting->failed = true;
         return;
@@ -211,7 +227,7 @@ static void match_first(Search *search) {
     double least = matching_descend(&search->matching, starts->parameters);
     memcpy(best, starts->parameters, size);
     search->is_plain = search->matching.usable_count == problem->state_count && !shooting->scales.is_driven &&
-                       shooting->measurements >= ROWS_PER_VARIABLE * variables;
+                       !has_long_gap(shooting) && shooting->measurements >= ROWS_PER_VARIABLE * variables;
     for (int i = 0; i < problem->observable_count; i++)
         search->is_plain &= problem->observables[i].state != PINN_NONE;
     for (int seed = 0; seed < MATCHING_SEEDS && search->is_plain; seed++) {
@@ -231,7 +247,7 @@ static void try_seeded(Search *search, int index) {
     Growing growing = {.cycles = CYCLES[random_below(&starts->random, COUNT_OF(CYCLES))],
                        .nodes_first = random_below(&starts->random, 2)};
     bool is_neighbour = index % 2 && search->count > 0 && search->shooting->problem->unknown_count > 0;
-    if (is_neighbour && starts_neighbour(starts, path_x(best_path(search)), search->next_neighbour++)) {
+    if (is_neighbour && starts_neighbour(starts, best_path(search), search->next_neighbour++)) {
         try_from(search, best_path(search), false);
         return;
     }

@@ -34,7 +34,8 @@ static void pin_at(Shooting *shooting, const PinnRun *run, RunPlan *plan, double
         plan->pins[i] = PINN_NONE;
     for (int i = 0; i < run->condition_count; i++) {
         const PinnCondition *condition = &run->conditions[i];
-        int component = condition->time == time ? pinned_component(shooting, &plan->conditions, condition, i) : PINN_NONE;
+        int component =
+            condition->time == time ? pinned_component(shooting, &plan->conditions, condition, i) : PINN_NONE;
         plan->is_pin[i] = component != PINN_NONE && plan->pins[component] == PINN_NONE;
         if (plan->is_pin[i]) {
             plan->pins[component] = i;
@@ -54,7 +55,8 @@ static bool plan_run(Shooting *shooting, const PinnRun *run, RunPlan *plan) {
         return false;
     for (int i = 0; i < run->condition_count; i++)
         residuals[i] = run->conditions[i].residual;
-    if (run->condition_count && !pinn_compile(shooting->problem, residuals, run->condition_count, arena, &plan->conditions))
+    if (run->condition_count &&
+        !pinn_compile(shooting->problem, residuals, run->condition_count, arena, &plan->conditions))
         return false;
     pinn_run_anchors(run, &plan->first, &plan->last);
     pin_at(shooting, run, plan, plan->first);
@@ -151,7 +153,8 @@ static void set_pins(Shooting *shooting, int run, const double *x) {
             const Partial *own = conditions->partials + conditions->first[pin];
             double *row = cell->first + i * cell->width;
             if (pass == 0)
-                row[0] = shooting->values[own->variable - 1] = -program_output(conditions->program, pin)[0] / own->values[0];
+                row[0] = shooting->values[own->variable - 1] =
+                    -program_output(conditions->program, pin)[0] / own->values[0];
             for (const Partial *by = own + 1; pass == 1 && by < conditions->partials + conditions->first[pin + 1]; by++)
                 row[cell->unknown_column + shooting->system.column[by->variable - pinn_unknown_variable(problem, 0)]] =
                     -by->values[0] / own->values[0];
@@ -160,7 +163,8 @@ static void set_pins(Shooting *shooting, int run, const double *x) {
 }
 
 static int free_count(const Shooting *shooting, const Path *path, int index) {
-    return segment_is_first(path, index) ? shooting->runs[path_segments(path)[index].run].free : shooting->system.freedom;
+    return segment_is_first(path, index) ? shooting->runs[path_segments(path)[index].run].free
+                                         : shooting->system.freedom;
 }
 
 int shooting_begin(Shooting *shooting, const Path *path, int index, const double *x, double end, bool sensitivities) {
@@ -210,6 +214,14 @@ double shooting_growth(const Shooting *shooting, const double *node, bool is_rel
     return growth;
 }
 
+bool path_has_joints(const Shooting *shooting, const Path *path) {
+    const PinnProblem *problem = shooting->problem;
+    bool has = path_segment_count(path) > problem->run_count;
+    for (int run = 0; run < problem->run_count; run++)
+        has |= problem->runs[run].condition_count > shooting->system.freedom - shooting->runs[run].free;
+    return has;
+}
+
 bool shooting_objective(Shooting *shooting, const Path *path, Arena *arena, Objective *objective) {
     const PinnProblem *problem = shooting->problem;
     const Scales *scales = &shooting->scales;
@@ -240,7 +252,8 @@ bool shooting_objective(Shooting *shooting, const Path *path, Arena *arena, Obje
                              .block_count = count,
                              .typical = typical,
                              .is_factor = scales->is_factor,
-                             .least_damping = shooting->least_damping};
+                             .least_damping = shooting->least_damping,
+                             .has_joints = path_has_joints(shooting, path)};
     return true;
 }
 

@@ -92,6 +92,9 @@ static inline bool segment_is_last(const Path *path, int index) {
     return index + 1 == path_segment_count(path) || segment_is_first(path, index + 1);
 }
 
+// Whether it has gaps or conditions among its rows.
+bool path_has_joints(const Shooting *shooting, const Path *path);
+
 // Begins a march from a segment's node to `end`, at the parameters in x. With sensitivities, its columns are the value,
 // the node's free components and the run's unknowns; returns how many there are.
 int shooting_begin(Shooting *shooting, const Path *path, int index, const double *x, double end, bool sensitivities);

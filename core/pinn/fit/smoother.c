@@ -99,8 +99,8 @@ static double probe(const PinnSeries *series, size_t span, SeriesSmoother *smoot
         terms = fit.terms;
     }
     double variance = squares / fmax(rows - terms, 1);
-    *smoother =
-        (SeriesSmoother){.series = series, .span = span, .noise = sqrt(variance) * series->spread, .rate = sqrt(slopes)};
+    *smoother = (SeriesSmoother){
+        .series = series, .span = span, .noise = sqrt(variance) * series->spread, .rate = sqrt(slopes)};
     return variance * (1 + terms / rows);
 }
 

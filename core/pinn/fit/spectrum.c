@@ -58,13 +58,14 @@ void spectrum_add(Spectrum *spectrum, const SeriesSmoother *smoother) {
     for (int i = 1; i < most; i++)
         gaps[i - 1] = series->times[i * stride] - series->times[(i - 1) * stride];
     double usual = quantile(gaps, most - 1, 0.5), is_even = quantile(gaps, most - 1, 0.2) > 0.95 * usual;
-    while (rows < most && !(usual > 0 && series->times[rows * stride] - series->times[(rows - 1) * stride] >
-                                             LONGEST_GAP * usual))
+    while (rows < most &&
+           !(usual > 0 && series->times[rows * stride] - series->times[(rows - 1) * stride] > LONGEST_GAP * usual))
         rows++;
     double span = series->times[(rows - 1) * stride] - series->times[0], step = 2 * M_PI / (OVERSAMPLING * span);
     if (!(span > 0))
         return;
-    int count = (int)fmin(MOST_FREQUENCIES, (is_even ? 1 : UNEVEN_REACH) * M_PI / fmax(usual, span / (4 * rows)) / step);
+    int count =
+        (int)fmin(MOST_FREQUENCIES, (is_even ? 1 : UNEVEN_REACH) * M_PI / fmax(usual, span / (4 * rows)) / step);
     periodogram(series, stride, rows, step, count, power);
     for (int k = 0; k < count; k++)
         strongest = fmax(strongest, power[k]);

@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/pinn/fit/path.h"
 
-enum { SLIPS = 12, MOST_TURNED = 12, MOST_EXCHANGED = 6, SPECTRA = 8 };
+enum { SLIPS = 12, MOST_TURNED = 12, MOST_EXCHANGED = 6, SPECTRA = 8, TUNINGS = 2 * SPECTRUM_PEAKS };
 
 #define LEAST_SLIPPING_RADIANS 30 // in fewer, a growing span cannot lose count of the cycles
 #define NEGATIVE_SHARE 0.15       // of seeded unknowns: users mostly write them positive
@@ -109,13 +110,18 @@ static int slip_count(const Shooting *shooting) {
     return slipping_radians(shooting) > LEAST_SLIPPING_RADIANS ? SLIPS : 0;
 }
 
+static int tuning_count(const Shooting *shooting) {
+    return shooting->scales.is_driven && shooting->problem->runs[0].series_count > 0 ? TUNINGS : 0;
+}
+
 static int exchange_count(int unknowns) {
     return unknowns <= MOST_EXCHANGED ? unknowns * (unknowns - 1) / 2 : 0;
 }
 
 int starts_neighbour_count(const Starts *starts) {
     int unknowns = starts->shooting->problem->unknown_count;
-    return slip_count(starts->shooting) + MIN(unknowns, MOST_TURNED) + exchange_count(unknowns);
+    return tuning_count(starts->shooting) + slip_count(starts->shooting) + MIN(unknowns, MOST_TURNED) +
+           exchange_count(unknowns);
 }
 
 static void scale_unknown(Starts *starts, int index, double factor) {
@@ -146,14 +152,63 @@ void starts_scattered(Starts *starts) {
     }
 }
 
-bool starts_neighbour(Starts *starts, const double *parameters, int index) {
+// Of the first series that measures a state.
+static void find_left_over(Starts *starts, const Path *minimum) {
+    Shooting *shooting = starts->shooting;
+    const PinnProblem *problem = shooting->problem;
+    SeriesSmoother smoother = shooting->smoothers[0].series[0];
+    const PinnObservable *observable = &problem->observables[smoother.series->observable];
+    PinnSeries residuals = *smoother.series;
+    Arena arena = {0};
+    double *values = ARENA_NEW(&arena, double, residuals.count);
+    shooting->marcher.cells_left = shooting->most_cells;
+    PinnNetwork *network = path_draw(shooting, minimum, 0, &(PinnObstacle){0});
+    shooting->failed |= !values || !network;
+    starts->left_over = (Spectrum){0};
+    if (values && network && observable->state != PINN_NONE) {
+        for (size_t i = 0; i < residuals.count; i++) {
+            pinn_network_curve(network).evaluate(network, residuals.times + i, 1, shooting->values);
+            values[i] = residuals.values[i] - shooting->values[observable->state * problem->orders + observable->order];
+        }
+        residuals.values = values;
+        smoother.series = &residuals;
+        spectrum_add(&starts->left_over, &smoother);
+    }
+    pinn_network_free(network);
+    arena_free(&arena);
+}
+
+// One of the drives' frequencies goes to the peak, and each phase anywhere.
+static void tune_drive(Starts *starts, double peak) {
+    const Scales *scales = &starts->shooting->scales;
+    int chosen = PINN_NONE;
+    for (int i = 0, seen = 0; i < starts->shooting->problem->unknown_count; i++)
+        if (is_drive_frequency(scales, i))
+            chosen = random_below(&starts->random, ++seen) == 0 ? i : chosen;
+        else if (!scales->is_factor[i] && isnan(scales->centres[i]) && fabs(scales->time_powers[i]) < 0.5 &&
+                 starts->shooting->problem->unknowns[i].role == PINN_DECLARED)
+            set_unknown(starts, i, random_uniform(&starts->random, -M_PI, M_PI) * scales->unknowns[i], 0.5);
+    if (chosen != PINN_NONE && peak > 0)
+        set_unknown(starts, chosen,
+                    scales->unknowns[chosen] * pow(peak / scales->rate, round(scales->time_powers[chosen])), 0.5);
+}
+
+bool starts_neighbour(Starts *starts, const Path *minimum, int index) {
     const Shooting *shooting = starts->shooting;
-    int unknowns = shooting->problem->unknown_count, turned = index - slip_count(shooting);
-    memcpy(starts->parameters, parameters, shooting->problem->parameter_count * sizeof *parameters);
+    int unknowns = shooting->problem->unknown_count, slip = index - tuning_count(shooting),
+        turned = slip - slip_count(shooting);
+    memcpy(starts->parameters, path_x(minimum), shooting->problem->parameter_count * sizeof(double));
+    if (slip < 0) {
+        if (index == 0)
+            find_left_over(starts, minimum);
+        tune_drive(starts, starts->left_over.peaks[index / 2]);
+        return true;
+    }
     if (turned < 0) {
-        int half_cycles = (index / 2 + 1) * (index % 2 ? -1 : 1);
+        int half_cycles = (slip / 2 + 1) * (slip % 2 ? -1 : 1);
         for (int i = 0; i < unknowns; i++)
-            scale_unknown(starts, i, exp(M_PI * half_cycles / slipping_radians(shooting) * shooting->scales.time_powers[i]));
+            scale_unknown(starts, i,
+                          exp(M_PI * half_cycles / slipping_radians(shooting) * shooting->scales.time_powers[i]));
         return true;
     }
     seed_levels(starts, 0.5);

@@ -10,7 +10,7 @@ typedef struct {
     double *parameters; // [parameter_count]
     double *levels;     // [freedom] for the components that the data do not show
     Random random;
-    Spectrum spectrum;
+    Spectrum spectrum, left_over; // of the data, and of the residuals of the best minimum
     bool has_spectrum;
 } Starts;
 
@@ -23,9 +23,10 @@ void starts_scattered(Starts *starts);
 // Far and wide, with rates from the peaks of the spectrum.
 void starts_seeded(Starts *starts);
 
-// Neighbour `index` of a minimum: first those a part of a cycle out of step with it, which returns true; then one
-// unknown's sign turned, two unknowns exchanged, and at last seeded changes.
-bool starts_neighbour(Starts *starts, const double *parameters, int index);
+// Neighbour `index` of a minimum. First come those that keep its nodes, and return true: a drive tuned to a peak in its
+// residuals, and those a few half cycles out of step with it. Then one unknown's sign turned, two unknowns exchanged,
+// and at last seeded changes.
+bool starts_neighbour(Starts *starts, const Path *minimum, int index);
 
 // How many neighbours come before the seeded ones.
 int starts_neighbour_count(const Starts *starts);

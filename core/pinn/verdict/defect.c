@@ -33,8 +33,8 @@ typedef struct {
     double tolerance, squares, count; // the last two add up the residuals
     int run, row;
     size_t cells, first_anchored, last_anchored;
-    double *knots, *times, *values; // [cells + 1], [cells][3], [cells][3] rows
-    double *sizes;                  // [cells] rows: the amplitude from the anchored cells out to here
+    double *knots, *times, *values;                 // [cells + 1], [cells][3], [cells][3] rows
+    double *sizes;                                  // [cells] rows: the amplitude from the anchored cells out to here
     double *floors, *moved, *change, *lows, *highs; // one row each
     bool *is_stuck;                                 // [cells]
     Defects *defects;
@@ -117,10 +117,11 @@ static Departure compare(const Check *check, size_t cell, const double *values, 
 }
 
 static bool advance(const Check *check, size_t cell, double from, double to, double *values) {
-    double before = integrator_evaluations(check->integrator);
-    bool advanced = from == to || integrator_advance(check->integrator, from, to, sizes_at(check, cell),
-                                                     fmin(STEP_TOLERANCE * check->tolerance, LOOSEST_STEP), values);
-    work_spend(check->fit->work, (integrator_evaluations(check->integrator) - before) * (30 + 5 * check->row));
+    double before = pinn_integrator_evaluations(check->integrator);
+    bool advanced =
+        from == to || pinn_integrator_advance(check->integrator, from, to, sizes_at(check, cell),
+                                              fmin(STEP_TOLERANCE * check->tolerance, LOOSEST_STEP), values);
+    work_spend(check->fit->work, (pinn_integrator_evaluations(check->integrator) - before) * (30 + 5 * check->row));
     return advanced;
 }
 
@@ -157,7 +158,8 @@ static bool holds_nearby(const Check *check, size_t cell, int which) {
 }
 
 static bool sticks(const Check *check, size_t cell) {
-    return check->has_signs && holds_nearby(check, cell, 0) && holds_nearby(check, cell, 1) && holds_nearby(check, cell, 2);
+    return check->has_signs && holds_nearby(check, cell, 0) && holds_nearby(check, cell, 1) &&
+           holds_nearby(check, cell, 2);
 }
 
 static bool has_resting_component(const Check *check, size_t cell) {
@@ -170,7 +172,8 @@ static bool has_resting_component(const Check *check, size_t cell) {
 
 static Departure check_inside(const Check *check, size_t cell) {
     const double *times = check->times + 3 * cell;
-    Departure none = {.time = times[2], .run = check->run}, found = {.time = times[0], .run = check->run, .share = INFINITY};
+    Departure none = {.time = times[2], .run = check->run},
+              found = {.time = times[0], .run = check->run, .share = INFINITY};
     if ((check->is_stuck[cell] = check->has_signs && has_resting_component(check, cell) && sticks(check, cell)))
         return none;
     memcpy(check->moved, sample(check, cell, 0), check->row * sizeof(double));
@@ -182,7 +185,8 @@ static Departure check_inside(const Check *check, size_t cell) {
 
 // Each side is carried to the knot along its own slope.
 static Departure check_joint(const Check *check, size_t cell) {
-    const double *before = sample(check, cell - 1, 2), *after = sample(check, cell, 0), *times = check->times + 3 * cell;
+    const double *before = sample(check, cell - 1, 2), *after = sample(check, cell, 0),
+                 *times = check->times + 3 * cell;
     double knot = check->knots[cell];
     for (int i = 0; i < check->row; i++)
         check->moved[i] = is_component(check, i)
@@ -281,7 +285,8 @@ static bool check_conditions(const Check *check, Arena *arena) {
     Jacobian conditions;
     for (int i = 0; i < run->condition_count && formulas; i++)
         formulas[i] = run->conditions[i].residual;
-    if (run->condition_count == 0 || !formulas || !pinn_compile(check->problem, formulas, run->condition_count, arena, &conditions))
+    if (run->condition_count == 0 || !formulas ||
+        !pinn_compile(check->problem, formulas, run->condition_count, arena, &conditions))
         return run->condition_count == 0;
     pinn_set_parameters(check->problem, check->run, check->fit->parameters, conditions.program);
     const double *first = check->sizes, *last = sizes_at(check, check->cells - 1);
@@ -290,11 +295,13 @@ static bool check_conditions(const Check *check, Arena *arena) {
         double time = run->conditions[i].time, asked = fabs(run_condition(check, &conditions, i, time)), size = 0;
         curve->evaluate(curve->model, &time, 1, check->moved);
         double miss = run_condition(check, &conditions, i, time);
-        for (const Partial *by = conditions.partials + conditions.first[i]; by < conditions.partials + conditions.first[i + 1]; by++)
+        for (const Partial *by = conditions.partials + conditions.first[i];
+             by < conditions.partials + conditions.first[i + 1]; by++)
             if (by->variable <= check->row)
                 size += fabs(by->values[0]) * fmax(first[by->variable - 1], last[by->variable - 1]);
         size = size > 0 ? size : 1;
-        if (!(fabs(miss) <= check->tolerance * (asked > 0 ? fmin(size, MOST_OVER_ASKED * asked + LEAST_OF_SIZE * size) : size))) {
+        if (!(fabs(miss) <=
+              check->tolerance * (asked > 0 ? fmin(size, MOST_OVER_ASKED * asked + LEAST_OF_SIZE * size) : size))) {
             check->defects->missed_condition = &run->conditions[i];
             check->defects->condition_miss = miss;
         }
@@ -331,7 +338,7 @@ static bool check_run(Check *check, bool forced) {
     check->is_stuck = ARENA_NEW(&arena, bool, most);
     bool checked = !arena.failed;
     if (checked) {
-        integrator_set_run(check->integrator, check->run, check->fit->parameters);
+        pinn_integrator_set_run(check->integrator, check->run, check->fit->parameters);
         pinn_set_parameters(check->problem, check->run, check->fit->parameters, check->equations);
         list_cells(check);
         measure_sizes(check);
@@ -352,7 +359,7 @@ bool defects_find(const PinnFit *fit, double tolerance, bool forced, Defects *de
     Check check = {.fit = fit, .problem = problem, .tolerance = tolerance, .row = row, .defects = defects};
     for (int i = 0; i < problem->pool.count && parts; i++)
         check.has_signs |= parts[i] && problem->pool.nodes[i].operation == OP_SIGN;
-    check.integrator = integrator_create(problem, &arena);
+    check.integrator = pinn_integrator_create(problem, &arena);
     check.equations = pinn_compile_values(problem, problem->residuals, problem->state_count, &arena);
     double **rows[] = {&check.floors, &check.moved, &check.change, &check.lows, &check.highs};
     for (size_t i = 0; i < COUNT_OF(rows); i++)

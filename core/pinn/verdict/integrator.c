@@ -25,8 +25,8 @@ struct Integrator {
     Program *program; // each highest derivative outright; or else the residuals, then their derivatives by those
     bool is_explicit, is_linear, is_stiff;
     int run, size;
-    int *slots;    // [size] where each entry of y is in a [states][orders] array
-    double **inputs; // [size] and among the program's variables
+    int *slots;             // [size] where each entry of y is in a [states][orders] array
+    double **inputs;        // [size] and among the program's variables
     const double **outputs; // [size] the slope of each: the next entry's input, or a highest derivative
     double *y, *sizes, *slope, *work, *table; // [size] each; work has three, and table LEVELS
     double *highest;                          // [states]
@@ -59,15 +59,16 @@ static bool compile(Integrator *integrator, Expression *formulas, Expression *so
         }
     }
     integrator->is_explicit = integrator->is_linear && entries == states;
-    integrator->program = integrator->is_explicit ? pinn_compile_values(problem, solved, states, arena)
-                                                  : pinn_compile_values(problem, formulas, states * (states + 1), arena);
+    integrator->program = integrator->is_explicit
+                              ? pinn_compile_values(problem, solved, states, arena)
+                              : pinn_compile_values(problem, formulas, states * (states + 1), arena);
     return integrator->program != NULL;
 }
 
-Integrator *integrator_create(PinnProblem *problem, Arena *arena) {
+Integrator *pinn_integrator_create(PinnProblem *problem, Arena *arena) {
     size_t size = pinn_problem_freedom(problem), states = problem->state_count;
     Integrator *integrator = ARENA_NEW(arena, Integrator, 1);
-    Expression *formulas = ARENA_NEW(arena, Expression, states *(states + 2));
+    Expression *formulas = ARENA_NEW(arena, Expression, states * (states + 2));
     if (arena->failed)
         return NULL;
     *integrator = (Integrator){.problem = problem,
@@ -93,18 +94,18 @@ Integrator *integrator_create(PinnProblem *problem, Arena *arena) {
             integrator->slots[i] = state * problem->orders + order;
             integrator->inputs[i] = program_input(integrator->program, pinn_state_variable(problem, state, order));
             if (order + 1 == problem->states[state].order)
-                integrator->outputs[i] = integrator->is_explicit ? program_output(integrator->program, state)
-                                                                 : &integrator->highest[state];
+                integrator->outputs[i] =
+                    integrator->is_explicit ? program_output(integrator->program, state) : &integrator->highest[state];
         }
     return integrator;
 }
 
-void integrator_set_run(Integrator *integrator, int run, const double *parameters) {
+void pinn_integrator_set_run(Integrator *integrator, int run, const double *parameters) {
     integrator->run = run;
     pinn_set_parameters(integrator->problem, run, parameters, integrator->program);
 }
 
-double integrator_evaluations(const Integrator *integrator) {
+double pinn_integrator_evaluations(const Integrator *integrator) {
     return integrator->evaluations;
 }
 
@@ -118,7 +119,8 @@ static bool find_highest(Integrator *integrator) {
         program_run(integrator->program, 1);
         for (int i = 0; i < states * (states + 1); i++)
             change[i] = *program_output(integrator->program, i);
-        if (LAPACKE_dgesv_work(LAPACK_COL_MAJOR, states, 1, change + states, states, integrator->leading_pivots, change, states))
+        if (LAPACKE_dgesv_work(LAPACK_COL_MAJOR, states, 1, change + states, states, integrator->leading_pivots, change,
+                               states))
             return false;
         bool is_settled = true;
         for (int state = 0; state < states; state++) {
@@ -210,10 +212,12 @@ static int extrapolate(Integrator *integrator, double time, double step, double 
         for (int j = level - 1; j >= 0; j--) {
             double ratio = integrator->is_stiff ? (level + 2.0) / (j + 2) : pow((level + 1.0) / (j + 1), 2);
             for (int i = 0; i < size; i++)
-                table[j * size + i] = table[(j + 1) * size + i] + (table[(j + 1) * size + i] - table[j * size + i]) / (ratio - 1);
+                table[j * size + i] =
+                    table[(j + 1) * size + i] + (table[(j + 1) * size + i] - table[j * size + i]) / (ratio - 1);
         }
         for (int i = 0; i < size && level > 0; i++) {
-            double share = fabs(table[i] - table[size + i]) / (tolerance * integrator->sizes[i] + 1e3 * DBL_EPSILON * fabs(integrator->y[i]));
+            double share = fabs(table[i] - table[size + i]) /
+                           (tolerance * integrator->sizes[i] + 1e3 * DBL_EPSILON * fabs(integrator->y[i]));
             error = share <= error ? error : isnan(share) ? INFINITY : share;
         }
         if (level > 1 && error <= 1) {
@@ -227,7 +231,8 @@ static int extrapolate(Integrator *integrator, double time, double step, double 
     return 0;
 }
 
-static bool cross(Integrator *integrator, double from, double to, double tolerance, int most_steps, const double *values) {
+static bool cross(Integrator *integrator, double from, double to, double tolerance, int most_steps,
+                  const double *values) {
     for (int i = 0; i < integrator->size; i++)
         integrator->y[i] = values[integrator->slots[i]];
     double step = to - from;
@@ -240,8 +245,8 @@ static bool cross(Integrator *integrator, double from, double to, double toleran
     return from == to;
 }
 
-bool integrator_advance(Integrator *integrator, double from, double to, const double *sizes, double tolerance,
-                        double *values) {
+bool pinn_integrator_advance(Integrator *integrator, double from, double to, const double *sizes, double tolerance,
+                             double *values) {
     const PinnProblem *problem = integrator->problem;
     for (int i = 0; i < integrator->size; i++)
         integrator->sizes[i] = sizes[integrator->slots[i]];
@@ -250,7 +255,8 @@ bool integrator_advance(Integrator *integrator, double from, double to, const do
     for (int attempt = 0; attempt < 3; attempt++) {
         for (int state = 0; state < problem->state_count; state++)
             integrator->highest[state] = values[highest_variable(problem, state) - 1];
-        if (cross(integrator, from, to, tolerance, attempt == 0 && !integrator->is_stiff ? EXPLICIT_STEPS : MOST_STEPS, values)) {
+        if (cross(integrator, from, to, tolerance, attempt == 0 && !integrator->is_stiff ? EXPLICIT_STEPS : MOST_STEPS,
+                  values)) {
             for (int i = 0; i < integrator->size; i++)
                 values[integrator->slots[i]] = integrator->y[i];
             return true;

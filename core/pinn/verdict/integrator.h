@@ -8,14 +8,14 @@
 typedef struct Integrator Integrator;
 
 // Lives in the arena. NULL without memory.
-Integrator *integrator_create(PinnProblem *problem, Arena *arena);
+Integrator *pinn_integrator_create(PinnProblem *problem, Arena *arena);
 
-void integrator_set_run(Integrator *integrator, int run, const double *parameters);
+void pinn_integrator_set_run(Integrator *integrator, int run, const double *parameters);
 
 // Carries values [states][orders] from one time to another, to `tolerance` of `sizes`, which have the same shape. Of
 // the highest derivatives it reads a first guess. False when it breaks down.
-bool integrator_advance(Integrator *integrator, double from, double to, const double *sizes, double tolerance,
-                        double *values);
+bool pinn_integrator_advance(Integrator *integrator, double from, double to, const double *sizes, double tolerance,
+                             double *values);
 
 // Evaluations of the equations so far.
-double integrator_evaluations(const Integrator *integrator);
+double pinn_integrator_evaluations(const Integrator *integrator);

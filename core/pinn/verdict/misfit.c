@@ -48,7 +48,8 @@ static bool sum_series(const PinnFit *fit, int run, const PinnSeries *series, do
                              .parameters = fit->parameters};
         fit->curves[run].evaluate(fit->curves[run].model, points.times, points.count, states);
         if (observable->is_direct)
-            add_residuals(sums, series, first, points.count, states + observable->state * problem->orders + observable->order, row);
+            add_residuals(sums, series, first, points.count,
+                          states + observable->state * problem->orders + observable->order, row);
         else if (pinn_evaluate(problem, &observable->formula, 1, &points, states + BATCH * row))
             add_residuals(sums, series, first, points.count, states + BATCH * row, 1);
         else

@@ -64,11 +64,6 @@ static bool is_at_bound(const Findings *findings, int unknown) {
     return false;
 }
 
-static bool is_open(const Findings *findings, int unknown) {
-    const PinnEstimate *it = estimate_of(findings, unknown, 0);
-    return isfinite(it->error) && isinf(it->high - it->low);
-}
-
 static bool is_loose(const Findings *findings, int state) {
     return findings->fit->loose_states[state];
 }
@@ -102,7 +97,10 @@ static void say_names(const Findings *findings, Test *test, const double *parame
         if (!test(findings, i))
             continue;
         said++;
-        say(findings, "%s%s", said == 1 ? "" : said == count ? " and " : ", ",
+        say(findings, "%s%s",
+            said == 1       ? ""
+            : said == count ? " and "
+                            : ", ",
             test == is_loose ? problem->states[i].name : problem->unknowns[i].name);
         if (parameters)
             say(findings, " = %.4g", parameters[pinn_parameter(problem, i, 0)]);
@@ -168,8 +166,9 @@ static bool say_outlier(const Findings *findings) {
     if (outlier->share < OUTLIER_SHARE || outlier->deviations < OUTLIER_DEVIATIONS ||
         findings->misfit.share <= EXACT_MISFIT || findings->evidence->noise_explains)
         return false;
-    say(findings, " The measurement at t = %.10g (%g) alone makes up %.0f%% of the squared misfit: check it, and fit "
-                  "again without it.",
+    say(findings,
+        " The measurement at t = %.10g (%g) alone makes up %.0f%% of the squared misfit: check it, and fit "
+        "again without it.",
         outlier->time, outlier->value, 100 * outlier->share);
     return true;
 }
@@ -187,15 +186,21 @@ void say_poor_fit(const Findings *findings, bool is_patterned) {
     say_sentence(findings, findings->evidence->misfit);
     bool has_outlier = say_outlier(findings);
     if (!findings->fit->is_confirmed)
-        say(findings, " The search came to no minimum twice, and may have missed a better one, so do not rely on %s. "
-                      "Give guesses or bounds; if the misfit stays, look in the residuals for what the law lacks.", product);
+        say(findings,
+            " The search came to no minimum twice, and may have missed a better one, so do not rely on %s. "
+            "Give guesses or bounds; if the misfit stays, look in the residuals for what the law lacks.",
+            product);
     else if (is_patterned)
-        say(findings, " The law is probably wrong for this data, so do not rely on %s. Look in the residuals for what is "
-                      "missing, such as an offset, a nonlinear term, a drive or a second mode, and check the columns "
-                      "and units.", product);
+        say(findings,
+            " The law is probably wrong for this data, so do not rely on %s. Look in the residuals for what is "
+            "missing, such as an offset, a nonlinear term, a drive or a second mode, and check the columns "
+            "and units.",
+            product);
     else if (!has_outlier)
-        say(findings, " Do not rely on %s. Check the columns and units; if the noise really is this large, state it as "
-                      "data.sigma.", product);
+        say(findings,
+            " Do not rely on %s. Check the columns and units; if the noise really is this large, state it as "
+            "data.sigma.",
+            product);
     say_sentence(findings, findings->evidence->advice);
     say_bounds(findings);
 }
@@ -207,7 +212,8 @@ void say_undetermined(const Findings *findings) {
         say(findings, " separately: other combinations fit just as well. Move one of them to constants, rewrite the "
                       "equation in their ratios, or add data that tell them apart.");
     else
-        say(findings, ": very different values fit just as well. Move it to constants, or add data in which it matters.");
+        say(findings,
+            ": very different values fit just as well. Move it to constants, or add data in which it matters.");
 }
 
 void say_loose(const Findings *findings) {
@@ -238,8 +244,9 @@ static void say_choosing_bound(const Findings *findings) {
 void say_alternatives(const Findings *findings) {
     const PinnFit *fit = findings->fit;
     if (count_passing(findings, differs) == 0) {
-        say(findings, "The %s allow several solutions: the search found %d beside this one, which `alternatives` lists. "
-                      "Add a condition or data that tell them apart, or start from a job near the one you mean.",
+        say(findings,
+            "The %s allow several solutions: the search found %d beside this one, which `alternatives` lists. "
+            "Add a condition or data that tell them apart, or start from a job near the one you mean.",
             findings->has_data ? "data" : "conditions", fit->alternative_count);
         return;
     }
@@ -255,11 +262,13 @@ void say_alternatives(const Findings *findings) {
 
 void say_unsettled(const Findings *findings) {
     if (findings->fit->stop == PINN_CUT_SHORT)
-        say(findings, "Training was stopped before it had finished, and this is the best fit so far. Allow more steps or "
-                      "time, or give these values as guesses and fit again.");
+        say(findings,
+            "Training was stopped before it had finished, and this is the best fit so far. Allow more steps or "
+            "time, or give these values as guesses and fit again.");
     else
-        say(findings, "The curve obeys the equation, but the unknowns had not settled when %s. Give these values as "
-                      "guesses and fit again, or bound the unknowns.",
+        say(findings,
+            "The curve obeys the equation, but the unknowns had not settled when %s. Give these values as "
+            "guesses and fit again, or bound the unknowns.",
             findings->fit->stop == PINN_ITERATION_LIMIT ? "the limit on iterations was reached"
                                                         : "no step would lower the misfit any further");
 }
@@ -268,8 +277,9 @@ void say_chaos(const Findings *findings) {
     say(findings, "The curve obeys the equation, but tiny errors grow to the size of the signal inside the domain. "
                   "Trust it only as far as ");
     say_time(findings, findings->defects.distant.run, findings->defects.distant.time);
-    say(findings, "; beyond that it shows how the system behaves, not where it will be. Shorten the domain, or add data "
-                  "there.");
+    say(findings,
+        "; beyond that it shows how the system behaves, not where it will be. Shorten the domain, or add data "
+        "there.");
 }
 
 // The error to two digits, and the value to the same place.
@@ -298,11 +308,6 @@ static void say_unknowns(const Findings *findings) {
             say(findings, "%.6g", it->value);
         say(findings, "%s", said == count ? "." : "");
     }
-    if (count_passing(findings, is_open) > 0) {
-        say(findings, " The data limit ");
-        say_names(findings, is_open, NULL);
-        say(findings, " on one side only: go by the interval.");
-    }
 }
 
 void say_success(const Findings *findings) {
@@ -320,8 +325,10 @@ void say_success(const Findings *findings) {
     say_unknowns(findings);
     say_outlier(findings);
     say_bounds(findings);
-    if (!findings->evidence->noise_explains && misfit->structure > NOTABLE_STRUCTURE && misfit->score > MISFIT_WHITE_SCORE)
-        say(findings, " The residuals show a small pattern, so the true errors may be larger than the standard errors.");
+    if (!findings->evidence->noise_explains && misfit->structure > NOTABLE_STRUCTURE &&
+        misfit->score > MISFIT_WHITE_SCORE)
+        say(findings,
+            " The residuals show a small pattern, so the true errors may be larger than the standard errors.");
     if (misfit->over_sigma > NOTABLY_OVER_SIGMA)
         say(findings, " The misfit is %.2g times the stated sigma, and the errors are widened to match.",
             misfit->over_sigma);

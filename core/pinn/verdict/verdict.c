@@ -26,7 +26,8 @@ static bool is_patterned(const Findings *findings) {
     const Misfit *misfit = &findings->misfit;
     double least_score = fmin(MISFIT_WHITE_SCORE, sqrt((double)pinn_problem_measurements(findings->problem)) / 3);
     return !findings->evidence->noise_explains &&
-           (misfit->structure > POOR_STRUCTURE || (misfit->over_sigma > POOR_OVER_SIGMA && misfit->score > least_score));
+           (misfit->structure > POOR_STRUCTURE ||
+            (misfit->over_sigma > POOR_OVER_SIGMA && misfit->score > least_score));
 }
 
 static bool has_undetermined(const Findings *findings) {
@@ -43,7 +44,8 @@ static bool report_failure(const Findings *findings) {
     if (fit->obstacle.reason) {
         say_obstacle(findings);
         if (!defects->missed_condition && (fit->stop != PINN_UNDEFINED || fit->problem->parameter_count == 0))
-            findings->judgement->trust_until = fmin(fit->obstacle.time, fmin(defects->local.time, defects->distant.time));
+            findings->judgement->trust_until =
+                fmin(fit->obstacle.time, fmin(defects->local.time, defects->distant.time));
     } else if (fit->stop == PINN_CUT_SHORT) {
         say_unsettled(findings);
     } else if (defects->missed_condition || !isnan(defects->local.time)) {

@@ -25,9 +25,9 @@ static bool is_sliding(const Cell *cell, int index) {
 // What must stay positive for the mode to hold: m g, or while it slides, the room that m has on one side.
 static void margin_of(const Cell *cell, int index, double side, Points terms) {
     bool sliding = is_sliding(cell, index);
-    basis_interpolate(
-        sliding ? cell->highest[cell->sliding_place[index]] : program_output(cell->system->watched.program, index),
-        terms);
+    basis_interpolate(sliding ? cell->highest[cell->sliding_place[index]]
+                              : program_output(cell->system->watched.program, index),
+                      terms);
     columns_scale(terms, sliding ? -side : side, terms, CELL_POINTS);
     terms[0] += sliding;
 }

@@ -14,6 +14,7 @@ enum { MOST_TRIES = 400, MOST_CROSSINGS = 64, LANDING_ITERATIONS = 5 }; // for o
 #define FLOOR_SHARE 1e-3       // of its size at the start: below this, a component's error counts against that much
 #define TAIL_TO_ERROR 16       // integrating the last term of z divides it by about this
 #define SENSITIVITY_SLACK 0.1  // sensitivities are resolved to this times the root of the tolerance
+#define MOST_ROUNDING 1e-4     // of a component: more than this is no excuse, but a singularity
 #define SAFETY 0.85            // of the step that would just meet the tolerance
 #define MOST_GROWTH 4          // of a step over the last
 #define MOST_SHRINKING 0.1     // after an error that is too large
@@ -123,7 +124,7 @@ static double value_error(const Cell *cell, bool *noisy) {
             last += tables->to_terms[CELL_POINTS - 1][point] * z[point];
             before += tables->to_terms[CELL_POINTS - 2][point] * z[point];
         }
-        double rounding = tail_error(cell, cell->noise[state], 0);
+        double rounding = fmin(tail_error(cell, cell->noise[state], 0), MOST_ROUNDING * allowed / cell->tolerance);
         *noisy |= rounding > allowed / 10;
         worst = fmax(worst, tail_error(cell, last, before) / (allowed + rounding + DBL_MIN));
     }
@@ -225,7 +226,8 @@ static MarchStatus find_cell(Marcher *marcher, int fresh) {
     double least = fmax(8 * DBL_EPSILON * fabs(cell->start), DBL_MIN / DBL_EPSILON);
     CellOutcome failure = CELL_DIVERGED;
     for (int tries = 0, crossings = 0; tries < MOST_TRIES && marcher->step >= fmin(least, room); tries++) {
-        CellOutcome outcome = solve_to(marcher, room < STRETCH * marcher->step ? stop : cell->start + sign * marcher->step);
+        CellOutcome outcome =
+            solve_to(marcher, room < STRETCH * marcher->step ? stop : cell->start + sign * marcher->step);
         double step = fabs(cell->end - cell->start), error = outcome == CELL_SOLVED ? error_of_values(marcher) : NAN;
         if (!(error <= 1)) {
             failure = outcome == CELL_SOLVED ? failure : outcome;
@@ -246,7 +248,8 @@ static MarchStatus find_cell(Marcher *marcher, int fresh) {
         cell_differentiate(cell);
         error = fmax(error, cell->unknown_column > 1 ? sensitivity_error(marcher) : 0);
         bool is_full = step >= marcher->step / STRETCH;
-        marcher->step = is_full || error > 1 ? step * step_factor(error) : fmax(marcher->step, step * step_factor(error));
+        marcher->step =
+            is_full || error > 1 ? step * step_factor(error) : fmax(marcher->step, step * step_factor(error));
         marcher->crossing = event.index;
         if (error <= 1)
             return MARCH_GOING;
