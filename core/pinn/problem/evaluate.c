@@ -24,7 +24,7 @@ void pinn_set_parameters(const PinnProblem *problem, int run, const double *para
     for (int i = count - 1; i >= 0 && used[i] >= first_constant; i--)
         if (used[i] < first_unknown)
             program_set(program, used[i], problem->runs[run].constants[used[i] - first_constant]);
-        else if (parameters)
+        else if (parameters && used[i] < pinn_variable_count(problem)) // a solver may number its own variables on
             program_set(program, used[i], parameters[pinn_parameter(problem, used[i] - first_unknown, run)]);
 }
 
