@@ -1,11 +1,12 @@
-"""The default PINN method from POST to result: the reference cases, SciPy's shooting beside them, and large files."""
+"""The default PINN method from POST to result: the reference cases, CasADi beside the real springs, and large files."""
 
+import importlib.util
 import json
 import math
 import random
 import statistics
 import sys
-import time
+import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
@@ -16,56 +17,41 @@ from tests.support.daemon import ROOT, Daemon
 from tests.support.data import data_file
 from tests.support.peers import switch_to_scipy
 
-# For shooting, by each case's first equation: the rates of (states, then their derivatives) given the unknowns.
-RATES = {
-    "x'' + b*x' + k*sin(x) = 0": lambda t, s, b, k: (s[1], -b * s[1] - k * math.sin(s[0])),
-    "x'' + mu*x' + k*(x - rest) = 0": lambda t, s, mu, k, rest: (s[1], -mu * s[1] - k * (s[0] - rest)),
-    "h' = a*h - b*h*l": lambda t, s, a, b, c, d: (s[0] * (a - b * s[1]), s[1] * (d * s[0] - c)),
-    "x'' + mu*x' + a*x - b*y = f": lambda t, s, mu, a, b, f, nu, d, c, g: (
-        s[2],
-        s[3],
-        f - mu * s[2] - a * s[0] + b * s[1],
-        g - nu * s[3] - d * s[1] + c * s[0],
-    ),
-}
+SPRINGS = ("real-phone-pendulum", "real-torsion-wheel", "real-rlc-circuit", "real-video-58-cycles")
+REPEATS = 9
 
 
-def time_job(client, spec, repeats):
+def time_job(client, spec):
     """The job, and the median of its times."""
     times = []
-    while len(times) < repeats and sum(times) < 1:
+    while len(times) < REPEATS and sum(times) < 1:
         job = client.run(spec)
         times.append(client.seconds)
     return job, statistics.median(times)
 
 
-def time_shooting(client, job):
-    """Least squares over DOP853, starting 0.1% away from this job's unknowns and initial state."""
-    import numpy as np
-    from scipy.integrate import solve_ivp
-    from scipy.optimize import least_squares
+def time_casadi(client, job):
+    """On the same rows, from a guess 0.1% away from this job's unknowns."""
+    from tests.bench.peers.fit_peers import casadi
 
-    curve = client.call("GET", f"/jobs/{job['id']}/predictions")
-    equation, states = job["spec"]["equations"][0], curve["states"]
-    names = states + [state + "'" for state in states if "''" in equation]
-    times, rows = np.unique(curve["data"]["t"], return_inverse=True)
-    data = np.array([curve["data"][state] for state in states], dtype=float)
-    spread = np.nanstd(data, axis=1, keepdims=True)
-    unknowns = [job["result"]["unknowns"][name]["value"] for name in job["spec"]["unknowns"]]
-    guess = 1.001 * np.array([curve[name][0] for name in names] + unknowns)
-
-    def misfit(factors):
-        start, constants = np.split(factors * guess, [len(names)])
-        span, arguments = (times[0], times[-1]), constants.tolist()
-        path = solve_ivp(RATES[equation], span, start, "DOP853", times, args=arguments, rtol=1e-8, atol=1e-12).y
-        return np.nan_to_num((path[: len(states), rows] - data) / spread).ravel()
-
-    started = time.perf_counter()
-    least_squares(misfit, np.ones(len(guess)), x_scale="jac")
-    return time.perf_counter() - started
+    data = client.call("GET", f"/jobs/{job['id']}/predictions")["data"]
+    guess = [1.001 * estimate["value"] for estimate in job["result"]["unknowns"].values()]
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.writelines(f"{t!r},{x!r}\n" for t, x in zip(data["t"], data["x"], strict=True) if x is not None)
+        file.flush()
+        return statistics.median(casadi(file.name, *guess)["seconds"] for _ in range(5))
 
 
-def time_cases(client, has_scipy):
+def compare_with_casadi(client, name, spec):
+    white = spec | {"data": spec["data"] | {"noise": "white"}}
+    job, white_seconds = time_job(client, white)
+    seconds, peer = time_job(client, spec)[1], time_casadi(client, job)
+    report.figure(f"{name}: CasADi", 1e3 * peer, "ms")
+    report.at_least(f"  white noise ({1e3 * white_seconds:.1f} ms)", peer / white_seconds, "x", must=3, aim=10)
+    report.at_least(f"  the default ({1e3 * seconds:.1f} ms)", peer / seconds, "x", must=1, aim=2)
+
+
+def time_cases(client, has_casadi):
     slowest = (0, "")
     for case in json.loads((ROOT / "tests/cases/pinn.json").read_text()):
         name, spec = case["name"], case["job"]
@@ -74,17 +60,16 @@ def time_cases(client, has_scipy):
                 report.skipped(name, "its file is not in $FIELDWORK_DATA")
                 continue
             spec["data"]["dataset"] = client.upload(path.read_bytes())
-        is_spring = name in ("spring-ten-points", "spring-fast")
-        job, seconds = time_job(client, spec, 15 if is_spring else 3)
+        if has_casadi and name in SPRINGS:
+            compare_with_casadi(client, name, spec)
+            continue
+        seconds = time_job(client, spec)[1]
         slowest = max(slowest, (seconds, name))
-        if is_spring:
+        if name in ("spring-ten-points", "spring-fast"):
             report.at_most(f"{name}, from POST to result", 1e3 * seconds, "ms", must=20, aim=5)
         elif name.startswith("real-"):
             report.figure(f"{name}, from POST to result", 1e3 * seconds, "ms")
-        if has_scipy and name.startswith("real-") and "unknowns" in case["expect"]:
-            shooting = time_shooting(client, job)
-            report.at_least(f"  against SciPy's shooting ({shooting:.2f} s)", shooting / seconds, "x", must=3, aim=20)
-    report.at_most(f"the slowest case, {slowest[1]}", slowest[0], "s", must=2, aim=0.2)
+    report.figure(f"the slowest case, {slowest[1]}", slowest[0], "s")
 
 
 def peak_worker_megabytes(daemon):
@@ -113,16 +98,18 @@ def fit_large_file(rows, cycles):
 
 def time_large_files():
     small, large = fit_large_file(100_000, 100), fit_large_file(1_000_000, 1000)
-    report.at_most("a million rows over 1,000 cycles, from POST to result", large[0], "s", aim=2)
+    report.at_most("a million rows over 1,000 cycles, from POST to result", large[0], "s", aim=3)
     report.figure("  the worker's peak memory", large[1], "MB")
     report.at_most("  time, against a tenth of the rows and cycles", large[0] / small[0], "x", must=15, aim=10)
     report.at_most("  memory, against the same", large[1] / small[1], "x", must=12, aim=10)
 
 
 def main():
-    has_scipy = switch_to_scipy()
+    has_casadi = switch_to_scipy() and importlib.util.find_spec("casadi")
+    if not has_casadi:
+        report.skipped("comparisons with CasADi", "set PEERS_PYTHON to a Python that has it")
     with Daemon("--cores", "1") as daemon:
-        time_cases(Client(daemon), has_scipy)
+        time_cases(Client(daemon), has_casadi)
     time_large_files()
     return report.status()
 

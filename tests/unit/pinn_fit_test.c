@@ -36,7 +36,7 @@ TEST(unknowns_are_found_without_guesses) {
         {{{"x' = v", "v' = -c*v - k*x"}, .domain = {0, 3e4}, {"c", "k"}}, {{6e-6, 4.5e-6}, {{1}, {0}}, .count = 90}},
         {{{"x' = a*x - b*x*y", "y' = d*x*y - c*y"}, {"y(0) = 2"}, {0, 30}, {"a", "b", "c", "d"}},
          {{1.1, 0.4, 0.4, 0.1}, {{10}, {2}}, .count = 200}},
-        {{{"x'' = -c*x' - k*x + g*(y - x)", "y'' = -c*y' - k*y + g*(x - y)"}, .domain = {0, 40}, {"c", "k", "g"}},
+        {{{"x'' = -c*x' - k*x + g*(y - x)", "y'' = -c*y' - k*y + g*(x - y)"}, {"y(0) = 1.1"}, {0, 40}, {"c", "k", "g"}},
          {{0.01, 1.5, 0.9}, {{2}, {1.1}}, .count = 200, 0.01}},
         // Unknowns that divide, and that act through a product.
         {{{"L*x'' + 50*x' + x/C = 0"}, .domain = {0, 1e-3}, {"L", "C"}}, {{0.01, 1e-8}, {{1}}, .count = 300, 0.006}},

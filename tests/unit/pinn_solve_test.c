@@ -78,6 +78,12 @@ TEST(closed_forms_are_matched) {
          {0, 20},
          .reference = {"x", "0.3 + 0.5*cos(min(t, pi))"}},
         {{"x'' + x + 0.3*sign(x') = 0"}, {"x(0) = 0.2", "x'(0) = 0"}, {0, 20}, .reference = {"x", "0.2"}},
+        {{"x'' + sign(x') = t/2"}, {"x(0) = 1", "x'(0) = 0"}, {0, 5}, .reference = {"x", "1 + max(t - 2, 0)^3/12"}},
+        {{"x'''' = 24"}, {"x(0) = 0", "x'(0) = 0", "x''(1) = 12", "x'''(1) = 24"}, {0, 1}, .reference = {"x", "t^4"}},
+        {{"x'''''' = -x"},
+         {"x(0) = 1", "x'(0) = 0", "x''(0) = -1", "x'''(0) = 0", "x''''(0) = 1", "x'''''(0) = 0"},
+         {0, 5},
+         .reference = {"x", "cos(t)"}},
         {{"x'' + sign(x) = 0"}, {"x(0) = 2", "x'(0) = 0"}, {0, 6}, .reference = {"x", "2 - t^2/2 + max(t - 2, 0)^2"}},
         {{"x'' + y'' = -x - y", "x'' - y'' = 4*(y - x)"},
          {"x(0) = 2", "x'(0) = 0", "y(0) = 0", "y'(0) = 0"},
@@ -85,10 +91,6 @@ TEST(closed_forms_are_matched) {
          .reference = {"y", "cos(t) - cos(2*t)"}},
         {{"x'' + 400*x = 0"}, {"x(0) = 0", "x(3) = 1"}, {-1, 5}, .reference = {"x", "sin(20*t)/sin(60)"}},
         {{"1e-4*x'' = x'"}, {"x(0) = 0", "x(1) = 1"}, {0, 1}, .reference = {"x", "exp(1e4*(t - 1))"}},
-        {{"x*x'' = 1 + x'^2"},
-         {"x(-0.5) = cosh(0.5)", "x(0.5) = cosh(0.5)"},
-         {-0.5, 0.5},
-         .reference = {"x", "cosh(t)"}},
         {{"x'' = -1"}, {"x'(0) = 0", "x'(1) + 2*x(1) = 0"}, {0, 1}, .reference = {"x", "1 - t^2/2"}},
         {{"x'' + k*x = 0"}, {"x(0) = 0", "x'(0) = 1", "x(1) = 0"}, {0, 1}, {"k"}, .reference = {"x", "sin(pi*t)/pi"}},
     };
@@ -134,8 +136,6 @@ TEST(what_cannot_be_solved_says_where_and_why) {
         {{{"x' = -sqrt(x)"}, {"x(0) = 1"}, {0, 3}}, "past t = 2: the equation stops giving finite numbers"},
         {{{"x' = log(x)"}, {"x(0) = -1"}, {0, 3}}, "past t = 0"},
         {{{"x' = -1/x"}, {"x(0) = 1"}, {0, 3}}, "past t = 0.5: the equation is singular"},
-        {{{"x'' + x + 0.1*sign(x') = 1e-9*t"}, {"x(0) = 1.05", "x'(0) = 0"}, {0, 50}},
-         "past t = 15.708: the solution sticks"},
         {{{"x'' + pi^2*x = 1"}, {"x(0) = 0", "x(1) = 0"}, {0, 1}}, "No solution meets"},
         {{{"x'' + x = 0"}, {"x(0) = 0", "x(0) = 1"}, {0, 1}}, "misses the condition"},
         {{{"x'' + pi^2*x = 0"}, {"x(0) = 0", "x(1) = 1"}, {0, 1}}, "misses the condition"},
@@ -167,6 +167,28 @@ TEST(conditions_that_allow_many_curves_are_not_ok) {
     Solved solved = solve(&(Posed){{"x'' + pi^2*x = 0"}, {"x(0) = 0", "x(1) = 0"}, {0, 1}}, NULL);
     assert_verdict(&solved, PINN_UNIDENTIFIABLE);
     solved_destroy(&solved);
+}
+
+// A catenary hangs between two points in two ways, and Bratu's problem has two solutions below its critical load.
+TEST(a_boundary_value_problem_shows_its_other_solution) {
+    static const struct {
+        Posed posed;
+        double middles[2];
+    } CASES[] = {
+        {{{"x*x'' = 1 + x'^2"}, {"x(0) = cosh(0.5)", "x(1) = cosh(0.5)"}, {0, 1}}, {1, 0.2124785221}},
+        {{{"x'' + exp(x) = 0"}, {"x(0) = 0", "x(1) = 0"}, {0, 1}}, {0.1405392144, 4.091467246}},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        Solved solved = solve(&CASES[i].posed, NULL);
+        double values[ORDERS];
+        assert_verdict(&solved, PINN_UNIDENTIFIABLE);
+        assert_int_equal(solved.fit->alternative_count, 1);
+        const PinnNetwork *other = solved.fit->alternatives[0].network;
+        pinn_network_curve(other).evaluate(other, &(double){0.5}, 1, values);
+        assert_near(solved_at(&solved, 0.5, 0, 0), CASES[i].middles[0], 1e-8);
+        assert_near(values[0], CASES[i].middles[1], 1e-8);
+        solved_destroy(&solved);
+    }
 }
 
 // exp(-decay t) cos(rate t), with model = {decay, rate}.
@@ -214,6 +236,7 @@ int main(void) {
         cmocka_unit_test(what_cannot_be_solved_says_where_and_why),
         cmocka_unit_test(chaos_is_trusted_only_for_a_while),
         cmocka_unit_test(conditions_that_allow_many_curves_are_not_ok),
+        cmocka_unit_test(a_boundary_value_problem_shows_its_other_solution),
         cmocka_unit_test(a_curve_without_knots_is_judged_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

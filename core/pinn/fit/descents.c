@@ -5,7 +5,7 @@
 #include "core/base/numbers.h"
 #include "core/pinn/fit/rows.h"
 
-enum { STAGE_ITERATIONS = 15, ROUGH_ITERATIONS = 60, FINE_ITERATIONS = 400, FINE_ROUNDS = 6, SPARE_ROWS = 2 };
+enum { STAGE_ITERATIONS = 15, ROUGH_ITERATIONS = 60, FINE_ITERATIONS = 150, FINE_ROUNDS = 6, SPARE_ROWS = 2 };
 
 #define ROUGH_TOLERANCE 1e-5
 #define LOOSEST_FINE_TOLERANCE 1e-6
@@ -29,12 +29,14 @@ enum { STAGE_ITERATIONS = 15, ROUGH_ITERATIONS = 60, FINE_ITERATIONS = 400, FINE
 #define NEARLY_ALL 0.6  // a reach beyond this share of the data takes them all
 #define MOST_GROWTH 1e4 // of a change to a node, within its segment
 
+#define TAME_GROWTH 20 // the same, where the descent is slow for it
+
 #define TRACKED_RADIANS 3 // the length of a segment that tracks the data
 #define LEAST_TRACKED 6   // segments
 #define LOOSE_FIRMNESS 1
 #define ROUGH_FIRMNESS 100
 #define MOST_FIRMNESS 1e6
-#define LARGEST_GAP 1e-9 // of a component's size; the data pull a joint open by their misfit over firmness²
+#define LARGEST_GAP 1e-10 // of a component's size; the data pull a joint open by their misfit over firmness²
 
 double spare_measurements(const Shooting *shooting) {
     const PinnProblem *problem = shooting->problem;
@@ -68,9 +70,21 @@ void descents_begin_rough(Shooting *shooting) {
     shooting->least_damping = 10 * LEAST_OF_SPREAD * data_norm(shooting);
 }
 
+// Segments that magnify a change bend the valley, and the descent crawls. Returns whether it has shortened them.
+static bool tame(Shooting *shooting, Path *path) {
+    bool crawls = path->minimum.stop == PINN_ITERATION_LIMIT && path->growth > 2 * TAME_GROWTH;
+    if (crawls)
+        path_divide(shooting, path, NULL, TAME_GROWTH / 2.0);
+    return crawls;
+}
+
 void descend_whole(Shooting *shooting, Path *path) {
-    Stopping stopping = stopping_for(shooting, ROUGH_ITERATIONS, ROUGH_SETTLED, FIRST_DAMPING);
+    Stopping stopping = stopping_for(shooting, ROUGH_ITERATIONS / 2, ROUGH_SETTLED, FIRST_DAMPING);
     shooting_descend(shooting, path, &stopping);
+    if (path->minimum.stop == PINN_ITERATION_LIMIT) {
+        tame(shooting, path);
+        shooting_descend(shooting, path, &stopping);
+    }
 }
 
 // The reach at which each run's longest series has this many times the rows that it has within `reach`, plus some.
@@ -150,6 +164,8 @@ void descents_begin_fine(Shooting *shooting, const Path *path, double finest) {
 void descend_finely(Shooting *shooting, Path *path, double finest) {
     double firmness = ROUGH_FIRMNESS;
     descents_begin_fine(shooting, path, finest);
+    if (path_segment_count(path) > shooting->problem->run_count && shooting->measurements > 0)
+        path_join(shooting, path, TAME_GROWTH);
     for (int round = 0; round < FINE_ROUNDS; round++) {
         double tolerance = shooting->tolerance, wanted = shooting->firmness;
         if (path->growth > MOST_GROWTH)
@@ -161,7 +177,10 @@ void descend_finely(Shooting *shooting, Path *path, double finest) {
         if (path->minimum.stop == PINN_CUT_SHORT && !isfinite(path->minimum.cost))
             path->chi2 = path->minimum.cost = before.minimum.cost;
         descents_begin_fine(shooting, path, finest);
-        if (path->minimum.stop >= PINN_UNDEFINED || (shooting->tolerance > tolerance / 10 && firmness >= wanted))
+        if (round + 1 < FINE_ROUNDS && tame(shooting, path))
+            firmness = LOOSE_FIRMNESS * 10;
+        else if (path->minimum.stop >= PINN_UNDEFINED || (shooting->tolerance > tolerance / 10 && firmness >= wanted &&
+                                                          (path->minimum.stop != PINN_ITERATION_LIMIT || round >= 2)))
             break;
     }
     if (path->minimum.stop < PINN_UNDEFINED &&

@@ -106,19 +106,44 @@ static bool cut_last_segment(Shooting *shooting, Path *path, const Guide *guide,
     return true;
 }
 
+static void copy_segment(Path *to, const Path *from, int index, double end) {
+    const Segment *segment = &path_segments(from)[index];
+    size_t next = index + 1 < path_segment_count(from) ? segment[1].offset : path_size(from);
+    add_segment(to, segment->run, segment->start, end);
+    buffer_append(&to->x, path_x(from) + segment->offset, (next - segment->offset) * sizeof(double));
+}
+
+void path_join(Shooting *shooting, Path *path, double growth) {
+    Path joined = empty_path(shooting, path_x(path));
+    Marcher *marcher = &shooting->marcher;
+    const Segment *segments = path_segments(path);
+    marcher->cells_left = shooting->start_cells;
+    for (int first = 0, last = 0; first < path_segment_count(path); first = ++last) {
+        shooting_begin(shooting, path, first, path_x(path), shooting->runs[segments[first].run].last, true);
+        bool is_pinned = segment_is_first(path, first) && shooting->runs[segments[first].run].free == 0;
+        while (!is_pinned && !segment_is_last(path, last) && march_next(marcher) &&
+               shooting_growth(shooting, path_x(path) + segments[first].offset, false) < growth)
+            while (!segment_is_last(path, last) && segments[last + 1].end <= marcher->time)
+                last++;
+        copy_segment(&joined, path, first, segments[last].end);
+    }
+    joined.minimum = path->minimum;
+    path_free(path);
+    *path = joined;
+    check(shooting, path);
+}
+
 void path_divide(Shooting *shooting, Path *path, const Guide *guide, double growth) {
     Path divided = empty_path(shooting, path_x(path));
     shooting->marcher.cells_left = shooting->start_cells;
     for (int i = 0; i < path_segment_count(path) && !shooting->failed; i++) {
-        const Segment *segment = &path_segments(path)[i];
-        size_t end = i + 1 < path_segment_count(path) ? segment[1].offset : path_size(path);
-        add_segment(&divided, segment->run, segment->start, segment->end);
-        buffer_append(&divided.x, path_x(path) + segment->offset, (end - segment->offset) * sizeof(double));
+        copy_segment(&divided, path, i, path_segments(path)[i].end);
         do
             check(shooting, &divided);
         while (!shooting->failed && (size_t)path_segment_count(&divided) < most_segments(shooting) &&
                cut_last_segment(shooting, &divided, guide, growth));
     }
+    divided.minimum = path->minimum;
     path_free(path);
     *path = divided;
 }
@@ -207,7 +232,7 @@ PinnNetwork *path_draw(Shooting *shooting, const Path *path, int run, PinnObstac
 double path_travel(Shooting *shooting, const Path *path) {
     const System *system = &shooting->system;
     const Cell *cell = &shooting->marcher.cell;
-    double travel = 0;
+    double travel = 0, peak = 0;
     shooting->marcher.cells_left = shooting->most_cells;
     for (int index = 0; index < path_segment_count(path); index++) {
         const int *of_state = shooting->smoothers[path_segments(path)[index].run].of_state;
@@ -215,14 +240,15 @@ double path_travel(Shooting *shooting, const Path *path) {
         while (march_next(&shooting->marcher))
             for (int state = 0; state < shooting->problem->state_count; state++) {
                 int component = system->first_component[state];
-                double last = cell->first[component * cell->width];
+                double size = shooting->scales.components[component], last = cell->first[component * cell->width];
                 for (int i = 0; i < CELL_POINTS && (of_state[state] != PINN_NONE || !shooting->measurements); i++) {
-                    travel += fabs(cell_values(cell, state, 0)[i] - last) / shooting->scales.components[component];
+                    travel += fabs(cell_values(cell, state, 0)[i] - last) / size;
                     last = cell_values(cell, state, 0)[i];
+                    peak = fmax(peak, fabs(last) / size);
                 }
             }
     }
-    return travel;
+    return shooting->measurements > 0 || peak == 0 ? travel : travel / peak;
 }
 
 bool path_starts_alike(const Shooting *shooting, const Path *a, const Path *b) {

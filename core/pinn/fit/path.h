@@ -22,10 +22,13 @@ void path_set_reach(const Shooting *shooting, Path *path, double reach);
 // without one from the path's own curve.
 void path_divide(Shooting *shooting, Path *path, const Guide *guide, double growth);
 
+// Drops the nodes that are not needed to keep that growth.
+void path_join(Shooting *shooting, Path *path, double growth);
+
 // The curve of one run over its domain, as far as it can be continued. NULL without memory.
 PinnNetwork *path_draw(Shooting *shooting, const Path *path, int run, PinnObstacle *obstacle);
 
-// The distance that the measured states travel, or without data all of them, in units of their sizes.
+// The distance that the measured states travel, in units of their sizes; without data, that of all over their peak.
 double path_travel(Shooting *shooting, const Path *path);
 
 // Whether two paths have much the same components at each run's anchor.

@@ -10,10 +10,11 @@
 
 enum { EVEN_CELLS = 200 }; // for a curve without knots
 
-#define INSET 1e-4          // of a cell: it is integrated from just inside its ends, where the equations may jump
+#define INSET 2e-5          // of a cell: it is integrated from just inside its ends, where the equations may jump
 #define STEP_TOLERANCE 1e-2 // of what is allowed, for the integrator
 #define LOOSEST_STEP 1e-7
-#define LEAST_OF_TYPICAL 1e-4 // while a state rises from nothing, errors count against this share of its typical size
+#define SECOND_CARE 1e3 // a difference is checked again this much more finely, since extrapolation can settle by chance
+#define LEAST_OF_TYPICAL 1e-3 // while a state rises from nothing, errors count against this share of its typical size
 
 #define PROBE 1e-5           // the relative size of the change that is followed
 #define LOST_GROWTH 1e8      // makes the trainer's own errors visible
@@ -116,11 +117,11 @@ static Departure compare(const Check *check, size_t cell, const double *values, 
     return worst;
 }
 
-static bool advance(const Check *check, size_t cell, double from, double to, double *values) {
+static bool advance(const Check *check, size_t cell, double from, double to, double care, double *values) {
     double before = pinn_integrator_evaluations(check->integrator);
     bool advanced =
         from == to || pinn_integrator_advance(check->integrator, from, to, sizes_at(check, cell),
-                                              fmin(STEP_TOLERANCE * check->tolerance, LOOSEST_STEP), values);
+                                              fmin(STEP_TOLERANCE * check->tolerance, LOOSEST_STEP) / care, values);
     work_spend(check->fit->work, (pinn_integrator_evaluations(check->integrator) - before) * (30 + 5 * check->row));
     return advanced;
 }
@@ -176,9 +177,11 @@ static Departure check_inside(const Check *check, size_t cell) {
               found = {.time = times[0], .run = check->run, .share = INFINITY};
     if ((check->is_stuck[cell] = check->has_signs && has_resting_component(check, cell) && sticks(check, cell)))
         return none;
-    memcpy(check->moved, sample(check, cell, 0), check->row * sizeof(double));
-    if (advance(check, cell, times[0], times[2], check->moved))
-        found = compare(check, cell, check->moved, sample(check, cell, 2), true);
+    for (int pass = 0; pass < 2 && found.share > check->tolerance / 10; pass++) {
+        memcpy(check->moved, sample(check, cell, 0), check->row * sizeof(double));
+        if (advance(check, cell, times[0], times[2], pass ? SECOND_CARE : 1, check->moved))
+            found = compare(check, cell, check->moved, sample(check, cell, 2), true);
+    }
     check->is_stuck[cell] = found.share > check->tolerance && sticks(check, cell);
     return check->is_stuck[cell] ? none : found;
 }
@@ -213,7 +216,7 @@ static void check_stretches(const Check *check) {
         size_t cell = (size_t)(stretches[i][0] * EVEN_CELLS), end = (size_t)(stretches[i][1] * (double)check->cells);
         memcpy(check->moved, sample(check, MIN(cell, check->cells - 1), 0), check->row * sizeof(double));
         for (double time = check->times[3 * cell]; cell < end && isnan(check->defects->local.time); cell++) {
-            bool advanced = advance(check, cell, time, check->times[3 * cell + 2], check->moved);
+            bool advanced = advance(check, cell, time, check->times[3 * cell + 2], 1, check->moved);
             note(check, advanced ? compare(check, cell, check->moved, sample(check, cell, 2), false)
                                  : (Departure){.time = time, .run = check->run, .share = INFINITY});
             time = check->times[3 * cell + 2];
@@ -241,7 +244,7 @@ static Departure follow_outward(const Check *check, size_t cell, int direction) 
         const double *times = check->times + 3 * cell, *target = sample(check, cell, to);
         for (int i = 0; i < check->row; i++)
             check->moved[i] = sample(check, cell, from)[i] + check->change[i];
-        if (check->is_stuck[cell] || !advance(check, cell, times[from], times[to], check->moved))
+        if (check->is_stuck[cell] || !advance(check, cell, times[from], times[to], 1, check->moved))
             continue;
         Departure here = compare(check, cell, check->moved, target, true);
         if (!(here.share > 0))

@@ -65,6 +65,18 @@ static Event find_pulse(const double *values) {
     return (u + 1) / 2 < NO_CUT ? (Event){.share = fmax((u + 1) / 2, SHORTEST_CUT), .index = PINN_NONE} : NO_EVENT;
 }
 
+// Stops short of a divisor's zero, so that a march ends there. A fit could otherwise feed on what lies beyond a pole.
+static Event find_pole(const double *values) {
+    for (int point = 1; point < CELL_POINTS; point++)
+        if (values[point] * values[0] <= 0)
+            return (Event){.share = basis()->points[point - 1], .index = PINN_NONE};
+    Points terms;
+    basis_interpolate(values, terms);
+    double start = chebyshev_value(terms, CELL_POINTS, -1);
+    bool is_early = start * values[0] < 0 && fabs(start) > tail_of(terms) + 64 * DBL_EPSILON * fabs(terms[0]);
+    return is_early ? (Event){.share = basis()->points[0], .index = PINN_NONE} : NO_EVENT;
+}
+
 static Event earlier(Event a, Event b) {
     return b.share < a.share ? b : a;
 }
@@ -78,8 +90,11 @@ Event events_find(const Cell *cell, int fresh) {
         for (int side = -1; side <= 1; side += 2)
             if (is_sliding(cell, i) || cell->modes[i] != -side)
                 event = earlier(event, find_switch(cell, i, side, i == fresh));
-    for (int i = system->switches.switch_count; i < system->watched.count; i++)
-        event = earlier(event, find_pulse(program_output(system->watched.program, i)));
+    for (int i = system->switches.switch_count; i < system->watched.count; i++) {
+        const double *values = program_output(system->watched.program, i);
+        event = earlier(event, i < system->watched.count - system->switches.pole_count ? find_pulse(values)
+                                                                                       : find_pole(values));
+    }
     return event;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     PinnProblem *problem;
     Expressions *pool;
-    Buffer switches, pulses; // of Found
+    Buffer switches, pulses, poles; // of Found
 } Finder;
 
 static Found *items(const Buffer *list) {
@@ -91,6 +91,9 @@ static Expression rewrite(Finder *finder, ExpressionNode node, Expression left, 
     if (operation == OP_SIGN || operation == OP_ABS || operation == OP_MIN || operation == OP_MAX)
         return with_mode(finder, operation, left, right);
     note_pulse(finder, operation, left, right);
+    if (operation == OP_DIVIDE && can_be_watched(finder, right) &&
+        expression_depends(finder->pool, right, pinn_unknown_variables(finder->problem)))
+        note(&finder->poles, right, false);
     return operation >= OP_NEGATE ? expression_unary(finder->pool, operation, left)
                                   : expression_binary(finder->pool, operation, left, right);
 }
@@ -132,15 +135,16 @@ static Expression total_derivative(PinnProblem *problem, Expression formula) {
 static bool collect(const Finder *finder, const Expression *rewritten, Arena *arena, Switches *switches) {
     PinnProblem *problem = finder->problem;
     int count = count_of(&finder->switches), pulses = count_of(&finder->pulses), states = problem->state_count;
-    int variables = mode_variable(problem, count);
+    int poles = count_of(&finder->poles), variables = mode_variable(problem, count);
     *switches = (Switches){
         .equations = ARENA_NEW(arena, Expression, states + count),
-        .watched = ARENA_NEW(arena, Expression, count + pulses),
+        .watched = ARENA_NEW(arena, Expression, count + pulses + poles),
         .jumps = ARENA_NEW(arena, bool, count),
         .switch_count = count,
         .pulse_count = pulses,
+        .pole_count = poles,
         .variables = {.count = variables, .first_uniform = count ? variables : pinn_blank_variable(problem)}};
-    if (arena->failed || finder->switches.failed || finder->pulses.failed)
+    if (arena->failed || finder->switches.failed || finder->pulses.failed || finder->poles.failed)
         return false;
     for (int i = 0; i < states; i++)
         switches->equations[i] = rewritten[problem->residuals[i]];
@@ -151,6 +155,8 @@ static bool collect(const Finder *finder, const Expression *rewritten, Arena *ar
     }
     for (int i = 0; i < pulses; i++)
         switches->watched[count + i] = items(&finder->pulses)[i].argument;
+    for (int i = 0; i < poles; i++)
+        switches->watched[count + pulses + i] = items(&finder->poles)[i].argument;
     return !problem->pool.failed;
 }
 
@@ -164,6 +170,7 @@ bool switches_find(PinnProblem *problem, Arena *arena, Switches *switches) {
     bool found = !scratch.failed && collect(&finder, rewritten, arena, switches);
     buffer_free(&finder.switches);
     buffer_free(&finder.pulses);
+    buffer_free(&finder.poles);
     arena_free(&scratch);
     return found;
 }

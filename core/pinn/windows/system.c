@@ -94,8 +94,9 @@ static bool compile(System *system, Arena *arena) {
     return system->rounding &&
            jacobian_compile(&problem->pool, switches->equations, problem->state_count + switches->switch_count, &shape,
                             arena, &system->equations) &&
-           jacobian_compile(&problem->pool, switches->watched, switches->switch_count + switches->pulse_count, &shape,
-                            arena, &system->watched);
+           jacobian_compile(&problem->pool, switches->watched,
+                            switches->switch_count + switches->pulse_count + switches->pole_count, &shape, arena,
+                            &system->watched);
 }
 
 bool system_init(System *system, PinnProblem *problem, Arena *arena) {

@@ -8,9 +8,9 @@
 // While friction holds g at zero, m is one more function to solve for, from dg/dt = 0 (Filippov, 1960).
 typedef struct {
     Expression *equations; // [state_count + switch_count]: the equations with their modes, then each dg/dt
-    Expression *watched;   // [switch_count + pulse_count]: each g, then the arguments of exp, tanh and the like
+    Expression *watched;   // each g; then the arguments of exp, tanh and the like; then the divisors that hold unknowns
     bool *jumps;           // [switch_count] whether it is a sign
-    int switch_count, pulse_count;
+    int switch_count, pulse_count, pole_count;
     ProgramVariables variables; // the problem's, then the modes
 } Switches;
 
