@@ -61,6 +61,8 @@ static Expression chain(Expressions *pool, Expression self, Expression da, Expre
     case OP_SUBTRACT:
         return expression_binary(pool, node.operation, da, db);
     case OP_MULTIPLY: {
+        if (a == b && da == db)
+            return times(pool, times(pool, expression_number(pool, 2), da), a);
         Expression first = times(pool, da, b);
         return plus(pool, first, times(pool, a, db));
     }

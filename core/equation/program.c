@@ -177,7 +177,7 @@ static void update_uniforms(Program *program) {
 }
 
 // Arithmetic runs on whole vectors, and so a little past `count`.
-static inline void execute(const Instruction *instruction, int count) {
+static inline __attribute__((always_inline)) void execute(const Instruction *instruction, int count) {
     Lanes *result = (Lanes *)instruction->result;
     const Lanes *left = (const Lanes *)instruction->left, *right = (const Lanes *)instruction->right;
     int vectors = (count + LANES - 1) / LANES;
@@ -233,15 +233,37 @@ static bool execute_branch(const Instruction *instruction, int count, int held) 
     return true;
 }
 
+static inline __attribute__((always_inline)) void execute_all(const Program *program, int count) {
+    const Instruction *end = program->instructions + program->instruction_count;
+    for (const Instruction *instruction = program->instructions + program->uniform_count; instruction < end;
+         instruction++)
+        execute(instruction, count);
+}
+
+// Wider registers, and the same bits: nothing here is fused or reordered.
+#ifdef __x86_64__
+#define WIDE __attribute__((target("avx2")))
+#define HAS_WIDE __builtin_cpu_supports("avx2")
+#else
+#define WIDE
+#define HAS_WIDE false
+#endif
+
+WIDE static void execute_wide(const Program *program, int count) {
+    execute_all(program, count);
+}
+
+void program_run(Program *program, int count) {
+    update_uniforms(program);
+    if (HAS_WIDE)
+        execute_wide(program, count);
+    else
+        execute_all(program, count);
+}
+
 void program_run_branch(Program *program, int count, int held) {
     update_uniforms(program);
     for (int i = program->uniform_count; i < program->instruction_count; i++)
         if (!execute_branch(&program->instructions[i], count, held))
             execute(&program->instructions[i], count);
-}
-
-void program_run(Program *program, int count) {
-    update_uniforms(program);
-    for (int i = program->uniform_count; i < program->instruction_count; i++)
-        execute(&program->instructions[i], count);
 }

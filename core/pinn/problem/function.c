@@ -114,7 +114,7 @@ bool pinn_function_place(PinnFunction *function, const double *points, size_t co
     return placed;
 }
 
-// Basis function `index`, counting the constant as 0. On numbers it folds to a number.
+// Basis function `index`, counting the constant as 0, before its gain.
 static Expression basis_formula(const PinnFunction *function, int index, const Expression *z, Expressions *pool) {
     if (index <= function->arguments)
         return index == 0 ? EXPRESSION_ONE : z[index - 1];
@@ -124,11 +124,14 @@ static Expression basis_formula(const PinnFunction *function, int index, const E
         Expression offset = expression_binary(pool, OP_SUBTRACT, z[i], expression_number(pool, unit->centre[i]));
         sum = expression_binary(pool, OP_ADD, sum, expression_binary(pool, OP_MULTIPLY, offset, offset));
     }
-    return expression_binary(pool, OP_MULTIPLY, expression_number(pool, unit->gain),
-                             expression_unary(pool, OP_SQRT, sum));
+    return expression_unary(pool, OP_SQRT, sum);
 }
 
-// The same, in numbers, for grids too large to build formulas for.
+static double gain_of(const PinnFunction *function, int index) {
+    return index <= function->arguments ? 1 : function->units[index - 1 - function->arguments].gain;
+}
+
+// The same in numbers, with its gain.
 static double basis_value(const PinnFunction *function, int index, const double *point) {
     if (index <= function->arguments)
         return index == 0 ? 1 : scaled(function, index - 1, point[index - 1]);
@@ -163,9 +166,13 @@ Expression pinn_function_formula(const PinnFunction *function, const Expression 
     for (int weight = 0; weight < pinn_function_weight_count(function); weight++) {
         int index = weight + function->is_zero_at_zero;
         Expression basis = basis_formula(function, index, z, pool);
-        basis = expression_binary(pool, OP_SUBTRACT, basis, expression_number(pool, basis_offset(function, index)));
-        Expression term = expression_binary(pool, OP_MULTIPLY, expression_variable(pool, first_weight + weight), basis);
-        sum = expression_binary(pool, OP_ADD, sum, term);
+        double gain = gain_of(function, index);
+        basis =
+            expression_binary(pool, OP_SUBTRACT, basis, expression_number(pool, basis_offset(function, index) / gain));
+        // A weight times a gain is the same at every point, and so is computed once.
+        Expression factor = expression_binary(pool, OP_MULTIPLY, expression_variable(pool, first_weight + weight),
+                                              expression_number(pool, gain));
+        sum = expression_binary(pool, OP_ADD, sum, expression_binary(pool, OP_MULTIPLY, factor, basis));
     }
     return sum;
 }
