@@ -1,7 +1,6 @@
 #include "core/equation/program.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/base/numbers.h"
 
@@ -217,22 +216,6 @@ static inline __attribute__((always_inline)) void execute(const Instruction *ins
     }
 }
 
-// False for an operation that has only one branch.
-static bool execute_branch(const Instruction *instruction, int count, int held) {
-    Operation operation = instruction->operation;
-    const double *left = instruction->left, *right = instruction->right;
-    if (operation == OP_MIN || operation == OP_MAX) {
-        memcpy(instruction->result, (left[held] < right[held]) == (operation == OP_MIN) ? left : right, sizeof(Row));
-        return true;
-    }
-    if (operation != OP_SIGN && operation != OP_ABS)
-        return false;
-    double sign = operation_apply(OP_SIGN, left[held], 0);
-    for (int i = 0; i < count; i++)
-        instruction->result[i] = operation == OP_SIGN ? sign : sign * left[i];
-    return true;
-}
-
 static inline __attribute__((always_inline)) void execute_all(const Program *program, int count) {
     const Instruction *end = program->instructions + program->instruction_count;
     for (const Instruction *instruction = program->instructions + program->uniform_count; instruction < end;
@@ -259,11 +242,4 @@ void program_run(Program *program, int count) {
         execute_wide(program, count);
     else
         execute_all(program, count);
-}
-
-void program_run_branch(Program *program, int count, int held) {
-    update_uniforms(program);
-    for (int i = program->uniform_count; i < program->instruction_count; i++)
-        if (!execute_branch(&program->instructions[i], count, held))
-            execute(&program->instructions[i], count);
 }

@@ -33,6 +33,3 @@ void program_set(Program *program, int variable, double value);
 
 // Computes the first `count` points of every output.
 void program_run(Program *program, int count);
-
-// The same, but sign, abs, min and max stay on the side they take at point `held`: one smooth branch of the formula.
-void program_run_branch(Program *program, int count, int held);

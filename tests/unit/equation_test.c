@@ -85,20 +85,6 @@ TEST(the_rounding_bound_sees_cancellation) {
     expressions_free(&pool);
 }
 
-TEST(a_branch_carries_on_past_its_switch) {
-    Expressions pool;
-    Arena arena = {0};
-    Expression expression = parse(&pool, "sign(x) + 10*abs(x) + 100*max(x, 0)");
-    Program *program = program_compile(&pool, &expression, 1, 1, &arena);
-    memcpy(program_input(program, 0), (double[]){1, -1}, 2 * sizeof(double));
-    program_run_branch(program, 2, 0);
-    assert_near(program_output(program, 0)[1], -109, 0);
-    program_run(program, 2);
-    assert_near(program_output(program, 0)[1], 9, 0);
-    arena_free(&arena);
-    expressions_free(&pool);
-}
-
 TEST(a_jacobian_holds_only_the_partials_that_can_differ_from_zero) {
     enum { COUNT = 300, RATE = 5000 };
     Expressions pool;
@@ -186,7 +172,7 @@ int main(void) {
         cmocka_unit_test(formulas_mean_what_they_do_on_paper),
         cmocka_unit_test(derivatives_match_finite_differences),
         cmocka_unit_test(the_rounding_bound_sees_cancellation),
-        cmocka_unit_test(a_branch_carries_on_past_its_switch),
+
         cmocka_unit_test(mistakes_point_at_their_character),
         cmocka_unit_test(length_and_nesting_are_limited),
         cmocka_unit_test(a_jacobian_holds_only_the_partials_that_can_differ_from_zero),

@@ -109,7 +109,8 @@ TEST(data_are_sorted_and_cut_to_the_domain) {
     assert_succeeds(pinn_problem_add_series(problem, 0, "x′", &rows, &error), error);
     assert_succeeds(pinn_problem_set_domain(problem, 0, 0, 5, &error), error);
     assert_succeeds(pinn_problem_complete(problem, &error), error);
-    const PinnSeries *series = pinn_run_series(problem, 0, 0, 1);
+    const PinnSeries *series = problem->runs[0].series;
+    assert_int_equal(problem->observables[series->observable].order, 1);
     assert_string_equal(problem->observables[series->observable].name, "x'");
     assert_int_equal(series->count, 2);
     assert_memory_equal(series->values, ((double[]){10, 30}), 2 * sizeof(double));

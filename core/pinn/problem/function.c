@@ -12,7 +12,7 @@ enum {
     MOST_POINTS = 2048, // of those visited, to place units by
 };
 #define LINE_WIDTH 1.2    // in spacings: narrower units ripple, and wider ones are too alike
-#define SURFACE_WIDTH 2.5 // the same; so few units must overlap more to follow a polynomial
+#define SURFACE_WIDTH 5.0 // the same; so few units must overlap more to follow a polynomial
 
 typedef struct {
     double middle, reach;

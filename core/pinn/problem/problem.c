@@ -30,16 +30,6 @@ size_t pinn_problem_measurements(const PinnProblem *problem) {
     return count;
 }
 
-const PinnSeries *pinn_run_series(const PinnProblem *problem, int run, int state, int order) {
-    for (int i = 0; i < problem->runs[run].series_count; i++) {
-        const PinnSeries *series = &problem->runs[run].series[i];
-        const PinnObservable *observable = &problem->observables[series->observable];
-        if (observable->state == state && observable->order == order)
-            return series;
-    }
-    return NULL;
-}
-
 void pinn_run_anchors(const PinnRun *run, double *first, double *last) {
     *first = INFINITY;
     *last = -INFINITY;

@@ -216,9 +216,6 @@ int pinn_problem_freedom(const PinnProblem *problem);
 // In all runs.
 size_t pinn_problem_measurements(const PinnProblem *problem);
 
-// The series that is named for that derivative of a state, or NULL.
-const PinnSeries *pinn_run_series(const PinnProblem *problem, int run, int state, int order);
-
 // The first and last time at which a run has a measurement or a condition.
 void pinn_run_anchors(const PinnRun *run, double *first, double *last);
 
