@@ -26,7 +26,7 @@ TEST(mistakes_are_refused_at_their_field) {
         {SPRING "\"data\":null", "/conditions", "too few"},
         {SPRING "\"domain\":[1,0]", "/domain", "before its end"},
         {SPRING "\"domain\":[5,6]", "/domain", "none of the data"},
-        {SPRING "\"unknowns\":{\"k\":{\"min\":2,\"max\":1}}", "/unknowns", "below its max"},
+        {SPRING "\"unknowns\":{\"k\":{\"min\":2,\"max\":1}}", "/unknowns/k/min", "below its max"},
         {SPRING "\"unknowns\":{\"k\":{\"gues\":2}}", "/unknowns/k/gues", "guess"},
         {SPRING "\"reference\":{\"x\":\"cos(t\"}", "/reference/x", "text ends"},
         {SPRING "\"data\":{\"x\":[1,2]}", "/data/x", "data.t has 10"},
@@ -63,7 +63,7 @@ TEST(a_dataset_is_checked_at_submission) {
         {",\"x\":[1]}", "/data/x", "either"},
         {",\"columns\":{\"x\":2}},\"domain\":[7,8]", "/domain", "from t = 0 to 2"},
     };
-    int dataset = upload_text(ADMIN, "time,height,note\n0,4,a\n1,2,b\n2,1,c\n");
+    int dataset = upload_text(ADMIN, "time,height,note,width\n0,4,a,7\n1,2,b,3\n2,1,c,5\n");
     for (size_t i = 0; i < COUNT_OF(MISTAKES); i++) {
         char fields[300];
         text_format(fields, sizeof fields, DECAY "\"data\":{\"dataset\":%d%s", dataset, MISTAKES[i].fields);
