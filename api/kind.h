@@ -45,6 +45,7 @@ typedef struct {
     size_t memory_bytes;   // an upper estimate of the worker's peak, data included
     int max_threads;       // more cores than this would not help
     bool quick_to_inspect; // the datasets are small enough for the submission to wait for `inspect`
+    int cores;             // in: the most that the server has, or 0 when not known
 } JobSize;
 
 // Borrowed for the length of `create`, but for the spec, which lasts as long as the job.

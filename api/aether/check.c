@@ -231,7 +231,7 @@ static size_t working_bytes(const AetherSettings *settings, const SourceOutline 
 }
 
 // Each thread holds whole frames. Huge frames come few to a batch, so more threads would only take memory.
-static JobSize size_job(AetherSettings settings, const SourceOutline *outline, int threads) {
+static JobSize size_job(AetherSettings settings, const SourceOutline *outline, int threads, int cores) {
     settings.horizon = horizon_or_default(settings.horizon);
     size_t alone = working_bytes(&settings, outline, 1);
     while (threads > 2 && working_bytes(&settings, outline, threads) > alone + THREAD_BYTES)
@@ -240,7 +240,8 @@ static JobSize size_job(AetherSettings settings, const SourceOutline *outline, i
                   MIN(outline->rows * CONTEXT_BYTES_PER_ROW, MOST_CONTEXT_BYTES);
     if (settings.model.field == FIELD_DYNAMIC && outline->loading_bytes > 0)
         held += CONTEXT_COPIES * tracks_bytes(MIN(outline->rows, MOST_SCENE_ROWS), 0, outline->dims);
-    return (JobSize){.memory_bytes = held + MAX(outline->loading_bytes, working_bytes(&settings, outline, threads)),
+    size_t working = working_bytes(&settings, outline, cores > 0 ? MIN(threads, cores) : threads);
+    return (JobSize){.memory_bytes = held + MAX(outline->loading_bytes, working),
                      .max_threads = threads,
                      .quick_to_inspect = outline->loading_bytes > 0 && outline->loading_bytes <= QUICK_LOADING_BYTES};
 }
@@ -257,6 +258,6 @@ bool aether_check(json_t *spec, JobDatasets datasets, JobSize *size, Error *erro
     arena_free(&arena);
     if (ok)
         *size = size_job(settings, &outline,
-                         (int)fmin(json_number_at(spec, "train.threads", USEFUL_THREADS), USEFUL_THREADS));
+                         (int)fmin(json_number_at(spec, "train.threads", USEFUL_THREADS), USEFUL_THREADS), size->cores);
     return ok;
 }

@@ -6,6 +6,7 @@
 #include "api/aether/shapes.h"
 #include "api/aether/spec.h"
 #include "api/formats/unicode.h"
+#include "api/spec/build.h"
 #include "api/spec/json.h"
 
 const Option LABEL_FORMS[] = {{.type = OPTION_NUMBER}, {.type = OPTION_STRING}, {0}};
@@ -40,13 +41,8 @@ void label_write_text(Buffer *out, const json_t *label) {
 json_t *labels_of_values(const json_t *labels, const double *values, int count) {
     const json_t *names = json_object_get(labels, "classes");
     json_t *classes = json_array();
-    for (int index = 0; classes && index < count; index++) {
-        json_t *label = names ? label_at(names, (size_t)values[index]) : label_number(values[index]);
-        if (json_array_append_new(classes, label) != 0) {
-            json_decref(classes);
-            return NULL;
-        }
-    }
+    for (int index = 0; index < count; index++)
+        classes = json_appended(classes, names ? label_at(names, (size_t)values[index]) : label_number(values[index]));
     return classes;
 }
 

@@ -4,6 +4,7 @@
 
 #include "api/aether/labels.h"
 #include "api/aether/shapes.h"
+#include "api/spec/build.h"
 #include "api/spec/json.h"
 #include "core/aether/tracks/box.h"
 #include "core/base/numbers.h"
@@ -146,15 +147,7 @@ static json_t *part_json(const AetherJob *job, Part part) {
                      "objects", (json_int_t)census.objects, "windows", (json_int_t)census.windows);
 }
 
-// Returns `object`, or frees it and returns NULL when there is no memory.
-static json_t *with_member(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
-// The same for all the members of `more`, which it takes over.
+// As json_with, for all the members of `more`.
 static json_t *with_members(json_t *object, json_t *more) {
     if (json_object_update_new(object, more) == 0)
         return object;
@@ -179,21 +172,21 @@ static json_t *data_json(const AetherJob *job, const Findings *findings) {
         "classes", labels_of_classes(source->labels, &job->scales, job->loaded));
     // clang-format on
     if (findings->has_forces)
-        data = with_member(data, "rows_jumped", json_integer((json_int_t)findings->judgement.rows_jumped));
+        data = json_with(data, "rows_jumped", json_integer((json_int_t)findings->judgement.rows_jumped));
     if (box_is_periodic(tracks->box, tracks->dims))
-        data = with_member(data, "box", box_json(tracks->box, tracks->dims));
+        data = json_with(data, "box", box_json(tracks->box, tracks->dims));
     for (size_t i = 0; i < COUNT_OF(LABELS); i++)
         if (json_object_get(source->labels, LABELS[i]))
-            data = with_member(data, LABELS[i], json_incref(json_object_get(source->labels, LABELS[i])));
+            data = json_with(data, LABELS[i], json_incref(json_object_get(source->labels, LABELS[i])));
     for (Part part = 0; part < PART_COUNT; part++)
-        data = with_member(data, PART_KEYS[part], part_json(job, part));
+        data = json_with(data, PART_KEYS[part], part_json(job, part));
     return data;
 }
 
 static json_t *forecasts_json(const Scores *scores, size_t steps) {
     json_t *baselines = json_object();
     for (int kind = 0; kind < BASELINE_COUNT; kind++)
-        baselines = with_member(baselines, BASELINE_KEYS[kind], score_json(&scores->baselines[kind], steps));
+        baselines = json_with(baselines, BASELINE_KEYS[kind], score_json(&scores->baselines[kind], steps));
     return json_pack("{sb so so ss so}", "forecasts_beat_baselines", scores_model_wins(scores), "test",
                      score_json(&scores->model, steps), "baselines", baselines, "best_baseline",
                      BASELINE_KEYS[scores->best], "margin", json_finite(scores->margin));
@@ -206,10 +199,9 @@ static json_t *estimate_json(Estimate estimate) {
 static json_t *unknown_json(Estimate estimate, const FormulaSymbol *symbol) {
     double reach = isnan(estimate.error) ? INFINITY : NORMAL_QUANTILE_975 * estimate.error;
     const double interval[] = {fmax(estimate.value - reach, symbol->min), fmin(estimate.value + reach, symbol->max)};
-    json_t *unknown = with_member(estimate_json(estimate), "interval", json_finite_list(interval, COUNT_OF(interval)));
-    return estimate.value <= symbol->min || estimate.value >= symbol->max
-               ? with_member(unknown, "at_bound", json_true())
-               : unknown;
+    json_t *unknown = json_with(estimate_json(estimate), "interval", json_finite_list(interval, COUNT_OF(interval)));
+    return estimate.value <= symbol->min || estimate.value >= symbol->max ? json_with(unknown, "at_bound", json_true())
+                                                                          : unknown;
 }
 
 static json_t *unknowns_json(const ForcesSummary *forces, const FormulaSource *formulas) {
@@ -217,10 +209,10 @@ static json_t *unknowns_json(const ForcesSummary *forces, const FormulaSource *f
     for (size_t i = 0; i < forces->unknown_count; i++) {
         json_t *row = json_object();
         for (size_t j = 0; j < forces->unknown_count; j++)
-            row = with_member(row, formulas->unknowns[j].name, json_finite(forces->correlation[i][j]));
-        correlation = with_member(correlation, formulas->unknowns[i].name, row);
-        unknowns = with_member(unknowns, formulas->unknowns[i].name,
-                               unknown_json(forces->unknowns[i], &formulas->unknowns[i]));
+            row = json_with(row, formulas->unknowns[j].name, json_finite(forces->correlation[i][j]));
+        correlation = json_with(correlation, formulas->unknowns[i].name, row);
+        unknowns =
+            json_with(unknowns, formulas->unknowns[i].name, unknown_json(forces->unknowns[i], &formulas->unknowns[i]));
     }
     return json_pack("{so so}", "unknowns", unknowns, "correlation", correlation);
 }
@@ -256,10 +248,10 @@ json_t *result_json(const AetherJob *job, const Findings *findings) {
     if (findings->has_scores)
         result = with_members(result, forecasts_json(&findings->scores, (size_t)job->settings.horizon.predict));
     else
-        result = with_member(result, "forecasts_beat_baselines", json_null());
+        result = json_with(result, "forecasts_beat_baselines", json_null());
     if (job->truth_known)
-        result = with_member(result, "field_error", json_finite(findings->field_error));
+        result = json_with(result, "field_error", json_finite(findings->field_error));
     if (job->settings.model.field != FIELD_NONE)
-        result = with_member(result, "velocity_dependence", json_finite(findings->velocity_dependence));
-    return with_member(result, "data", data_json(job, findings));
+        result = json_with(result, "velocity_dependence", json_finite(findings->velocity_dependence));
+    return json_with(result, "data", data_json(job, findings));
 }

@@ -105,7 +105,7 @@ json_t *spec_merge(json_t *body, const JobKind **kind, Error *error) {
 }
 
 bool spec_check(const JobKind *kind, json_t *spec, JobDatasets datasets, JobSize *size, Error *error) {
-    *size = (JobSize){0};
+    *size = (JobSize){.cores = size->cores};
     if (!kind->check(spec, datasets, size, error))
         return false;
     int allowed = (int)json_number_at(spec, "train.threads", TEAM_MAX_SIZE);

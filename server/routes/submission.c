@@ -64,9 +64,10 @@ static bool find_references(Submission *submission, const NewJob *job, json_t *s
     return found;
 }
 
-static bool check_spec(NewJob *job, json_t *spec, const json_t *descriptions, Error *error) {
+static bool check_spec(const Config *config, NewJob *job, json_t *spec, const json_t *descriptions, Error *error) {
     Buffer storage = {0};
     JobDatasets datasets;
+    job->size.cores = config->cores;
     bool sound = job_datasets_read(descriptions, (Bytes){0}, &storage, &datasets, error) &&
                  spec_check(job->kind, spec, datasets, &job->size, error);
     buffer_free(&storage);
@@ -161,10 +162,11 @@ static bool prepare_job(Submission *submission, NewJob *job, json_t *spec, const
         return false;
     job->init_job = json_integer_value(json_at(spec, "init.job"));
     json_t *descriptions = json_array();
-    bool prepared =
-        find_references(submission, job, spec, descriptions) && check_spec(job, spec, descriptions, error) &&
-        check_memory(submission->request->service->config, &job->size, error) &&
-        inspect_datasets(submission, job, spec, descriptions) && write_texts(job, spec, descriptions, place, error);
+    bool prepared = find_references(submission, job, spec, descriptions) &&
+                    check_spec(submission->request->service->config, job, spec, descriptions, error) &&
+                    check_memory(submission->request->service->config, &job->size, error) &&
+                    inspect_datasets(submission, job, spec, descriptions) &&
+                    write_texts(job, spec, descriptions, place, error);
     job->steps = (int64_t)json_number_at(spec, "train.steps", 0);
     json_decref(descriptions);
     return prepared;
