@@ -3,6 +3,10 @@
 
 #include "core/aether/architecture.h"
 #include "core/aether/forecast/score.h"
+#include "core/base/numbers.h"
+
+// Scoring starts once the trainer has gone. Its model and workspaces take at most half of what that did.
+enum { TRAINING_PER_FORECASTING = 2 };
 
 static const TrainerOperations *const OPERATIONS[] = {
     [ARCHITECTURE_PHYSICAL] = &PHYSICAL_TRAINER,
@@ -54,8 +58,9 @@ void settings_fill(AetherSettings *settings, const Scales *scales, const Tracks 
 size_t settings_memory(const AetherSettings *settings, int dims, size_t rows, size_t largest_frame, int threads) {
     const TrainerOperations *own = OPERATIONS[settings->model.architecture];
     const ProblemSize size = {.dims = dims, .threads = threads, .rows = rows, .largest_frame = largest_frame};
-    return (own ? own : &PHYSICAL_TRAINER)->memory(settings, &size) +
-           scores_memory(settings->horizon, dims, rows, largest_frame, threads);
+    const size_t training = (own ? own : &PHYSICAL_TRAINER)->memory(settings, &size);
+    const size_t scoring = scores_memory(settings->horizon, dims, rows, largest_frame, threads);
+    return MAX(training, scoring + training / TRAINING_PER_FORECASTING);
 }
 
 Trainer *trainer_create(const AetherSettings *settings, const Scales *scales, const Tracks *tracks, const Model *start,

@@ -30,7 +30,7 @@ typedef struct {
 // Fails with ERROR_DIVERGED, or without memory.
 bool trainer_step(Trainer *trainer, Team *team, TrainerStep *step, Error *error);
 
-// To resume from a checkpoint: copies the model. Then overwrite the state.
+// To resume from a checkpoint, before any step: copies the model. Then overwrite the state.
 bool trainer_restore(Trainer *trainer, const Model *model, Error *error);
 
 // What a checkpoint holds beside the model: read the arrays to save it, and overwrite them to resume.

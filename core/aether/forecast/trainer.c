@@ -30,10 +30,10 @@ enum { WEIGHTS_STREAM = 0 };
 
 typedef struct {
     Trainer base;
-    ForceFit *fit;
+    ForceFit *fit; // it owns the model's forces, until they are final and it is gone
     CorrectionFit correction;
     int threads;
-    bool descending; // false until the correction is fitted, and after a restore
+    bool descending; // false until the correction is fitted
     Sgd sgd;
     double time_before; // the share of the time limit that was used before the descent
     NetworkTape *tapes; // [threads]
@@ -124,7 +124,8 @@ static size_t physical_memory(const AetherSettings *settings, const ProblemSize 
         lay_out_descent(&trainer, frames, largest, &measure);
     }
     free(model);
-    return measure.bytes + force_fit_memory(size->rows, largest, size->dims, size->threads);
+    const size_t forces = force_fit_memory(size->rows, largest, size->dims, size->threads);
+    return MAX(measure.bytes, forces);
 }
 
 static void take_forces(PhysicalTrainer *trainer) {
@@ -160,10 +161,10 @@ static bool physical_start(Trainer *base, const Model *from, int max_threads, Er
 
 static void physical_release(Trainer *base) {
     PhysicalTrainer *trainer = (PhysicalTrainer *)base;
-    if (base->model)
-        base->model->forces = NULL; // they are the fit's
-    if (trainer->fit)
+    if (trainer->fit) {
+        base->model->forces = NULL;
         force_fit_destroy(trainer->fit);
+    }
     arena_free(&trainer->correction.arena);
 }
 
@@ -176,7 +177,6 @@ static bool physical_restore(Trainer *base, const Model *from, Error *error) {
     force_fit_restore(trainer->fit, forces);
     take_forces(trainer);
     parameters_copy(&base->model->parameters, &from->parameters);
-    trainer->descending = false;
     return physical_copy_correction((PhysicalModel *)base->model, (const PhysicalModel *)from) || FAIL_NO_MEMORY(error);
 }
 
@@ -196,6 +196,19 @@ static bool fit_forces(PhysicalTrainer *trainer, Team *team, TrainerStep *step, 
         fitted = force_fit_step(trainer->fit, (int)done + 1, time_share, team, &step->force_loss, error);
     take_forces(trainer);
     return fitted;
+}
+
+// The correction takes the fit's place in memory. False without memory.
+static bool end_force_fit(PhysicalTrainer *trainer) {
+    PhysicalModel *model = trainer->correction.model;
+    Forces *forces = physical_copy_forces(&model->base, trainer->base.settings.model.formulas, &(Error){0});
+    if (!forces)
+        return false;
+    force_fit_destroy(trainer->fit);
+    trainer->fit = NULL;
+    model->base.forces = forces;
+    model->version++;
+    return true;
 }
 
 // Readies the descent on the training cases. False when there is nothing for it to learn, or to judge it by.
@@ -224,7 +237,7 @@ static bool fit_correction(PhysicalTrainer *trainer, Team *team, TrainerStep *st
     const AetherSettings *settings = &trainer->base.settings;
     const bool asked_for = settings->train.steps > blending_step(&settings->train) &&
                            settings->train.steps != default_steps(settings, &trainer->base.model->scales);
-    if (!correction_fit(&trainer->correction, asked_for, team))
+    if (!end_force_fit(trainer) || !correction_fit(&trainer->correction, asked_for, team))
         return false;
     trainer->descending = start_descent(trainer, step->time_share);
     step->done = !trainer->descending;
