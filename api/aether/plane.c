@@ -12,16 +12,15 @@ static const double STRAYS = 0.005, MARGIN = 0.04; // a share of the states at e
 
 void plane_span(const Lens *lens, int axis, double *low, double *high) {
     const Survey *survey = &lens->survey;
-    if (survey->box[axis] > 0) {
-        *low = survey->corner[axis];
-        *high = *low + survey->box[axis];
-        return;
-    }
     *low = survey_quantile(survey, axis, STRAYS);
     *high = survey_quantile(survey, axis, 1 - STRAYS);
     double margin = fmax(MARGIN * (*high - *low), survey->reach / 2);
     *low -= margin;
     *high += margin;
+    if (survey->box[axis] > 0) {
+        *low = fmax(*low, survey->corner[axis]);
+        *high = fmin(*high, survey->corner[axis] + survey->box[axis]);
+    }
 }
 
 static bool choose_view(Plane *plane, const Lens *lens, const json_t *parameters, Error *error) {
