@@ -17,7 +17,7 @@ from tests.support.daemon import Daemon
 from tests.support.peers import switch_to_scipy
 
 CURVE_TOLERANCE = 1e-5
-ERRORS_APART = 6  # standard errors; far more than chance explains
+ERRORS_APART = 4  # standard errors, which chance passes once in 16,000 times
 
 
 def curve_fault(client, job, case):
@@ -29,10 +29,16 @@ def curve_fault(client, job, case):
     return None
 
 
+def covers(estimate, truth):
+    low, high = estimate["interval"]
+    return (low is None or low <= truth) and (high is None or truth <= high)
+
+
 def unknowns_fault(result, case):
     for name, truth in case.unknowns.items():
         value, stderr = result["unknowns"][name]["value"], result["unknowns"][name]["stderr"] or 0
-        if abs(value - truth) > ERRORS_APART * stderr + CURVE_TOLERANCE * abs(truth):
+        is_apart = abs(value - truth) > ERRORS_APART * stderr + CURVE_TOLERANCE * abs(truth)
+        if is_apart and not covers(result["unknowns"][name], truth):
             misfit = f", misfit {result['data_rms'] / case.noise_rms:.3g} times the noise" if case.noise_rms else ""
             return f"{name} = {value:.6g} ± {stderr:.2g}, not {truth:.6g}{misfit}"
     return None
@@ -41,21 +47,21 @@ def unknowns_fault(result, case):
 def judge(client, job, case):
     """One of right, wrong (called ok), ambiguous and failed, and why."""
     result = job["result"]
+    if result["verdict"] == "unidentifiable" and case.verdict == "ok" and result["alternatives"]:
+        return "ambiguous", result["summary"][:200]
     if result["verdict"] != "ok":
         expected = result["verdict"] == case.verdict or (case.sensitive and result["verdict"] == "chaotic")
         return ("right" if expected else "failed"), f"{result['verdict']}: {result['summary'][:150]}"
     if case.verdict != "ok":
         return "wrong", f"it should be {case.verdict}"
     fault = unknowns_fault(result, case)
-    if fault and result["data_rms"] < 1.05 * case.noise_rms:
-        return "ambiguous", fault
     if not (fault or case.noise_rms or case.sensitive):
         fault = curve_fault(client, job, case)
     return ("wrong" if fault else "right"), fault
 
 
 def hunt(cases):
-    outcomes, slowest = Counter(), 0
+    outcomes, covered, slowest = Counter(), [], 0
     with Daemon("--cores", "1") as daemon:
         client = Client(daemon)
         for seed, case in cases:
@@ -63,12 +69,13 @@ def hunt(cases):
             slowest = max(slowest, client.seconds)
             outcome, reason = judge(client, job, case)
             outcomes[outcome] += 1
+            if case.noise_rms and job["result"]["verdict"] == "ok":
+                covered += [covers(job["result"]["unknowns"][name], truth) for name, truth in case.unknowns.items()]
             if outcome != "right" or job["result"]["train_seconds"] > 2:
                 print(f"  {outcome} {seed} {case.name} [{job['result']['train_seconds']:.2f} s]: {reason}", flush=True)
     report.at_most(f"random PINN jobs, of {outcomes.total()}: wrong but called ok", outcomes["wrong"], "jobs", must=0)
-    report.at_most(
-        "  ok, but at other unknowns that fit as well as the true ones", outcomes["ambiguous"], "jobs", aim=0
-    )
+    report.figure("  told of other values that fit as well", outcomes["ambiguous"], "jobs")
+    report.at_least("  intervals that cover the truth", 100 * sum(covered) / max(len(covered), 1), "%", must=90, aim=93)
     report.at_most("  given some other wrong verdict", outcomes["failed"], "jobs", aim=0)
     report.figure("  the slowest", slowest, "s")
 

@@ -33,6 +33,7 @@ enum { STAGE_ITERATIONS = 15, ROUGH_ITERATIONS = 60, FINE_ITERATIONS = 150, FINE
 
 #define TRACKED_RADIANS 3 // the length of a segment that tracks the data
 #define LEAST_TRACKED 6   // segments
+#define DENSER 8
 #define LOOSE_FIRMNESS 1
 #define ROUGH_FIRMNESS 100
 #define MOST_FIRMNESS 1e6
@@ -87,6 +88,16 @@ void descend_whole(Shooting *shooting, Path *path) {
     }
 }
 
+bool descend_holding(Shooting *shooting, Path *path, int held, double hopeless) {
+    Stopping stopping = stopping_for(shooting, STAGE_ITERATIONS, 0, FIRST_DAMPING);
+    stopping.settled = STAGE_SETTLED;
+    stopping.held = held;
+    shooting_descend(shooting, path, &stopping);
+    bool has_hope = path->minimum.cost <= hopeless;
+    path->minimum.cost = INFINITY;
+    return has_hope;
+}
+
 // The reach at which each run's longest series has this many times the rows that it has within `reach`, plus some.
 static double reach_for_rows(const Shooting *shooting, double reach, double factor, double more) {
     const PinnProblem *problem = shooting->problem;
@@ -139,11 +150,11 @@ void descend_growing(Shooting *shooting, Path *path, const Growing *growing) {
         descend_whole(shooting, path);
 }
 
-void descend_tracking(Shooting *shooting, Path *path, const double *parameters, const Guide *guide) {
+void descend_tracking(Shooting *shooting, Path *path, const double *parameters, const Guide *guide, bool is_dense) {
     double length = fmin(TRACKED_RADIANS / shooting->scales.rate, longest_reach(shooting) / LEAST_TRACKED);
     Stopping stopping = stopping_for(shooting, STAGE_ITERATIONS, 0, FIRST_DAMPING);
     stopping.settled = STAGE_SETTLED;
-    path_lay(shooting, path, parameters, guide, length);
+    path_lay(shooting, path, parameters, guide, is_dense ? length / DENSER : length);
     for (shooting->firmness = LOOSE_FIRMNESS; shooting->firmness < ROUGH_FIRMNESS; shooting->firmness *= 10)
         shooting_descend(shooting, path, &stopping);
     descents_begin_rough(shooting);
@@ -161,29 +172,46 @@ void descents_begin_fine(Shooting *shooting, const Path *path, double finest) {
     shooting->least_damping = fmax(LEAST_OF_SPREAD * norm, LEAST_OF_NOISE * misfit * shooting->unit);
 }
 
+// Firms the joints a hundredfold at a time, and tightens the tolerance as the misfit falls.
+static void refine(Shooting *shooting, Path *path, double finest, double firmness) {
+    for (int round = 0, limits = 0; round < FINE_ROUNDS; round++) {
+        double tolerance = shooting->tolerance, wanted = shooting->firmness, before = path->minimum.cost;
+        Stopping stopping = stopping_for(shooting, FINE_ITERATIONS, FINE_SETTLED, LATER_DAMPING);
+        firmness = shooting->firmness = path_has_joints(shooting, path) ? fmin(wanted, 100 * firmness) : wanted;
+        shooting_descend(shooting, path, &stopping);
+        if (path->minimum.stop == PINN_CUT_SHORT && !isfinite(path->minimum.cost))
+            path->chi2 = path->minimum.cost = before;
+        descents_begin_fine(shooting, path, finest);
+        bool goes_on = path->minimum.stop == PINN_ITERATION_LIMIT && path->growth < TAME_GROWTH && ++limits < 3;
+        if (path->minimum.stop >= PINN_UNDEFINED ||
+            (shooting->tolerance > tolerance / 10 && firmness >= wanted && !goes_on))
+            return;
+    }
+}
+
+// A descent that does not settle may be feeding on the errors of its own cells. Finer ones show its true cost.
+static void confirm_cost(Shooting *shooting, Path *path, double finest) {
+    Minimum found = path->minimum;
+    Stopping stopping = stopping_for(shooting, 0, 0, LATER_DAMPING);
+    shooting->tolerance = finest;
+    shooting_descend(shooting, path, &stopping);
+    path->minimum.stop = path->minimum.stop < PINN_UNDEFINED ? found.stop : path->minimum.stop;
+    descents_begin_fine(shooting, path, finest);
+}
+
 void descend_finely(Shooting *shooting, Path *path, double finest) {
-    double firmness = ROUGH_FIRMNESS;
     descents_begin_fine(shooting, path, finest);
     if (path_segment_count(path) > shooting->problem->run_count && shooting->measurements > 0)
         path_join(shooting, path, TAME_GROWTH);
-    for (int round = 0; round < FINE_ROUNDS; round++) {
-        double tolerance = shooting->tolerance, wanted = shooting->firmness;
-        if (path->growth > MOST_GROWTH)
-            path_divide(shooting, path, NULL, MOST_GROWTH / 10);
-        firmness = shooting->firmness = path_has_joints(shooting, path) ? fmin(wanted, 100 * firmness) : wanted;
-        Stopping stopping = stopping_for(shooting, FINE_ITERATIONS, FINE_SETTLED, LATER_DAMPING);
-        Path before = *path;
-        shooting_descend(shooting, path, &stopping);
-        if (path->minimum.stop == PINN_CUT_SHORT && !isfinite(path->minimum.cost))
-            path->chi2 = path->minimum.cost = before.minimum.cost;
-        descents_begin_fine(shooting, path, finest);
-        if (round + 1 < FINE_ROUNDS && tame(shooting, path))
-            firmness = LOOSE_FIRMNESS * 10;
-        else if (path->minimum.stop >= PINN_UNDEFINED || (shooting->tolerance > tolerance / 10 && firmness >= wanted &&
-                                                          (path->minimum.stop != PINN_ITERATION_LIMIT || round >= 2)))
-            break;
-    }
-    if (path->minimum.stop < PINN_UNDEFINED &&
-        path->minimum.gain <= NEARLY_SETTLED * path_variance(shooting, path) + pow(shooting->least_damping, 2))
+    else if (path->growth > MOST_GROWTH)
+        path_divide(shooting, path, NULL, MOST_GROWTH / 10);
+    refine(shooting, path, finest, ROUGH_FIRMNESS);
+    if (tame(shooting, path))
+        refine(shooting, path, finest, LOOSE_FIRMNESS);
+    if (path->minimum.stop >= PINN_UNDEFINED)
+        return;
+    if (path->minimum.gain <= NEARLY_SETTLED * path_variance(shooting, path) + pow(shooting->least_damping, 2))
         path->minimum.stop = PINN_CONVERGED;
+    else
+        confirm_cost(shooting, path, finest);
 }

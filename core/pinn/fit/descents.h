@@ -15,7 +15,11 @@ typedef struct {
 void descend_growing(Shooting *shooting, Path *path, const Growing *growing);
 
 // Starts from many short segments on the guide, loosely joined, and tightens the joints (penalty continuation).
-void descend_tracking(Shooting *shooting, Path *path, const double *parameters, const Guide *guide);
+// Dense ones serve data that are too sparse to show how fast the states move.
+void descend_tracking(Shooting *shooting, Path *path, const double *parameters, const Guide *guide, bool is_dense);
+
+// Roughly, with one parameter held. Returns whether the cost comes down to `hopeless`.
+bool descend_holding(Shooting *shooting, Path *path, int held, double hopeless);
 
 // On all the data at once.
 void descend_whole(Shooting *shooting, Path *path);

@@ -7,6 +7,8 @@
 #include "core/pinn/fit/student.h"
 #include "core/pinn/problem/evaluate.h"
 
+enum { MOST_MOVES = 3 }; // to lower minima that the profiles come upon
+
 #define NO_NOISE 1e-8 // of the spread: data that are fitted this closely have no band
 
 static bool sigmas_are_stated(const PinnProblem *problem) {
@@ -128,10 +130,10 @@ static bool allocate(PinnFit *fit) {
     return !fit->arena.failed;
 }
 
-bool pinn_fit_estimate(PinnFit *fit, const PinnEstimateOptions *options, Error *error) {
+static bool estimate(PinnFit *fit, const PinnEstimateOptions *options, Path *lower) {
     Shooting *shooting = fit->shooting;
     Arena arena = {0};
-    Errors errors = {.fit = fit};
+    Errors errors = {.fit = fit, .lower = lower};
     if (work_is_cut_short(fit->work))
         shooting->marcher.work = NULL;
     descents_begin_fine(shooting, &shooting->best, fit->tolerance);
@@ -150,8 +152,19 @@ bool pinn_fit_estimate(PinnFit *fit, const PinnEstimateOptions *options, Error *
         estimated = tabulate_bands(&errors);
     if (estimated && is_noisy && options->profile && fit->stop < PINN_UNDEFINED)
         profile_intervals(&errors);
-    if (estimated && is_noisy)
+    if (estimated && is_noisy && !lower->x.size)
         drop_covered_alternatives(fit);
     arena_free(&arena);
-    return (estimated && !shooting->failed) || FAIL_NO_MEMORY(error);
+    return estimated && !shooting->failed;
+}
+
+bool pinn_fit_estimate(PinnFit *fit, const PinnEstimateOptions *options, Error *error) {
+    Path lower = {0};
+    bool estimated = estimate(fit, options, &lower);
+    for (int moves = 0; estimated && lower.x.size && moves < MOST_MOVES && !work_is_cut_short(fit->work); moves++)
+        estimated = fit_move_to(fit, &lower) && estimate(fit, options, &lower);
+    if (lower.x.size && fit->stop == PINN_CONVERGED)
+        fit->stop = PINN_ITERATION_LIMIT;
+    path_free(&lower);
+    return estimated || FAIL_NO_MEMORY(error);
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/numbers.h"
 #include "core/pinn/fit/descents.h"
+#include "core/pinn/fit/estimate.h"
 #include "core/pinn/fit/rivals.h"
 
 #define DEFAULT_TOLERANCE 1e-10
@@ -118,6 +119,22 @@ static bool conclude(PinnFit *fit, Search *search) {
         if (!add_alternative(fit, &search->candidates[i].path))
             return false;
     return true;
+}
+
+bool fit_move_to(PinnFit *fit, Path *path) {
+    Shooting *shooting = fit->shooting;
+    descend_finely(shooting, path, fit->tolerance);
+    double limit = path->chi2 + tie_in_chi2(shooting) * path_variance(shooting, path);
+    int kept = 0;
+    for (int i = 0; i < fit->alternative_count; i++)
+        if (fit->alternatives[i].chi2 <= limit)
+            fit->alternatives[kept++] = fit->alternatives[i];
+    fit->alternative_count = kept;
+    bool moved = kept == MOST_RIVALS || fit->chi2 > limit || add_alternative(fit, &shooting->best);
+    path_free(&shooting->best);
+    shooting->best = *path;
+    *path = (Path){0};
+    return moved && describe(fit, shooting, &shooting->best);
 }
 
 PinnFit *pinn_fit(PinnProblem *problem, const PinnFitOptions *options, Error *error) {

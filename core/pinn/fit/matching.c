@@ -113,6 +113,8 @@ static double fold_formula(const Matching *matching, const Jacobian *jacobian, i
                     weight * partial->values[i];
     }
     fold_rows(block->triangle, unknowns + 1, rows, count, PROGRAM_BATCH);
+    shooting_spend(matching->shooting,
+                   500 + 15.0 * (unknowns + 1) * (2 + jacobian->first[formula + 1] - jacobian->first[formula]));
     return cost;
 }
 
@@ -144,7 +146,7 @@ static bool linearise(void *context, const double *x, double limit, Linear *line
     const PinnProblem *problem = shooting->problem;
     Program *program = matching->equations.program;
     int columns = problem->unknown_count + 1;
-    double sum = 0, work = (20 + 10.0 * columns + columns * columns) * matching->usable_count * matching->points;
+    double sum = 0;
     linear->cost = 0;
     for (int run = 0; run < problem->run_count && linear->cost < limit; run++) {
         Block *block = &linear->blocks[run];
@@ -162,10 +164,8 @@ static bool linearise(void *context, const double *x, double limit, Linear *line
         linear->cost += fold_conditions(matching, x, block);
         for (int i = 0; i < columns * columns; i++)
             sum += block->triangle[i];
-        shooting->marcher.cell.work += work;
-        work_spend(shooting->marcher.work, work);
     }
-    return isfinite(sum) && linear->cost < limit;
+    return isfinite(sum) && linear->cost < limit && !work_is_cut_short(shooting->marcher.work);
 }
 
 double matching_descend(Matching *matching, double *parameters) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/pinn/windows/columns.h"
+#include "core/pinn/fit/rows.h"
 
 enum { MOST_SEGMENT_ENTRIES = 1 << 20 }; // segments times their columns squared
 
@@ -58,17 +58,29 @@ static size_t most_segments(const Shooting *shooting) {
     return MAX(MOST_SEGMENT_ENTRIES / (columns * columns), 8) + shooting->problem->run_count;
 }
 
+// The first row of a run's data at or after a time, or the end of the run's span.
+static double next_row(const Shooting *shooting, int run, double time) {
+    const PinnRun *it = &shooting->problem->runs[run];
+    double next = shooting->runs[run].last;
+    for (const PinnSeries *series = it->series; series < it->series + it->series_count; series++) {
+        size_t row = rows_before(series, time, false);
+        next = row < series->count ? fmin(next, series->times[row]) : next;
+    }
+    return next;
+}
+
 void path_lay(Shooting *shooting, Path *path, const double *parameters, const Guide *guide, double length) {
     Path laid = empty_path(shooting, parameters);
     size_t most = most_segments(shooting) / shooting->problem->run_count;
     for (int run = 0; run < shooting->problem->run_count; run++) {
         const RunPlan *plan = &shooting->runs[run];
-        size_t count = (size_t)fmax(1, fmin(ceil((plan->last - plan->anchor) / length), (double)most));
-        for (size_t i = 0; i < count; i++) {
-            double start = evenly_spaced(plan->anchor, plan->last, count + 1, i);
-            add_segment(&laid, run, start, evenly_spaced(plan->anchor, plan->last, count + 1, i + 1));
+        double start = plan->anchor, least = fmax(length, (plan->last - start) / (double)most);
+        do {
+            double end = next_row(shooting, run, fmax(start + least, nextafter(start, INFINITY)));
+            add_segment(&laid, run, start, end);
             add_guided_node(shooting, &laid, guide, run, start);
-        }
+            start = end;
+        } while (start < plan->last);
     }
     path_free(path);
     *path = laid;

@@ -12,7 +12,7 @@ typedef struct {
 void path_free(Path *path);
 void path_copy(Shooting *shooting, Path *to, const Path *from);
 
-// Segments no longer than `length` over all of each run, with their nodes from the guide.
+// Segments of about `length` over all of each run. Their nodes stand at rows of data, and come from the guide.
 void path_lay(Shooting *shooting, Path *path, const double *parameters, const Guide *guide, double length);
 
 // Makes a path of one segment for each run end at this time from the anchor.

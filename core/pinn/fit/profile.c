@@ -13,6 +13,7 @@ enum { MOST_POINTS = 14, ITERATIONS = 40 };
 #define MOST_STRIDE 3      // times the distance so far
 #define FAR_ERRORS 300     // standard errors, beyond which an end is open
 #define SETTLED 0.01       // in chi-square
+#define CLEARLY_LOWER 0.5  // in chi-square
 #define BUDGET 4e8         // of work, as in work.h; beyond it the linear intervals stand
 
 typedef struct {
@@ -69,6 +70,8 @@ static double visit(Walk *walk, double value) {
         .iterations = ITERATIONS, .negligible = SETTLED * errors->variance, .damping = 1e-5, .held = walk->parameter};
     shooting_descend(shooting, &path, &stopping);
     double root = sqrt(fmax(0, path.minimum.cost - shooting->best.minimum.cost) / errors->variance);
+    if (path.minimum.cost < shooting->best.minimum.cost - CLEARLY_LOWER * errors->variance)
+        path_copy(shooting, errors->lower, &path);
     if (root < errors->quantile) {
         double change = value - path_x(&walk->inside)[walk->parameter];
         for (size_t i = 0; i < path_size(&path) && change != 0; i++)
@@ -135,7 +138,8 @@ static void profile_parameter(const Errors *errors, int parameter, double *tange
         }
         path_free(&walk.inside);
     }
-    it->undetermined |= error > 0 && (isinf(it->low) || isinf(it->high));
+    // An open end beyond a known sign still leaves a limit worth having.
+    it->undetermined |= error > 0 && isinf(it->high - it->low) && it->low < 0 && it->high > 0;
 }
 
 void profile_intervals(const Errors *errors) {
@@ -146,7 +150,9 @@ void profile_intervals(const Errors *errors) {
     bool is_needed = !is_surely_linear(errors);
     shooting->failed |= arena.failed;
     shooting->start_cells = 4 * (shooting->most_cells - shooting->marcher.cells_left) + 1000;
-    for (int i = 0; i < problem->parameter_count && is_needed && shooting->marcher.cell.work - before < BUDGET; i++)
+    for (int i = 0; i < problem->parameter_count && is_needed && !errors->lower->x.size &&
+                    shooting->marcher.cell.work - before < BUDGET;
+         i++)
         if (problem->unknowns[shooting->unknown_of[i]].role == PINN_DECLARED && !work_is_cut_short(errors->fit->work))
             profile_parameter(errors, i, tangent);
     arena_free(&arena);

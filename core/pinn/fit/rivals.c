@@ -26,6 +26,10 @@ typedef struct {
     double finest;
 } Contest;
 
+double tie_in_chi2(const Shooting *shooting) {
+    return pow(student_quantile(TIE_PROBABILITY, spare_measurements(shooting)), 2);
+}
+
 static void swap(Candidate *a, Candidate *b) {
     Candidate kept = *a;
     *a = *b;
@@ -152,7 +156,7 @@ static int settle(Contest *contest, int count) {
     Candidate *candidates = contest->search->candidates;
     Merit merits[MOST_CANDIDATES];
     bool is_rival[MOST_CANDIDATES];
-    double tie = pow(student_quantile(TIE_PROBABILITY, spare_measurements(shooting)), 2);
+    double tie = tie_in_chi2(shooting);
     int lowest = 0, answer = PINN_NONE, rivals = 0;
     for (int i = 1; i < count; i++)
         lowest = candidates[i].path.minimum.cost < candidates[lowest].path.minimum.cost ? i : lowest;

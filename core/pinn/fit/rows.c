@@ -36,9 +36,7 @@ static double *next_rows(const Rows *rows) {
 
 static void fold(Rows *rows) {
     fold_rows(rows->block->triangle, rows->columns, rows->shooting->rows + ROWS_STRIDE, rows->count, ROWS_STRIDE);
-    double work = rows->count * rows->columns * (3 + rows->columns / 4.0);
-    rows->shooting->marcher.cell.work += work;
-    work_spend(rows->shooting->marcher.work, work);
+    shooting_spend(rows->shooting, rows->count * rows->columns * (3 + rows->columns / 4.0));
     rows->count = 0;
 }
 
@@ -69,11 +67,11 @@ static void add_series(Rows *rows, int index, bool backward) {
     const Jacobian *formula = &shooting->observables[series->observable];
     size_t *cursor = &shooting->cursors[index], stride = rows_stride(shooting, smoother);
     double times[PROGRAM_BATCH], values[PROGRAM_BATCH], weights[PROGRAM_BATCH];
-    double share = sqrt((double)stride), weight = share * row_weight(series, 0);
+    double end = fmin(cell->end, rows->last_time), share = sqrt((double)stride), weight = share * row_weight(series, 0);
     for (int count = PROGRAM_BATCH, batch = 0; count == PROGRAM_BATCH; batch++) {
         for (count = 0; count < PROGRAM_BATCH; count++) {
             size_t row = *cursor - (backward ? stride : 0);
-            if (row >= series->count || (backward ? series->times[row] < cell->end : series->times[row] > cell->end))
+            if (row >= series->count || (backward ? series->times[row] < cell->end : series->times[row] > end))
                 break;
             *cursor = backward ? row : row + stride;
             times[count] = series->times[row];
@@ -153,14 +151,16 @@ static void add_link(Rows *rows, const double *next_node) {
     }
 }
 
-// Marches from a segment's node until `end` is passed, toward `target`. A row at a node goes to the segment before.
+// Marches from a segment's node until `end` is passed, toward `target`. Data at a node go to its own segment, and a
+// condition there to the one before.
 static bool add_march(Rows *rows, int index, const double *x, double end, double target, double limit) {
     Shooting *shooting = rows->shooting;
     Marcher *marcher = &shooting->marcher;
     const Segment *segment = &path_segments(rows->path)[index];
     const PinnRun *run = &shooting->problem->runs[segment->run];
     bool backward = target < segment->start, is_first = segment_is_first(rows->path, index);
-    bool takes_start = is_first && (!backward || segment->start == run->end);
+    bool takes_start = !backward || segment->start == run->end;
+    rows->last_time = rows->block->linked ? nextafter(segment->end, -INFINITY) : INFINITY;
     bool has_conditions = run->condition_count > shooting->system.freedom - shooting->runs[segment->run].free;
     shooting_begin(shooting, rows->path, index, x, target, true);
     for (int i = 0; i < run->series_count; i++)
@@ -172,7 +172,7 @@ static bool add_march(Rows *rows, int index, const double *x, double end, double
         for (int i = 0; i < run->series_count; i++)
             add_series(rows, i, backward);
         if (has_conditions)
-            add_conditions(rows, takes_start && marcher->cell.start == segment->start);
+            add_conditions(rows, is_first && takes_start && marcher->cell.start == segment->start);
     } while (rows->linear->cost <= limit && (backward ? marcher->time > end : marcher->time < end));
     rows->growth = fmax(rows->growth, shooting_growth(shooting, x + segment->offset, true));
     return rows->linear->cost <= limit;

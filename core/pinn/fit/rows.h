@@ -15,6 +15,7 @@ typedef struct {
     Block *block;
     int columns, count; // of the rows that wait to be folded into the block
     bool is_start;
+    double last_time; // of the data that belong to the segment
     double chi2, growth;
 } Rows;
 

@@ -24,6 +24,7 @@ enum {
 
 #define NOISE_EXCESS 1.3 // over the scatter of neighbouring rows: a cost below this explains the data
 #define CLOSE_MISFIT 0.1 // of the spread: and so does one this small, where there is but one minimum nearby
+#define FAR_OFF 0.5      // of the spread: a misfit this large explains nothing
 #define SAME_MINIMUM 0.2 // in chi-square
 #define SAME_VALUE 0.02  // in the units of a step
 #define HOPELESS 1.5     // times the best cost, on part of the data
@@ -87,12 +88,16 @@ static Guide guide_of(const Search *search) {
     return (Guide){.curves = search->curves, .levels = search->starts.levels};
 }
 
+static double hopeless_cost(const Search *search) {
+    const Path *best = best_path(search);
+    return best ? HOPELESS * best->minimum.cost + TIE * path_variance(search->shooting, best) : INFINITY;
+}
+
 static void try_growing(Search *search, Growing growing, bool is_chosen) {
     Shooting *shooting = search->shooting;
-    const Path *best = best_path(search);
     Guide guide = guide_of(search);
     Path path = {0};
-    growing.hopeless = best ? HOPELESS * best->minimum.cost + TIE * path_variance(shooting, best) : INFINITY;
+    growing.hopeless = hopeless_cost(search);
     path_lay(shooting, &path, search->starts.parameters, &guide, INFINITY);
     if (shooting->measurements > 0 && !shooting->failed) {
         descend_growing(shooting, &path, &growing);
@@ -103,24 +108,24 @@ static void try_growing(Search *search, Growing growing, bool is_chosen) {
     offer(search, &path, is_chosen);
 }
 
-// Without data to track, this serves equations that are too unstable to cross in one piece.
-static void try_tracking(Search *search, bool is_chosen) {
+static void try_tracking(Search *search, bool is_dense, bool is_chosen) {
     Shooting *shooting = search->shooting;
     Guide guide = guide_of(search);
     Path path = {0};
     if (shooting->measurements == 0 || is_stopped(search))
         return;
-    descend_tracking(shooting, &path, search->starts.parameters, &guide);
+    descend_tracking(shooting, &path, search->starts.parameters, &guide, is_dense);
     offer(search, &path, is_chosen);
 }
 
 // The path's nodes with the starts' parameters.
-static void try_from(Search *search, const Path *from, bool is_chosen) {
+static void try_from(Search *search, const Path *from, int held, bool is_chosen) {
     Path path = {0};
     path_copy(search->shooting, &path, from);
     if (!search->shooting->failed) {
         memcpy(path_x(&path), search->starts.parameters, search->shooting->problem->parameter_count * sizeof(double));
-        descend_whole(search->shooting, &path);
+        if (held == PINN_NONE || descend_holding(search->shooting, &path, held, 2 * hopeless_cost(search)))
+            descend_whole(search->shooting, &path);
     }
     offer(search, &path, is_chosen);
 }
@@ -131,7 +136,8 @@ static bool explains_data(const Search *search) {
     double spread_cost = shooting->unit * shooting->unit * fmax(1, shooting->measurements);
     double noise_cost = search->noise_cost * (NOISE_EXCESS + 4 / sqrt(fmax(1, shooting->measurements)));
     double close = search->is_plain ? CLOSE_MISFIT : shooting->tolerance;
-    return best && best->minimum.cost <= fmin(noise_cost, spread_cost / 4) + close * close * spread_cost;
+    return best &&
+           best->minimum.cost <= fmin(noise_cost, FAR_OFF * FAR_OFF * spread_cost) + close * close * spread_cost;
 }
 
 static bool nodes_suit(const Shooting *shooting, const Shooting *other) {
@@ -182,7 +188,7 @@ static void try_given(Search *search) {
         Path path = {0};
         carry_path(search, options->from->shooting, &path);
         if (!shooting->failed)
-            try_from(search, &path, true);
+            try_from(search, &path, PINN_NONE, true);
         path_free(&path);
         if (search->count > 0)
             return;
@@ -190,7 +196,7 @@ static void try_given(Search *search) {
     search->curves = options->from ? options->from->curves : options->curves ? options->curves : own_curves;
     try_growing(search, (Growing){.cycles = 1, .nodes_first = search->curves == own_curves}, true);
     if (!explains_data(search))
-        try_tracking(search, true);
+        try_tracking(search, false, true);
     search->curves = own_curves;
 }
 
@@ -241,22 +247,33 @@ static void match_first(Search *search) {
     memcpy(starts->parameters, best, size);
 }
 
+// The neighbours of such a minimum are worth less than fresh starts.
+static bool is_far_off(const Search *search) {
+    const Shooting *shooting = search->shooting;
+    return search->count == 0 || best_path(search)->minimum.cost >
+                                     FAR_OFF * FAR_OFF * shooting->unit * shooting->unit * shooting->measurements;
+}
+
 static void try_seeded(Search *search, int index) {
     Starts *starts = &search->starts;
     static const double CYCLES[] = {1, 0.3, 3};
     Growing growing = {.cycles = CYCLES[random_below(&starts->random, COUNT_OF(CYCLES))],
                        .nodes_first = random_below(&starts->random, 2)};
-    bool is_neighbour = index % 2 && search->count > 0 && search->shooting->problem->unknown_count > 0;
-    if (is_neighbour && starts_neighbour(starts, best_path(search), search->next_neighbour++)) {
-        try_from(search, best_path(search), false);
+    bool is_neighbour = index % 2 && (index % 4 == 1 || !is_far_off(search)) && search->count > 0 &&
+                        search->shooting->problem->unknown_count > 0;
+    Neighbour neighbour = {0};
+    if (is_neighbour)
+        neighbour = starts_neighbour(starts, best_path(search), search->next_neighbour++);
+    if (neighbour.keeps_nodes) {
+        try_from(search, best_path(search), neighbour.held, false);
         return;
     }
     if (!is_neighbour)
         starts_seeded(starts);
     if (!is_neighbour && search->matching.usable_count > 0 && random_below(&starts->random, 3) > 0)
         matching_descend(&search->matching, starts->parameters);
-    if (index % 8 == 6 && search->shooting->measurements > 0)
-        try_tracking(search, false);
+    if (index % (explains_data(search) ? 12 : 6) == 4 && search->shooting->measurements > 0)
+        try_tracking(search, random_below(&starts->random, 2), false);
     else
         try_growing(search, growing, false);
 }
@@ -267,11 +284,13 @@ static bool is_finished(const Search *search, int starts, double work) {
         return true;
     if (starts >= (is_quick ? QUICK_STARTS : MOST_STARTS))
         return true;
-    bool is_confirmed = search->count > 0 && search->candidates[0].visits >= CONFIRMING_VISITS;
-    if (work > (explains || is_quick || search->is_plain ? BUDGET_OF_RIVALS : is_confirmed ? BUDGET / 4 : BUDGET))
+    bool has_seen_neighbours = search->next_neighbour >= starts_neighbour_count(&search->starts);
+    bool is_confirmed = search->count > 0 && (search->shooting->measurements == 0 || !is_far_off(search)) &&
+                        search->candidates[0].visits >= CONFIRMING_VISITS;
+    bool is_sure = search->is_plain || is_quick || (explains && has_seen_neighbours);
+    if (work > (is_sure ? BUDGET_OF_RIVALS : explains || (is_confirmed && has_seen_neighbours) ? BUDGET / 4 : BUDGET))
         return true;
-    return is_confirmed && starts >= (explains ? LEAST_STARTS : 4 * LEAST_STARTS) &&
-           search->next_neighbour >= starts_neighbour_count(&search->starts);
+    return is_confirmed && starts >= (explains ? LEAST_STARTS : 4 * LEAST_STARTS) && has_seen_neighbours;
 }
 
 static bool prepare(Search *search) {
@@ -337,8 +356,8 @@ void search_run(Search *search) {
         match_first(search);
         if (!shooting->failed && !(is_given && is_stopped(search)))
             try_growing(search, (Growing){.cycles = 2}, false);
-        if (!explains_data(search))
-            try_tracking(search, false);
+        for (int dense = 0; dense < 2 && !explains_data(search); dense++)
+            try_tracking(search, dense, false);
     }
     double before = shooting->marcher.cell.work;
     for (int starts = 0; !is_finished(search, starts, shooting->marcher.cell.work - before); starts++)

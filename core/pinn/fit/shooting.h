@@ -108,6 +108,12 @@ void shooting_descend(Shooting *shooting, Path *path, const Stopping *stopping);
 // How many times larger a change to the node has become by the end of the marcher's cell.
 double shooting_growth(const Shooting *shooting, const double *node, bool is_relative);
 
+// Counts work other than marching, both toward the search's budget and toward the end of a step.
+static inline void shooting_spend(Shooting *shooting, double work) {
+    shooting->marcher.cell.work += work;
+    work_spend(shooting->marcher.work, work);
+}
+
 // One over the noise that a row is given.
 static inline double row_weight(const PinnSeries *series, size_t row) {
     return 1 / (series->sigma > 0 ? pinn_series_sigma(series, row) : series->spread);

@@ -9,6 +9,7 @@
 enum { SLIPS = 12, MOST_TURNED = 12, MOST_EXCHANGED = 6, SPECTRA = 8, TUNINGS = 2 * SPECTRUM_PEAKS };
 
 #define LEAST_SLIPPING_RADIANS 30 // in fewer, a growing span cannot lose count of the cycles
+#define VALLEY_FACTOR 2.5         // of an unknown, to look beyond a low ridge
 #define NEGATIVE_SHARE 0.15       // of seeded unknowns: users mostly write them positive
 #define MOST_E_FOLDS 3.0          // the largest standard deviation of a seeded unknown's logarithm
 
@@ -120,7 +121,7 @@ static int exchange_count(int unknowns) {
 
 int starts_neighbour_count(const Starts *starts) {
     int unknowns = starts->shooting->problem->unknown_count;
-    return tuning_count(starts->shooting) + slip_count(starts->shooting) + MIN(unknowns, MOST_TURNED) +
+    return tuning_count(starts->shooting) + slip_count(starts->shooting) + 3 * MIN(unknowns, MOST_TURNED) +
            exchange_count(unknowns);
 }
 
@@ -193,32 +194,43 @@ static void tune_drive(Starts *starts, double peak) {
                     scales->unknowns[chosen] * pow(peak / scales->rate, round(scales->time_powers[chosen])), 0.5);
 }
 
-bool starts_neighbour(Starts *starts, const Path *minimum, int index) {
+static void slip(Starts *starts, int index) {
     const Shooting *shooting = starts->shooting;
-    int unknowns = shooting->problem->unknown_count, slip = index - tuning_count(shooting),
-        turned = slip - slip_count(shooting);
+    int half_cycles = (index / 2 + 1) * (index % 2 ? -1 : 1);
+    for (int i = 0; i < shooting->problem->unknown_count; i++)
+        scale_unknown(starts, i,
+                      exp(M_PI * half_cycles / slipping_radians(shooting) * shooting->scales.time_powers[i]));
+}
+
+Neighbour starts_neighbour(Starts *starts, const Path *minimum, int index) {
+    const Shooting *shooting = starts->shooting;
+    int unknowns = shooting->problem->unknown_count, varied = MIN(unknowns, MOST_TURNED);
     memcpy(starts->parameters, path_x(minimum), shooting->problem->parameter_count * sizeof(double));
-    if (slip < 0) {
+    if (index < tuning_count(shooting)) {
         if (index == 0)
             find_left_over(starts, minimum);
         tune_drive(starts, starts->left_over.peaks[index / 2]);
-        return true;
+        return (Neighbour){.keeps_nodes = true, .held = PINN_NONE};
     }
-    if (turned < 0) {
-        int half_cycles = (slip / 2 + 1) * (slip % 2 ? -1 : 1);
-        for (int i = 0; i < unknowns; i++)
-            scale_unknown(starts, i,
-                          exp(M_PI * half_cycles / slipping_radians(shooting) * shooting->scales.time_powers[i]));
-        return true;
+    index -= tuning_count(shooting);
+    if (index < slip_count(shooting)) {
+        slip(starts, index);
+        return (Neighbour){.keeps_nodes = true, .held = PINN_NONE};
     }
+    index -= slip_count(shooting);
+    if (index < 2 * varied) {
+        scale_unknown(starts, index / 2, index % 2 ? 1 / VALLEY_FACTOR : VALLEY_FACTOR);
+        return (Neighbour){.keeps_nodes = true, .held = pinn_parameter(shooting->problem, index / 2, 0)};
+    }
+    index -= 2 * varied;
     seed_levels(starts, 0.5);
-    if (turned < MIN(unknowns, MOST_TURNED))
-        scale_unknown(starts, turned, -1);
-    else if (index < starts_neighbour_count(starts))
-        exchange(starts, turned - MIN(unknowns, MOST_TURNED));
+    if (index < varied)
+        scale_unknown(starts, index, -1);
+    else if (index - varied < exchange_count(unknowns))
+        exchange(starts, index - varied);
     else
         for (int i = 0; i < unknowns; i++)
             if (isnan(shooting->scales.centres[i]) && chance(starts, 0.5))
                 scale_unknown(starts, i, exp(random_normal(&starts->random)));
-    return false;
+    return (Neighbour){.held = PINN_NONE};
 }

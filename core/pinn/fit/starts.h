@@ -23,10 +23,16 @@ void starts_scattered(Starts *starts);
 // Far and wide, with rates from the peaks of the spectrum.
 void starts_seeded(Starts *starts);
 
-// Neighbour `index` of a minimum. First come those that keep its nodes, and return true: a drive tuned to a peak in its
-// residuals, and those a few half cycles out of step with it. Then one unknown's sign turned, two unknowns exchanged,
-// and at last seeded changes.
-bool starts_neighbour(Starts *starts, const Path *minimum, int index);
+// How to descend from a neighbour.
+typedef struct {
+    bool keeps_nodes;
+    int held; // a parameter that stays put at first, or PINN_NONE
+} Neighbour;
+
+// Neighbour `index` of a minimum: a drive tuned to a peak in its residuals; a few half cycles out of step with it;
+// further along its valley, with one unknown held at a multiple; one sign turned; two unknowns exchanged; and at last
+// seeded changes.
+Neighbour starts_neighbour(Starts *starts, const Path *minimum, int index);
 
 // How many neighbours come before the seeded ones.
 int starts_neighbour_count(const Starts *starts);

@@ -64,6 +64,11 @@ static bool is_at_bound(const Findings *findings, int unknown) {
     return false;
 }
 
+static bool is_open(const Findings *findings, int unknown) {
+    const PinnEstimate *it = estimate_of(findings, unknown, 0);
+    return isfinite(it->error) && isinf(it->high - it->low);
+}
+
 static bool is_loose(const Findings *findings, int state) {
     return findings->fit->loose_states[state];
 }
@@ -184,7 +189,7 @@ void say_poor_fit(const Findings *findings, bool is_patterned) {
         say(findings, ", or %.2g times the stated sigma", misfit->over_sigma);
     say(findings, is_patterned ? ", in a pattern that noise would not leave." : ".");
     say_sentence(findings, findings->evidence->misfit);
-    bool has_outlier = say_outlier(findings);
+    bool has_outlier = !is_patterned && say_outlier(findings);
     if (!findings->fit->is_confirmed)
         say(findings,
             " The search came to no minimum twice, and may have missed a better one, so do not rely on %s. "
@@ -307,6 +312,11 @@ static void say_unknowns(const Findings *findings) {
         else
             say(findings, "%.6g", it->value);
         say(findings, "%s", said == count ? "." : "");
+    }
+    if (count_passing(findings, is_open) > 0) {
+        say(findings, " The data limit ");
+        say_names(findings, is_open, NULL);
+        say(findings, " on one side only: go by the interval, not the standard error.");
     }
 }
 
