@@ -35,6 +35,27 @@ def long_solution(cycles: int) -> Case:
     return spec | {"domain": [0, 2 * math.pi * cycles]}, None
 
 
+def repeated(runs: int, rows: int) -> Case:
+    spec = {"kind": "pinn", "equations": ["x'' + k*(x - rest) = 0"], "unknowns": {"k": {}, "rest": {"per_run": True}}}
+    lines = (b"%d,%.2f,%.2f\n" % (run, row / 10, math.cos(run + row / 5)) for run in range(runs) for row in range(rows))
+    return spec | {"data": {"columns": {"run": 1, "t": 2, "x": 3}}}, b"".join(lines)
+
+
+def driven(rows: int) -> Case:
+    spec = {"kind": "pinn", "equations": ["x'' + k*x = u"], "unknowns": ["k"], "inputs": ["u"]}
+    lines = (b"%.5f,%.3f\n" % (3 * math.sin(row / 5), math.sin(row / 5) + math.cos(row / 2.5)) for row in range(rows))
+    return spec | {"data": {"dt": 0.2, "columns": {"u": 1, "x": 2}}}, b"".join(lines)
+
+
+def chained(masses: int) -> Case:
+    names = ["0", *(f"x{i}" for i in range(masses)), "0"]
+    equations = [
+        f"{me}'' = {left} - 2*{me} + {right}" for left, me, right in zip(names, names[1:], names[2:], strict=False)
+    ]
+    conditions = [text for me in names[1:-1] for text in (f"{me}(0) = {int(me == 'x0')}", f"{me}'(0) = 0")]
+    return {"kind": "pinn", "equations": equations, "conditions": conditions, "domain": [0, 100]}, None
+
+
 def tracked(name: str) -> Case:
     case = tracks.make(name)
     return case.job() | {"train": BRIEFLY}, case.csv()
@@ -56,6 +77,10 @@ CASES: dict[str, Callable[[], Case]] = {
     "pinn van-der-pol": partial(preset, "van-der-pol"),
     "pinn adam": partial(preset, "spring-tutorial"),
     "pinn 1,000 cycles": partial(long_solution, 1000),
+    **{f"pinn {name}": partial(preset, name) for name in ("chain", "friction-curve", "unknown-law")},
+    "pinn 100 masses": partial(chained, 100),
+    "pinn 500 runs": partial(repeated, 500, 100),
+    "pinn 20,000 rows of an input": partial(driven, 20_000),
     "pinn 1 MB table": partial(swing, 10**6),
     "pinn 10 MB table": partial(swing, 10**7),
     "aether electrostatic-quick": partial(preset, "electrostatic-quick"),
