@@ -134,9 +134,10 @@ static bool refuse_columns(const json_t *summary, const char *lacking, const cha
 bool pinn_columns_fill(const PinnProblem *problem, const json_t *summary, bool needs_time, json_t *columns,
                        Error *error) {
     const char *state = problem->states[0].name;
-    // Inputs that were named alone are meant alone: the job simulates.
+    // Inputs that were named alone are meant alone, if the job or this run of it can be a simulation.
     bool is_open = !has_measurements(problem, columns);
-    for (int i = 0; i < problem->input_count; i++)
+    bool is_fit = problem->unknown_count > 0 || pinn_problem_has_blank(problem);
+    for (int i = 0; (!is_fit || problem->run_count > 1) && i < problem->input_count; i++)
         is_open &= !json_object_get(columns, problem->source.inputs[i].name);
     if (json_object_size(columns) == 0 && problem->source.run_count == 0)
         pick_if_free(summary, columns, "run", json_copy(dataset_guess(summary, "scene")));
@@ -156,7 +157,7 @@ bool pinn_columns_fill(const PinnProblem *problem, const json_t *summary, bool n
         if (!json_object_get(columns, problem->source.inputs[i].name))
             return refuse_columns(summary, input.text, problem->source.inputs[i].name, error);
     }
-    bool simulates = problem->input_count > 0 && (!is_open || problem->unknown_count == 0);
+    bool simulates = problem->input_count > 0 && (!is_open || !is_fit);
     return simulates || has_measurements(problem, columns) || refuse_columns(summary, "a state", state, error);
 }
 

@@ -85,6 +85,12 @@ static bool select_labelled(Loader *loader, int run, Selection *selection, Error
 static bool select_rows(Loader *loader, int run, Arena *arena, Selection *selection, Error *error) {
     const PinnSheet *sheet = &loader->sheets[run];
     *selection = (Selection){.count = sheet->rows};
+    if (sheet->dt > 0 && sheet->series->column.values->hole > 0)
+        return FAIL(error, ERROR_INVALID,
+                    "line %u of the file is blank or a comment, so with data.dt it is unclear whether a step passes "
+                    "there; remove the line, or write NaN on it for a missing value",
+                    sheet->series->column.values->hole) ||
+               pinn_blame_run(loader->problem, run, "/data/dt", error);
     if (sheet->label.given && !select_labelled(loader, run, selection, error))
         return false;
     selection->times = selected(&sheet->time, selection, arena);
@@ -195,7 +201,7 @@ static bool measure(const Loader *loader, JobDatasets datasets, PinnDataSize *si
         if (run == 0 || !shares_rows(sheet, sheet - 1))
             size->measurements += sheet->rows * sheet->count;
         cells += sheet->dataset ? 0 : sheet->rows * (sheet->count + 1);
-        needs_values |= sheet->dataset && (sheet->label.given || loader->problem->input_count > 0);
+        needs_values |= sheet->dataset && (sheet->label.given || sheet->dt > 0 || loader->problem->input_count > 0);
         for (size_t i = 0; i < sheet->count; i++)
             needs_values |= sheet->dataset && sheet->series[i].sigmas.given;
     }

@@ -148,13 +148,6 @@ static json_t *describe_runs(const PinnFit *fit, const json_t *noise) {
     return runs;
 }
 
-static bool has_blank(const PinnProblem *problem) {
-    bool found = false;
-    for (int i = 0; i < problem->state_count; i++)
-        found |= problem->has_blank[i];
-    return found;
-}
-
 json_t *pinn_result(const json_t *spec, const PinnData *data, const PinnOutcome *outcome, Error *error) {
     const PinnFit *fit = outcome->fit;
     const PinnJudgement *judgement = &outcome->judgement;
@@ -181,7 +174,7 @@ json_t *pinn_result(const json_t *spec, const PinnData *data, const PinnOutcome 
         "trust_until", json_real(judgement->trust_until),
         "data", rows);
     // clang-format on
-    if (has_blank(fit->problem))
+    if (pinn_problem_has_blank(fit->problem))
         result = json_with(json_with(result, "terms", pinn_result_terms(fit)), "law", pinn_result_law(fit));
     if (fit->problem->source.run_count > 0)
         result = json_with(result, "runs", describe_runs(fit, noise));

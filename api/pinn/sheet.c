@@ -69,6 +69,9 @@ static bool check_form(json_t *data, Error *error) {
             return FAIL(error, ERROR_INVALID, "give either a dataset or inline lists such as data.%.80s", name) ||
                    FAIL_AT(error, "/data/%s", name);
     }
+    if (json_object_get(data, "run"))
+        return FAIL_FIELD(error, "/data/run",
+                          "give each run's lists in `runs`, or a table's labels in data.columns.run");
     if (!is_uploaded && json_object_get(data, "columns"))
         return FAIL_FIELD(error, "/data/dataset", "data.columns needs data.dataset, the id of an uploaded file");
     return is_uploaded || json_at(data, "t") || json_at(data, "dt") ||
@@ -131,7 +134,7 @@ static bool list_series(Planner *planner, json_t *listing, const char *field, Ar
     const char *name;
     json_t *value;
     json_object_foreach(listing, name, value) {
-        if (!pinn_is_series_key(name) && !(strcmp(name, "run") == 0 && !sheet->dataset))
+        if (!pinn_is_series_key(name))
             continue;
         PinnObservable observable = {.state = PINN_NONE};
         if (pinn_problem_find_input(problem, name) == PINN_NONE &&

@@ -62,6 +62,17 @@ static bool group_rows(PinnValues *values, size_t rows, Arena *arena) {
     return true;
 }
 
+// A row that is commented out, or an empty cell alone on its line, leaves no row behind. Lines may be spaced evenly.
+static uint32_t find_hole(const Table *table, const json_t *summary) {
+    bool may_have_one = table->rows_skipped > 0 || json_array_size(json_object_get(summary, "columns")) == 1;
+    for (size_t row = 2; may_have_one && table->lines && row < table->rows; row++) {
+        uint32_t spacing = table->lines[row] - table->lines[row - 1], first = table->lines[1] - table->lines[0];
+        if (spacing != first)
+            return table->lines[spacing > first ? row - 1 : 0] + 1;
+    }
+    return 0;
+}
+
 static bool read_table(const Request *requests, size_t count, PinnStore *store, PinnValues *values, Error *error) {
     ColumnRequest *wanted = ARENA_NEW(&store->arena, ColumnRequest, count);
     Table *table = wanted ? buffer_extend(&store->tables, sizeof *table) : NULL;
@@ -75,10 +86,11 @@ static bool read_table(const Request *requests, size_t count, PinnStore *store, 
         return false;
     if (table->rows != (size_t)json_integer_value(json_object_get(requests->dataset->summary, "rows")))
         return FAIL_FIELD(error, "/data/dataset", "the dataset no longer reads as it did; upload the file again");
+    uint32_t hole = find_hole(table, requests->dataset->summary);
     for (size_t i = 0; i < count; i++) {
         const TableColumn *column = &table->columns[i];
-        values[i] =
-            (PinnValues){.numbers = column->values, .label_count = column->label_count, .labels = column->labels};
+        values[i] = (PinnValues){
+            .numbers = column->values, .label_count = column->label_count, .labels = column->labels, .hole = hole};
         if (wanted[i].use == COLUMN_LABELS && !group_rows(&values[i], table->rows, &store->arena))
             return FAIL_NO_MEMORY(error);
     }

@@ -9,6 +9,7 @@ typedef struct PinnValues {
     size_t label_count;
     const char **labels;
     uint32_t *order, *starts;
+    uint32_t hole;   // a line of the file that may stand for a row which the table lacks, or 0
     bool is_counted; // for the caller's use
 } PinnValues;
 

@@ -75,6 +75,18 @@ TEST(what_only_a_file_can_show_is_refused_at_submission) {
     }
 }
 
+TEST(a_step_is_not_guessed_across_a_blank_line) {
+    char body[200];
+    text_format(body, sizeof body, "{" DECAY "\"data\":{\"dt\":1,\"dataset\":%d}}",
+                upload_text(ADMIN, "x\n16\n8\n\n2\n1\n"));
+    assert_problem(http_post(ADMIN, body, "/jobs"), 422, "/data/dt", "line 4");
+    const char *files[] = {"x\n16\n8\nNaN\n2\n1\n", "16\n\n8\n\n4\n\n2\n\n"};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        Response job = run_job(ADMIN, "{" DECAY "\"data\":{\"dt\":1,\"dataset\":%d}}", upload_text(ADMIN, files[i]));
+        assert_near(number_at(job, "result.unknowns.k.value"), M_LN2, 1e-7);
+    }
+}
+
 TEST(runs_share_what_no_single_run_can_fix) {
     Response reply = run_preset(ADMIN, "three-masses", "ok");
     expect_covered(json_at(reply.json, "result.unknowns.k"), 12, 0.1);
@@ -280,6 +292,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mistakes_name_the_run_definition_or_input),
         cmocka_unit_test(what_only_a_file_can_show_is_refused_at_submission),
+        cmocka_unit_test(a_step_is_not_guessed_across_a_blank_line),
         cmocka_unit_test(runs_share_what_no_single_run_can_fix),
         cmocka_unit_test(every_form_of_runs_gives_the_same_fit),
         cmocka_unit_test(inputs_drive_a_fit_or_a_simulation),

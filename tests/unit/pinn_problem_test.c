@@ -66,6 +66,7 @@ TEST(mistakes_name_their_field_and_cause) {
         {{EQUATIONS("mx'' + x = 0"), CONSTANTS({"m", 2})}, "/equations/0", "write m*x", 8},
         {{EQUATIONS("x' = k*sin x"), UNKNOWNS(FREE("k"))}, "/equations/0", "sin(…)", 8},
         {{EQUATIONS("x' = x(1)")}, "/equations/0", "conditions", 6},
+        {{EQUATIONS("x' = y", "y = 2*x")}, "/equations/0", "to definitions", 6},
         {{EQUATIONS("x = 1")}, "/equations/0", "no derivative"},
         {{EQUATIONS("x' = y'")}, "/equations", "one equation for each state"},
         {{EQUATIONS("x' + y' = 0", "x = y")}, "/equations/1", "highest derivative"},

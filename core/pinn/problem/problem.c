@@ -22,6 +22,13 @@ int pinn_problem_freedom(const PinnProblem *problem) {
     return freedom;
 }
 
+bool pinn_problem_has_blank(const PinnProblem *problem) {
+    bool found = false;
+    for (int i = 0; i < problem->state_count; i++)
+        found |= problem->has_blank[i];
+    return found;
+}
+
 size_t pinn_problem_measurements(const PinnProblem *problem) {
     size_t count = 0;
     for (int run = 0; run < problem->run_count; run++)

@@ -213,6 +213,8 @@ int pinn_problem_first_weight(const PinnProblem *problem, int function);
 // How many numbers fix one solution of the equations: the sum of the states' orders.
 int pinn_problem_freedom(const PinnProblem *problem);
 
+bool pinn_problem_has_blank(const PinnProblem *problem);
+
 // In all runs.
 size_t pinn_problem_measurements(const PinnProblem *problem);
 

@@ -30,6 +30,16 @@ int missing_product(const PinnProblem *problem, const char *word) {
     return 0;
 }
 
+static bool is_set_by_an_equation(const PinnSource *source, const char *word) {
+    for (size_t i = 0; i < source->equation_count; i++) {
+        Tokenizer tokenizer = {.rest = source->equations[i]};
+        Token first = token_next(&tokenizer);
+        if (token_spells(&first, word) && token_next(&tokenizer).sign == '=')
+            return true;
+    }
+    return false;
+}
+
 static void suggest_name(const PinnProblem *problem, const char *word, char *hint, size_t size) {
     int length = missing_product(problem, word);
     if (length > 0) {
@@ -42,6 +52,10 @@ static void suggest_name(const PinnProblem *problem, const char *word, char *hin
             text_format(hint, size, " (%s reads as one name: to multiply, write %.*s*%s)", name, length, name, word);
             return;
         }
+    }
+    if (is_set_by_an_equation(&problem->source, word)) {
+        text_format(hint, size, " (move the equation for %s, which has no derivative, to definitions)", word);
+        return;
     }
     NearestWord nearest = {.word = word};
     for (size_t i = 0; i < problem->names->capacity; i++)
@@ -63,8 +77,8 @@ static bool fail_undefined(const Reading *reading, const Token *token, bool has_
             "functions; there are sin, cos, tan, tanh, sinh, cosh, exp, log, sqrt, abs, sign, atan, min and max",
             word, word);
     suggest_name(reading->problem, word, hint, sizeof hint);
-    return FAIL(error, ERROR_INVALID, "\"%s\" is not defined%s; give its value in constants, or list it in unknowns",
-                word, hint);
+    return FAIL(error, ERROR_INVALID,
+                "\"%s\" is not defined%s; give its value in constants, or list it in unknowns or inputs", word, hint);
 }
 
 static bool note_condition_time(Reading *reading, const char *name, const Expression *argument, Error *error) {
