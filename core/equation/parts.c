@@ -34,7 +34,8 @@ IndexList expression_parts(Expressions *pool, Expression expression) {
         return (IndexList){0};
     }
     IndexList parts = {.items = (int *)found.data, .count = (int)(found.size / sizeof expression)};
-    qsort(parts.items, parts.count, sizeof *parts.items, compare_indices);
+    if (parts.count > 1)
+        qsort(parts.items, parts.count, sizeof *parts.items, compare_indices);
     return parts;
 }
 
