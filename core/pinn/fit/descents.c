@@ -208,6 +208,8 @@ void descend_finely(Shooting *shooting, Path *path, double finest) {
     refine(shooting, path, finest, ROUGH_FIRMNESS);
     if (tame(shooting, path))
         refine(shooting, path, finest, LOOSE_FIRMNESS);
+    path->has_stalled =
+        path->minimum.stop == PINN_STALLED && path->minimum.gain > ROUGH_SETTLED * path_variance(shooting, path);
     if (path->minimum.stop >= PINN_UNDEFINED)
         return;
     if (path->minimum.gain <= NEARLY_SETTLED * path_variance(shooting, path) + pow(shooting->least_damping, 2))

@@ -73,7 +73,7 @@ static bool describe(PinnFit *fit, Shooting *shooting, const Path *path) {
 static void report(void *context, const Path *best) {
     const Search *search = context;
     Shooting *shooting = search->shooting;
-    if (!search->options->report)
+    if (!search->options->report || shooting->measurements == 0)
         return;
     PinnFit *fit = create(shooting->problem, NULL);
     if (fit)

@@ -4,7 +4,7 @@
 #include "core/pinn/problem/problem.h"
 
 enum {
-    MOST_STATE_WINDOWS = 60000,     // windows times states, in all runs
+    MOST_STATE_WINDOWS = 100000,    // windows times states, in all runs
     WINDOWS_PER_MEASUREMENT = 4,    // more of those for each measurement,
     MOST_MEASURED_WINDOWS = 200000, // up to this many,
     WINDOWS_PER_INPUT_ROW = 3,      // and more windows for each row of an input

@@ -99,22 +99,9 @@ static int refine_contenders(Contest *contest, double rough_limit) {
     return kept;
 }
 
-// Without a guess, bounds on both sides ask for every alias between them.
-static bool aliases_count(const Shooting *shooting) {
-    const PinnProblem *problem = shooting->problem;
-    bool is_bounded = false;
-    for (int i = 0; i < problem->unknown_count; i++)
-        if (shooting->scales.time_powers[i] > 0.5) {
-            if (!isnan(problem->unknowns[i].guess))
-                return false;
-            is_bounded |= problem->unknowns[i].min > 0 && isfinite(problem->unknowns[i].max);
-        }
-    return is_bounded || problem->unknown_count == 0;
-}
-
 // What speaks for a minimum when several fit alike.
 typedef struct {
-    bool is_chosen;
+    bool is_chosen, is_stalled; // a stalled descent has run up against a singularity, and is no true minimum
     double excess, pace;
     int negatives;
 } Merit;
@@ -122,11 +109,10 @@ typedef struct {
 // A drive beyond the Nyquist frequency of the rows is an alias too, however little it moves the curve.
 static Merit merit_of(const Contest *contest, const Candidate *candidate, const Path *lowest) {
     Shooting *shooting = contest->shooting;
-    const PinnRun *run = &shooting->problem->runs[0];
+
     const Scales *scales = &shooting->scales;
-    double span = shooting->runs[0].last - shooting->runs[0].first;
-    double nyquist = run->series_count ? M_PI * (double)(run->series[0].count - 1) / span : INFINITY;
     Merit merit = {.is_chosen = candidate->is_chosen,
+                   .is_stalled = candidate->path.has_stalled,
                    .excess = excess(contest, &candidate->path, lowest),
                    .pace = path_travel(shooting, &candidate->path)};
     for (int i = 0; i < shooting->problem->parameter_count; i++) {
@@ -134,7 +120,7 @@ static Merit merit_of(const Contest *contest, const Candidate *candidate, const 
         double value = path_x(&candidate->path)[i];
         merit.negatives += value < 0 && scales->is_factor[unknown];
         if (is_drive_frequency(scales, unknown))
-            merit.pace *= 1 + floor(fabs(value) / scales->unknowns[unknown] * scales->rate / nyquist);
+            merit.pace *= 1 + floor(fabs(value) / scales->unknowns[unknown] * scales->rate / nyquist_rate(shooting));
     }
     return merit;
 }
@@ -144,6 +130,8 @@ static bool is_faster(const Merit *a, const Merit *b) {
 }
 
 static bool is_preferred(const Merit *a, const Merit *b) {
+    if (a->is_stalled != b->is_stalled)
+        return b->is_stalled;
     if (a->is_chosen != b->is_chosen)
         return a->is_chosen;
     if (is_faster(a, b) || is_faster(b, a))
@@ -161,9 +149,10 @@ static int settle(Contest *contest, int count) {
     for (int i = 1; i < count; i++)
         lowest = candidates[i].path.minimum.cost < candidates[lowest].path.minimum.cost ? i : lowest;
     descents_begin_fine(shooting, &candidates[lowest].path, contest->finest);
+    bool is_stalled = candidates[lowest].path.has_stalled;
     for (int i = 0; i < count; i++) {
         merits[i] = merit_of(contest, &candidates[i], &candidates[lowest].path);
-        if ((i == lowest || merits[i].excess <= EXACT_TIE) &&
+        if ((i == lowest || merits[i].excess <= (is_stalled ? tie : EXACT_TIE)) &&
             (answer == PINN_NONE || is_preferred(&merits[i], &merits[answer])))
             answer = i;
     }
@@ -171,7 +160,7 @@ static int settle(Contest *contest, int count) {
     for (int i = 0; i < count; i++) {
         bool is_alias = is_faster(&merits[i], &merits[answer]) ||
                         (merits[answer].is_chosen && is_faster(&merits[answer], &merits[i]));
-        is_rival[i] = i != answer && merits[i].excess <= tie && (!is_alias || aliases_count(shooting));
+        is_rival[i] = i != answer && merits[i].excess <= tie && (!is_alias || shooting->problem->unknown_count == 0);
     }
     swap(&candidates[0], &candidates[answer]);
     is_rival[answer] = is_rival[0];

@@ -88,6 +88,14 @@ static Guide guide_of(const Search *search) {
     return (Guide){.curves = search->curves, .levels = search->starts.levels};
 }
 
+static double spread_cost(const Shooting *shooting) {
+    return shooting->unit * shooting->unit * fmax(1, shooting->measurements);
+}
+
+static double far_off_cost(const Shooting *shooting) {
+    return FAR_OFF * FAR_OFF * spread_cost(shooting);
+}
+
 static double hopeless_cost(const Search *search) {
     const Path *best = best_path(search);
     return best ? HOPELESS * best->minimum.cost + TIE * path_variance(search->shooting, best) : INFINITY;
@@ -97,7 +105,7 @@ static void try_growing(Search *search, Growing growing, bool is_chosen) {
     Shooting *shooting = search->shooting;
     Guide guide = guide_of(search);
     Path path = {0};
-    growing.hopeless = hopeless_cost(search);
+    growing.hopeless = fmin(hopeless_cost(search), is_chosen ? INFINITY : search->noise_cost + far_off_cost(shooting));
     path_lay(shooting, &path, search->starts.parameters, &guide, INFINITY);
     if (shooting->measurements > 0 && !shooting->failed) {
         descend_growing(shooting, &path, &growing);
@@ -133,11 +141,11 @@ static void try_from(Search *search, const Path *from, int held, bool is_chosen)
 static bool explains_data(const Search *search) {
     const Shooting *shooting = search->shooting;
     const Path *best = best_path(search);
-    double spread_cost = shooting->unit * shooting->unit * fmax(1, shooting->measurements);
+
     double noise_cost = search->noise_cost * (NOISE_EXCESS + 4 / sqrt(fmax(1, shooting->measurements)));
     double close = search->is_plain ? CLOSE_MISFIT : shooting->tolerance;
     return best &&
-           best->minimum.cost <= fmin(noise_cost, FAR_OFF * FAR_OFF * spread_cost) + close * close * spread_cost;
+           best->minimum.cost <= fmin(noise_cost, far_off_cost(shooting)) + close * close * spread_cost(shooting);
 }
 
 static bool nodes_suit(const Shooting *shooting, const Shooting *other) {
@@ -249,16 +257,14 @@ static void match_first(Search *search) {
 
 // The neighbours of such a minimum are worth less than fresh starts.
 static bool is_far_off(const Search *search) {
-    const Shooting *shooting = search->shooting;
-    return search->count == 0 || best_path(search)->minimum.cost >
-                                     FAR_OFF * FAR_OFF * shooting->unit * shooting->unit * shooting->measurements;
+    return search->count == 0 || best_path(search)->minimum.cost > far_off_cost(search->shooting);
 }
 
 static void try_seeded(Search *search, int index) {
     Starts *starts = &search->starts;
     static const double CYCLES[] = {1, 0.3, 3};
     Growing growing = {.cycles = CYCLES[random_below(&starts->random, COUNT_OF(CYCLES))],
-                       .nodes_first = random_below(&starts->random, 2)};
+                       .nodes_first = index % 2 || random_below(&starts->random, 2)};
     bool is_neighbour = index % 2 && (index % 4 == 1 || !is_far_off(search)) && search->count > 0 &&
                         search->shooting->problem->unknown_count > 0;
     Neighbour neighbour = {0};

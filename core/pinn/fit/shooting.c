@@ -214,6 +214,14 @@ double shooting_growth(const Shooting *shooting, const double *node, bool is_rel
     return growth;
 }
 
+double nyquist_rate(const Shooting *shooting) {
+    const PinnRun *run = &shooting->problem->runs[0];
+    if (run->series_count == 0 || run->series->count < 2)
+        return INFINITY;
+    return M_PI * (double)(run->series->count - 1) /
+           (run->series->times[run->series->count - 1] - run->series->times[0]);
+}
+
 bool path_has_joints(const Shooting *shooting, const Path *path) {
     const PinnProblem *problem = shooting->problem;
     bool has = path_segment_count(path) > problem->run_count;

@@ -31,8 +31,9 @@ typedef struct {
     Buffer x;        // of doubles: the parameters, then each node's free components
     double reach;    // only data and conditions within this time of the anchor count
     Minimum minimum;
-    double chi2;   // the data's part of the cost
-    double growth; // the most that a segment magnifies a change to its node
+    double chi2;      // the data's part of the cost
+    double growth;    // the most that a segment magnifies a change to its node
+    bool has_stalled; // its last descent ran up against a kink or a singularity, however little it had left to gain
 } Path;
 
 typedef struct Shooting {
@@ -113,6 +114,9 @@ static inline void shooting_spend(Shooting *shooting, double work) {
     shooting->marcher.cell.work += work;
     work_spend(shooting->marcher.work, work);
 }
+
+// The highest angular frequency that the first series would show, were its rows even; infinite without data.
+double nyquist_rate(const Shooting *shooting);
 
 // One over the noise that a row is given.
 static inline double row_weight(const PinnSeries *series, size_t row) {

@@ -6,7 +6,14 @@
 #include "core/base/numbers.h"
 #include "core/pinn/fit/path.h"
 
-enum { SLIPS = 12, MOST_TURNED = 12, MOST_EXCHANGED = 6, SPECTRA = 8, TUNINGS = 2 * SPECTRUM_PEAKS };
+enum {
+    SLIPS = 12,
+    MOST_TURNED = 12,
+    MOST_EXCHANGED = 6,
+    SPECTRA = 8,
+    MOST_ALIASES = 200,
+    TUNINGS = 2 * SPECTRUM_PEAKS
+};
 
 #define LEAST_SLIPPING_RADIANS 30 // in fewer, a growing span cannot lose count of the cycles
 #define VALLEY_FACTOR 2.5         // of an unknown, to look beyond a low ridge
@@ -50,17 +57,29 @@ void starts_plain(Starts *starts, bool guessed) {
 
 static void find_spectrum(Starts *starts) {
     const Shooting *shooting = starts->shooting;
-    for (int i = 0; i < MIN(shooting->problem->runs[0].series_count, SPECTRA); i++)
+    for (int i = 0; !starts->has_spectrum && i < MIN(shooting->problem->runs[0].series_count, SPECTRA); i++)
         spectrum_add(&starts->spectrum, &shooting->smoothers[0].series[i]);
     starts->has_spectrum = true;
 }
 
-// A rate over the typical one: that of a peak of the spectrum, the stronger ones more often.
-static double seeded_rate(Starts *starts) {
+// An unknown's size at the rate of a peak in the spectrum, the stronger peaks more often. Where its lower bound rules
+// that out, the rate is the slowest alias that it allows.
+static double size_at_peak(Starts *starts, int index, double weaker_share) {
+    const Shooting *shooting = starts->shooting;
+    const Scales *scales = &shooting->scales;
+    const double *peaks = starts->spectrum.peaks;
     int peak = 0;
-    while (peak + 1 < SPECTRUM_PEAKS && starts->spectrum.peaks[peak + 1] > 0 && chance(starts, 0.5))
+    while (peak + 1 < SPECTRUM_PEAKS && peaks[peak + 1] > 0 && chance(starts, weaker_share))
         peak++;
-    return starts->spectrum.peaks[peak] > 0 ? starts->spectrum.peaks[peak] / starts->shooting->scales.rate : 1;
+    if (!(peaks[peak] > 0))
+        return scales->unknowns[index];
+    double sampling = 2 * nyquist_rate(shooting), size = 0;
+    for (int alias = 0; alias < MOST_ALIASES && !(size > shooting->problem->unknowns[index].min && size > 0); alias++) {
+        int turns = (alias + 1) / 2;
+        double rate = turns * sampling + (alias % 2 ? -peaks[peak] : peaks[peak]);
+        size = scales->unknowns[index] * pow(fabs(rate) / scales->rate, scales->time_powers[index]);
+    }
+    return size;
 }
 
 static double seeded_value(Starts *starts, int index, double e_folds) {
@@ -69,14 +88,14 @@ static double seeded_value(Starts *starts, int index, double e_folds) {
     double size = scales->unknowns[index], normal = random_normal(&starts->random);
     if (!isnan(unknown->guess) && chance(starts, 0.5))
         return unknown->guess;
-    if (isfinite(unknown->max - unknown->min) && chance(starts, 0.5))
+    if (isfinite(unknown->max - unknown->min) && chance(starts, 0.3))
         return NAN;
     if (!isnan(scales->centres[index]))
         return scales->centres[index] + size * normal;
     if (unknown->role != PINN_DECLARED)
         return unknown->role == PINN_HIDDEN ? 0 : size * normal / 3;
     // Half of the rates stay on a peak, where a frequency would be; the others lean low, where a damping would be.
-    size *= pow(seeded_rate(starts), scales->time_powers[index]);
+    size = size_at_peak(starts, index, 0.5);
     if (scales->time_powers[index] > 0.5)
         normal = chance(starts, 0.5) ? normal / 100 : normal - 0.7;
     return size * exp(e_folds * normal) * (chance(starts, NEGATIVE_SHARE) ? -1 : 1);
@@ -91,8 +110,7 @@ static void seed_levels(Starts *starts, double e_folds) {
 
 void starts_seeded(Starts *starts) {
     double e_folds = random_uniform(&starts->random, 0.5, MOST_E_FOLDS);
-    if (!starts->has_spectrum)
-        find_spectrum(starts);
+    find_spectrum(starts);
     for (int i = 0; i < starts->shooting->problem->unknown_count; i++) {
         double value = seeded_value(starts, i, e_folds);
         set_unknown(starts, i, value, random_uniform(&starts->random, 0, 1));
@@ -111,6 +129,17 @@ static int slip_count(const Shooting *shooting) {
     return slipping_radians(shooting) > LEAST_SLIPPING_RADIANS ? SLIPS : 0;
 }
 
+static bool is_bounded_rate(const Shooting *shooting, int index) {
+    return shooting->scales.time_powers[index] > 0.5 && shooting->problem->unknowns[index].min > 0;
+}
+
+static int alias_count(const Shooting *shooting) {
+    for (int i = 0; i < shooting->problem->unknown_count; i++)
+        if (is_bounded_rate(shooting, i))
+            return 1;
+    return 0;
+}
+
 static int tuning_count(const Shooting *shooting) {
     return shooting->scales.is_driven && shooting->problem->runs[0].series_count > 0 ? TUNINGS : 0;
 }
@@ -121,8 +150,8 @@ static int exchange_count(int unknowns) {
 
 int starts_neighbour_count(const Starts *starts) {
     int unknowns = starts->shooting->problem->unknown_count;
-    return tuning_count(starts->shooting) + slip_count(starts->shooting) + 3 * MIN(unknowns, MOST_TURNED) +
-           exchange_count(unknowns);
+    return alias_count(starts->shooting) + tuning_count(starts->shooting) + slip_count(starts->shooting) +
+           3 * MIN(unknowns, MOST_TURNED) + exchange_count(unknowns);
 }
 
 static void scale_unknown(Starts *starts, int index, double factor) {
@@ -206,6 +235,14 @@ Neighbour starts_neighbour(Starts *starts, const Path *minimum, int index) {
     const Shooting *shooting = starts->shooting;
     int unknowns = shooting->problem->unknown_count, varied = MIN(unknowns, MOST_TURNED);
     memcpy(starts->parameters, path_x(minimum), shooting->problem->parameter_count * sizeof(double));
+    if (index < alias_count(shooting)) {
+        find_spectrum(starts);
+        for (int i = 0; i < unknowns; i++)
+            if (is_bounded_rate(shooting, i))
+                set_unknown(starts, i, size_at_peak(starts, i, 0), 0.5);
+        return (Neighbour){.held = PINN_NONE};
+    }
+    index -= alias_count(shooting);
     if (index < tuning_count(shooting)) {
         if (index == 0)
             find_left_over(starts, minimum);

@@ -16,8 +16,10 @@ enum { EVEN_CELLS = 200 }; // for a curve without knots
 #define SECOND_CARE 1e3 // a difference is checked again this much more finely, since extrapolation can settle by chance
 #define LEAST_OF_TYPICAL 1e-3 // while a state rises from nothing, errors count against this share of its typical size
 
-#define PROBE 1e-5           // the relative size of the change that is followed
-#define LOST_GROWTH 1e8      // makes the trainer's own errors visible
+#define PROBE 1e-5           // the relative size of a change that is followed cell by cell
+#define NUDGE 1e-11          // and of one that is followed to the end,
+#define DISTANT_CARE 1e4     // this much more finely
+#define LOST 1e-3            // a gap this large shows that the solution cannot be known
 #define SENSITIVE_GROWTH 1e3 // with this much growth, so does a fit's uncertainty reaching
 #define UNCERTAIN_SHARE 0.3  // this share of the signal
 
@@ -70,7 +72,10 @@ static void list_cells(Check *check) {
         check->first_anchored = start <= first ? cell : check->first_anchored;
         check->last_anchored = start <= last ? cell : check->last_anchored;
     }
-    curve->evaluate(curve->model, check->times, 3 * check->cells, check->values);
+    for (size_t cell = 0; cell < check->cells; cell++) {
+        curve->evaluate(curve->model, check->times + 3 * cell, 3, check->values + 3 * cell * check->row);
+        work_spend(check->fit->work, 150.0 * check->row);
+    }
 }
 
 static void widen(const Check *check, size_t cell, const double *from, double *sizes) {
@@ -232,30 +237,52 @@ static double uncertainty_at(const Check *check, size_t cell) {
     return share;
 }
 
-// Benettin's method: the change is scaled back after each cell, and its growth multiplies up. It starts in proportion
-// to the values, so a state that grows from a tiny start is not chaotic for that.
-static Departure follow_outward(const Check *check, size_t cell, int direction) {
+// Whether a change may grow to matter, by Benettin's method: it is scaled back after each cell, and its growth
+// multiplies up. It starts in proportion to the values, so a state that grows from a tiny start is not chaotic for
+// that.
+static bool may_be_sensitive(const Check *check, size_t cell, int direction) {
     int from = direction > 0 ? 0 : 2, to = 2 - from;
-    double growth = 1, uncertainty = uncertainty_at(check, cell);
-    Departure uncertain = {.time = NAN};
+    double growth = 1;
     for (int i = 0; i < check->row; i++)
         check->change[i] = PROBE * sample(check, cell, from)[i] * sin(1.0 + i * i);
-    for (; cell < check->cells && !work_is_cut_short(check->fit->work); cell += direction) {
+    for (; cell < check->cells && growth < SENSITIVE_GROWTH && !work_is_cut_short(check->fit->work);
+         cell += direction) {
         const double *times = check->times + 3 * cell, *target = sample(check, cell, to);
         for (int i = 0; i < check->row; i++)
             check->moved[i] = sample(check, cell, from)[i] + check->change[i];
         if (check->is_stuck[cell] || !advance(check, cell, times[from], times[to], 1, check->moved))
             continue;
-        Departure here = compare(check, cell, check->moved, target, true);
-        if (!(here.share > 0))
+        double share = compare(check, cell, check->moved, target, true).share;
+        if (!(share > 0))
             break;
-        growth *= here.share / PROBE;
+        growth *= share / PROBE;
         for (int i = 0; i < check->row; i++)
-            check->change[i] = is_component(check, i) ? (check->moved[i] - target[i]) * PROBE / here.share : 0;
+            check->change[i] = is_component(check, i) ? (check->moved[i] - target[i]) * PROBE / share : 0;
+    }
+    return growth >= SENSITIVE_GROWTH;
+}
+
+// Integrates finely from a nudged copy of the curve to one end, without restarts.
+static Departure follow_outward(const Check *check, size_t cell, int direction) {
+    int from = direction > 0 ? 0 : 2, to = 2 - from;
+    double uncertainty = uncertainty_at(check, cell), time = check->times[3 * cell + from];
+    Departure uncertain = {.time = NAN};
+    if (!may_be_sensitive(check, cell, direction))
+        return uncertain;
+    for (int i = 0; i < check->row; i++)
+        check->moved[i] = sample(check, cell, from)[i] * (1 + NUDGE * sin(1.0 + i * i));
+    for (; cell < check->cells && !work_is_cut_short(check->fit->work); cell += direction) {
+        const double *times = check->times + 3 * cell, *target = sample(check, cell, to);
+        if (check->is_stuck[cell] || !advance(check, cell, time, times[from], DISTANT_CARE, check->moved) ||
+            !advance(check, cell, times[from], times[to], DISTANT_CARE, check->moved))
+            memcpy(check->moved, target, check->row * sizeof(double));
+        Departure here = compare(check, cell, check->moved, target, false);
         here.time = times[from];
+        time = times[to];
+        double growth = here.share / NUDGE;
         if (isnan(uncertain.time) && growth * uncertainty > UNCERTAIN_SHARE)
             uncertain = here;
-        if (growth > LOST_GROWTH || (growth > SENSITIVE_GROWTH && !isnan(uncertain.time)))
+        if (here.share > LOST || (growth > SENSITIVE_GROWTH && !isnan(uncertain.time)))
             return isnan(uncertain.time) ? here : uncertain;
     }
     return (Departure){.time = NAN};

@@ -47,6 +47,7 @@ static bool sum_series(const PinnFit *fit, int run, const PinnSeries *series, do
                              .states = states,
                              .parameters = fit->parameters};
         fit->curves[run].evaluate(fit->curves[run].model, points.times, points.count, states);
+        work_spend(fit->work, 25.0 * (double)(row * points.count));
         if (observable->is_direct)
             add_residuals(sums, series, first, points.count,
                           states + observable->state * problem->orders + observable->order, row);
