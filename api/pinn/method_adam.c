@@ -48,7 +48,7 @@ static bool size(const PinnProblem *problem, const json_t *spec, size_t measurem
     AdamOptions options = read_options(problem, spec);
     AdamSize adam = adam_size(problem, &options, measurements);
     // Judging the result and finding its errors takes no more than the other method's training.
-    *needs = (JobSize){adam.memory_bytes + pinn_solver_memory(problem, measurements), adam.threads};
+    *needs = (JobSize){adam.memory_bytes + pinn_solver_memory(problem, measurements, true), adam.threads};
     return adam.step_flops <= MAX_STEP_FLOPS ||
            FAIL_FIELD(error, "/train",
                       "one step would take %.2g operations, and the limit is %.0g; use a smaller train.hidden, fewer "

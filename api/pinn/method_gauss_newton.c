@@ -5,8 +5,9 @@
 #include "api/spec/json.h"
 
 static bool size(const PinnProblem *problem, const json_t *spec, size_t measurements, JobSize *needs, Error *error) {
-    (void)spec, (void)error;
-    *needs = (JobSize){.memory_bytes = pinn_solver_memory(problem, measurements), .max_threads = 1};
+    (void)error;
+    size_t bytes = pinn_solver_memory(problem, measurements, pinn_noise_is(spec, "white"));
+    *needs = (JobSize){.memory_bytes = bytes, .max_threads = 1};
     return true;
 }
 

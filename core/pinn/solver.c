@@ -9,6 +9,9 @@
 #include "core/pinn/fit/limits.h"
 #include "core/pinn/terms/terms.h"
 
+// The worker and its libraries; the problem's rows, and their copy in the stored context.
+enum { PROCESS_BYTES = 26 << 20, BYTES_PER_MEASUREMENT = 64 };
+
 #define VERDICT_MARGIN 100 // over a tolerance that has been loosened
 
 // What users see while the work goes on.
@@ -197,10 +200,9 @@ void pinn_solver_destroy(PinnSolver *solver) {
     free(solver);
 }
 
-size_t pinn_solver_memory(const PinnProblem *problem, size_t measurements) {
-    size_t cell = (size_t)problem->state_count * pinn_network_units(problem->orders) * sizeof(double);
-    return (16 << 20) + 6 * cell * most_cells(problem, measurements, problem->input_count ? measurements : 0) +
-           4 * sizeof(double) * measurements + pinn_noise_memory(problem, measurements);
+size_t pinn_solver_memory(const PinnProblem *problem, size_t measurements, bool white_noise) {
+    return PROCESS_BYTES + BYTES_PER_MEASUREMENT * measurements + pinn_fit_memory(problem, measurements) +
+           (white_noise ? 0 : pinn_noise_memory(problem, measurements));
 }
 
 static bool has_not_failed(const PinnSolver *solver, bool ended, Error *error) {

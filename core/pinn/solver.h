@@ -31,7 +31,7 @@ typedef struct {
 typedef struct PinnSolver PinnSolver;
 
 // An upper estimate of the peak memory, the problem's copy of the data included.
-size_t pinn_solver_memory(const PinnProblem *problem, size_t measurements);
+size_t pinn_solver_memory(const PinnProblem *problem, size_t measurements, bool white_noise);
 
 // Borrows the completed problem for the solver's life.
 PinnSolver *pinn_solver_create(PinnProblem *problem, const PinnSolverOptions *options, Error *error);

@@ -30,6 +30,11 @@ def swing(size: int) -> Case:
     return spec | {"data": {"columns": {"t": "t", "x": "x"}}}, make_table(size)
 
 
+def white(case: Callable[[], Case]) -> Case:
+    spec, file = case()
+    return spec | {"data": spec["data"] | {"noise": "white"}}, file
+
+
 def long_solution(cycles: int) -> Case:
     spec = {"kind": "pinn", "equations": ["x'' + sin(x) = 0"], "conditions": ["x(0) = 1", "x'(0) = 0"]}
     return spec | {"domain": [0, 2 * math.pi * cycles]}, None
@@ -83,6 +88,7 @@ CASES: dict[str, Callable[[], Case]] = {
     "pinn 20,000 rows of an input": partial(driven, 20_000),
     "pinn 1 MB table": partial(swing, 10**6),
     "pinn 10 MB table": partial(swing, 10**7),
+    "pinn 10 MB table, white noise": partial(white, partial(swing, 10**7)),
     "aether electrostatic-quick": partial(preset, "electrostatic-quick"),
     "aether lorentz-paper": partial(preset, "lorentz-paper", data={"simulate": {"scenes": 400}}),
     **{f"aether {name}": partial(tracked, name) for name in list(tracks.CASES)[:2]},

@@ -22,13 +22,14 @@ enum {
 #define BUDGET_OF_RIVALS 1.5e8
 #define BUDGET 2e9
 
-#define NOISE_EXCESS 1.3 // over the scatter of neighbouring rows: a cost below this explains the data
-#define CLOSE_MISFIT 0.1 // of the spread: and so does one this small, where there is but one minimum nearby
-#define FAR_OFF 0.5      // of the spread: a misfit this large explains nothing
-#define SAME_MINIMUM 0.2 // in chi-square
-#define SAME_VALUE 0.02  // in the units of a step
-#define HOPELESS 1.5     // times the best cost, on part of the data
-#define TIE 16           // in chi-square, at this stage
+#define NOISE_EXCESS 1.3  // over the scatter of neighbouring rows: a cost below this explains the data
+#define CLOSE_MISFIT 0.1  // of the spread: and so does one this small, where there is but one minimum nearby
+#define SMOOTH_ENOUGH 0.3 // of the spread: with more scatter, the rows may be too sparse to show derivatives
+#define FAR_OFF 0.5       // of the spread: a misfit this large explains nothing
+#define SAME_MINIMUM 0.2  // in chi-square
+#define SAME_VALUE 0.02   // in the units of a step
+#define HOPELESS 1.5      // times the best cost, on part of the data
+#define TIE 16            // in chi-square, at this stage
 #define GUIDED_GROWTH 100
 
 static const Path *best_path(const Search *search) {
@@ -241,7 +242,8 @@ static void match_first(Search *search) {
     double least = matching_descend(&search->matching, starts->parameters);
     memcpy(best, starts->parameters, size);
     search->is_plain = search->matching.usable_count == problem->state_count && !shooting->scales.is_driven &&
-                       !has_long_gap(shooting) && shooting->measurements >= ROWS_PER_VARIABLE * variables;
+                       !has_long_gap(shooting) && shooting->measurements >= ROWS_PER_VARIABLE * variables &&
+                       search->noise_cost < SMOOTH_ENOUGH * SMOOTH_ENOUGH * spread_cost(shooting);
     for (int i = 0; i < problem->observable_count; i++)
         search->is_plain &= problem->observables[i].state != PINN_NONE;
     for (int seed = 0; seed < MATCHING_SEEDS && search->is_plain; seed++) {

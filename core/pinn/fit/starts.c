@@ -17,6 +17,7 @@ enum {
 
 #define LEAST_SLIPPING_RADIANS 30 // in fewer, a growing span cannot lose count of the cycles
 #define VALLEY_FACTOR 2.5         // of an unknown, to look beyond a low ridge
+#define LIGHT_DAMPING 0.03        // the other rates, beside an oscillation that outlasts its rows
 #define NEGATIVE_SHARE 0.15       // of seeded unknowns: users mostly write them positive
 #define MOST_E_FOLDS 3.0          // the largest standard deviation of a seeded unknown's logarithm
 
@@ -238,8 +239,11 @@ Neighbour starts_neighbour(Starts *starts, const Path *minimum, int index) {
     if (index < alias_count(shooting)) {
         find_spectrum(starts);
         for (int i = 0; i < unknowns; i++)
-            if (is_bounded_rate(shooting, i))
-                set_unknown(starts, i, size_at_peak(starts, i, 0), 0.5);
+            set_unknown(starts, i,
+                        is_bounded_rate(shooting, i)
+                            ? size_at_peak(starts, i, 0)
+                            : plain_value(shooting, i) * pow(LIGHT_DAMPING, shooting->scales.time_powers[i]),
+                        0.5);
         return (Neighbour){.held = PINN_NONE};
     }
     index -= alias_count(shooting);

@@ -23,7 +23,7 @@ enum {
 struct Integrator {
     PinnProblem *problem;
     Program *program; // each highest derivative outright; or else the residuals, then their derivatives by those
-    bool is_explicit, is_linear, is_stiff;
+    bool is_explicit, is_linear, is_stiff, is_forced;
     int run, size;
     int *slots;             // [size] where each entry of y is in a [states][orders] array
     double **inputs;        // [size] and among the program's variables
@@ -48,6 +48,8 @@ static bool compile(Integrator *integrator, Expression *formulas, Expression *so
     integrator->is_linear = true;
     for (int i = 0; i < states; i++) {
         formulas[i] = problem->residuals[i];
+        integrator->is_forced |=
+            problem->input_count > 0 || expression_depends(pool, formulas[i], one_variable(PINN_TIME));
         for (int state = 0; state < states; state++) {
             int variable = highest_variable(problem, state);
             if (!expression_depends(pool, formulas[i], one_variable(variable)))
@@ -250,7 +252,8 @@ bool pinn_integrator_advance(Integrator *integrator, double from, double to, con
     const PinnProblem *problem = integrator->problem;
     for (int i = 0; i < integrator->size; i++)
         integrator->sizes[i] = sizes[integrator->slots[i]];
-    tolerance += 4 * DBL_EPSILON * fabs(from / (to - from)); // far from t = 0, times round visibly
+    if (integrator->is_forced)
+        tolerance += 4 * DBL_EPSILON * fabs(from / (to - from)); // far from t = 0, times round visibly
     // The rule that last served goes first, and the explicit one gets a long try only at the end.
     for (int attempt = 0; attempt < 3; attempt++) {
         for (int state = 0; state < problem->state_count; state++)
