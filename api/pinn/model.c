@@ -195,7 +195,7 @@ static bool check_states(const TensorFile *file, const PinnProblem *problem, Err
     const char *stored = safetensors_text(file, "states");
     Buffer states = {0};
     list_states(problem, &states);
-    bool same = states.failed
+    bool same = states.failed || !states.data
                     ? FAIL_NO_MEMORY(error)
                     : text_is(file, "states", states.data) ||
                           FAIL(error, ERROR_INVALID, "that job's states are %.200s, but these equations' are %.200s",

@@ -122,7 +122,7 @@ static DataTable tabulate(PinnView *view) {
                        .cells = ARENA_NEW(arena, double, total)};
     for (size_t i = 0; table.row_of && i < view->shown_count; i++)
         table.row_of[i] = view->shown[i].data ? ARENA_NEW(arena, size_t, view->shown[i].data->count) : NULL;
-    for (; !arena->failed; table.rows++) {
+    for (; table.row_of && !arena->failed; table.rows++) {
         double time = INFINITY;
         for (size_t i = 0; i < view->shown_count; i++)
             time = fmin(time, next_time(view->shown[i].data, taken[i]));
@@ -143,7 +143,7 @@ static void write_columns(PinnView *view, const DataTable *table, bool misfit, B
         if (!series)
             continue;
         const double *values = misfit ? pinn_view_misfit(view, series) : series->values;
-        if (view->problem->arena.failed)
+        if (view->problem->arena.failed || !table->row_of)
             return;
         for (size_t row = 0; row < table->rows; row++)
             table->cells[row] = NAN;

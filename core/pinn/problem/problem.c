@@ -152,7 +152,7 @@ int pinn_enter_observable(PinnProblem *problem, const char *name, Error *error) 
     for (int i = 0; i < problem->observable_count; i++)
         if (strcmp(problem->observables[i].name, name) == 0)
             return i;
-    PinnObservable observable;
+    PinnObservable observable = {.name = name};
     if (!pinn_problem_find_observable(problem, name, &observable, error))
         return PINN_NONE;
     if (strcmp(observable.name, name) != 0)

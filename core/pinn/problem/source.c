@@ -161,10 +161,10 @@ bool pinn_source_add_to_sensor(PinnSource *source, const char *series, const cha
     size_t index = 0;
     while (index < source->sensor_count && !pinn_same_series(sensors[index].name, series))
         index++;
-    if (index == source->sensor_count)
-        sensors[source->sensor_count++] = (PinnFormula){.name = copy_text(arena, series), .formula = series};
-    const char *formula = sensors[index].formula;
+    const char *formula = index < source->sensor_count ? sensors[index].formula : series;
     sensors[index].formula = with_term(formula, strlen(formula), coefficient, term, arena);
+    if (index == source->sensor_count)
+        sensors[source->sensor_count++].name = copy_text(arena, series);
     source->sensors = sensors;
     return sensors[index].name && sensors[index].formula;
 }
