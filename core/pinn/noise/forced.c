@@ -360,6 +360,14 @@ bool forced_fit(Forced *forced) {
     return ok;
 }
 
+double forced_gain(Forced *forced) {
+    Forced without = *forced;
+    for (int i = 0; i < KALMAN_MAX_SIZE; i++)
+        without.forces[i] = -INFINITY;
+    double higher = deviance(&without, true);
+    return higher - deviance(forced, false);
+}
+
 bool forced_score(Forced *forced) {
     for (int index = 0; index < forced->design.run_count; index++) {
         ForcedRun *run = &forced->runs[index];

@@ -42,6 +42,9 @@ bool forced_init(Forced *forced, const FitPoint *point, const Flow *flow, Path *
                  Arena *arena);
 bool forced_fit(Forced *forced);
 
+// How much the deviance would rise without the forces, all else held.
+double forced_gain(Forced *forced);
+
 // For a problem with more unknowns than `from` has: takes over its noise, and borrows its paths.
 bool forced_extend(Forced *forced, const FitPoint *point, const Flow *flow, const Forced *from, Arena *arena);
 

@@ -20,6 +20,7 @@
 #define NO_STEP 0.01
 #define LINEAR_STEP 9.0 // three standard errors, over which the linearisation holds
 
+#define DECISIVE 30.0     // what a force must gain to overrule the doubts or the failure of the fit without it
 #define SAME_MINIMUM 1e-6 // of chi2: an alternative that is this close follows from a symmetry
 #define COLLINEAR 1e8     // an unknown's variance over what it would be alone, at which it is undetermined
 enum { LEAST_FREEDOM = 3, LEAST_FORCED_ROWS = 50, STEPS = 6 };
@@ -261,7 +262,7 @@ static bool fit_force(const Task *task, Forced **result) {
         return !arena->failed;
     if (!forced_init(forced, &task->point, flow, paths, deviations, arena) || !forced_fit(forced))
         return false;
-    *result = forced->converged ? forced : NULL;
+    *result = forced->converged && (study->is_linearised || forced_gain(forced) > DECISIVE) ? forced : NULL;
     return true;
 }
 
@@ -352,6 +353,13 @@ static bool conclude_with_force(const Task *task, Forced *forced) {
            report_force(task->noise, forced);
 }
 
+static bool is_in_doubt(const PinnFit *fit) {
+    bool doubt = fit->alternative_count > 0 || fit->stop != PINN_CONVERGED;
+    for (int i = 0; i < fit->problem->parameter_count; i++)
+        doubt |= fit->estimates[i].undetermined;
+    return doubt;
+}
+
 // A force is tried where the linearisation favours one, and where the fit is too far off to ask.
 static bool is_force_worth_trying(const Task *task) {
     const NoiseStudy *study = task->study;
@@ -361,7 +369,10 @@ static bool is_force_worth_trying(const Task *task) {
         return !is_sound(task->fit) || task->fit->stop != PINN_CONVERGED;
     bool is_patterned =
         isfinite(study->choice.force_score) || noise_is_correlated(&study->choice.model, &study->linear.design);
-    return study_favours_force(study) || (is_patterned && study_misfit(study) > FAR_MISFIT);
+    if (is_patterned && study_misfit(study) > FAR_MISFIT)
+        return true;
+    double margin = is_in_doubt(task->fit) ? DECISIVE : 0;
+    return study->choice.force_score + margin < study->choice.score;
 }
 
 static void look_for_clipping(const Task *task) {

@@ -5,7 +5,6 @@
 
 #include "core/base/numbers.h"
 
-#define DEPENDENT 1e-11     // the share of a column's squares below which the others are taken to explain it
 #define LEVEL_SHRINKAGE 1.0 // rows' worth of belief that a series' level is that of the others
 #define LEVEL_SETTLED 0.01  // the change in a level's logarithm at which to stop
 #define LEAST_LEVEL 1e-15   // exact data are still rounded
@@ -87,7 +86,7 @@ static void eliminate_run(Regression *regression, int index, const double *level
     }
     regression->gain += swept[width * width - 1];
     for (size_t i = 0; i < width; i++)
-        floors[i] = DEPENDENT * swept[i * width + i];
+        floors[i] = REGRESSION_DEPENDENT * swept[i * width + i];
     eliminate(regression, swept, (int)width, run->own, floors);
     for (size_t i = 0; i < shared; i++) {
         regression->floors[i] += floors[own + i];

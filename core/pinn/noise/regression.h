@@ -4,6 +4,8 @@
 
 #include "core/pinn/noise/model.h"
 
+#define REGRESSION_DEPENDENT 1e-11 // the share of a column's squares below which the others are taken to explain it
+
 typedef struct {
     double *swept;       // [width][width]: the run's Gram matrix, with its own columns swept
     double *combination; // [width]: minus the change in each column, and 1, so that it gives the residuals left

@@ -27,6 +27,11 @@ static inline bool study_favours_force(const NoiseStudy *study) {
     return study->is_linearised && study->choice.force_score < study->choice.score;
 }
 
+// Whether the residuals are correlated in any way.
+static inline bool study_finds_pattern(const NoiseStudy *study) {
+    return study_favours_force(study) || noise_is_correlated(&study->choice.model, &study->linear.design);
+}
+
 // Leaves the study's regression at its best model, with or without a force. False without memory.
 bool study_solve_best(NoiseStudy *study);
 

@@ -11,6 +11,7 @@
 // far above chance.
 static const double START_PENALTIES[] = {25, 8, 60, 2};
 
+#define NOVELTY 1e-8     // the columns are only good to 1e-4
 #define ALIKE 6.0        // in score: the truth lies this far behind another law less than once in a hundred fits
 #define NEARLY_IN 2.0    // the same for a law with more terms, which has paid for them already
 #define AT_THE_NOISE 1.5 // times the chi2 that the data's scatter accounts for: no other start can do much better
@@ -128,8 +129,7 @@ static bool descend_from(Hunt *hunt, const Start *start, Trial *best) {
 static bool is_at_the_noise(const Hunt *hunt, const Trial *trial) {
     return isfinite(trial->subset.score) &&
            (trial->fit->chi2 < AT_THE_NOISE * smoothed_chi2(hunt->data, hunt->problem) ||
-            (!study_favours_force(trial->study) &&
-             !noise_is_correlated(&trial->study->choice.model, &trial->study->linear.design)));
+            !study_finds_pattern(trial->study));
 }
 
 static bool hunt_for_terms(Hunt *hunt, Trial *best) {
@@ -252,6 +252,7 @@ PinnFit *blanks_fill(PinnProblem *problem, const SmoothedData *data, const PinnF
                  .data = data,
                  .search = {.base = {.problem = problem, .work = options->work},
                             .candidates = &candidates,
+                            .novelty = NOVELTY,
                             .most_fits = FITS_PER_START,
                             .error = error}};
     TermSearch *search = &hunt.search;

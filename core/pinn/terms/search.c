@@ -5,12 +5,15 @@
 
 #include "core/base/numbers.h"
 
-#define TRIAL_TOLERANCE 1e-7 // of the curves, or finer where the noise is
-#define NEW_DIRECTION 1e3    // times the floor of a fitted column: the columns on trial are only good to 1e-4
+#define TRIAL_TOLERANCE 1e-6 // of the curves, or finer where the noise is
 #define WEAKER 0.03          // the factor between a noise model's variance and the next on the ladder
 #define PENALTY_PATTERN 12.0 // noise with a pattern can mimic any term, so it must pay nearly as much as one
 #define WORTH_A_FIT 0.5      // a predicted gain in score
-enum { MOST_FAILURES = 3 };  // fits that fall short of their prediction, from one trial
+// The work that a trial's fit may take, as in work.h: several times the usual.
+#define LEAST_ALLOWANCE 1.5e8
+#define ALLOWANCE 2e4       // for each measurement and each order of the equations
+#define SEARCHING 5         // the factor for a fit that has to find its start
+enum { MOST_FAILURES = 3 }; // fits that fall short of their prediction, from one trial
 
 bool point_carry(const FitPoint *from, PinnProblem *problem, Arena *arena, FitPoint *to, double **parameters) {
     double *priors = from->priors ? ARENA_NEW(arena, double, problem->unknown_count) : NULL;
@@ -96,7 +99,7 @@ static bool fit_exactly(TermSearch *search, const TrialStart *start, Trial *tria
                               .from = from && !start->curves ? from->fit : NULL,
                               .curves = start->curves,
                               .priors = trial->point.priors,
-                              .tolerance = CLAMP(1e-4 * misfit, 1e-10, TRIAL_TOLERANCE)};
+                              .tolerance = CLAMP(1e-3 * misfit, 1e-10, TRIAL_TOLERANCE)};
     bool is_weighed = from && !noise_is_plain(&from->study->choice.model, &from->study->linear.design) &&
                       !noise_is_correlated(&from->study->choice.model, &from->study->linear.design);
     if (is_weighed && !study_scale_priors(&trial->point, &trial->arena, &options.priors))
@@ -130,9 +133,16 @@ static bool fit_under_force(TermSearch *search, const Trial *from, Trial *trial)
     return true;
 }
 
+// Terms that the data can hardly tell apart make a valley that a fit would crawl along for minutes.
 static bool fit_from(TermSearch *search, const TrialStart *start, Trial *trial) {
-    return start->from && start->from->forced ? fit_under_force(search, start->from, trial)
-                                              : fit_exactly(search, start, trial);
+    const PinnProblem *problem = trial->point.problem;
+    double size = (double)pinn_problem_measurements(problem) * pinn_problem_freedom(problem);
+    work_limit(trial->point.work, (start->effort == PINN_WARM ? 1 : SEARCHING) * (LEAST_ALLOWANCE + ALLOWANCE * size));
+    bool ok = start->from && start->from->forced ? fit_under_force(search, start->from, trial)
+                                                 : fit_exactly(search, start, trial);
+    trial->is_given_up = work_is_cut_short(trial->point.work);
+    work_lift_limit(trial->point.work);
+    return ok;
 }
 
 bool trial_fit(TermSearch *search, const Subset *subset, const TrialStart *start, Trial *trial) {
@@ -173,6 +183,8 @@ bool trial_fit_source(TermSearch *search, const PinnSource *source, const Trial 
 }
 
 bool trial_is_fitted(const Trial *trial) {
+    if (trial->is_given_up)
+        return false;
     return trial->forced ? trial->forced->converged : trial->study && trial->study->is_linearised;
 }
 
@@ -213,7 +225,8 @@ static bool embed(const TermSearch *search, const Trial *trial, Arena *arena, Fi
 }
 
 // The columns on trial come in the order of their unknowns, which is that of the candidates.
-static bool add_evidence(Trial *trial, const Regression *regression, double deviance, double freedom) {
+static bool add_evidence(const TermSearch *search, Trial *trial, const Regression *regression, double deviance,
+                         double freedom) {
     const Design *design = regression->design;
     size_t count = trial->scores.count, stride = design->shared + 1, first = design->fitted;
     Evidence *it = &trial->models[trial->scores.model_count++];
@@ -227,14 +240,14 @@ static bool add_evidence(Trial *trial, const Regression *regression, double devi
         memcpy(it->gram + i * (count + 1), regression->shared + (first + i) * stride + first,
                (count + 1) * sizeof(double));
     for (size_t i = 0; i < count; i++)
-        it->floors[i] = NEW_DIRECTION * regression->floors[first + i];
+        it->floors[i] = search->novelty / REGRESSION_DEPENDENT * regression->floors[first + i];
     double coefficients[SUBSET_MAX_SIZE];
     read_coefficients(trial, coefficients);
     evidence_undo(it, (int)count, &trial->subset, coefficients);
     return true;
 }
 
-static bool weigh_exactly(Trial *trial, const FitPoint *point, Arena *arena) {
+static bool weigh_exactly(const TermSearch *search, Trial *trial, const FitPoint *point, Arena *arena) {
     Linearisation linear;
     Regression regression;
     Rung rungs[MOST_NOISE_MODELS];
@@ -247,19 +260,19 @@ static bool weigh_exactly(Trial *trial, const FitPoint *point, Arena *arena) {
         return false;
     for (int i = 0; i < count; i++)
         if (!regression_fit(&regression, &rungs[i].model, -1) ||
-            !add_evidence(trial, &regression, regression.deviance + rungs[i].penalty,
+            !add_evidence(search, trial, &regression, regression.deviance + rungs[i].penalty,
                           regression.rows - regression.rank))
             return false;
     return true;
 }
 
 // The scoring rows have unit variance already, so their own squares are the freedom that keeps that scale.
-static bool weigh_under_force(Trial *trial, const FitPoint *point, Arena *arena) {
+static bool weigh_under_force(const TermSearch *search, Trial *trial, const FitPoint *point, Arena *arena) {
     Forced *forced = extend_forced(point, trial->forced, arena);
     if (!forced)
         return !arena->failed;
-    return forced_score(forced) && add_evidence(trial, &forced->regression, forced->deviance - forced->regression.gain,
-                                                forced->regression.chi2);
+    return forced_score(forced) && add_evidence(search, trial, &forced->regression,
+                                                forced->deviance - forced->regression.gain, forced->regression.chi2);
 }
 
 bool trial_screen(TermSearch *search, Trial *trial) {
@@ -279,7 +292,8 @@ bool trial_screen(TermSearch *search, Trial *trial) {
     Arena arena = {0};
     FitPoint point;
     bool ok = embed(search, trial, &arena, &point) &&
-              (trial->forced ? weigh_under_force(trial, &point, &arena) : weigh_exactly(trial, &point, &arena)) &&
+              (trial->forced ? weigh_under_force(search, trial, &point, &arena)
+                             : weigh_exactly(search, trial, &point, &arena)) &&
               subsets_rank(&trial->scores, &trial->ranking);
     arena_free(&arena);
     if (ok)

@@ -18,6 +18,7 @@ typedef struct {
     const PinnFit *fit; // or NULL, under a force
     NoiseStudy *study;  // the same
     Forced *forced;     // or NULL, without one
+    bool is_given_up;   // its fit took more than its allowance
     bool is_borrowed;   // the problem, the fit and the study are someone else's
     // From trial_screen
     Evidence models[MOST_NOISE_MODELS];
@@ -31,6 +32,7 @@ typedef struct {
     const double *penalties, *clashes; // these four as in a SubsetSearch
     double entry;
     int largest;
+    double novelty; // the least share of a candidate's squares that the other columns must leave
     int most_fits;
     Error *error;
     // The rest starts at zero.

@@ -14,15 +14,20 @@
 #define PENALTY_SENSOR 1.0 // an offset can do just what freeing a condition does, but adds an unknown
 #define PENALTY_ENTRY 5.0  // once one term is sure, others that matter should not be left for another round
 
-#define MATTERS 3.0 // standard errors that a suggestion must move an unknown by to make the law incomplete
+#define NOVELTY 1e-5    // a term that is more like the others than this would leave none of them a meaning
+#define LOOSENS 25.0    // the factor on an unknown's variance, from freeing a phase, that the user must be told of
+#define CURE 0.6        // of a poor fit's misfit: what a suggestion must bring it below
+#define FORCED_CURE 0.2 // the same under a force that explains nothing, in deviance for each row
+#define MATTERS 3.0     // standard errors that a suggestion must move an unknown by to make the law incomplete
 // Of the data's spread.
 #define LINEAR_MISFIT 0.1 // up to which the curve that obeys the equations tells all that a force could
 #define FAR_MISFIT 0.5    // beyond which it tells nothing
-enum { LARGEST = 3, MOST_FITS = 4, MOST_SUGGESTIONS = 3, LEAST_FREEDOM = 8 };
+enum { LARGEST = 3, MOST_FITS = 3, MOST_SUGGESTIONS = 3, LEAST_FREEDOM = 8 };
 
 typedef struct {
     const PinnFit *fit;
     PinnSuggestions *suggestions;
+    bool noise_explains, force_stands;
     TermSearch search;
     double gains[MOST_SUGGESTIONS];
 } Advice;
@@ -152,23 +157,37 @@ static bool suggest_trial(Advice *advice, Trial *trial, double gain) {
     return ok;
 }
 
-// A drive that is far out of phase leaves a fit from which no short step leads to the right one.
-static bool try_phases(Advice *advice, Trial *trial) {
+// Whether an unknown's error rests on the phase being zero, as a frequency's does when the clock is far from zero.
+static bool loosens(const PinnFit *fit, Trial *trial) {
+    const Regression *regression = trial_is_fitted(trial) ? trial_regression(trial) : NULL;
+    for (int unknown = 0; regression && unknown < (int)fit->problem->source.unknown_count; unknown++)
+        if (regression->variances[pinn_parameter(trial->point.problem, unknown, 0)] >
+            LOOSENS * pow(fit->estimates[pinn_parameter(fit->problem, unknown, 0)].error, 2))
+            return true;
+    return false;
+}
+
+// A drive that is far out of phase leaves a fit from which no short step leads to the right one, so this searches anew.
+static bool try_phases(Advice *advice, Trial *trial, bool *is_owed) {
     TermSearch *search = &advice->search;
+    const PinnRun *run = &advice->fit->problem->runs[0];
     Subset phases = {0};
     double coefficients[SUBSET_MAX_SIZE];
     for (int i = 0; i < search->candidates->count && phases.size < LARGEST; i++)
         if (search->candidates->items[i].kind == CANDIDATE_PHASE &&
-            subset_score(&trial->scores, &(Subset){1, {i}}, NULL) < INFINITY) {
+            isfinite(subset_score(&trial->scores, &(Subset){.size = 1, .members = {i}}, NULL))) {
             coefficients[phases.size] = NAN;
             phases.members[phases.size++] = i;
         }
-    if (phases.size == 0)
+    bool is_late = fmin(fabs(run->start), fabs(run->end)) > run->end - run->start;
+    if (phases.size == 0 || !(is_late || study_finds_pattern(trial->study)))
         return true;
     Trial fresh;
     TrialStart start = {.coefficients = coefficients, .effort = PINN_THOROUGH, .is_fresh = true};
     bool ok = trial_fit(search, &phases, &start, &fresh) && trial_screen(search, &fresh);
-    if (ok && fresh.subset.score < trial->subset.score) {
+    bool is_better = fresh.subset.score < trial->subset.score;
+    *is_owed = ok && !is_better && is_late && loosens(advice->fit, &fresh);
+    if (ok && (is_better || *is_owed)) {
         trial_free(trial);
         trial_move(trial, &fresh);
     } else
@@ -176,17 +195,24 @@ static bool try_phases(Advice *advice, Trial *trial) {
     return ok;
 }
 
+// Where the law is far from the data, nearly any term gains something. It is only advice if it goes a long way.
+static bool cures(const Advice *advice, const Trial *trial, double misfit, double gain) {
+    if (trial->forced)
+        return advice->force_stands || gain > FORCED_CURE * trial->forced->regression.rows;
+    return misfit < LINEAR_MISFIT || advice->noise_explains || study_misfit(trial->study) < CURE * misfit;
+}
+
 static bool suggest_terms(Advice *advice, const Trial *base, double misfit) {
     TermSearch *search = &advice->search;
     Trial trial = *base;
     search->tried_count = 0;
-    bool ok = trial_screen(search, &trial);
+    bool ok = trial_screen(search, &trial), is_owed = false;
     double before = trial.subset.score;
-    if (ok && isfinite(before) && !base->forced && misfit > LINEAR_MISFIT)
-        ok = try_phases(advice, &trial);
-    if (ok && isfinite(before) && (base->forced || trial.subset.size > 0 || misfit < FAR_MISFIT))
+    if (ok && isfinite(before) && !base->forced)
+        ok = try_phases(advice, &trial, &is_owed);
+    if (ok && isfinite(before) && !is_owed && (base->forced || trial.subset.size > 0 || misfit < FAR_MISFIT))
         ok = search_descend(search, &trial);
-    if (ok && trial.subset.size > 0)
+    if (ok && trial.subset.size > 0 && cures(advice, &trial, misfit, before - trial.subset.score))
         ok = suggest_trial(advice, &trial, before - trial.subset.score);
     trial_free(&trial);
     return ok;
@@ -242,9 +268,12 @@ bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *s
     Candidates candidates;
     Advice advice = {.fit = fit,
                      .suggestions = suggestions,
+                     .noise_explains = noise->explains,
+                     .force_stands = noise->forces != NULL,
                      .search = {.candidates = &candidates,
                                 .entry = PENALTY_ENTRY,
                                 .largest = LARGEST,
+                                .novelty = NOVELTY,
                                 .most_fits = MOST_FITS,
                                 .error = error}};
     Arena *arena = &advice.search.arena;

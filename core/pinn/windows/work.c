@@ -27,6 +27,7 @@ struct Work {
     bool running; // the body's turn
     bool ended, cut_short;
     Tally tally;
+    int64_t limit;           // on what is spent, or 0
     int64_t restoring_until; // no pauses before this much is spent
     Buffer journal;
     size_t position; // of the next entry to recall or record
@@ -119,7 +120,17 @@ void work_pause(Work *work) {
 }
 
 bool work_is_cut_short(const Work *work) {
-    return work && work->cut_short;
+    return work && (work->cut_short || (work->limit > 0 && work->tally.spent > work->limit));
+}
+
+void work_limit(Work *work, double amount) {
+    if (work)
+        work->limit = work->tally.spent + (int64_t)amount;
+}
+
+void work_lift_limit(Work *work) {
+    if (work)
+        work->limit = 0;
 }
 
 bool work_spend(Work *work, double amount) {
@@ -128,7 +139,7 @@ bool work_spend(Work *work, double amount) {
     work->tally.spent += (int64_t)amount;
     if (work->tally.spent - work->tally.last_stop >= STEP_WORK)
         work_pause(work);
-    return !work->cut_short;
+    return !work_is_cut_short(work);
 }
 
 bool work_recall(Work *work, WorkMark *mark, void *result, size_t size) {

@@ -33,6 +33,10 @@ bool work_spend(Work *work, double amount);
 void work_pause(Work *work);
 bool work_is_cut_short(const Work *work);
 
+// For a part that may be given up: once it has spent `amount` more, the work counts as cut short until work_lift_limit.
+void work_limit(Work *work, double amount);
+void work_lift_limit(Work *work);
+
 // A costly part, whose only effect is to fill `size` bytes:
 //     WorkMark mark;
 //     if (!work_recall(work, &mark, result, size)) { …compute…; work_record(work, mark, result, size); }
