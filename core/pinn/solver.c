@@ -72,6 +72,27 @@ static void show(void *context, const PinnFit *fit) {
         work_pause(solver->work);
 }
 
+// A search that takes long is stopped, to ask whether a random force is why. If not, it starts again.
+static bool fit_or_rescue(PinnSolver *solver, const PinnFitOptions *options) {
+    double patience = solver->options.white_noise ? 0 : pinn_noise_patience(solver->problem);
+    if (patience > 0) {
+        work_limit(solver->work, patience);
+        solver->fit = pinn_fit(solver->problem, options, &solver->error);
+        bool was_stopped = work_is_cut_short(solver->work);
+        work_lift_limit(solver->work);
+        if (!solver->fit || !was_stopped || work_is_cut_short(solver->work))
+            return solver->fit != NULL;
+        if (!pinn_noise_rescue(solver->fit, &solver->noise, &solver->error))
+            return false;
+        if (solver->noise.forces || work_is_cut_short(solver->work))
+            return true;
+        pinn_noise_free(&solver->noise);
+        pinn_fit_free(solver->fit);
+    }
+    solver->fit = pinn_fit(solver->problem, options, &solver->error);
+    return solver->fit != NULL;
+}
+
 static bool find_law(PinnSolver *solver) {
     PinnFitOptions options = {.work = solver->work,
                               .effort = PINN_THOROUGH,
@@ -83,11 +104,12 @@ static bool find_law(PinnSolver *solver) {
     if (pinn_needs_discovery(solver->problem)) {
         solver->fit = pinn_discover(solver->problem, &options, &solver->discovery, &solver->error);
         solver->outcome.discovery = &solver->discovery;
-    } else {
-        solver->fit = pinn_fit(solver->problem, &options, &solver->error);
+    } else if (!fit_or_rescue(solver, &options)) {
+        return false;
     }
     return solver->fit &&
-           pinn_fit_estimate(solver->fit, &(PinnEstimateOptions){.profile = true, .bands = true}, &solver->error);
+           (solver->noise.forces ||
+            pinn_fit_estimate(solver->fit, &(PinnEstimateOptions){.profile = true, .bands = true}, &solver->error));
 }
 
 static bool study_noise(PinnSolver *solver) {
@@ -96,7 +118,7 @@ static bool study_noise(PinnSolver *solver) {
         return true;
     solver->outcome.noise = &solver->noise;
     solver->outcome.suggestions = &solver->suggestions;
-    return pinn_noise_fit(fit, solver->discovery.priors, &solver->noise, &solver->error) &&
+    return (solver->noise.forces || pinn_noise_fit(fit, solver->discovery.priors, &solver->noise, &solver->error)) &&
            pinn_suggest(fit, &solver->noise, &solver->suggestions, &solver->error);
 }
 

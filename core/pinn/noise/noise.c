@@ -23,6 +23,11 @@
 #define DECISIVE 30.0     // what a force must gain to overrule the doubts or the failure of the fit without it
 #define SAME_MINIMUM 1e-6 // of chi2: an alternative that is this close follows from a symmetry
 #define COLLINEAR 1e8     // an unknown's variance over what it would be alone, at which it is undetermined
+// Work, as in work.h: several times what a plain fit takes.
+#define LEAST_PATIENCE 2e8
+#define PATIENCE 5e3 // for each measurement and each order of the equations
+enum { LEAST_RESCUED_ROWS = 400, MOST_RESCUED_FREEDOM = 4 };
+
 enum { LEAST_FREEDOM = 3, LEAST_FORCED_ROWS = 50, STEPS = 6 };
 
 typedef struct {
@@ -238,34 +243,6 @@ static Path *paths_through_data(const Task *task, const Flow *flow, double *devi
     return paths;
 }
 
-// Leaves *forced NULL unless the fit converges.
-static bool fit_force(const Task *task, Forced **result) {
-    NoiseStudy *study = task->study;
-    Arena *arena = &task->noise->arena;
-    PinnProblem *problem = task->fit->problem;
-    Forced *forced = ARENA_NEW(arena, Forced, 1);
-    Rates *rates = ARENA_NEW(arena, Rates, 1);
-    Flow *flow = ARENA_NEW(arena, Flow, 1);
-    double *deviations = ARENA_NEW(arena, double, problem->run_count * problem->observable_count);
-    if (arena->failed || !rates_init(rates, problem, arena) || !flow_init(flow, rates, arena))
-        return !arena->failed;
-    Path *paths = NULL;
-    if (study_favours_force(study) && study_misfit(study) < NEAR_MISFIT) {
-        memcpy(deviations, study->choice.force.levels, study->linear.design.series_count * sizeof *deviations);
-        paths = ARENA_NEW(arena, Path, problem->run_count);
-        for (int run = 0; paths && run < problem->run_count; run++)
-            if (!path_init(&paths[run], flow, run, &task->fit->curves[run], task->fit->parameters, arena))
-                paths = NULL;
-    } else
-        paths = paths_through_data(task, flow, deviations, arena);
-    if (!paths)
-        return !arena->failed;
-    if (!forced_init(forced, &task->point, flow, paths, deviations, arena) || !forced_fit(forced))
-        return false;
-    *result = forced->converged && (study->is_linearised || forced_gain(forced) > DECISIVE) ? forced : NULL;
-    return true;
-}
-
 static bool force_leaves_white(const Forced *forced, bool *is_white) {
     const PinnProblem *problem = forced->point.problem;
     *is_white = true;
@@ -280,6 +257,35 @@ static bool force_leaves_white(const Forced *forced, bool *is_white) {
             free(innovations);
         }
     return true;
+}
+
+// Leaves *result NULL unless the fit converges, and needs its force.
+static bool fit_force(const Task *task, Forced **result, bool *is_white) {
+    NoiseStudy *study = task->study;
+    Arena *arena = &task->noise->arena;
+    PinnProblem *problem = task->fit->problem;
+    Forced *forced = ARENA_NEW(arena, Forced, 1);
+    Rates *rates = ARENA_NEW(arena, Rates, 1);
+    Flow *flow = ARENA_NEW(arena, Flow, 1);
+    double *deviations = ARENA_NEW(arena, double, problem->run_count * problem->observable_count);
+    if (arena->failed || !rates_init(rates, problem, arena) || !flow_init(flow, rates, arena))
+        return !arena->failed;
+    Path *paths = NULL;
+    bool is_near = study_favours_force(study) && study_misfit(study) < NEAR_MISFIT;
+    if (is_near) {
+        memcpy(deviations, study->choice.force.levels, study->linear.design.series_count * sizeof *deviations);
+        paths = ARENA_NEW(arena, Path, problem->run_count);
+        for (int run = 0; paths && run < problem->run_count; run++)
+            if (!path_init(&paths[run], flow, run, &task->fit->curves[run], task->fit->parameters, arena))
+                paths = NULL;
+    } else
+        paths = paths_through_data(task, flow, deviations, arena);
+    if (!paths)
+        return !arena->failed;
+    if (!forced_init(forced, &task->point, flow, paths, deviations, arena) || !forced_fit(forced))
+        return false;
+    *result = forced->converged && (is_near || forced_gain(forced) > DECISIVE) ? forced : NULL;
+    return !*result || force_leaves_white(forced, is_white);
 }
 
 // Keeps the curves that obey the equations, for the search for terms.
@@ -325,7 +331,7 @@ static void mark_undetermined(PinnFit *fit, const Forced *forced) {
                 (PinnEstimate){.error = NAN, .low = -INFINITY, .high = INFINITY, .undetermined = is_loose};
         }
     for (int i = 0; i < problem->run_count * problem->definition_count; i++)
-        fit->derived[i].undetermined = false;
+        fit->derived[i] = (PinnEstimate){.value = NAN, .error = NAN, .low = -INFINITY, .high = INFINITY};
 }
 
 static bool conclude_with_force(const Task *task, Forced *forced) {
@@ -335,7 +341,12 @@ static bool conclude_with_force(const Task *task, Forced *forced) {
         return false;
     keep_symmetries(fit);
     memcpy(fit->parameters, forced->parameters, problem->parameter_count * sizeof(double));
-    memset(fit->loose_states, 0, problem->state_count * sizeof *fit->loose_states);
+    fit->estimates = ARENA_NEW(&fit->arena, PinnEstimate, problem->parameter_count);
+    fit->derived = ARENA_NEW(&fit->arena, PinnEstimate, problem->run_count * problem->definition_count);
+    fit->covariance = ARENA_NEW(&fit->arena, double, problem->shared_count * problem->shared_count);
+    fit->loose_states = ARENA_NEW(&fit->arena, bool, problem->state_count);
+    if (fit->arena.failed)
+        return false;
     mark_undetermined(fit, forced);
     fit->stop = PINN_CONVERGED;
     fit->obstacle = (PinnObstacle){0};
@@ -415,8 +426,7 @@ static bool find_noise(const Task *task) {
     }
     Forced *forced = NULL;
     bool is_white = false;
-    if (is_force_worth_trying(task) &&
-        (!fit_force(task, &forced) || (forced && !force_leaves_white(forced, &is_white))))
+    if (is_force_worth_trying(task) && !fit_force(task, &forced, &is_white))
         return false;
     study->forced = forced;
     if (is_white)
@@ -437,22 +447,55 @@ static bool find_noise(const Task *task) {
     return true;
 }
 
+static Task begin(PinnFit *fit, const double *priors, PinnNoise *noise, Error *error) {
+    noise->study = ARENA_NEW(&noise->arena, NoiseStudy, 1);
+    return (Task){.fit = fit,
+                  .noise = noise,
+                  .study = noise->study,
+                  .point = {.problem = fit->problem,
+                            .curves = fit->curves,
+                            .parameters = fit->parameters,
+                            .priors = priors,
+                            .prior_level = sqrt(fit->chi2 / fit->degrees_of_freedom),
+                            .work = fit->work},
+                  .error = error};
+}
+
 bool pinn_noise_fit(PinnFit *fit, const double *priors, PinnNoise *noise, Error *error) {
     *noise = (PinnNoise){0};
     if (!(fit->degrees_of_freedom >= LEAST_FREEDOM) || !fit->estimates || work_is_cut_short(fit->work))
         return report_white(noise, fit) || FAIL_NO_MEMORY(error);
-    noise->study = ARENA_NEW(&noise->arena, NoiseStudy, 1);
-    Task task = {.fit = fit,
-                 .noise = noise,
-                 .study = noise->study,
-                 .point = {.problem = fit->problem,
-                           .curves = fit->curves,
-                           .parameters = fit->parameters,
-                           .priors = priors,
-                           .prior_level = sqrt(fit->chi2 / fit->degrees_of_freedom),
-                           .work = fit->work},
-                 .error = error};
+    Task task = begin(fit, priors, noise, error);
     if (!noise->study || !find_noise(&task))
+        return FAIL_NO_MEMORY(error);
+    look_for_clipping(&task);
+    return true;
+}
+
+double pinn_noise_patience(const PinnProblem *problem) {
+    size_t rows = pinn_problem_measurements(problem);
+    int freedom = pinn_problem_freedom(problem);
+    bool is_worth = rows >= (size_t)LEAST_RESCUED_ROWS * problem->run_count && freedom <= MOST_RESCUED_FREEDOM;
+    return is_worth ? LEAST_PATIENCE + PATIENCE * (double)rows * freedom : 0;
+}
+
+// In the plain weights, of a curve that is a share of the spread away from the data.
+static double chi2_at(const PinnProblem *problem, double share) {
+    double chi2 = 0;
+    for (const PinnRun *run = problem->runs; run < problem->runs + problem->run_count; run++)
+        for (const PinnSeries *series = run->series; series < run->series + run->series_count; series++)
+            chi2 += (double)series->count * pow(series->sigma > 0 ? share * series->spread / series->sigma : share, 2);
+    return chi2;
+}
+
+bool pinn_noise_rescue(PinnFit *fit, PinnNoise *noise, Error *error) {
+    *noise = (PinnNoise){0};
+    if (fit->chi2 < chi2_at(fit->problem, NEAR_MISFIT))
+        return true;
+    Task task = begin(fit, NULL, noise, error);
+    bool is_white = false;
+    if (!noise->study || !fit_force(&task, &noise->study->forced, &is_white) ||
+        (is_white && !conclude_with_force(&task, noise->study->forced)))
         return FAIL_NO_MEMORY(error);
     look_for_clipping(&task);
     return true;

@@ -36,6 +36,13 @@ typedef struct PinnNoise {
 // Takes an estimated fit by plain least squares, however poor, and rewrites its parameters, curves, estimates and
 // bands. `priors` is as in PinnFitOptions. False without memory. Free `noise` either way.
 bool pinn_noise_fit(PinnFit *fit, const double *priors, PinnNoise *noise, Error *error);
+// No curve that obeys the equations follows a system that a strong random force drives, and the search for one can take
+// minutes. This is the work after which to stop it and try pinn_noise_rescue, or 0 where that is not worth trying.
+double pinn_noise_patience(const PinnProblem *problem);
+
+// For a fit that was stopped so. Sets noise->forces, and rewrites the fit, only if a force explains the data.
+bool pinn_noise_rescue(PinnFit *fit, PinnNoise *noise, Error *error);
+
 void pinn_noise_free(PinnNoise *noise);
 
 // An upper estimate of the peak memory of this and of the search for terms.
