@@ -6,9 +6,18 @@
 #include "core/base/numbers.h"
 #include "core/pinn/fit/path.h"
 
-enum { SLIPS = 12, MOST_TURNED = 12, MOST_EXCHANGED = 6, SPECTRA = 8, TUNINGS = 2 * SPECTRUM_PEAKS };
+enum {
+    SLIPS = 12,
+    MOST_TURNED = 12,
+    MOST_EXCHANGED = 6,
+    SPECTRA = 8,
+    MOST_ALIASES = 200,
+    TUNINGS = 2 * SPECTRUM_PEAKS
+};
 
 #define LEAST_SLIPPING_RADIANS 30 // in fewer, a growing span cannot lose count of the cycles
+#define VALLEY_FACTOR 2.5         // of an unknown, to look beyond a low ridge
+#define LIGHT_DAMPING 0.03        // the other rates, beside an oscillation that outlasts its rows
 #define NEGATIVE_SHARE 0.15       // of seeded unknowns: users mostly write them positive
 #define MOST_E_FOLDS 3.0          // the largest standard deviation of a seeded unknown's logarithm
 
@@ -49,17 +58,29 @@ void starts_plain(Starts *starts, bool guessed) {
 
 static void find_spectrum(Starts *starts) {
     const Shooting *shooting = starts->shooting;
-    for (int i = 0; i < MIN(shooting->problem->runs[0].series_count, SPECTRA); i++)
+    for (int i = 0; !starts->has_spectrum && i < MIN(shooting->problem->runs[0].series_count, SPECTRA); i++)
         spectrum_add(&starts->spectrum, &shooting->smoothers[0].series[i]);
     starts->has_spectrum = true;
 }
 
-// A rate over the typical one: that of a peak of the spectrum, the stronger ones more often.
-static double seeded_rate(Starts *starts) {
+// An unknown's size at the rate of a peak in the spectrum, the stronger peaks more often. Where its lower bound rules
+// that out, the rate is the slowest alias that it allows.
+static double size_at_peak(Starts *starts, int index, double weaker_share) {
+    const Shooting *shooting = starts->shooting;
+    const Scales *scales = &shooting->scales;
+    const double *peaks = starts->spectrum.peaks;
     int peak = 0;
-    while (peak + 1 < SPECTRUM_PEAKS && starts->spectrum.peaks[peak + 1] > 0 && chance(starts, 0.5))
+    while (peak + 1 < SPECTRUM_PEAKS && peaks[peak + 1] > 0 && chance(starts, weaker_share))
         peak++;
-    return starts->spectrum.peaks[peak] > 0 ? starts->spectrum.peaks[peak] / starts->shooting->scales.rate : 1;
+    if (!(peaks[peak] > 0))
+        return scales->unknowns[index];
+    double sampling = 2 * nyquist_rate(shooting), size = 0;
+    for (int alias = 0; alias < MOST_ALIASES && !(size > shooting->problem->unknowns[index].min && size > 0); alias++) {
+        int turns = (alias + 1) / 2;
+        double rate = turns * sampling + (alias % 2 ? -peaks[peak] : peaks[peak]);
+        size = scales->unknowns[index] * pow(fabs(rate) / scales->rate, scales->time_powers[index]);
+    }
+    return size;
 }
 
 static double seeded_value(Starts *starts, int index, double e_folds) {
@@ -68,14 +89,14 @@ static double seeded_value(Starts *starts, int index, double e_folds) {
     double size = scales->unknowns[index], normal = random_normal(&starts->random);
     if (!isnan(unknown->guess) && chance(starts, 0.5))
         return unknown->guess;
-    if (isfinite(unknown->max - unknown->min) && chance(starts, 0.5))
+    if (isfinite(unknown->max - unknown->min) && chance(starts, 0.3))
         return NAN;
     if (!isnan(scales->centres[index]))
         return scales->centres[index] + size * normal;
     if (unknown->role != PINN_DECLARED)
         return unknown->role == PINN_HIDDEN ? 0 : size * normal / 3;
     // Half of the rates stay on a peak, where a frequency would be; the others lean low, where a damping would be.
-    size *= pow(seeded_rate(starts), scales->time_powers[index]);
+    size = size_at_peak(starts, index, 0.5);
     if (scales->time_powers[index] > 0.5)
         normal = chance(starts, 0.5) ? normal / 100 : normal - 0.7;
     return size * exp(e_folds * normal) * (chance(starts, NEGATIVE_SHARE) ? -1 : 1);
@@ -90,8 +111,7 @@ static void seed_levels(Starts *starts, double e_folds) {
 
 void starts_seeded(Starts *starts) {
     double e_folds = random_uniform(&starts->random, 0.5, MOST_E_FOLDS);
-    if (!starts->has_spectrum)
-        find_spectrum(starts);
+    find_spectrum(starts);
     for (int i = 0; i < starts->shooting->problem->unknown_count; i++) {
         double value = seeded_value(starts, i, e_folds);
         set_unknown(starts, i, value, random_uniform(&starts->random, 0, 1));
@@ -110,6 +130,17 @@ static int slip_count(const Shooting *shooting) {
     return slipping_radians(shooting) > LEAST_SLIPPING_RADIANS ? SLIPS : 0;
 }
 
+static bool is_bounded_rate(const Shooting *shooting, int index) {
+    return shooting->scales.time_powers[index] > 0.5 && shooting->problem->unknowns[index].min > 0;
+}
+
+static int alias_count(const Shooting *shooting) {
+    for (int i = 0; i < shooting->problem->unknown_count; i++)
+        if (is_bounded_rate(shooting, i))
+            return 1;
+    return 0;
+}
+
 static int tuning_count(const Shooting *shooting) {
     return shooting->scales.is_driven && shooting->problem->runs[0].series_count > 0 ? TUNINGS : 0;
 }
@@ -120,8 +151,8 @@ static int exchange_count(int unknowns) {
 
 int starts_neighbour_count(const Starts *starts) {
     int unknowns = starts->shooting->problem->unknown_count;
-    return tuning_count(starts->shooting) + slip_count(starts->shooting) + MIN(unknowns, MOST_TURNED) +
-           exchange_count(unknowns);
+    return alias_count(starts->shooting) + tuning_count(starts->shooting) + slip_count(starts->shooting) +
+           3 * MIN(unknowns, MOST_TURNED) + exchange_count(unknowns);
 }
 
 static void scale_unknown(Starts *starts, int index, double factor) {
@@ -193,32 +224,54 @@ static void tune_drive(Starts *starts, double peak) {
                     scales->unknowns[chosen] * pow(peak / scales->rate, round(scales->time_powers[chosen])), 0.5);
 }
 
-bool starts_neighbour(Starts *starts, const Path *minimum, int index) {
+static void slip(Starts *starts, int index) {
     const Shooting *shooting = starts->shooting;
-    int unknowns = shooting->problem->unknown_count, slip = index - tuning_count(shooting),
-        turned = slip - slip_count(shooting);
+    int half_cycles = (index / 2 + 1) * (index % 2 ? -1 : 1);
+    for (int i = 0; i < shooting->problem->unknown_count; i++)
+        scale_unknown(starts, i,
+                      exp(M_PI * half_cycles / slipping_radians(shooting) * shooting->scales.time_powers[i]));
+}
+
+Neighbour starts_neighbour(Starts *starts, const Path *minimum, int index) {
+    const Shooting *shooting = starts->shooting;
+    int unknowns = shooting->problem->unknown_count, varied = MIN(unknowns, MOST_TURNED);
     memcpy(starts->parameters, path_x(minimum), shooting->problem->parameter_count * sizeof(double));
-    if (slip < 0) {
+    if (index < alias_count(shooting)) {
+        find_spectrum(starts);
+        for (int i = 0; i < unknowns; i++)
+            set_unknown(starts, i,
+                        is_bounded_rate(shooting, i)
+                            ? size_at_peak(starts, i, 0)
+                            : plain_value(shooting, i) * pow(LIGHT_DAMPING, shooting->scales.time_powers[i]),
+                        0.5);
+        return (Neighbour){.held = PINN_NONE};
+    }
+    index -= alias_count(shooting);
+    if (index < tuning_count(shooting)) {
         if (index == 0)
             find_left_over(starts, minimum);
         tune_drive(starts, starts->left_over.peaks[index / 2]);
-        return true;
+        return (Neighbour){.keeps_nodes = true, .held = PINN_NONE};
     }
-    if (turned < 0) {
-        int half_cycles = (slip / 2 + 1) * (slip % 2 ? -1 : 1);
-        for (int i = 0; i < unknowns; i++)
-            scale_unknown(starts, i,
-                          exp(M_PI * half_cycles / slipping_radians(shooting) * shooting->scales.time_powers[i]));
-        return true;
+    index -= tuning_count(shooting);
+    if (index < slip_count(shooting)) {
+        slip(starts, index);
+        return (Neighbour){.keeps_nodes = true, .held = PINN_NONE};
     }
+    index -= slip_count(shooting);
+    if (index < 2 * varied) {
+        scale_unknown(starts, index / 2, index % 2 ? 1 / VALLEY_FACTOR : VALLEY_FACTOR);
+        return (Neighbour){.keeps_nodes = true, .held = pinn_parameter(shooting->problem, index / 2, 0)};
+    }
+    index -= 2 * varied;
     seed_levels(starts, 0.5);
-    if (turned < MIN(unknowns, MOST_TURNED))
-        scale_unknown(starts, turned, -1);
-    else if (index < starts_neighbour_count(starts))
-        exchange(starts, turned - MIN(unknowns, MOST_TURNED));
+    if (index < varied)
+        scale_unknown(starts, index, -1);
+    else if (index - varied < exchange_count(unknowns))
+        exchange(starts, index - varied);
     else
         for (int i = 0; i < unknowns; i++)
             if (isnan(shooting->scales.centres[i]) && chance(starts, 0.5))
                 scale_unknown(starts, i, exp(random_normal(&starts->random)));
-    return false;
+    return (Neighbour){.held = PINN_NONE};
 }

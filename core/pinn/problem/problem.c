@@ -22,6 +22,13 @@ int pinn_problem_freedom(const PinnProblem *problem) {
     return freedom;
 }
 
+bool pinn_problem_has_blank(const PinnProblem *problem) {
+    bool found = false;
+    for (int i = 0; i < problem->state_count; i++)
+        found |= problem->has_blank[i];
+    return found;
+}
+
 size_t pinn_problem_measurements(const PinnProblem *problem) {
     size_t count = 0;
     for (int run = 0; run < problem->run_count; run++)
@@ -145,7 +152,7 @@ int pinn_enter_observable(PinnProblem *problem, const char *name, Error *error) 
     for (int i = 0; i < problem->observable_count; i++)
         if (strcmp(problem->observables[i].name, name) == 0)
             return i;
-    PinnObservable observable;
+    PinnObservable observable = {.name = name};
     if (!pinn_problem_find_observable(problem, name, &observable, error))
         return PINN_NONE;
     if (strcmp(observable.name, name) != 0)
