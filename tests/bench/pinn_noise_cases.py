@@ -128,6 +128,12 @@ def relaxing(rng):
     return job(["x' = -rate*(x - rest)"], ["rate", "rest"], t, x=x), {"rate": 8, "rest": 0.5}
 
 
+def blurred(rng):
+    """The same, filmed with the shutter open all the time."""
+    x = correlated(rng, 60_000, np.exp(-20 * 0.001)).reshape(-1, 10).mean(1) + rng.normal(0, 0.02, 6000)
+    return job(["x' = -rate*(x - rest)"], ["rate", "rest"], np.arange(6000) * 0.01, x=x), {"rate": 20}
+
+
 def shaken_duffing(rng):
     t = np.linspace(0, 200, 3000)
     x = kicked(rng, t, lambda x, v: -0.4 * v - 4 * x - 3 * x**3, 1.5, 0.0) + rng.normal(0, 0.03, 3000)
@@ -208,6 +214,7 @@ MORE_RIGHT_LAWS = {
     "wandering-zero": lambda rng: spring(rng.normal(0, 0.01, 300) + rng.normal(0, 0.004, 300).cumsum()),
     "uneven-draughts": uneven_draughts,
     "trap": relaxing,
+    "blurred": blurred,
     "shaken-duffing": shaken_duffing,
     "epidemic": epidemic,
     "growth": growth,
@@ -269,7 +276,14 @@ def hunted(rng):
     return cooling(lambda y: y + 15 * np.sin(np.linspace(0, rng.uniform(15, 60), 300)) + rng.normal(0, 0.5, 300))
 
 
+def unwritten_drive(rng):
+    t, rate, size = np.linspace(0, 30, 500), rng.uniform(1.5, 4.5), rng.uniform(1.5, 4)
+    path = odeint(lambda y, t: [y[1], -0.3 * y[1] - 9 * y[0] + size * np.cos(rate * t)], [1, 0], t, rtol=1e-10)
+    return job([SPRING], ["c", "k", "rest"], t, x=path[:, 0] + rng.normal(0, 0.02, 500)), {"c": 0.3, "k": 9}
+
+
 HOPELESS = {
+    "unwritten-drive": unwritten_drive,
     "clipped": lambda rng: clipped(rng, rng.uniform(0.3, 0.85)),
     "clipped-then-noisy": lambda rng: clipped(rng, rng.uniform(0.3, 0.8), 0.005),
     "two-modes": two_modes,

@@ -7,8 +7,8 @@
 
 // The sum of the squared autocorrelations that counts as small. Noise that is held between rows, or a sensor that
 // averages over them, leaves up to 0.07; a mode that the law lacks, with a tenth of the variance, leaves 0.2 to 0.5.
-#define SMALL_PATTERN 0.15
-#define CHANCE 5.0 // standard deviations of that sum
+#define SMALL_PATTERN 0.1
+#define CHANCE 3.5 // standard deviations of that sum
 enum { MOST_LAGS = 100, MOST_ROWS = 100000 };
 
 #define TIED 1e-9        // of the spread

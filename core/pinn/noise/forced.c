@@ -26,7 +26,26 @@ static double series_scale(const PinnSeries *series, size_t row) {
     return series->sigma > 0 ? pinn_series_sigma(series, row) : series->spread;
 }
 
-static void set_variances(const Forced *forced, ForcedRun *run) {
+// A sensor that averages over its step, as a camera does while its shutter is open, sees a forced state with a sixth of
+// a step's variance less than it has (Berglund, 2010). That is a negative white noise. The levels count up from it, and
+// so reach every exposure. Two series could make the filter's variance negative, so they get none.
+static double blur_of(const Forced *forced, const ForcedRun *run, size_t observation, const double *forces) {
+    const StateSpace *space = &run->path->space;
+    const PinnSeries *series = run_of(forced, run)->series;
+    size_t row = space->observations[observation].row;
+    if (run_of(forced, run)->series_count > 1 || row == 0 || row + 1 == series->count)
+        return 0;
+    double before = series->times[row] - series->times[row - 1], after = series->times[row + 1] - series->times[row];
+    double step = MIN(before, after), rate = 0;
+    for (int state = 0; state < space->force_count; state++) {
+        double slope = space->gradients[observation * space->size + rates_top(forced->flow->rates, state)];
+        rate += forces[state] * slope * slope;
+    }
+    return rate * step / 6 /
+           (1 + step * step * run->path->rate * run->path->rate); // less where the state forgets within a step
+}
+
+static void set_variances(const Forced *forced, ForcedRun *run, const double *forces) {
     const StateSpace *space = &run->path->space;
     double level = 0;
     for (size_t i = 0, last = SIZE_MAX; i < space->observation_count; i++) {
@@ -41,7 +60,7 @@ static void set_variances(const Forced *forced, ForcedRun *run) {
         if ((size_t)seen->series != last)
             level = exp(run->levels[last = seen->series]);
         deviation = series_scale(&run_of(forced, run)->series[seen->series], seen->row);
-        run->variances[i] = run->aside[i] ? INFINITY : level * deviation * deviation;
+        run->variances[i] = run->aside[i] ? INFINITY : level * deviation * deviation - blur_of(forced, run, i, forces);
     }
 }
 
@@ -49,7 +68,7 @@ static void set_variances(const Forced *forced, ForcedRun *run) {
 static KalmanData filter_data(const Forced *forced, ForcedRun *run, double *forces) {
     for (int i = 0; i < run->path->space.force_count; i++)
         forces[i] = exp(forced->forces[i]);
-    set_variances(forced, run);
+    set_variances(forced, run, forces);
     return (KalmanData){.forces = forces,
                         .initial_variances = run->initial_variances,
                         .residuals = run->path->residuals,
@@ -275,7 +294,7 @@ static bool follow_smoother(Forced *forced) {
         path_sizes(run->path, run->sizes);
         for (size_t i = 0; i < size; i++) {
             const double *variance = run->smoothed.covariances + i * size + i;
-            double known = fmax(fmax(variance[0], variance[middle]), pow(EXACT * run->sizes[i], 2));
+            double known = fmax(fmax(fabs(variance[0]), fabs(variance[middle])), pow(EXACT * run->sizes[i], 2));
             run->initial_variances[i] = fmin(VAGUE_START * known, 100 * run->sizes[i] * run->sizes[i]);
         }
         usable &= path_survey(run->path, forced->flow, forced->parameters);
@@ -388,6 +407,17 @@ bool forced_smooth_nudged(Forced *forced, int run, int unknown, const Smoothed *
     relinearise(forced, &forced->runs[run]);
     *parameter = value;
     return smooth(forced, &forced->runs[run], smoothed);
+}
+
+double forced_sigma(const Forced *forced, int run, int series) {
+    const ForcedRun *it = &forced->runs[run];
+    const PinnSeries *rows = &run_of(forced, it)->series[series];
+    double forces[KALMAN_MAX_SIZE], scale = rows->sigma > 0 ? rows->sigma : rows->spread;
+    for (int i = 0; i < it->path->space.force_count; i++)
+        forces[i] = exp(forced->forces[i]);
+    size_t middle = it->path->space.observation_count / 2;
+    double blur = counts(it, middle) ? blur_of(forced, it, middle, forces) : 0;
+    return sqrt(fmax(exp(it->levels[series]) * scale * scale - blur, 0));
 }
 
 void forced_innovations(const Forced *forced, int run, int series, double *innovations) {

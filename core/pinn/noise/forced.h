@@ -55,5 +55,8 @@ bool forced_score(Forced *forced);
 // The smoother's deviations from a run's path, with one unknown moved by its nudge (or none). means: [nodes][size].
 bool forced_smooth_nudged(Forced *forced, int run, int unknown, const Smoothed *smoothed);
 
+// The standard deviation of a series' white noise, less what blur hides of it.
+double forced_sigma(const Forced *forced, int run, int series);
+
 // A series' standardised innovations, NAN where a row is set aside. innovations: [rows].
 void forced_innovations(const Forced *forced, int run, int series, double *innovations);

@@ -21,6 +21,7 @@
 #define LINEAR_STEP 9.0 // three standard errors, over which the linearisation holds
 
 #define DECISIVE 30.0     // what a force must gain to overrule the doubts or the failure of the fit without it
+#define STRONG 10.0       // for each row: what it must gain to end the search for a curve without it
 #define SAME_MINIMUM 1e-6 // of chi2: an alternative that is this close follows from a symmetry
 #define COLLINEAR 1e8     // an unknown's variance over what it would be alone, at which it is undetermined
 // Work, as in work.h: several times what a plain fit takes.
@@ -35,6 +36,7 @@ typedef struct {
     PinnNoise *noise;
     NoiseStudy *study;
     FitPoint point;
+    double least_gain; // of a force, where the linearisation cannot vouch for one
     Error *error;
 } Task;
 
@@ -219,28 +221,27 @@ static void evaluate_blend(const void *model, const double *times, size_t count,
         values[i] = isfinite(values[i]) ? values[i] : blend->scratch[i];
 }
 
-// Paths through the data, with the noise that their scatter shows. NULL if there can be none, or without memory.
-static Path *paths_through_data(const Task *task, const Flow *flow, double *deviations, Arena *arena) {
-    const PinnProblem *problem = task->fit->problem;
-    Path *paths = ARENA_NEW(arena, Path, problem->run_count);
+// Paths through the data, with the noise that their scatter shows. False if there can be none, or without memory.
+static bool lay_through_data(const FitPoint *point, const Flow *flow, Path *paths, double *deviations, Arena *arena) {
+    const PinnProblem *problem = point->problem;
     Blend blend = {.width = (size_t)problem->state_count * problem->orders};
     blend.scratch = ARENA_NEW(arena, double, PROGRAM_BATCH *blend.width);
     for (int run = 0; run < problem->run_count; run++) {
         Smoother smoother;
         if (arena->failed || !smoother_init(&smoother, problem, run, arena))
-            return NULL;
+            return false;
         blend.data = smoother_curve(&smoother);
-        blend.fit = task->fit->curves[run];
+        blend.fit = point->curves[run];
         PinnCurve curve = {.model = &blend, .evaluate = evaluate_blend};
-        if (!path_init(&paths[run], flow, run, &curve, task->fit->parameters, arena))
-            return NULL;
+        if (!path_init(&paths[run], flow, run, &curve, point->parameters, arena))
+            return false;
         for (int i = 0; i < problem->runs[run].series_count; i++) {
             const PinnSeries *series = &problem->runs[run].series[i];
             double noise = fmax(smoother.series[i].noise, 1e-9 * series->spread);
             *deviations++ = noise / (series->sigma > 0 ? series->sigma : series->spread);
         }
     }
-    return paths;
+    return true;
 }
 
 static bool force_leaves_white(const Forced *forced, bool *is_white) {
@@ -259,33 +260,48 @@ static bool force_leaves_white(const Forced *forced, bool *is_white) {
     return true;
 }
 
-// Leaves *result NULL unless the fit converges, and needs its force.
+// Leaves *result NULL unless the fit converges, and needs its force. With `is_near` it starts from the fit's curves.
+static bool fit_force_from(const Task *task, const Flow *flow, const double *parameters, bool is_near,
+                           Forced **result) {
+    const NoiseStudy *study = task->study;
+    Arena *arena = &task->noise->arena;
+    const PinnProblem *problem = task->fit->problem;
+    FitPoint point = task->point;
+    point.parameters = parameters;
+    Forced *forced = ARENA_NEW(arena, Forced, 1);
+    Path *paths = ARENA_NEW(arena, Path, problem->run_count);
+    double *deviations = ARENA_NEW(arena, double, problem->run_count * problem->observable_count);
+    bool is_laid = !arena->failed && (is_near || lay_through_data(&point, flow, paths, deviations, arena));
+    for (int run = 0; is_laid && is_near && run < problem->run_count; run++)
+        is_laid = path_init(&paths[run], flow, run, &point.curves[run], parameters, arena);
+    if (!is_laid)
+        return !arena->failed;
+    if (!forced_init(forced, &point, flow, paths, is_near ? study->choice.force.levels : deviations, arena) ||
+        !forced_fit(forced))
+        return false;
+    *result = forced->converged && (is_near || forced_gain(forced) > task->least_gain) ? forced : NULL;
+    return true;
+}
+
+// A fit that is far from the data may have ended anywhere, so the guesses are the second start.
 static bool fit_force(const Task *task, Forced **result, bool *is_white) {
-    NoiseStudy *study = task->study;
     Arena *arena = &task->noise->arena;
     PinnProblem *problem = task->fit->problem;
-    Forced *forced = ARENA_NEW(arena, Forced, 1);
     Rates *rates = ARENA_NEW(arena, Rates, 1);
     Flow *flow = ARENA_NEW(arena, Flow, 1);
-    double *deviations = ARENA_NEW(arena, double, problem->run_count * problem->observable_count);
+    double *guesses = ARENA_NEW(arena, double, problem->parameter_count);
     if (arena->failed || !rates_init(rates, problem, arena) || !flow_init(flow, rates, arena))
         return !arena->failed;
-    Path *paths = NULL;
-    bool is_near = study_favours_force(study) && study_misfit(study) < NEAR_MISFIT;
-    if (is_near) {
-        memcpy(deviations, study->choice.force.levels, study->linear.design.series_count * sizeof *deviations);
-        paths = ARENA_NEW(arena, Path, problem->run_count);
-        for (int run = 0; paths && run < problem->run_count; run++)
-            if (!path_init(&paths[run], flow, run, &task->fit->curves[run], task->fit->parameters, arena))
-                paths = NULL;
-    } else
-        paths = paths_through_data(task, flow, deviations, arena);
-    if (!paths)
-        return !arena->failed;
-    if (!forced_init(forced, &task->point, flow, paths, deviations, arena) || !forced_fit(forced))
-        return false;
-    *result = forced->converged && (is_near || forced_gain(forced) > DECISIVE) ? forced : NULL;
-    return !*result || force_leaves_white(forced, is_white);
+    for (int run = 0; run < problem->run_count; run++)
+        for (int i = 0; i < problem->unknown_count; i++) {
+            const PinnUnknown *it = &problem->unknowns[i];
+            double guess = isnan(it->guess) ? it->role == PINN_DECLARED : it->guess;
+            guesses[pinn_parameter(problem, i, run)] = CLAMP(guess, it->min, it->max);
+        }
+    bool is_near = study_favours_force(task->study) && study_misfit(task->study) < NEAR_MISFIT;
+    return fit_force_from(task, flow, task->fit->parameters, is_near, result) &&
+           (*result || is_near || fit_force_from(task, flow, guesses, false, result)) &&
+           (!*result || force_leaves_white(*result, is_white));
 }
 
 // Keeps the curves that obey the equations, for the search for terms.
@@ -458,6 +474,7 @@ static Task begin(PinnFit *fit, const double *priors, PinnNoise *noise, Error *e
                             .priors = priors,
                             .prior_level = sqrt(fit->chi2 / fit->degrees_of_freedom),
                             .work = fit->work},
+                  .least_gain = DECISIVE,
                   .error = error};
 }
 
@@ -479,20 +496,10 @@ double pinn_noise_patience(const PinnProblem *problem) {
     return is_worth ? LEAST_PATIENCE + PATIENCE * (double)rows * freedom : 0;
 }
 
-// In the plain weights, of a curve that is a share of the spread away from the data.
-static double chi2_at(const PinnProblem *problem, double share) {
-    double chi2 = 0;
-    for (const PinnRun *run = problem->runs; run < problem->runs + problem->run_count; run++)
-        for (const PinnSeries *series = run->series; series < run->series + run->series_count; series++)
-            chi2 += (double)series->count * pow(series->sigma > 0 ? share * series->spread / series->sigma : share, 2);
-    return chi2;
-}
-
 bool pinn_noise_rescue(PinnFit *fit, PinnNoise *noise, Error *error) {
     *noise = (PinnNoise){0};
-    if (fit->chi2 < chi2_at(fit->problem, NEAR_MISFIT))
-        return true;
     Task task = begin(fit, NULL, noise, error);
+    task.least_gain = STRONG * (double)pinn_problem_measurements(fit->problem);
     bool is_white = false;
     if (!noise->study || !fit_force(&task, &noise->study->forced, &is_white) ||
         (is_white && !conclude_with_force(&task, noise->study->forced)))

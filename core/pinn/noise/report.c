@@ -148,7 +148,7 @@ bool report_force(PinnNoise *noise, const Forced *forced) {
     for (int i = 0; i < noise->series_count; i++) {
         PinnSeriesNoise *it = &noise->series[i];
         it->kind = PINN_RANDOM_FORCE;
-        it->sigma *= exp(forced->runs[it->run].levels[it->series] / 2);
+        it->sigma = forced_sigma(forced, it->run, it->series);
         if (!list_forced_aside(noise, it, &forced->runs[it->run], series_of(problem, it)->count))
             return false;
     }

@@ -170,8 +170,13 @@ static void add_mechanics(Library *library, const Factor *place, const Factor *s
         return;
     }
     // Without its linear part, so that a stiffness keeps its meaning.
-    add_term(library, (Candidate){.formula = text_of(arena, "%s - %s", sine, place->text), .stem = "sine"});
+    add_term(library, (Candidate){.formula = text_of(arena, "(%s - %s)", sine, place->text), .stem = "sine"});
     add_term(library, (Candidate){.formula = text_of(arena, "%s^5", place->text), .stem = "quintic"});
+}
+
+static const char *elapsed(const Library *library) {
+    double start = library->problem->runs[0].start;
+    return start == 0 ? "t" : text_of(library->arena, "(t %c %.10g)", start > 0 ? '-' : '+', fabs(start));
 }
 
 static void add_equation(Library *library, int equation, int mixed_degree) {
@@ -185,6 +190,10 @@ static void add_equation(Library *library, int equation, int mixed_degree) {
         if (factor->order == 1 && is_near)
             add_mechanics(library, factor - 1, factor);
     }
+    if (library->kind == CANDIDATE_TERM)
+        add_term(library, (Candidate){.formula = text_of(library->arena, "%s*%s", elapsed(library),
+                                                         centred(problem, problem->states[state].name, library->arena)),
+                                      .stem = "ageing"});
     for (int input = 0; library->kind == CANDIDATE_TERM && input < problem->input_count; input++)
         if (problem->source.inputs[input].between == PINN_SMOOTH)
             add_term(library, (Candidate){.formula = text_of(library->arena, "%s'", problem->source.inputs[input].name),
@@ -240,9 +249,7 @@ static void add_sensor(Library *library, int observable) {
     Candidate candidate = {.kind = CANDIDATE_SENSOR, .target = observable};
     const Candidate parts[] = {
         {.formula = "1", .stem = "offset", .meaning = "an offset"},
-        {.formula = problem->runs[0].start == 0 ? "t" : text_of(library->arena, "t - (%.6g)", problem->runs[0].start),
-         .stem = "drift",
-         .meaning = "a drift"},
+        {.formula = elapsed(library), .stem = "drift", .meaning = "a drift"},
         {.formula = text_of(library->arena, "%s^2", reading), .stem = "bend", .is_unusual = true},
         {.formula = text_of(library->arena, "%s^3", reading), .stem = "bend", .is_unusual = true},
     };

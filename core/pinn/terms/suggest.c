@@ -105,10 +105,10 @@ static void say_change(Buffer *text, const PinnProblem *problem, const Candidate
     else if (it->kind == CANDIDATE_PHASE)
         buffer_printf(text, "%sgive the drive %s a phase, as the unknown %s", verb, it->formula, name);
     else {
-        bool is_sum = strstr(it->formula, " - ") && it->formula[0] != '(';
+
         buffer_printf(text, "%sadd %s", verb, name);
         if (strcmp(it->formula, "1") != 0)
-            buffer_printf(text, is_sum ? "*(%s)" : "*%s", it->formula);
+            buffer_printf(text, "*%s", it->formula);
         if (it->meaning)
             buffer_printf(text, " (%s)", it->meaning);
         if (it->kind == CANDIDATE_SENSOR)

@@ -343,4 +343,5 @@ void say_success(const Findings *findings) {
         say(findings, " The misfit is %.2g times the stated sigma, and the errors are widened to match.",
             misfit->over_sigma);
     say_sentence(findings, findings->evidence->remark);
+    say_sentence(findings, findings->evidence->advice);
 }
