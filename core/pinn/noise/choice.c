@@ -18,7 +18,7 @@
 #define LONGEST_MEMORY 10 // spans of the data; such noise is a random walk
 #define WALK_PRIOR 10.0   // its weight over that of each shorter memory: drift is common, and looks shorter than it is
 #define STRONGEST 1e4     // a step's variance over the white part's: there is then no white part
-enum { LEAST_ROWS = 16, ROUNDS = 4, MOST_MOVES = 30, REFINEMENTS = 4, FORCE_PROBES = 4 };
+enum { LEAST_ROWS = 16, LEAST_CORRELATED_ROWS = 30, ROUNDS = 4, MOST_MOVES = 30, REFINEMENTS = 4, FORCE_PROBES = 4 };
 
 static const double FLOORS[] = {0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8};
 
@@ -148,7 +148,7 @@ static Point probe_correlation(Search *search) {
 // tell apart.
 static double search_correlation(Search *search) {
     SensorNoise *noise = &search->trial.sensors[search->sensor];
-    if (!(search->step > 0))
+    if (!(search->step > 0) || search->all_rows < LEAST_CORRELATED_ROWS)
         return INFINITY;
     noise->slow_variance = 0;
     double without = evaluate(search), stride = log(4), rung = fmax(log(3), log(search->rows) / 7);
@@ -323,26 +323,40 @@ static double forced_deviance(Search *search, const double at[2]) {
     return evaluate(search);
 }
 
-// Starts from a force just strong enough to see, or from stronger ones where the residuals are known to have a pattern.
-// The trial keeps its rows set aside.
-static double search_force(Search *search) {
-    const Design *design = search->design;
-    bool is_correlated = noise_is_correlated(&search->trial, design);
+// Adds a force to the trial, starting from one just strong enough to see. Each further probe is far stronger.
+static double search_force(Search *search, int probes) {
     search->sensor = -1;
-    memset(search->trial.sensors, 0, design->sensor_count * sizeof *search->trial.sensors);
-    double without = evaluate(search), rows = search->regression->rows / design->run_count;
+    search->trial.forced = false;
+    double without = evaluate(search), rows = search->regression->rows / search->design->run_count;
     search->trial.forced = true;
     Landscape land = {.deviance = forced_deviance, .low = {log(1 / rows)}, .high = {log(1e20)}};
-    Point point = {.at = {log(40 / rows)}};
-    point.deviance = forced_deviance(search, point.at);
-    for (int probe = 1; is_correlated && probe < FORCE_PROBES && !(point.deviance < without - HINT); probe++) {
-        point.at[0] += log(1000);
+    for (int probe = 0; probe < probes; probe++) {
+        Point point = {.at = {log(40 / rows) + probe * log(1000)}};
         point.deviance = forced_deviance(search, point.at);
+        if (point.deviance < without - HINT) {
+            point = descend(search, &land, point, 0, log(30));
+            return forced_deviance(search, refine(search, &land, point, 1, log(30)).at);
+        }
     }
-    if (!(point.deviance < without - HINT))
-        return INFINITY;
-    point = descend(search, &land, point, 0, log(30));
-    return forced_deviance(search, refine(search, &land, point, 1, log(30)).at);
+    return INFINITY;
+}
+
+// A force alone; and a weak one beside a correlated sensor, as when a pendulum's phase wanders and its camera distorts.
+static void try_forces(Search *search, NoiseChoice *choice, double penalties) {
+    const Design *design = search->design;
+    bool is_correlated = noise_is_correlated(&choice->model, design);
+    memset(search->trial.sensors, 0, design->sensor_count * sizeof *search->trial.sensors);
+    choice->force_score = search_force(search, is_correlated ? FORCE_PROBES : 1) + choice->glitch_cost + PENALTY_FORCE;
+    noise_model_assign(&choice->force, &search->trial, design);
+    if (is_correlated) {
+        noise_model_assign(&search->trial, &choice->model, design);
+        double both = search_force(search, 1) + choice->glitch_cost + penalties + PENALTY_FORCE;
+        if (both < fmin(choice->score, choice->force_score - PENALTY_FORCE)) {
+            choice->score = both;
+            noise_model_assign(&choice->model, &search->trial, design);
+        }
+    }
+    search->failed |= !regression_fit(&choice->regression, &choice->model, -1);
 }
 
 bool noise_choose(const Design *design, Arena *arena, NoiseChoice *choice) {
@@ -374,11 +388,9 @@ bool noise_choose(const Design *design, Arena *arena, NoiseChoice *choice) {
     choice->score = choice->regression.deviance + choice->glitch_cost + penalties;
     try_pooling(&search);
     noise_model_assign(&choice->model, &search.trial, design);
-    if (design->force_scales[0] > 0 && choice->regression.rows >= LEAST_ROWS) {
-        choice->force_score = search_force(&search) + choice->glitch_cost + PENALTY_FORCE;
-        choice->force = search.trial;
-        search.failed |= !regression_fit(&choice->regression, &choice->model, -1);
-    }
+    choice->force = spare;
+    if (design->force_scales[0] > 0 && choice->regression.rows >= LEAST_CORRELATED_ROWS)
+        try_forces(&search, choice, penalties);
     return !search.failed;
 }
 

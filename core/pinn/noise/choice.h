@@ -4,13 +4,13 @@
 #include "core/pinn/noise/regression.h"
 
 typedef struct {
-    NoiseModel model; // the best without a force
+    NoiseModel model; // the best that keeps the curve to the equations; a force in it only widens the errors
     Regression regression;
     double score;       // its deviance, plus a penalty for each departure from white noise
     double glitch_cost; // the part of both scores that the rows set aside make up
     double *inflations; // [unknowns]: the factor on each variance for not knowing the correlation exactly
 
-    NoiseModel force;   // the best with one, in the linearisation
+    NoiseModel force;   // the best force with white noise alone, in the linearisation
     double force_score; // INFINITY where there is no sign of one
 } NoiseChoice;
 

@@ -65,9 +65,35 @@ void noise_deviations(const Design *design, const NoiseModel *model, int series,
             deviations[row] = INFINITY;
 }
 
+// The filter of the slow part, whose variance P does not depend on the data.
+typedef struct {
+    const SensorNoise *noise;
+    double time, step, decay; // of the last move
+    double variance;
+} SlowFilter;
+
+static SlowFilter slow_start(const DesignSeries *series, const SensorNoise *noise) {
+    return (SlowFilter){
+        .noise = noise, .time = series->rows > 0 ? series->times[0] : 0, .decay = 1, .variance = noise->slow_variance};
+}
+
+// P = decay^2 P + (1 - decay^2) * the stationary variance
+static inline void slow_move(SlowFilter *filter, double time) {
+    double step = time - filter->time, stationary = filter->noise->slow_variance;
+    if (stationary > 0 && fabs(step - filter->step) > 1e-3 * step) {
+        filter->step = step;
+        filter->decay = exp(-step / filter->noise->slow_time);
+    }
+    filter->time = time;
+    filter->variance = stationary + filter->decay * filter->decay * (filter->variance - stationary);
+}
+
 // Gathers a series' whitened rows into their Gram matrix, a block at a time.
 typedef struct {
+    const DesignSeries *series;
     Whitened *whitened;
+    SlowFilter filter;
+    double *slow; // [width], the filter's estimate for each column
     int width, waiting;
     double *block;      // [BLOCK_ROWS][width]
     double *deviations; // [rows]
@@ -78,7 +104,10 @@ static Gatherer gatherer_start(const Design *design, const NoiseModel *model, in
                                Arena *arena) {
     const DesignSeries *rows = &design->series[series];
     int width = design_width(design, rows->run);
-    Gatherer gatherer = {.whitened = whitened,
+    Gatherer gatherer = {.series = rows,
+                         .whitened = whitened,
+                         .filter = slow_start(rows, &model->sensors[rows->sensor]),
+                         .slow = ARENA_NEW(arena, double, width),
                          .width = width,
                          .block = ARENA_NEW(arena, double, MIN(rows->rows, BLOCK_ROWS) * width),
                          .deviations = ARENA_NEW(arena, double, rows->rows),
@@ -125,74 +154,53 @@ static inline void gatherer_add(Gatherer *gatherer, size_t row, double deviation
         gatherer_flush(gatherer);
 }
 
-// The filter of the slow part, whose variance P does not depend on the data.
-typedef struct {
-    const SensorNoise *noise;
-    double time, step, decay; // of the last move
-    double variance;
-} SlowFilter;
-
-static SlowFilter slow_start(const DesignSeries *series, const SensorNoise *noise) {
-    return (SlowFilter){.noise = noise, .time = series->times[0], .decay = 1, .variance = noise->slow_variance};
-}
-
-// P = decay^2 P + (1 - decay^2) * the stationary variance
-static inline void slow_move(SlowFilter *filter, double time) {
-    double step = time - filter->time, stationary = filter->noise->slow_variance;
-    if (stationary > 0 && fabs(step - filter->step) > 1e-3 * step) {
-        filter->step = step;
-        filter->decay = exp(-step / filter->noise->slow_time);
-    }
-    filter->time = time;
-    filter->variance = stationary + filter->decay * filter->decay * (filter->variance - stationary);
-}
-
-static void whiten_series(const DesignSeries *series, const SensorNoise *noise, Gatherer *gatherer,
-                          double *restrict slow) {
-    SlowFilter filter = slow_start(series, noise);
+// Divides a row by its deviation and takes out the slow part. Returns all that it was divided by.
+static inline double whiten_row(Gatherer *gatherer, size_t row, double *restrict white) {
+    SlowFilter *filter = &gatherer->filter;
     int width = gatherer->width;
-    for (size_t row = 0; row < series->rows; row++) {
-        double deviation = gatherer->deviations[row], weight = 1 / deviation, *restrict white = gatherer_next(gatherer);
-        const double *columns = series->columns + row * width;
-        if (weight == 0)
-            continue;
-        if (noise->slow_variance == 0) {
-            for (int c = 0; c < width; c++)
-                white[c] = columns[c] * weight;
-            gatherer_add(gatherer, row, deviation);
-            continue;
-        }
-        slow_move(&filter, series->times[row]);
-        double inverse = 1 / (1 + filter.variance), gain = filter.variance * inverse, root = sqrt(inverse);
-        for (int c = 0; c < width; c++) {
-            double expected = filter.decay * slow[c], innovation = columns[c] * weight - expected;
-            slow[c] = expected + gain * innovation;
-            white[c] = innovation * root;
-        }
-        gatherer_add(gatherer, row, deviation * root * (1 + filter.variance));
-        filter.variance = gain;
+    const double *columns = gatherer->series->columns + row * width;
+    double deviation = gatherer->deviations[row], weight = 1 / deviation, *restrict slow = gatherer->slow;
+    if (filter->noise->slow_variance == 0) {
+        for (int c = 0; c < width; c++)
+            white[c] = columns[c] * weight;
+        return deviation;
     }
+    slow_move(filter, gatherer->series->times[row]);
+    double total = 1 + filter->variance, inverse = 1 / total, gain = filter->variance * inverse, root = sqrt(inverse);
+    for (int c = 0; c < width; c++) {
+        double expected = filter->decay * slow[c], innovation = columns[c] * weight - expected;
+        slow[c] = expected + gain * innovation;
+        white[c] = innovation * root;
+    }
+    filter->variance = gain;
+    return deviation * root * total;
 }
 
-static void whiten_forced_run(const Design *design, const NoiseModel *model, const DesignRun *run, Gatherer *gatherers,
-                              double *scratch) {
+static void whiten_series(Gatherer *gatherer) {
+    for (size_t row = 0; row < gatherer->series->rows; row++)
+        if (!isinf(gatherer->deviations[row]))
+            gatherer_add(gatherer, row, whiten_row(gatherer, row, gatherer_next(gatherer)));
+}
+
+// The slow part is taken out first. That only scales and delays what a force does near the system's own frequencies.
+static void whiten_forced_run(const NoiseModel *model, const DesignRun *run, Gatherer *gatherers, double *scratch) {
     const StateSpace *space = run->space;
     int width = gatherers->width;
-    Kalman filter = pinn_kalman_start(space, model->forces, width, scratch);
+    double *data = scratch;
+    Kalman filter = pinn_kalman_start(space, model->forces, width, scratch + width);
     for (size_t i = 0; i < space->observation_count; i++) {
         const Observation *seen = &space->observations[i];
-        if (seen->series < 0)
+        if (seen->series < 0 || isinf(gatherers[seen->series].deviations[seen->row]))
             continue;
-        int series = run->first_series + seen->series;
         Gatherer *gatherer = &gatherers[seen->series];
-        double ratio = model->levels[series] / model->levels[0], deviation = gatherer->deviations[seen->row] * ratio;
-        if (isinf(deviation))
-            continue;
+        double ratio = model->levels[run->first_series + seen->series] / model->levels[0];
+        double deviation = whiten_row(gatherer, seen->row, data), *white = gatherer_next(gatherer);
+        for (int c = 0; c < width; c++)
+            data[c] *= deviation;
         while (filter.node < seen->node)
             pinn_kalman_predict(&filter);
-        double *white = gatherer_next(gatherer);
-        double variance = pinn_kalman_update(&filter, space->gradients + i * space->size, deviation * deviation,
-                                             design->series[series].columns + seen->row * width, white);
+        double variance = pinn_kalman_update(&filter, space->gradients + i * space->size,
+                                             deviation * deviation * ratio * ratio, data, white);
         double weight = ratio / sqrt(variance);
         for (int c = 0; c < width; c++)
             white[c] *= weight;
@@ -205,19 +213,19 @@ static bool whiten_run(const Design *design, const NoiseModel *model, int index,
     const DesignRun *run = &design->runs[index];
     int width = design_width(design, index);
     Gatherer *gatherers = ARENA_NEW(&arena, Gatherer, run->series_count);
-    double *scratch = ARENA_NEW(&arena, double, 2 * KALMAN_MAX_SIZE * width);
+    double *scratch = ARENA_NEW(&arena, double, (2 * KALMAN_MAX_SIZE + 1) * width);
     for (int i = 0, series = run->first_series; i < run->series_count && !arena.failed; i++, series++) {
         const DesignSeries *rows = &design->series[series];
         if (!model->forced && sensor >= 0 && rows->sensor != sensor)
             continue;
         gatherers[i] = gatherer_start(design, model, series, &whitened[series], &arena);
-        memset(scratch, 0, width * sizeof *scratch);
+
         if (!model->forced && !arena.failed)
-            whiten_series(rows, &model->sensors[rows->sensor], &gatherers[i], scratch);
+            whiten_series(&gatherers[i]);
     }
     bool ok = !arena.failed;
     if (ok && model->forced && run->series_count > 0)
-        whiten_forced_run(design, model, run, gatherers, scratch);
+        whiten_forced_run(model, run, gatherers, scratch);
     for (int i = 0; ok && i < run->series_count; i++)
         if (gatherers[i].whitened) {
             gatherer_flush(&gatherers[i]);

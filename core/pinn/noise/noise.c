@@ -22,6 +22,7 @@
 
 #define DECISIVE 30.0     // what a force must gain to overrule the doubts or the failure of the fit without it
 #define STRONG 10.0       // for each row: what it must gain to end the search for a curve without it
+#define LARGEST_GAP 1e-4  // of a state's size
 #define SAME_MINIMUM 1e-6 // of chi2: an alternative that is this close follows from a symmetry
 #define COLLINEAR 1e8     // an unknown's variance over what it would be alone, at which it is undetermined
 // Work, as in work.h: several times what a plain fit takes.
@@ -496,12 +497,25 @@ double pinn_noise_patience(const PinnProblem *problem) {
     return is_worth ? LEAST_PATIENCE + PATIENCE * (double)rows * freedom : 0;
 }
 
+// A search that was stopped midway may have left a curve in pieces, which follows any data.
+static bool follows_in_one_piece(const NoiseStudy *study) {
+    bool follows = study->is_linearised && study->paths && study_misfit(study) < NEAR_MISFIT;
+    for (int run = 0; follows && run < study->point.problem->run_count; run++)
+        follows = path_largest_defect(&study->paths[run]) < LARGEST_GAP;
+    return follows;
+}
+
 bool pinn_noise_rescue(PinnFit *fit, PinnNoise *noise, Error *error) {
     *noise = (PinnNoise){0};
     Task task = begin(fit, NULL, noise, error);
     task.least_gain = STRONG * (double)pinn_problem_measurements(fit->problem);
-    bool is_white = false;
-    if (!noise->study || !fit_force(&task, &noise->study->forced, &is_white) ||
+    if (!noise->study || (is_sound(fit) && !noise_study(noise->study, &task.point)))
+        return FAIL_NO_MEMORY(error);
+    bool is_needless = follows_in_one_piece(noise->study), is_white = false;
+    noise_study_free(noise->study);
+    if (is_needless)
+        return true;
+    if (!fit_force(&task, &noise->study->forced, &is_white) ||
         (is_white && !conclude_with_force(&task, noise->study->forced)))
         return FAIL_NO_MEMORY(error);
     look_for_clipping(&task);

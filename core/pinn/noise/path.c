@@ -244,6 +244,15 @@ void path_sizes(const Path *path, double *sizes) {
     }
 }
 
+double path_largest_defect(const Path *path) {
+    double sizes[KALMAN_MAX_SIZE], largest = 0;
+    path_sizes(path, sizes);
+    for (size_t node = 0; node < path->last_seen; node++)
+        for (int i = 0; i < path->space.size; i++)
+            largest = fmax(largest, fabs(path->space.defects[node * path->space.size + i]) / sizes[i]);
+    return largest;
+}
+
 // Hermite's cubics between the nodes.
 typedef struct {
     const Path *path;

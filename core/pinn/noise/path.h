@@ -46,5 +46,8 @@ void path_run(const Path *path, const Rates *rates, const Jacobian *formulas, co
 // The root mean square of each component about its mean, or its magnitude if it is constant. sizes: [size].
 void path_sizes(const Path *path, double *sizes);
 
+// How far the states are from obeying the equations between two nodes, at most, as a share of their sizes.
+double path_largest_defect(const Path *path);
+
 // A network through the states. NULL without memory.
 PinnNetwork *path_network(const Path *path, const Flow *flow, const double *parameters);

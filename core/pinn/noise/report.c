@@ -125,6 +125,8 @@ bool report_model(PinnNoise *noise, const NoiseStudy *study) {
         }
     }
     remark_on_shapes(noise, problem);
+    if (model->forced)
+        remark(noise, "They also allow for the motion itself wandering, as under a slight random force.");
     remark_on_aside(noise, problem);
     return true;
 }

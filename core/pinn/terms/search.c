@@ -40,6 +40,7 @@ static bool weaken(NoiseModel *model, const Design *design, double factor, bool 
     }
     for (int i = 0; i < KALMAN_MAX_SIZE; i++)
         model->forces[i] *= factor;
+    model->forced &= factor > 0;
     return !arena->failed;
 }
 

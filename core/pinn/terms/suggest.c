@@ -261,6 +261,27 @@ static bool advise(Advice *advice, NoiseStudy *study) {
                         misfit);
 }
 
+// Two unusual terms can cancel into nearly any small distortion, and would then take the unknowns' meaning with them.
+static bool set_penalties(TermSearch *search) {
+    const Candidate *items = search->candidates->items;
+    int count = search->candidates->count;
+    double *penalties = ARENA_NEW(&search->arena, double, count),
+           *clashes = ARENA_NEW(&search->arena, double, count *count);
+    if (search->arena.failed)
+        return false;
+    for (int i = 0; i < count; i++) {
+        penalties[i] = 2 * log(count) + PENALTY_TERM + (items[i].is_unusual ? PENALTY_UNUSUAL : 0) +
+                       (items[i].kind == CANDIDATE_SENSOR ? PENALTY_SENSOR : 0);
+        for (int j = 0; j < count; j++)
+            if (i != j && items[i].is_unusual && items[j].is_unusual &&
+                (items[i].kind == CANDIDATE_TERM || items[j].kind == CANDIDATE_TERM))
+                clashes[i * count + j] = INFINITY;
+    }
+    search->penalties = penalties;
+    search->clashes = clashes;
+    return true;
+}
+
 bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *suggestions, Error *error) {
     *suggestions = (PinnSuggestions){0};
     if (!noise->study || fit->degrees_of_freedom < LEAST_FREEDOM || work_is_cut_short(fit->work))
@@ -279,13 +300,7 @@ bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *s
     Arena *arena = &advice.search.arena;
     suggestions->items = ARENA_NEW(&suggestions->arena, PinnSuggestion, MOST_SUGGESTIONS);
     bool ok = suggestions->items && candidates_for_suggestions(fit->problem, arena, &candidates);
-    double *penalties = ok ? ARENA_NEW(arena, double, candidates.count) : NULL;
-    for (int i = 0; penalties && i < candidates.count; i++)
-        penalties[i] = 2 * log(candidates.count) + PENALTY_TERM +
-                       (candidates.items[i].is_unusual ? PENALTY_UNUSUAL : 0) +
-                       (candidates.items[i].kind == CANDIDATE_SENSOR ? PENALTY_SENSOR : 0);
-    advice.search.penalties = penalties;
-    ok = penalties && advise(&advice, noise->study);
+    ok = ok && set_penalties(&advice.search) && advise(&advice, noise->study);
     search_free(&advice.search);
     return ok || FAIL_NO_MEMORY(error);
 }
