@@ -140,12 +140,17 @@ static void accept(Descent *descent, double ratio) {
     descent->share *= ratio > GOOD_RATIO ? 1.0 / FALL : ratio < POOR_RATIO ? RISE : 1;
 }
 
+static bool is_over_budget(const Descent *descent) {
+    return descent->objective->spent && *descent->objective->spent + descent->work > descent->objective->budget;
+}
+
 // False when no step goes downhill.
 static bool iterate(Descent *descent, Work *work) {
     double least = descent->objective->least_damping;
     descent->share = fmax(descent->share, least * least / descent->here.cost);
     double length = solve(descent, descent->share);
-    for (int rejections = 0; rejections < MOST_REJECTIONS && !work_is_cut_short(work); rejections++) {
+    for (int rejections = 0; rejections < MOST_REJECTIONS && !work_is_cut_short(work) && !is_over_budget(descent);
+         rejections++) {
         double ratio = try_step(descent), wanted = SHORTENING * length;
         if (ratio > 0) {
             accept(descent, ratio);
@@ -172,9 +177,9 @@ static Minimum descend(Descent *descent, Work *work) {
         if (minimum.gain <= stopping->settled * minimum.cost + stopping->negligible)
             return minimum;
         bool moved = iteration < stopping->iterations && iterate(descent, work);
-        minimum.stop = !work_spend(work, descent->work - before) ? PINN_CUT_SHORT
-                       : iteration == stopping->iterations       ? PINN_ITERATION_LIMIT
-                                                                 : PINN_STALLED;
+        minimum.stop = !work_spend(work, descent->work - before)                      ? PINN_CUT_SHORT
+                       : iteration == stopping->iterations || is_over_budget(descent) ? PINN_ITERATION_LIMIT
+                                                                                      : PINN_STALLED;
         minimum.cost = descent->here.cost;
         if (!moved || minimum.stop == PINN_CUT_SHORT)
             return minimum;

@@ -15,6 +15,8 @@ typedef struct {
     const bool *is_factor; // [unknown_count] whether it only multiplies, so that it may move by its logarithm
     double least_damping;  // per such unit: a direction that changes the residuals by less is not determined
     bool has_joints;       // some rows are so heavy that they act as constraints
+    const double *spent;   // or NULL: the work of the whole search, which ends this descent when it passes the budget
+    double budget;
 } Objective;
 
 enum { ALL_PARAMETERS = -2 };

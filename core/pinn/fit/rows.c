@@ -225,7 +225,7 @@ bool rows_linearise(void *context, const double *x, double limit, Linear *linear
     size_t cells = rows->is_start ? shooting->start_cells : CELL_GROWTH * rows->kept_cells + SPARE_CELLS;
     shooting->marcher.cells_left = cells = MIN(cells, shooting->most_cells);
     for (int index = 0; index < linear->block_count; index++)
-        if (!add_segment(rows, index, x, limit))
+        if (shooting_is_over_budget(shooting) || !add_segment(rows, index, x, limit))
             return false;
     if (!rows->is_start && linear->cost >= rows->kept_cost)
         return linear->cost < limit;

@@ -21,6 +21,7 @@ enum {
 // Work, as in work.h, after which no new start is tried: once a minimum explains the data, and before that.
 #define BUDGET_OF_RIVALS 1.5e8
 #define BUDGET 2e9
+#define BUDGET_OF_TRACKING 1.5e10 // for each of the first two tries, which are the best hope of a large problem
 
 #define NOISE_EXCESS 1.3  // over the scatter of neighbouring rows: a cost below this explains the data
 #define CLOSE_MISFIT 0.1  // of the spread: and so does one this small, where there is but one minimum nearby
@@ -280,25 +281,45 @@ static void try_seeded(Search *search, int index) {
         starts_seeded(starts);
     if (!is_neighbour && search->matching.usable_count > 0 && random_below(&starts->random, 3) > 0)
         matching_descend(&search->matching, starts->parameters);
-    if (index % (explains_data(search) ? 12 : 6) == 4 && search->shooting->measurements > 0)
+    if (index % 6 == 4 && !explains_data(search) && search->shooting->measurements > 0)
         try_tracking(search, random_below(&starts->random, 2), false);
     else
         try_growing(search, growing, false);
 }
 
-static bool is_finished(const Search *search, int starts, double work) {
+static bool has_seen_neighbours(const Search *search) {
+    return search->next_neighbour >= starts_neighbour_count(&search->starts);
+}
+
+static bool is_confirmed(const Search *search) {
+    return search->count > 0 && (search->shooting->measurements == 0 || !is_far_off(search)) &&
+           search->candidates[0].visits >= CONFIRMING_VISITS && has_seen_neighbours(search);
+}
+
+static double budget_of(const Search *search) {
+    bool explains = explains_data(search);
+    if (search->is_plain || search->options->effort == PINN_QUICK || (explains && has_seen_neighbours(search)))
+        return BUDGET_OF_RIVALS;
+    return explains || is_confirmed(search) ? BUDGET / 4 : BUDGET;
+}
+
+static bool is_finished(const Search *search, int starts) {
     bool explains = explains_data(search), is_quick = search->options->effort == PINN_QUICK;
-    if (is_stopped(search) || (explains && (search->is_plain || is_quick)))
-        return true;
-    if (starts >= (is_quick ? QUICK_STARTS : MOST_STARTS))
-        return true;
-    bool has_seen_neighbours = search->next_neighbour >= starts_neighbour_count(&search->starts);
-    bool is_confirmed = search->count > 0 && (search->shooting->measurements == 0 || !is_far_off(search)) &&
-                        search->candidates[0].visits >= CONFIRMING_VISITS;
-    bool is_sure = search->is_plain || is_quick || (explains && has_seen_neighbours);
-    if (work > (is_sure ? BUDGET_OF_RIVALS : explains || (is_confirmed && has_seen_neighbours) ? BUDGET / 4 : BUDGET))
-        return true;
-    return is_confirmed && starts >= (explains ? LEAST_STARTS : 4 * LEAST_STARTS) && has_seen_neighbours;
+    return is_stopped(search) || (explains && (search->is_plain || is_quick)) ||
+           starts >= (is_quick ? QUICK_STARTS : MOST_STARTS) ||
+           (is_confirmed(search) && starts >= (explains ? LEAST_STARTS : 4 * LEAST_STARTS));
+}
+
+// A start that is under way may overrun the budget by as much again.
+static void try_seeded_starts(Search *search) {
+    Shooting *shooting = search->shooting;
+    double before = shooting->marcher.cell.work;
+    for (int starts = 0; !is_finished(search, starts) && shooting->marcher.cell.work < before + budget_of(search);
+         starts++) {
+        shooting->budget = before + 2 * budget_of(search);
+        try_seeded(search, starts);
+    }
+    shooting->budget = INFINITY;
 }
 
 static bool prepare(Search *search) {
@@ -364,12 +385,12 @@ void search_run(Search *search) {
         match_first(search);
         if (!shooting->failed && !(is_given && is_stopped(search)))
             try_growing(search, (Growing){.cycles = 2}, false);
-        for (int dense = 0; dense < 2 && !explains_data(search); dense++)
+        for (int dense = 0; dense < 2 && !explains_data(search); dense++) {
+            shooting->budget = search->count > 0 ? shooting->marcher.cell.work + BUDGET_OF_TRACKING : INFINITY;
             try_tracking(search, dense, false);
+        }
     }
-    double before = shooting->marcher.cell.work;
-    for (int starts = 0; !is_finished(search, starts, shooting->marcher.cell.work - before); starts++)
-        try_seeded(search, starts);
+    try_seeded_starts(search);
 }
 
 void search_release(Search *search) {

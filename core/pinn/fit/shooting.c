@@ -119,6 +119,7 @@ Shooting *shooting_create(PinnProblem *problem, const double *priors, Work *work
     if (!shooting)
         return NULL;
     shooting->problem = problem;
+    shooting->budget = INFINITY;
     if (prepare(shooting, priors, work))
         return shooting;
     shooting_destroy(shooting);
@@ -261,6 +262,8 @@ bool shooting_objective(Shooting *shooting, const Path *path, Arena *arena, Obje
                              .typical = typical,
                              .is_factor = scales->is_factor,
                              .least_damping = shooting->least_damping,
+                             .spent = &shooting->marcher.cell.work,
+                             .budget = shooting->budget,
                              .has_joints = path_has_joints(shooting, path)};
     return true;
 }

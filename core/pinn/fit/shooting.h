@@ -55,10 +55,10 @@ typedef struct Shooting {
 
     // What a descent works with.
     double tolerance;
-    double firmness;      // the weight of a gap or a missed condition, over that of a row of data
-    bool thins;           // leaves out rows that lie close together
-    size_t start_cells;   // that its start may take
-    double least_damping; // as in an Objective
+    double firmness;              // the weight of a gap or a missed condition, over that of a row of data
+    bool thins;                   // leaves out rows that lie close together
+    size_t start_cells;           // that its start may take
+    double least_damping, budget; // as in an Objective
 
     Path best;
     double *link_weights, *rows, *values;
@@ -108,6 +108,10 @@ void shooting_descend(Shooting *shooting, Path *path, const Stopping *stopping);
 
 // How many times larger a change to the node has become by the end of the marcher's cell.
 double shooting_growth(const Shooting *shooting, const double *node, bool is_relative);
+
+static inline bool shooting_is_over_budget(const Shooting *shooting) {
+    return shooting->marcher.cell.work > shooting->budget;
+}
 
 // Counts work other than marching, both toward the search's budget and toward the end of a step.
 static inline void shooting_spend(Shooting *shooting, double work) {
