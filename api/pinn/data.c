@@ -11,7 +11,8 @@
 #include "core/base/text.h"
 
 enum {
-    BYTES_PER_CELL = 48,        // generous, for a cell's text or JSON value and its number
+    BYTES_PER_ITEM = 64,        // of a list: its text, its JSON value and its number
+    BYTES_PER_CELL = 20,        // of a file
     MOST_INSPECTED = 2 << 20,   // cells that are read in a fraction of a second
     MOST_MEASUREMENTS = 1 << 26 // since runs that share their lists could multiply a small spec without bound
 };
@@ -193,14 +194,14 @@ static bool shares_rows(const PinnSheet *sheet, const PinnSheet *other) {
 }
 
 static bool measure(const Loader *loader, JobDatasets datasets, PinnDataSize *size, Error *error) {
-    size_t cells = 0;
+    size_t items = 0, cells = 0;
     bool needs_values = false;
     *size = (PinnDataSize){0};
     for (int run = 0; run < loader->problem->run_count; run++) {
         const PinnSheet *sheet = &loader->sheets[run];
         if (run == 0 || !shares_rows(sheet, sheet - 1))
             size->measurements += sheet->rows * sheet->count;
-        cells += sheet->dataset ? 0 : sheet->rows * (sheet->count + 1);
+        items += sheet->dataset ? 0 : sheet->rows * (sheet->count + 1);
         needs_values |= sheet->dataset && (sheet->label.given || sheet->dt > 0 || loader->problem->input_count > 0);
         for (size_t i = 0; i < sheet->count; i++)
             needs_values |= sheet->dataset && sheet->series[i].sigmas.given;
@@ -211,7 +212,7 @@ static bool measure(const Loader *loader, JobDatasets datasets, PinnDataSize *si
                      ? (size_t)json_number_at(summary, "rows", 0) * json_array_size(json_object_get(summary, "columns"))
                      : 2 * size->measurements;
     }
-    size->reading_bytes = cells * BYTES_PER_CELL;
+    size->reading_bytes = items * BYTES_PER_ITEM + cells * BYTES_PER_CELL;
     size->worth_inspecting = needs_values && cells <= MOST_INSPECTED;
     return size->measurements <= MOST_MEASUREMENTS ||
            FAIL_FIELD(error, "/data", "there are %zu measurements, and a job can have at most %d", size->measurements,

@@ -10,7 +10,7 @@
 #include "core/pinn/terms/terms.h"
 
 // The worker and its libraries; the problem's rows, and their copy in the stored context.
-enum { PROCESS_BYTES = 26 << 20, BYTES_PER_MEASUREMENT = 64 };
+enum { PROCESS_BYTES = 26 << 20, BYTES_PER_MEASUREMENT = 40 };
 
 #define VERDICT_MARGIN 100 // over a tolerance that has been loosened
 
@@ -223,8 +223,10 @@ void pinn_solver_destroy(PinnSolver *solver) {
 }
 
 size_t pinn_solver_memory(const PinnProblem *problem, size_t measurements, bool white_noise) {
-    return PROCESS_BYTES + BYTES_PER_MEASUREMENT * measurements + pinn_fit_memory(problem, measurements) +
-           (white_noise ? 0 : pinn_noise_memory(problem, measurements));
+    // The search has freed all but its curves by the time the noise is studied.
+    size_t fit = pinn_fit_memory(problem, measurements),
+           noise = white_noise ? 0 : pinn_noise_memory(problem, measurements);
+    return PROCESS_BYTES + BYTES_PER_MEASUREMENT * measurements + MAX(fit, fit / 3 + noise);
 }
 
 static bool has_not_failed(const PinnSolver *solver, bool ended, Error *error) {

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import random
 import re
 import sqlite3
 import sys
@@ -42,7 +43,9 @@ def long_solution(cycles: int) -> Case:
 
 def repeated(runs: int, rows: int) -> Case:
     spec = {"kind": "pinn", "equations": ["x'' + k*(x - rest) = 0"], "unknowns": {"k": {}, "rest": {"per_run": True}}}
-    lines = (b"%d,%.2f,%.2f\n" % (run, row / 10, math.cos(run + row / 5)) for run in range(runs) for row in range(rows))
+    noise = random.Random(0)
+    times = [(run, row / 10) for run in range(runs) for row in range(rows)]
+    lines = (b"%d,%.2f,%.4f\n" % (run, t, noise.gauss(math.cos(run + 2 * t), 0.01)) for run, t in times)
     return spec | {"data": {"columns": {"run": 1, "t": 2, "x": 3}}}, b"".join(lines)
 
 

@@ -530,7 +530,7 @@ void pinn_noise_free(PinnNoise *noise) {
 }
 
 size_t pinn_noise_memory(const PinnProblem *problem, size_t measurements) {
-    enum { TRIAL_COLUMNS = 32, DESIGNS = 3, PATHS = 3, OTHER_ARRAYS = 16 };
+    enum { TRIAL_COLUMNS = 16, DESIGNS = 3, PATHS = 2, OTHER_ARRAYS = 4 }; // from peaks measured under a force
     size_t size = pinn_problem_freedom(problem), columns = size + problem->unknown_count + 2;
     size_t node = size <= KALMAN_MAX_SIZE ? size * (size * (problem->state_count + 2) + 4) + 4 : 0;
     return sizeof(double) * measurements * (DESIGNS * columns + TRIAL_COLUMNS + PATHS * node + OTHER_ARRAYS);
