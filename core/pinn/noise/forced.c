@@ -379,6 +379,17 @@ bool forced_fit(Forced *forced) {
     return ok;
 }
 
+void forced_set_aside(Forced *forced, bool *const *aside) {
+    for (int index = 0; index < forced->design.run_count; index++) {
+        ForcedRun *run = &forced->runs[index];
+        for (size_t i = 0; i < run->path->space.observation_count; i++) {
+            const Observation *seen = &run->path->space.observations[i];
+            run->aside[i] = seen->series >= 0 && aside[seen->series][seen->row];
+        }
+        aside += run_of(forced, run)->series_count;
+    }
+}
+
 double forced_gain(Forced *forced) {
     Forced without = *forced;
     for (int i = 0; i < KALMAN_MAX_SIZE; i++)

@@ -42,6 +42,9 @@ bool forced_init(Forced *forced, const FitPoint *point, const Flow *flow, Path *
                  Arena *arena);
 bool forced_fit(Forced *forced);
 
+// Before the fit. aside: [series of all runs][rows].
+void forced_set_aside(Forced *forced, bool *const *aside);
+
 // How much the deviance would rise without the forces, all else held.
 double forced_gain(Forced *forced);
 

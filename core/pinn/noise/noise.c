@@ -277,8 +277,11 @@ static bool fit_force_from(const Task *task, const Flow *flow, const double *par
         is_laid = path_init(&paths[run], flow, run, &point.curves[run], parameters, arena);
     if (!is_laid)
         return !arena->failed;
-    if (!forced_init(forced, &point, flow, paths, is_near ? study->choice.force.levels : deviations, arena) ||
-        !forced_fit(forced))
+    if (!forced_init(forced, &point, flow, paths, is_near ? study->choice.force.levels : deviations, arena))
+        return false;
+    if (study->is_linearised)
+        forced_set_aside(forced, study->choice.model.aside);
+    if (!forced_fit(forced))
         return false;
     *result = forced->converged && (is_near || forced_gain(forced) > task->least_gain) ? forced : NULL;
     return true;

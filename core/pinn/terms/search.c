@@ -8,6 +8,7 @@
 #define TRIAL_TOLERANCE 1e-6 // of the curves, or finer where the noise is
 #define WEAKER 0.03          // the factor between a noise model's variance and the next on the ladder
 #define PENALTY_PATTERN 12.0 // noise with a pattern can mimic any term, so it must pay nearly as much as one
+#define FINE_POINT 0.5       // of what a frugal search has gained: a smaller gain can wait for the next job
 #define WORTH_A_FIT 0.5      // a predicted gain in score
 // The work that a trial's fit may take, as in work.h: several times the usual.
 #define LEAST_ALLOWANCE 1.5e8
@@ -302,15 +303,28 @@ bool trial_screen(TermSearch *search, Trial *trial) {
     return ok || fail_without_memory(search);
 }
 
-static const Subset *next_to_try(const TermSearch *search, const Trial *trial) {
-    for (int i = 0; i < trial->ranking.count && trial->ranking.items[i].score < trial->subset.score - WORTH_A_FIT;
-         i++) {
-        bool is_new = true;
-        for (int j = 0; j < search->tried_count; j++)
-            is_new &= !subset_equals(&search->tried[j], &trial->ranking.items[i]);
-        if (is_new)
-            return &trial->ranking.items[i];
-    }
+static bool was_tried(const TermSearch *search, const Subset *subset) {
+    for (int i = 0; i < search->tried_count; i++)
+        if (subset_equals(&search->tried[i], subset))
+            return true;
+    return false;
+}
+
+// Dropping terms is always worth a fit, and so is replacing an unusual one that stands alone.
+static bool is_fine_point(const TermSearch *search, const Trial *trial, const Subset *subset, double gained) {
+    const Subset *own = &trial->subset;
+    if (!search->is_frugal || own->size == 0 || subset_contains(own, subset))
+        return false;
+    bool is_doubtful = own->size == 1 && search->candidates->items[own->members[0]].is_unusual;
+    return !is_doubtful && own->score - subset->score < FINE_POINT * gained;
+}
+
+// `gained` is the score that the search has gained so far.
+static const Subset *next_to_try(const TermSearch *search, const Trial *trial, double gained) {
+    const Subset *subset = trial->ranking.items, *end = subset + trial->ranking.count;
+    for (; subset < end && subset->score < trial->subset.score - WORTH_A_FIT; subset++)
+        if (!was_tried(search, subset) && !is_fine_point(search, trial, subset, gained))
+            return subset;
     return NULL;
 }
 
@@ -332,8 +346,10 @@ void trial_move(Trial *to, Trial *from) {
 
 bool search_descend(TermSearch *search, Trial *trial) {
     const Subset *subset;
+    double first = trial->subset.score;
     for (int failures = 0; failures < MOST_FAILURES && search->tried_count < search->most_fits &&
-                           !work_is_cut_short(search->base.work) && (subset = next_to_try(search, trial));) {
+                           !work_is_cut_short(search->base.work) &&
+                           (subset = next_to_try(search, trial, first - trial->subset.score));) {
         Trial next;
         double coefficients[SUBSET_MAX_SIZE];
         start_coefficients(trial, subset, coefficients);

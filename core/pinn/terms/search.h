@@ -34,6 +34,7 @@ typedef struct {
     int largest;
     double novelty; // the least share of a candidate's squares that the other columns must leave
     int most_fits;
+    bool is_frugal; // finer points are left to the next job
     Error *error;
     // The rest starts at zero.
     Arena arena;

@@ -10,7 +10,7 @@
 
 // Penalties in deviance, beside 2 log(candidates) a term. A law that is right gets a suggestion once in 200 fits.
 #define PENALTY_TERM 3.0
-#define PENALTY_UNUSUAL 4.0
+#define PENALTY_UNUSUAL 7.0
 #define PENALTY_SENSOR 1.0 // an offset can do just what freeing a condition does, but adds an unknown
 #define PENALTY_ENTRY 5.0  // once one term is sure, others that matter should not be left for another round
 
@@ -261,7 +261,8 @@ static bool advise(Advice *advice, NoiseStudy *study) {
                         misfit);
 }
 
-// Two unusual terms can cancel into nearly any small distortion, and would then take the unknowns' meaning with them.
+// An unusual term of an equation is only offered alone. With others it can cancel into nearly any small distortion, and
+// would take the unknowns' meaning with it.
 static bool set_penalties(TermSearch *search) {
     const Candidate *items = search->candidates->items;
     int count = search->candidates->count;
@@ -273,9 +274,8 @@ static bool set_penalties(TermSearch *search) {
         penalties[i] = 2 * log(count) + PENALTY_TERM + (items[i].is_unusual ? PENALTY_UNUSUAL : 0) +
                        (items[i].kind == CANDIDATE_SENSOR ? PENALTY_SENSOR : 0);
         for (int j = 0; j < count; j++)
-            if (i != j && items[i].is_unusual && items[j].is_unusual &&
-                (items[i].kind == CANDIDATE_TERM || items[j].kind == CANDIDATE_TERM))
-                clashes[i * count + j] = INFINITY;
+            if (i != j && items[i].is_unusual && items[i].kind == CANDIDATE_TERM)
+                clashes[i * count + j] = clashes[j * count + i] = INFINITY;
     }
     search->penalties = penalties;
     search->clashes = clashes;
@@ -296,6 +296,7 @@ bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *s
                                 .largest = LARGEST,
                                 .novelty = NOVELTY,
                                 .most_fits = MOST_FITS,
+                                .is_frugal = true,
                                 .error = error}};
     Arena *arena = &advice.search.arena;
     suggestions->items = ARENA_NEW(&suggestions->arena, PinnSuggestion, MOST_SUGGESTIONS);
