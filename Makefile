@@ -18,7 +18,7 @@ TOO_OLD := $(if $(filter clean uninstall dist,$(MAKECMDGOALS)),,$(shell .ci/chec
 $(if $(TOO_OLD),$(error $(TOO_OLD) Debian 12 and Ubuntu 24.04 are new enough; elsewhere, use docker/Dockerfile))
 
 BUILD_PACKAGES = gcc g++ libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libsqlite3-dev libsodium-dev libcsv-dev \
-	libicu-dev libarchive-dev libxml2-dev zlib1g-dev liblapacke-dev libopenblas-serial-dev libgsl-dev libjs-dygraphs curl
+	libicu-dev libarchive-dev libxml2-dev zlib1g-dev liblapacke-dev libopenblas-serial-dev libjs-dygraphs curl
 TEST_PACKAGES = libcmocka-dev libcurl4-openssl-dev jq openssl python3-pytest python3-jsonschema python3-httpx python3-numpy \
 	python3-pandas python3-openpyxl python3-tqdm python3-pip python3-setuptools python3-wheel git
 BROWSER_PACKAGES = chromium chromium-driver python3-selenium fonts-dejavu-core
@@ -35,7 +35,7 @@ COMPILE = $(CC) $(LANGUAGE) -fno-math-errno -pthread $(CPPFLAGS) $(CFLAGS) $(SAN
 # Debian prefers a threaded OpenBLAS at run time when one is installed, and that would take cores no job was given.
 SERIAL_BLAS = -Wl,--disable-new-dtags,-rpath,/usr/lib/$(shell $(CC) -print-multiarch)/openblas-serial
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) $(SANITIZE_$(SANITIZE)) -Wl,--as-needed $(SERIAL_BLAS)
-LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lgsl -l:libstdc++.so.6 -lm
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -l:libstdc++.so.6 -lm
 
 # A *.simd.c file is compiled once for each instruction set, with ISA defined as its name.
 ISAS = baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)

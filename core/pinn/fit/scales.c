@@ -54,11 +54,10 @@ static void require(Balance *balance, int variable, double size, double weight) 
 
 static double input_size(const PinnProblem *problem, int input) {
     const PinnInput *it = &problem->runs[0].inputs[input];
-    double squares = 0;
-    size_t stride = divide_up(it->count, MOST_VISITS);
-    for (size_t i = 0; i < it->count; i += stride)
+    double squares = 0, count = 0;
+    for (size_t i = 0; i < it->count; i += it->count / MOST_VISITS + 1, count++)
         squares += it->values[i] * it->values[i];
-    return sqrt(squares / (double)divide_up(it->count, stride));
+    return sqrt(squares / count);
 }
 
 // How far from zero the values lie, over their spread.
