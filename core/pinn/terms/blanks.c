@@ -13,19 +13,20 @@ static const double START_PENALTIES[] = {25, 8, 60, 2};
 
 #define NOVELTY 1e-8     // the columns are only good to 1e-4
 #define ALIKE 6.0        // in score: the truth lies this far behind another law less than once in a hundred fits
-#define NEARLY_IN 2.0    // the same for a law with more terms, which has paid for them already
 #define AT_THE_NOISE 1.5 // times the chi2 that the data's scatter accounts for: no other start can do much better
 // Over a modest range, any two of x, x^3 and sin(x) make the same curve, and the data cannot choose. The polynomial is
 // the usual way to write it. A pendulum on a spring is still common enough to be listed beside it.
 #define SINE_AND_LINE 3.0
 #define SINE_AND_CUBE 10.0
-#define SINE_ALONE 1.0 // breaks the tie with x in a small swing
-enum { TERMS_PER_EQUATION = 6, FITS_PER_START = 8 };
+#define SINE_OF_ANOTHER 8.0 // state than the equation's own
+#define SINE_ALONE 1.0      // breaks the tie with x in a small swing
+enum { TERMS_PER_EQUATION = 6, FITS_PER_START = 8, PASSES = 3 };
 
 typedef struct {
     PinnProblem *problem;
     const SmoothedData *data;
     TermSearch search;
+    int place;          // in the ranking on the smoothed data, of the subsets to start from
     Evidence *evidence; // [state_count], of the equations with a blank
 } Hunt;
 
@@ -88,7 +89,7 @@ static bool match_equation(const Hunt *hunt, int equation, const double *penalti
                            .largest = TERMS_PER_EQUATION};
     if (!subsets_rank(&scores, &ranking))
         return false;
-    const Subset *best = &ranking.items[ranking.count > 1 && ranking.items[0].size == 0];
+    const Subset *best = &ranking.items[MIN(hunt->place + (ranking.items[0].size == 0), ranking.count - 1)];
     subset_score(&scores, best, coefficients);
     for (int i = 0; i < best->size; i++)
         start_add(start, best->members[i], coefficients[i]);
@@ -132,32 +133,34 @@ static bool is_at_the_noise(const Hunt *hunt, const Trial *trial) {
             !study_finds_pattern(trial->study));
 }
 
+// A law with the same terms and more always fits as well, and is no rival.
+static const Subset *find_rival(const Trial *best) {
+    for (int i = 0; i < best->ranking.count; i++) {
+        const Subset *other = &best->ranking.items[i];
+        if (!subset_contains(other, &best->subset) && other->score < best->subset.score + ALIKE)
+            return other;
+    }
+    return NULL;
+}
+
+// Goes on until a law explains the data and has no rival. Later passes take the runners-up on the smoothed data.
 static bool hunt_for_terms(Hunt *hunt, Trial *best) {
-    Start starts[COUNT_OF(START_PENALTIES)];
+    Start starts[PASSES * COUNT_OF(START_PENALTIES)];
     if (!gather_evidence(hunt))
         return false;
     for (size_t i = 0; i < COUNT_OF(starts) && !(best->fit && work_is_cut_short(hunt->search.base.work)); i++) {
-        if (!match(hunt, START_PENALTIES[i], &starts[i]))
+        hunt->place = (int)(i / COUNT_OF(START_PENALTIES));
+        if (!match(hunt, START_PENALTIES[i % COUNT_OF(START_PENALTIES)], &starts[i]))
             return false;
         bool is_new = true;
         for (size_t j = 0; j < i; j++)
             is_new &= !subset_equals(&starts[j].subset, &starts[i].subset);
         if (is_new && !descend_from(hunt, &starts[i], best))
             return false;
-        if (best->fit && is_at_the_noise(hunt, best))
+        if (best->fit && is_at_the_noise(hunt, best) && (i + 1 >= COUNT_OF(START_PENALTIES) || !find_rival(best)))
             break;
     }
     return true;
-}
-
-static const Subset *find_rival(const Trial *best) {
-    for (int i = 0; i < best->ranking.count; i++) {
-        const Subset *other = &best->ranking.items[i];
-        double margin = subset_contains(other, &best->subset) ? NEARLY_IN : ALIKE;
-        if (!subset_equals(other, &best->subset) && other->score < best->subset.score + margin)
-            return other;
-    }
-    return NULL;
 }
 
 static void say_terms(Buffer *text, const Hunt *hunt, const Subset *subset) {
@@ -233,7 +236,9 @@ static bool set_penalties(TermSearch *search) {
         return false;
     for (int i = 0; i < count; i++) {
         penalties[i] = log((double)pinn_problem_measurements(search->base.problem)) + 2 * log(count) +
-                       (items[i].power == SINE ? SINE_ALONE : 0);
+                       (items[i].power != SINE ? 0
+                        : items[i].is_unusual  ? SINE_OF_ANOTHER
+                                               : SINE_ALONE);
         for (int j = 0; items[i].power == SINE && j < count; j++)
             if (items[j].target == items[i].target && items[j].factor == items[i].factor)
                 clashes[i * count + j] = clashes[j * count + i] = items[j].power == 1   ? SINE_AND_LINE

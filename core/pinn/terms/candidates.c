@@ -154,7 +154,7 @@ static void add_products(Library *library, int *chosen, int degree, int state, i
     }
 }
 
-static void add_mechanics(Library *library, const Factor *place, const Factor *slope) {
+static void add_mechanics(Library *library, const Factor *place, const Factor *slope, bool is_own) {
     Arena *arena = library->arena;
     add_term(library, (Candidate){.formula = text_of(arena, "%s*abs(%s)", slope->text, slope->text),
                                   .stem = "drag",
@@ -164,9 +164,11 @@ static void add_mechanics(Library *library, const Factor *place, const Factor *s
         (Candidate){.formula = text_of(arena, "sign(%s)", slope->text), .stem = "friction", .meaning = "dry friction"});
     const char *sine = text_of(arena, place->text[0] == '(' ? "sin%s" : "sin(%s)", place->text);
     if (library->kind == CANDIDATE_BLANK) {
-        add_term(
-            library,
-            (Candidate){.formula = sine, .stem = "sine", .factor = (int)(place - library->factors), .power = SINE});
+        add_term(library, (Candidate){.formula = sine,
+                                      .stem = "sine",
+                                      .meaning = is_own ? "a pendulum's pull" : NULL,
+                                      .factor = (int)(place - library->factors),
+                                      .power = SINE});
         return;
     }
     // Without its linear part, so that a stiffness keeps its meaning.
@@ -188,7 +190,7 @@ static void add_equation(Library *library, int equation, int mixed_degree) {
     for (const Factor *factor = library->factors; factor < library->factors + library->factor_count; factor++) {
         bool is_near = factor->state == state || (library->kind == CANDIDATE_BLANK && mixed_degree > 1);
         if (factor->order == 1 && is_near)
-            add_mechanics(library, factor - 1, factor);
+            add_mechanics(library, factor - 1, factor, factor->state == state);
     }
     if (library->kind == CANDIDATE_TERM)
         add_term(library, (Candidate){.formula = text_of(library->arena, "%s*%s", elapsed(library),

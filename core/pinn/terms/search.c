@@ -9,6 +9,7 @@
 #define WEAKER 0.03          // the factor between a noise model's variance and the next on the ladder
 #define PENALTY_PATTERN 12.0 // noise with a pattern can mimic any term, so it must pay nearly as much as one
 #define FINE_POINT 0.5       // of what a frugal search has gained: a smaller gain can wait for the next job
+#define FAR_SHORT 100.0      // of its predicted score: a fit that ends so has found another minimum
 #define WORTH_A_FIT 0.5      // a predicted gain in score
 // The work that a trial's fit may take, as in work.h: several times the usual.
 #define LEAST_ALLOWANCE 1.5e8
@@ -355,6 +356,11 @@ bool search_descend(TermSearch *search, Trial *trial) {
         start_coefficients(trial, subset, coefficients);
         TrialStart start = {.from = trial, .coefficients = coefficients, .effort = PINN_WARM};
         bool ok = trial_fit(search, subset, &start, &next) && trial_screen(search, &next);
+        if (ok && !search->is_frugal && !trial->forced && !(next.subset.score < subset->score + FAR_SHORT)) {
+            trial_free(&next);
+            start.curves = trial->fit->curves; // in short segments, which cannot slip into another well or cycle
+            ok = trial_fit(search, subset, &start, &next) && trial_screen(search, &next);
+        }
         if (ok && next.subset.score < trial->subset.score) {
             trial_free(trial);
             trial_move(trial, &next);
