@@ -1,10 +1,11 @@
-"""Fits whose best minimum is known, many on other people's data: is it reached, and is any wrong answer called `ok`?
+"""Fits whose best minimum is known: is it reached, and is any wrong answer called `ok`?
 
 pinn_minima_bench.py [PART_OF_NAME...]
 
-$FIELDWORK_MINIMA names a JSON list of {name, job, expect}. The cost is the sum of ((prediction - data) / expect.sigma)²,
-and a fit has reached the minimum when that is at most expect.cost. expect.truth has true values, where they are known,
-and expect.classical asks for plain least squares.
+It runs $SEEDS (default 3) of each seeded family, and then a collection that is kept outside the project.
+$FIELDWORK_MINIMA names that, a JSON list of {name, job, expect}. The cost is the sum of
+((prediction - data) / expect.sigma)², and a fit has reached the minimum when that is at most expect.cost. expect.truth
+has true values, where they are known, and expect.classical asks for plain least squares.
 """
 
 import json
@@ -19,6 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from tests.support import report
 from tests.support.client import Client
 from tests.support.daemon import Daemon
+from tests.support.peers import switch_to_scipy
 
 STRETCH = 2.2  # of a 95% interval: a truth beyond it makes an `ok` wrong
 
@@ -51,26 +53,37 @@ def run_case(client, case, counts):
     missed = [name for name, truth in expect.get("truth", {}).items() if not covers(result["unknowns"][name], truth)]
     counts.update(all=1, unreached=not reached, wrong=is_ok and (not reached or bool(missed)))
     counts.update(right=is_ok and reached and not missed, seconds=result["train_seconds"])
-    if not (is_ok and reached and not missed):
+    if not (is_ok and reached and not missed) or result["train_seconds"] > 3:
         note = "".join(f", misses {name}" for name in missed)
-        print(f"  {case['name']}: {result['verdict']}, cost {cost / expect['cost']:.4g} of the limit{note}.", end=" ")
+        print(f"  {case['name']} [{result['train_seconds']:.1f} s]: {result['verdict']},", end=" ")
+        print(f"cost {cost / expect['cost']:.4g} of the limit{note}.", end=" ")
         print(result["summary"][:130], flush=True)
 
 
-def main(parts):
-    if "FIELDWORK_MINIMA" not in os.environ:
-        report.skipped("fits with a known minimum", "set FIELDWORK_MINIMA to their file")
-        return 0
+def run_cases(title, cases, parts, least_right):
     counts = Counter()
     with Daemon("--cores", "1") as daemon:
         client = Client(daemon)
-        for case in json.loads(Path(os.environ["FIELDWORK_MINIMA"]).read_text()):
+        for case in cases:
             if not parts or any(part in case["name"] for part in parts):
                 run_case(client, case, counts)
-    report.at_most(f"fits with a known minimum, of {counts['all']}: wrong but called ok", counts["wrong"], must=0)
-    report.at_most("  minimum not reached", 100 * counts["unreached"] / counts["all"], "%", must=2, aim=0)
-    report.at_least("  right and ok", 100 * counts["right"] / counts["all"], "%", must=80, aim=87)
-    report.figure("  mean time in training", counts["seconds"] / counts["all"], "s")
+    if counts:
+        report.at_most(f"{title}, of {counts['all']}: wrong but called ok", counts["wrong"], must=0)
+        report.at_most("  minimum not reached", 100 * counts["unreached"] / counts["all"], "%", must=2, aim=0)
+        report.at_least("  right and ok", 100 * counts["right"] / counts["all"], "%", **least_right)
+        report.figure("  mean time in training", counts["seconds"] / counts["all"], "s")
+
+
+def main(parts):
+    if switch_to_scipy():
+        from tests.bench.pinn_minima_cases import make_cases
+
+        run_cases("seeded fits", make_cases(range(int(os.environ.get("SEEDS", "3")))), parts, {})
+    if "FIELDWORK_MINIMA" in os.environ:
+        cases = json.loads(Path(os.environ["FIELDWORK_MINIMA"]).read_text())
+        run_cases("collected fits", cases, parts, {"must": 80, "aim": 87})
+    else:
+        report.skipped("collected fits", "set FIELDWORK_MINIMA to their file")
     return report.status()
 
 

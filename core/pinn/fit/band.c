@@ -9,9 +9,10 @@
 #include "core/pinn/problem/evaluate.h"
 #include "core/pinn/windows/chebyshev.h"
 
-enum { POINTS_PER_CELL = 6, LEAST_POINTS = 256, MOST_ENTRIES = 200000 };
+enum { POINTS_PER_CELL = 6, LEAST_POINTS = 256, FEWEST_POINTS = 40, MOST_ENTRIES = 200000 };
 
 #define BAND_TOLERANCE 1e-4
+#define MOST_PRODUCTS 4e9 // a table that would take more has fewer rows
 #define WIDEST 1e150
 
 typedef struct {
@@ -40,6 +41,7 @@ static void fill_column(const Table *table, int column, int count, double *rows)
     if (size > 0)
         cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size, count, size, 1, table->covariance, size, gradients,
                     PROGRAM_BATCH, 0, table->products, PROGRAM_BATCH);
+    shooting_spend(table->shooting, 0.1 * count * size * size);
     for (int i = 0; i < count; i++) {
         double variance = 0;
         for (int j = 0; j < size; j++)
@@ -104,7 +106,9 @@ static bool tabulate_run(Table *table, int run, PinnBand *band) {
     size_t size = (table->width + 1) * sizeof(double);
     int index = table->errors->covariance.first_block[run];
     table->most_gap = (it->end - it->start) / LEAST_POINTS;
-    table->least_gap = (it->end - it->start) * table->width * fit->problem->run_count / MOST_ENTRIES;
+    double columns = fit->shooting->system.freedom + fit->problem->unknown_count;
+    double entries = fmin(MOST_ENTRIES, MOST_PRODUCTS / (columns * columns)) / fit->problem->run_count;
+    table->least_gap = (it->end - it->start) / fmax(entries / table->width, FEWEST_POINTS);
     table->last_time = NAN;
     buffer_truncate(&table->rows, 0);
     if (table->width > 2 * fit->problem->state_count)

@@ -189,3 +189,27 @@ double matching_descend(Matching *matching, double *parameters) {
     shooting->marcher.cell.work += minimum.work;
     return minimum.cost / rows;
 }
+
+Spectrum matching_left_over(Matching *matching, const double *parameters) {
+    Shooting *shooting = matching->shooting;
+    PinnProblem *problem = shooting->problem;
+    const SeriesSmoother *smoother = shooting->smoothers[0].series;
+    Program *program = matching->equations.program;
+    double times[SPECTRUM_ROWS], values[SPECTRUM_ROWS];
+    PinnSeries residuals = {.times = times, .values = values, .spread = 1};
+    Spectrum spectrum = {0};
+    pinn_set_parameters(problem, 0, parameters, program);
+    for (size_t row = 0; row < smoother->series->count && residuals.count < SPECTRUM_ROWS;
+         row += spectrum_stride(smoother)) {
+        double time = times[residuals.count] = smoother->series->times[row], sum = 0;
+        matching->curves[0].evaluate(matching->curves[0].model, &time, 1, shooting->values);
+        pinn_set_times(problem, 0, &time, 1, program);
+        pinn_set_states(problem, shooting->values, 1, program);
+        program_run(program, 1);
+        for (int i = 0; i < problem->state_count; i++)
+            sum += matching->weights[i] * *program_output(program, i);
+        values[residuals.count++] = isfinite(sum) ? sum : 0;
+    }
+    spectrum_add(&spectrum, &(SeriesSmoother){.series = &residuals});
+    return spectrum;
+}

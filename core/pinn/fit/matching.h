@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/pinn/fit/shooting.h"
+#include "core/pinn/fit/spectrum.h"
 
 typedef struct {
     Shooting *shooting;
@@ -23,3 +24,6 @@ bool matching_init(Matching *matching, Shooting *shooting, const PinnCurve *curv
 
 // Moves the parameters downhill. Returns the mean square left, in units of the highest derivatives.
 double matching_descend(Matching *matching, double *parameters);
+
+// The peaks in what the first run's equations leave: where a drive is missing from them.
+Spectrum matching_left_over(Matching *matching, const double *parameters);

@@ -24,6 +24,7 @@ typedef struct {
     Sameness sameness;
     double *slack; // [parameter_count]
     double finest;
+    bool is_guessed;
 } Contest;
 
 double tie_in_chi2(const Shooting *shooting) {
@@ -50,7 +51,8 @@ static void measure_slack(Contest *contest, const Path *path) {
     arena_free(&arena);
 }
 
-// One law with other values, such as two rates exchanged, is distinct unless only signs and phases differ.
+// One law with other values, such as two rates exchanged, is distinct unless only signs and phases differ, or guesses
+// have said which is which.
 static bool is_distinct(Contest *contest, const Path *a, const Path *b) {
     const Shooting *shooting = contest->shooting;
     bool sizes_agree = true;
@@ -60,7 +62,8 @@ static bool is_distinct(Contest *contest, const Path *a, const Path *b) {
                        (!shooting->scales.is_factor[shooting->unknown_of[i]] &&
                         fmin(fabs(remainder(of_a - of_b, M_PI)), fabs(remainder(of_a + of_b, M_PI))) <= slack);
     }
-    return !sizes_agree || !laws_are_same(&contest->sameness, path_x(a), path_x(b), contest->slack) ||
+    return !(sizes_agree || contest->is_guessed) ||
+           !laws_are_same(&contest->sameness, path_x(a), path_x(b), contest->slack) ||
            (shooting->measurements == 0 && !path_starts_alike(shooting, a, b));
 }
 
@@ -83,10 +86,13 @@ static int refine_contenders(Contest *contest, double rough_limit) {
             if (pass == 1)
                 descend_finely(contest->shooting, path, contest->finest);
             for (int j = 0; j < kept && is_new; j++) {
-                is_new = is_distinct(contest, &candidates[j].path, path);
+                bool was_chosen = candidates[j].is_chosen;
+                is_new = (pass == 0 && candidates[i].is_chosen) || is_distinct(contest, &candidates[j].path, path);
                 candidates[j].is_chosen |= !is_new && candidates[i].is_chosen;
                 candidates[j].visits += is_new ? 0 : candidates[i].visits;
-                if (!is_new && pass == 1 && path->minimum.cost < candidates[j].path.minimum.cost) {
+                bool is_better =
+                    candidates[i].is_chosen || (!was_chosen && path->minimum.cost < candidates[j].path.minimum.cost);
+                if (!is_new && pass == 1 && is_better) {
                     Path worse = candidates[j].path;
                     candidates[j].path = *path;
                     *path = worse;
@@ -170,6 +176,20 @@ static int settle(Contest *contest, int count) {
     return rivals;
 }
 
+// A law that stays the same when unknowns are exchanged has that minimum too, whether or not the search came by it.
+static int add_exchanged(Contest *contest) {
+    Search *search = contest->search;
+    Path path = {0};
+    path_copy(contest->shooting, &path, &search->candidates[0].path);
+    if (contest->shooting->failed || !exchange_alike(&contest->sameness, path_x(&path))) {
+        path_free(&path);
+        return 0;
+    }
+    search->candidates[search->count] = (Candidate){.path = path};
+    swap(&search->candidates[1], &search->candidates[search->count++]);
+    return 1;
+}
+
 int rivals_choose(Search *search, double finest) {
     Shooting *shooting = search->shooting;
     Candidate *candidates = search->candidates;
@@ -184,6 +204,9 @@ int rivals_choose(Search *search, double finest) {
     for (int i = 1; i < search->count; i++)
         is_contested |= candidates[i].path.minimum.cost <= 2 * rough_limit;
     is_contested &= is_thorough;
+    for (int i = 0; i < search->count; i++)
+        contest.is_guessed |= candidates[i].is_chosen && shooting->problem->unknown_count > 0 &&
+                              candidates[i].path.minimum.cost <= rough_limit;
     contest.slack = ARENA_NEW(&contest.arena, double, shooting->problem->parameter_count);
     shooting->failed |= is_thorough && !sameness_init(&contest.sameness, shooting, &contest.arena);
     if (is_contested && !shooting->failed && !work_is_cut_short(shooting->marcher.work)) {
@@ -191,6 +214,8 @@ int rivals_choose(Search *search, double finest) {
         int count = refine_contenders(&contest, rough_limit);
         rivals = count > 1 && !shooting->failed ? settle(&contest, count) : 0;
     }
+    if (rivals == 0 && is_thorough && !contest.is_guessed && !shooting->failed)
+        rivals = add_exchanged(&contest);
     for (int i = 0; i <= rivals && is_thorough && !shooting->failed; i++)
         choose_usual_form(&contest.sameness, path_x(&candidates[i].path));
     arena_free(&contest.arena);

@@ -7,7 +7,7 @@
 #include "core/base/random.h"
 #include "core/pinn/problem/evaluate.h"
 
-enum { MOST_PAIRED = 24 }; // parameters: with more, only single signs are turned
+enum { MOST_PAIRED = 24, MOST_PAIRS = 3, MOST_EXCHANGED = 12 }; // with more parameters, pairs of them are not tried
 
 #define ROUNDING 1e-9 // of each parameter
 
@@ -109,6 +109,10 @@ static const PinnUnknown *unknown_at(const Sameness *sameness, int parameter) {
     return &sameness->shooting->problem->unknowns[sameness->shooting->unknown_of[parameter]];
 }
 
+static bool is_allowed(const Sameness *sameness, int parameter, double value) {
+    return value >= unknown_at(sameness, parameter)->min && value <= unknown_at(sameness, parameter)->max;
+}
+
 // Keeps the trial if it is within the bounds and the law stays the same; else puts it back.
 static bool adopt_trial(Sameness *sameness, double *parameters, int changed) {
     const PinnProblem *problem = sameness->shooting->problem;
@@ -116,8 +120,7 @@ static bool adopt_trial(Sameness *sameness, double *parameters, int changed) {
     bool is_same = own < 0 ? laws_are_same(sameness, parameters, sameness->trial, NULL)
                            : is_same_in_run(sameness, own / problem->per_run_count, parameters, sameness->trial, NULL);
     for (int i = 0; i < problem->parameter_count && is_same; i++)
-        is_same =
-            sameness->trial[i] >= unknown_at(sameness, i)->min && sameness->trial[i] <= unknown_at(sameness, i)->max;
+        is_same = is_allowed(sameness, i, sameness->trial[i]);
     memcpy(is_same ? parameters : sameness->trial, is_same ? sameness->trial : parameters,
            problem->parameter_count * sizeof *parameters);
     return is_same;
@@ -157,4 +160,44 @@ void choose_usual_form(Sameness *sameness, double *parameters) {
             adopt_trial(sameness, parameters, i);
         }
     }
+}
+
+static void exchange(double *values, int a, int b) {
+    double kept = values[a];
+    values[a] = values[b];
+    values[b] = kept;
+}
+
+static bool may_exchange(const Sameness *sameness, const double *parameters, int a, int b) {
+    const Scales *scales = &sameness->shooting->scales;
+    int of_a = sameness->shooting->unknown_of[a], of_b = sameness->shooting->unknown_of[b];
+    return sameness->trial[a] == parameters[a] && sameness->trial[b] == parameters[b] &&
+           parameters[a] != parameters[b] && unknown_at(sameness, a)->role == PINN_DECLARED &&
+           unknown_at(sameness, b)->role == PINN_DECLARED &&
+           fabs(scales->time_powers[of_a] - scales->time_powers[of_b]) < 0.5 &&
+           is_allowed(sameness, a, parameters[b]) && is_allowed(sameness, b, parameters[a]);
+}
+
+static bool find_exchanges(Sameness *sameness, const double *parameters, int first, int pairs) {
+    int count = sameness->shooting->problem->shared_count;
+    for (int a = first; a < count && pairs > 0; a++)
+        for (int b = a + 1; b < count; b++) {
+            if (!may_exchange(sameness, parameters, a, b))
+                continue;
+            exchange(sameness->trial, a, b);
+            if (laws_are_same(sameness, parameters, sameness->trial, NULL) ||
+                find_exchanges(sameness, parameters, a + 1, pairs - 1))
+                return true;
+            exchange(sameness->trial, a, b);
+        }
+    return false;
+}
+
+bool exchange_alike(Sameness *sameness, double *parameters) {
+    const PinnProblem *problem = sameness->shooting->problem;
+    memcpy(sameness->trial, parameters, problem->parameter_count * sizeof *parameters);
+    if (problem->shared_count > MOST_EXCHANGED || !find_exchanges(sameness, parameters, 0, MOST_PAIRS))
+        return false;
+    memcpy(parameters, sameness->trial, problem->parameter_count * sizeof *parameters);
+    return true;
 }

@@ -22,3 +22,7 @@ bool laws_are_same(Sameness *sameness, const double *a, const double *b, const d
 // Rewrites parameters into the form that people expect of their law: positive where a sign is free, and phases within
 // a half turn of zero or of their guess.
 void choose_usual_form(Sameness *sameness, double *parameters);
+
+// Looks for up to three pairs of unknowns that can be exchanged without changing the law, as the rates of two decays
+// can, and exchanges them. False if there are none.
+bool exchange_alike(Sameness *sameness, double *parameters);

@@ -10,6 +10,8 @@
 enum {
     MATCHING_SEEDS = 3,    // that must agree for a problem to be plain
     ROWS_PER_VARIABLE = 8, // with fewer, no problem is
+    DRIVE_ROUNDS = 3,
+    DRIVE_TRIES = 6,
     QUICK_STARTS = 6,
     LEAST_STARTS = 30,
     MOST_STARTS = 400,
@@ -225,6 +227,26 @@ static bool has_long_gap(const Shooting *shooting) {
     return false;
 }
 
+// A drive at the wrong frequency explains nothing, and no descent leads from there to the right one.
+static void match_drives(Search *search, double *best, double least) {
+    Starts *starts = &search->starts;
+    size_t size = search->shooting->problem->parameter_count * sizeof(double);
+    for (int round = 0; round < DRIVE_ROUNDS && !is_stopped(search); round++) {
+        Spectrum left_over = matching_left_over(&search->matching, best);
+        double before = least;
+        for (int i = 0; i < DRIVE_TRIES; i++) {
+            memcpy(starts->parameters, best, size);
+            starts_tune_drive(starts, left_over.peaks[i % 3 == 2]);
+            double cost = matching_descend(&search->matching, starts->parameters);
+            if (cost < least)
+                memcpy(best, starts->parameters, size);
+            least = fmin(least, cost);
+        }
+        if (least > (1 - CLOSE_MISFIT) * before)
+            break;
+    }
+}
+
 // Leaves the best of a few matchings in the starts.
 static void match_first(Search *search) {
     Shooting *shooting = search->shooting;
@@ -242,6 +264,8 @@ static void match_first(Search *search) {
         return;
     double least = matching_descend(&search->matching, starts->parameters);
     memcpy(best, starts->parameters, size);
+    if (shooting->scales.is_driven && problem->runs[0].series_count > 0)
+        match_drives(search, best, least);
     search->is_plain = search->matching.usable_count == problem->state_count && !shooting->scales.is_driven &&
                        !has_long_gap(shooting) && shooting->measurements >= ROWS_PER_VARIABLE * variables &&
                        search->noise_cost < SMOOTH_ENOUGH * SMOOTH_ENOUGH * spread_cost(shooting);

@@ -5,10 +5,9 @@
 #include "core/base/numbers.h"
 
 enum {
-    MOST_ROWS = 600,
     ROWS_PER_SPAN = 10, // of the smoother: more show no new frequency
     OVERSAMPLING = 4,
-    MOST_FREQUENCIES = OVERSAMPLING * MOST_ROWS,
+    MOST_FREQUENCIES = OVERSAMPLING * SPECTRUM_ROWS,
 };
 
 #define LONGEST_GAP 100    // times the usual one: a longer gap ends the stretch that is used
@@ -28,7 +27,8 @@ static void offer_peak(Spectrum *spectrum, double frequency, double height) {
 
 // Schuster's periodogram under a sine window, at multiples of `step`. Each row's phasor turns on by one product.
 static void periodogram(const PinnSeries *series, size_t stride, int rows, double step, int count, double *power) {
-    double real[MOST_ROWS] = {0}, imaginary[MOST_ROWS] = {0}, cosine[MOST_ROWS] = {0}, sine[MOST_ROWS] = {0}, mean = 0;
+    double real[SPECTRUM_ROWS] = {0}, imaginary[SPECTRUM_ROWS] = {0}, cosine[SPECTRUM_ROWS] = {0},
+           sine[SPECTRUM_ROWS] = {0}, mean = 0;
     for (int i = 0; i < rows; i++)
         mean += series->values[i * stride] / rows;
     for (int i = 0; i < rows; i++) {
@@ -50,11 +50,15 @@ static void periodogram(const PinnSeries *series, size_t stride, int rows, doubl
     }
 }
 
+size_t spectrum_stride(const SeriesSmoother *smoother) {
+    return MAX(1, MIN(smoother->span / ROWS_PER_SPAN, smoother->series->count / SPECTRUM_ROWS));
+}
+
 void spectrum_add(Spectrum *spectrum, const SeriesSmoother *smoother) {
     const PinnSeries *series = smoother->series;
-    size_t stride = MAX(1, MIN(smoother->span / ROWS_PER_SPAN, series->count / MOST_ROWS));
-    int most = (int)MIN(MOST_ROWS, series->count / stride), rows = 1;
-    double gaps[MOST_ROWS], power[MOST_FREQUENCIES], strongest = 0;
+    size_t stride = spectrum_stride(smoother);
+    int most = (int)MIN(SPECTRUM_ROWS, series->count / stride), rows = 1;
+    double gaps[SPECTRUM_ROWS], power[MOST_FREQUENCIES], strongest = 0;
     for (int i = 1; i < most; i++)
         gaps[i - 1] = series->times[i * stride] - series->times[(i - 1) * stride];
     double usual = quantile(gaps, most - 1, 0.5), is_even = quantile(gaps, most - 1, 0.2) > 0.95 * usual;

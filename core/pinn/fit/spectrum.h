@@ -3,12 +3,15 @@
 
 #include "core/pinn/fit/smoother.h"
 
-enum { SPECTRUM_PEAKS = 4 };
+enum { SPECTRUM_PEAKS = 4, SPECTRUM_ROWS = 600 };
 
 // Angular frequencies, strongest first, and 0 where there are fewer.
 typedef struct {
     double peaks[SPECTRUM_PEAKS], heights[SPECTRUM_PEAKS];
 } Spectrum;
 
-// Adds the peaks of a series' periodogram. Takes a time that does not grow with the rows.
+// A periodogram uses the first SPECTRUM_ROWS of the rows that are this far apart.
+size_t spectrum_stride(const SeriesSmoother *smoother);
+
+// Adds the peaks of a series' periodogram.
 void spectrum_add(Spectrum *spectrum, const SeriesSmoother *smoother);

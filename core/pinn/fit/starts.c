@@ -209,8 +209,7 @@ static void find_left_over(Starts *starts, const Path *minimum) {
     arena_free(&arena);
 }
 
-// One of the drives' frequencies goes to the peak, and each phase anywhere.
-static void tune_drive(Starts *starts, double peak) {
+void starts_tune_drive(Starts *starts, double peak) {
     const Scales *scales = &starts->shooting->scales;
     int chosen = PINN_NONE;
     for (int i = 0, seen = 0; i < starts->shooting->problem->unknown_count; i++)
@@ -250,7 +249,7 @@ Neighbour starts_neighbour(Starts *starts, const Path *minimum, int index) {
     if (index < tuning_count(shooting)) {
         if (index == 0)
             find_left_over(starts, minimum);
-        tune_drive(starts, starts->left_over.peaks[index / 2]);
+        starts_tune_drive(starts, starts->left_over.peaks[index / 2]);
         return (Neighbour){.keeps_nodes = true, .held = PINN_NONE};
     }
     index -= tuning_count(shooting);

@@ -23,6 +23,9 @@ void starts_scattered(Starts *starts);
 // Far and wide, with rates from the peaks of the spectrum.
 void starts_seeded(Starts *starts);
 
+// Puts one of the drives' frequencies on a peak, and each phase anywhere.
+void starts_tune_drive(Starts *starts, double peak);
+
 // How to descend from a neighbour.
 typedef struct {
     bool keeps_nodes;
