@@ -308,6 +308,15 @@ static const char *coefficient_name(PinnProblem *problem, const PinnTerm *term) 
     return describe(problem, "in equation %d, the coefficient of %s", term->equation + 1, term->formula);
 }
 
+static const char *weight_name(PinnProblem *problem, const PinnFunction *function, int weight) {
+    int index = weight + function->is_zero_at_zero;
+    if (index == 0 || (index == 1 && function->arguments == 1))
+        return describe(problem, "the %s of %s", index == 0 ? "level" : "slope", function->name);
+    if (index <= function->arguments)
+        return describe(problem, "the slope of %s in its %s argument", function->name, index == 1 ? "first" : "second");
+    return describe(problem, "bend %d of %s", index - function->arguments, function->name);
+}
+
 static bool make_unknowns(PinnProblem *problem, Error *error) {
     const PinnSource *source = &problem->source;
     size_t count = source->unknown_count + source->term_count;
@@ -323,7 +332,7 @@ static bool make_unknowns(PinnProblem *problem, Error *error) {
         const PinnFunction *function = &source->functions[i];
         int weights = pinn_function_weight_count(function);
         for (int weight = 0; weight < weights; weight++)
-            append_unknown(problem, unbounded(describe(problem, "weight %d of %s", weight, function->name)),
+            append_unknown(problem, unbounded(weight_name(problem, function, weight)),
                            weight < weights - function->unit_count ? PINN_WEIGHT : PINN_HIDDEN, i);
     }
     problem->parameter_count = problem->shared_count + problem->run_count * problem->per_run_count;
