@@ -125,6 +125,8 @@ bool report_model(PinnNoise *noise, const NoiseStudy *study) {
         }
     }
     remark_on_shapes(noise, problem);
+    if (model->forced)
+        remark(noise, "They also allow for the motion itself wandering, as under a slight random force.");
     remark_on_aside(noise, problem);
     return true;
 }
@@ -148,7 +150,7 @@ bool report_force(PinnNoise *noise, const Forced *forced) {
     for (int i = 0; i < noise->series_count; i++) {
         PinnSeriesNoise *it = &noise->series[i];
         it->kind = PINN_RANDOM_FORCE;
-        it->sigma *= exp(forced->runs[it->run].levels[it->series] / 2);
+        it->sigma = forced_sigma(forced, it->run, it->series);
         if (!list_forced_aside(noise, it, &forced->runs[it->run], series_of(problem, it)->count))
             return false;
     }

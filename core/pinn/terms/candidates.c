@@ -154,7 +154,7 @@ static void add_products(Library *library, int *chosen, int degree, int state, i
     }
 }
 
-static void add_mechanics(Library *library, const Factor *place, const Factor *slope) {
+static void add_mechanics(Library *library, const Factor *place, const Factor *slope, bool is_own) {
     Arena *arena = library->arena;
     add_term(library, (Candidate){.formula = text_of(arena, "%s*abs(%s)", slope->text, slope->text),
                                   .stem = "drag",
@@ -164,14 +164,21 @@ static void add_mechanics(Library *library, const Factor *place, const Factor *s
         (Candidate){.formula = text_of(arena, "sign(%s)", slope->text), .stem = "friction", .meaning = "dry friction"});
     const char *sine = text_of(arena, place->text[0] == '(' ? "sin%s" : "sin(%s)", place->text);
     if (library->kind == CANDIDATE_BLANK) {
-        add_term(
-            library,
-            (Candidate){.formula = sine, .stem = "sine", .factor = (int)(place - library->factors), .power = SINE});
+        add_term(library, (Candidate){.formula = sine,
+                                      .stem = "sine",
+                                      .meaning = is_own ? "a pendulum's pull" : NULL,
+                                      .factor = (int)(place - library->factors),
+                                      .power = SINE});
         return;
     }
     // Without its linear part, so that a stiffness keeps its meaning.
-    add_term(library, (Candidate){.formula = text_of(arena, "%s - %s", sine, place->text), .stem = "sine"});
+    add_term(library, (Candidate){.formula = text_of(arena, "(%s - %s)", sine, place->text), .stem = "sine"});
     add_term(library, (Candidate){.formula = text_of(arena, "%s^5", place->text), .stem = "quintic"});
+}
+
+static const char *elapsed(const Library *library) {
+    double start = library->problem->runs[0].start;
+    return start == 0 ? "t" : text_of(library->arena, "(t %c %.10g)", start > 0 ? '-' : '+', fabs(start));
 }
 
 static void add_equation(Library *library, int equation, int mixed_degree) {
@@ -183,8 +190,12 @@ static void add_equation(Library *library, int equation, int mixed_degree) {
     for (const Factor *factor = library->factors; factor < library->factors + library->factor_count; factor++) {
         bool is_near = factor->state == state || (library->kind == CANDIDATE_BLANK && mixed_degree > 1);
         if (factor->order == 1 && is_near)
-            add_mechanics(library, factor - 1, factor);
+            add_mechanics(library, factor - 1, factor, factor->state == state);
     }
+    if (library->kind == CANDIDATE_TERM)
+        add_term(library, (Candidate){.formula = text_of(library->arena, "%s*%s", elapsed(library),
+                                                         centred(problem, problem->states[state].name, library->arena)),
+                                      .stem = "ageing"});
     for (int input = 0; library->kind == CANDIDATE_TERM && input < problem->input_count; input++)
         if (problem->source.inputs[input].between == PINN_SMOOTH)
             add_term(library, (Candidate){.formula = text_of(library->arena, "%s'", problem->source.inputs[input].name),
@@ -240,9 +251,7 @@ static void add_sensor(Library *library, int observable) {
     Candidate candidate = {.kind = CANDIDATE_SENSOR, .target = observable};
     const Candidate parts[] = {
         {.formula = "1", .stem = "offset", .meaning = "an offset"},
-        {.formula = problem->runs[0].start == 0 ? "t" : text_of(library->arena, "t - (%.6g)", problem->runs[0].start),
-         .stem = "drift",
-         .meaning = "a drift"},
+        {.formula = elapsed(library), .stem = "drift", .meaning = "a drift"},
         {.formula = text_of(library->arena, "%s^2", reading), .stem = "bend", .is_unusual = true},
         {.formula = text_of(library->arena, "%s^3", reading), .stem = "bend", .is_unusual = true},
     };

@@ -10,7 +10,7 @@
 
 // Penalties in deviance, beside 2 log(candidates) a term. A law that is right gets a suggestion once in 200 fits.
 #define PENALTY_TERM 3.0
-#define PENALTY_UNUSUAL 4.0
+#define PENALTY_UNUSUAL 7.0
 #define PENALTY_SENSOR 1.0 // an offset can do just what freeing a condition does, but adds an unknown
 #define PENALTY_ENTRY 5.0  // once one term is sure, others that matter should not be left for another round
 
@@ -105,10 +105,10 @@ static void say_change(Buffer *text, const PinnProblem *problem, const Candidate
     else if (it->kind == CANDIDATE_PHASE)
         buffer_printf(text, "%sgive the drive %s a phase, as the unknown %s", verb, it->formula, name);
     else {
-        bool is_sum = strstr(it->formula, " - ") && it->formula[0] != '(';
+
         buffer_printf(text, "%sadd %s", verb, name);
         if (strcmp(it->formula, "1") != 0)
-            buffer_printf(text, is_sum ? "*(%s)" : "*%s", it->formula);
+            buffer_printf(text, "*%s", it->formula);
         if (it->meaning)
             buffer_printf(text, " (%s)", it->meaning);
         if (it->kind == CANDIDATE_SENSOR)
@@ -261,6 +261,27 @@ static bool advise(Advice *advice, NoiseStudy *study) {
                         misfit);
 }
 
+// An unusual term of an equation is only offered alone. With others it can cancel into nearly any small distortion, and
+// would take the unknowns' meaning with it.
+static bool set_penalties(TermSearch *search) {
+    const Candidate *items = search->candidates->items;
+    int count = search->candidates->count;
+    double *penalties = ARENA_NEW(&search->arena, double, count),
+           *clashes = ARENA_NEW(&search->arena, double, count *count);
+    if (search->arena.failed)
+        return false;
+    for (int i = 0; i < count; i++) {
+        penalties[i] = 2 * log(count) + PENALTY_TERM + (items[i].is_unusual ? PENALTY_UNUSUAL : 0) +
+                       (items[i].kind == CANDIDATE_SENSOR ? PENALTY_SENSOR : 0);
+        for (int j = 0; j < count; j++)
+            if (i != j && items[i].is_unusual && items[i].kind == CANDIDATE_TERM)
+                clashes[i * count + j] = clashes[j * count + i] = INFINITY;
+    }
+    search->penalties = penalties;
+    search->clashes = clashes;
+    return true;
+}
+
 bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *suggestions, Error *error) {
     *suggestions = (PinnSuggestions){0};
     if (!noise->study || fit->degrees_of_freedom < LEAST_FREEDOM || work_is_cut_short(fit->work))
@@ -275,17 +296,12 @@ bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *s
                                 .largest = LARGEST,
                                 .novelty = NOVELTY,
                                 .most_fits = MOST_FITS,
+                                .is_frugal = true,
                                 .error = error}};
     Arena *arena = &advice.search.arena;
     suggestions->items = ARENA_NEW(&suggestions->arena, PinnSuggestion, MOST_SUGGESTIONS);
     bool ok = suggestions->items && candidates_for_suggestions(fit->problem, arena, &candidates);
-    double *penalties = ok ? ARENA_NEW(arena, double, candidates.count) : NULL;
-    for (int i = 0; penalties && i < candidates.count; i++)
-        penalties[i] = 2 * log(candidates.count) + PENALTY_TERM +
-                       (candidates.items[i].is_unusual ? PENALTY_UNUSUAL : 0) +
-                       (candidates.items[i].kind == CANDIDATE_SENSOR ? PENALTY_SENSOR : 0);
-    advice.search.penalties = penalties;
-    ok = penalties && advise(&advice, noise->study);
+    ok = ok && set_penalties(&advice.search) && advise(&advice, noise->study);
     search_free(&advice.search);
     return ok || FAIL_NO_MEMORY(error);
 }
