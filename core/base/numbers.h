@@ -23,6 +23,12 @@ static inline double evenly_spaced(double first, double last, size_t count, size
     return index + 1 == count ? last : first + (last - first) * (double)index / (double)(count - 1);
 }
 
+// Item k of a sequence over 0 to count - 1 that falls in step with no pattern, and leaves no large gap at any point.
+static inline size_t scattered_index(size_t k, size_t count) {
+    const double turns = 0.6180339887498949 * (double)k;
+    return (size_t)((turns - (double)(size_t)turns) * (double)count);
+}
+
 // Ascending order for qsort. No NaN, here or below.
 int compare_doubles(const void *a, const void *b);
 

@@ -20,9 +20,7 @@ static void weigh(Evaluator *evaluator, TermInstance *instance, double time) {
 void evaluator_refresh(Evaluator *evaluator) {
     const ForceModel *model = evaluator->model;
     for (TermInstance *instance = evaluator->instances; instance < evaluator->instances + model->term_count; instance++) {
-        instance->idle = !term_is_formula(instance->term);
-        for (size_t i = 0, count = term_weights(&model->space, instance->term); i < count; i++)
-            instance->idle &= model->weights[instance->term->first + i] == 0;
+        instance->idle = force_model_is_idle(model, instance->term);
         weigh(evaluator, instance, 0);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/aether/terms/sources.h"
 #include "core/base/numbers.h"
 
 void force_model_init(ForceModel *model, const Space *space, size_t unknown_count) {
@@ -63,6 +64,19 @@ Term *force_model_set_term(ForceModel *model, const Term *term) {
     model->weight_count += count;
     model->terms[model->term_count] = fresh;
     return &model->terms[model->term_count++];
+}
+
+void force_model_scale(ForceModel *model, Term *term, double factor) {
+    for (size_t i = 0, count = own_weights(model, term); i < count; i += term->kind == TERM_SOURCES ? SOURCE_WEIGHTS : 1)
+        model->weights[term->first + i] *= factor;
+    term->hyper[0] += log(square(factor));
+}
+
+bool force_model_is_idle(const ForceModel *model, const Term *term) {
+    for (size_t i = 0, count = own_weights(model, term); i < count; i++)
+        if (model->weights[term->first + i] != 0)
+            return false;
+    return !term_is_formula(term);
 }
 
 void force_model_remove_part(ForceModel *model, bool pairs) {

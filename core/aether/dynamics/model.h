@@ -55,6 +55,12 @@ void force_model_remove_term(ForceModel *model, size_t index);
 // The model's term that is like this one, or NULL.
 const Term *force_model_find(const ForceModel *model, const Term *like);
 
+// Multiplies a term's force by a factor, unless it is a formula.
+void force_model_scale(ForceModel *model, Term *term, double factor);
+
+// Whether its weights are all zero.
+bool force_model_is_idle(const ForceModel *model, const Term *term);
+
 // Removes all the pair terms, or all the field's.
 void force_model_remove_part(ForceModel *model, bool pairs);
 bool force_model_has_part(const ForceModel *model, bool pairs);
@@ -68,6 +74,11 @@ static inline bool force_model_has_factors(const ForceModel *model) {
     return model->response.variance > 0 || model->strength.variance > 0 || force_model_is_dynamic(model);
 }
 
+// The numbers in one observation.
+static inline int force_model_observed(const ForceModel *model) {
+    return model->space.dims * (model->uses_velocities ? 2 : 1);
+}
+
 // What takes a force in the model's units to the data's.
 static inline double force_unit(const Space *space) {
     return space->length / (space->order == 2 ? square(space->dt) : space->dt);
@@ -75,3 +86,8 @@ static inline double force_unit(const Space *space) {
 
 // The standard deviation of what one frame says about a force: its noise, as a force.
 double force_model_noise(const ForceModel *model);
+
+// Whether the noise is so slight that the filter's uncertainty changes nothing.
+static inline bool force_model_is_exact(const ForceModel *model) {
+    return force_model_noise(model) < 0.02 * model->space.force;
+}

@@ -7,8 +7,7 @@
 #include "core/aether/tracks/box.h"
 #include "core/base/numbers.h"
 
-enum { STATES = 1500, COUPLES = 1500, NEAREST = 3 }; // the pair law counts between each object and its nearest few
-static const double RAREST = 0.01;     // the share of the closest couples that is left out
+enum { STATES = 1500, COUPLES = 1500 };
 static const double LEAST_ERROR = 1e-4; // what the integrator and the tables are good to
 
 static void measure(Workbench *bench, Estimator *estimator, unsigned parts, const Body *bodies, size_t count, double *size,
@@ -51,57 +50,23 @@ static void calibrate_field(Workbench *bench, Estimator *estimator, const Segmen
     conclude(part, squares, errors, total, shown);
 }
 
-static double separation(const Body *couple) {
-    double sum = 0;
-    for (int a = 0; a < AXES; a++)
-        sum += square(couple[1].position[a] - couple[0].position[a]);
-    return sqrt(sum);
-}
-
-// Sets couples [NEAREST][2] to the row and its nearest others, and returns how many there are.
-static size_t nearest_couples(const Space *space, const Residuals *residuals, size_t index, Body *couples) {
-    const Residual *rows = residuals->items, *own = &rows[index];
-    size_t first = index, count = 0;
-    while (first > 0 && (rows[first - 1].frame == own->frame || rows[first - 1].weight == 0))
-        first--;
-    for (size_t j = first; j < residuals->count && (rows[j].frame == own->frame || rows[j].weight == 0); j++) {
-        if (j == index || rows[j].weight == 0)
-            continue;
-        Body couple[2] = {own->body, rows[j].body};
-        box_offset(space->box, AXES, own->body.position, rows[j].body.position, couple[1].position);
-        memset(couple[0].position, 0, sizeof couple->position);
-        size_t place = count < NEAREST ? count++ : NEAREST;
-        for (; place > 0 && separation(couple) < separation(couples + 2 * (place - 1)); place--)
-            if (place < NEAREST)
-                memcpy(couples + 2 * place, couples + 2 * (place - 1), sizeof couple);
-        if (place < NEAREST)
-            memcpy(couples + 2 * place, couple, sizeof couple);
-    }
-    return count;
-}
-
 static void calibrate_pairs(Workbench *bench, Estimator *estimator, const Residuals *residuals, double shown,
                             Findings *findings) {
     const ForceModel *model = &estimator->forces->model;
-    Body *couples = ARENA_NEW(&estimator->arena, Body, 2 * (COUPLES + NEAREST));
-    double *distances = ARENA_NEW(&estimator->arena, double, COUPLES + NEAREST), squares = 0, errors = 0;
-    if ((bench->failed |= estimator->arena.failed))
+    size_t count;
+    const Body *couples = residual_couples(&model->space, residuals, COUPLES, &count, &estimator->arena);
+    double squares = 0, errors = 0, closest = INFINITY, farthest = 0;
+    if ((bench->failed |= !couples))
         return;
-    size_t count = 0, kept = 0;
-    for (size_t at = 0; at < residuals->count && count < COUPLES; at += (residuals->count * NEAREST / COUPLES + 1) | 1)
-        if (residuals->items[at].weight > 0)
-            count += nearest_couples(&model->space, residuals, at, couples + 2 * count);
-    for (size_t i = 0; i < count; i++)
-        distances[i] = separation(couples + 2 * i);
-    const double closest = quantile(distances, count, RAREST), farthest = quantile(distances, count, 1);
-    for (size_t i = 0; i < count; i++)
-        if (separation(couples + 2 * i) >= closest)
-            memmove(couples + 2 * kept++, couples + 2 * i, 2 * sizeof *couples);
-    measure(bench, estimator, PART_PAIRS, couples, kept, &squares, &errors);
-    conclude(&findings->pair, squares, errors, kept, shown);
+    measure(bench, estimator, PART_PAIRS, couples, count, &squares, &errors);
+    conclude(&findings->pair, squares, errors, count, shown);
+    for (size_t i = 0; i < count; i++) {
+        closest = fmin(closest, couple_distance(couples + 2 * i));
+        farthest = fmax(farthest, couple_distance(couples + 2 * i));
+    }
     if (count > 0) {
         const double reach = force_model_has_part(model, true) ? force_model_reach(model) : model->space.diameter;
-        findings->pair_span[0] = fmin(0.9 * model->space.closest, quantile(distances, count, 0));
+        findings->pair_span[0] = 0.9 * fmin(model->space.closest, closest);
         findings->pair_span[1] = fmax(fmin(2 * farthest, 0.999 * reach), farthest);
     }
 }
@@ -109,7 +74,7 @@ static void calibrate_pairs(Workbench *bench, Estimator *estimator, const Residu
 void calibrate(Workbench *bench, Forces *forces, const Segments *segments) {
     Residuals residuals = {0};
     pass_run(bench, &forces->model, segments, (PassOutputs){.residuals = &residuals, .every_object = true});
-    const Patterns patterns = patterns_find(bench, &forces->model, &residuals);
+    const Patterns patterns = patterns_find(bench, &forces->model, &residuals, ALL_PATTERNS);
     double most = 0;
     for (Pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
         most = fmax(most, pattern == PATTERN_DISTANCE ? 0 : patterns.size[pattern]);

@@ -21,7 +21,19 @@ static bool has(const ForceModel *model, Term term) {
     return force_model_find(model, &term);
 }
 
+// Whether few systems have such a term.
+static bool is_unusual(const Term *term) {
+    if (term->kind == TERM_PAIR_CURVE)
+        return term->variant != PAIR_RADIAL || term->coupling == COUPLING_EACH;
+    if (term->kind == TERM_SPEED)
+        return term->variant != 1 && term->variant != 2;
+    if (term->variant >= SHAPE_DRAG)
+        return term->size > 0 || term->variant == SHAPE_SHEAR;
+    return term->kind == TERM_POLYNOMIAL && term->size > (term->variant == SHAPE_GRADIENT ? 3 : 1);
+}
+
 static void offer(ForceModel *model, Term term) {
+    term.rank = is_unusual(&term);
     if (!has(model, term))
         force_model_set_term(model, &term);
 }
@@ -151,6 +163,9 @@ void candidates_offer(ForceModel *model, const Menu *menu) {
     }
     if (menu->field && menu->varying)
         offer_varying(model);
+    for (size_t t = model->term_count; menu->plain && t-- > 0;)
+        if (model->terms[t].rank > 0)
+            force_model_remove_term(model, t);
 }
 
 // Returns whether the term changed.
@@ -166,8 +181,8 @@ static bool refine_term(ForceModel *model, Term term) {
     if (term.harmonics > 0 && term.time_strain > 1 && term.harmonics < most_harmonics(&model->space))
         return resize(model, term, term.size, MIN(2 * term.harmonics, most_harmonics(&model->space)));
     if (is_waves && term.strain > 1)
-        return resize(model, term, 2 * term.size, term.harmonics) || resize(model, term, term.size * 4 / 3, term.harmonics);
-    if (is_curve && term.strain > 1 && term.size < CURVE_MAX_LEVELS)
+        return resize(model, term, term.strain > 8 ? 2 * term.size : term.size * 3 / 2, term.harmonics) || resize(model, term, term.size * 4 / 3, term.harmonics);
+    if (is_curve && term.strain > 2 && term.size < CURVE_MAX_LEVELS)
         return resize(model, term, term.size + 1, 0);
     if (term.harmonics > 2 * FEW_HARMONICS && term.time_strain < SLACK_STRAIN)
         resize(model, term, term.size, term.harmonics * 2 / 3);
@@ -184,6 +199,11 @@ bool candidates_refine(ForceModel *model) {
     for (size_t t = 0; t < count; t++)
         grew |= refine_term(model, terms[t]);
     return grew;
+}
+
+bool candidates_are_strained(const ForceModel *model) {
+    ForceModel copy = *model;
+    return candidates_refine(&copy);
 }
 
 bool candidates_refine_waves(ForceModel *model, int doublings) {

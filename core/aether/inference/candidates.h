@@ -5,6 +5,7 @@
 
 typedef struct {
     bool field, pairs, varying;
+    bool plain;     // no unusual terms
     bool responses; // they are given
     double crowd; // the objects that share a frame
 } Menu;
@@ -14,6 +15,9 @@ void candidates_offer(ForceModel *model, const Menu *menu);
 
 // Makes each basis finer or coarser, as the last descent found that it should be. Returns whether any grew.
 bool candidates_refine(ForceModel *model);
+
+// Whether any would.
+bool candidates_are_strained(const ForceModel *model);
 
 // Makes the field's waves finer, or adds fine ones, for detail that the coarser ones show no sign of.
 bool candidates_refine_waves(ForceModel *model, int doublings);

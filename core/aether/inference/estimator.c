@@ -21,14 +21,8 @@ static bool prepare(Estimator *estimator) {
     return !estimator->arena.failed;
 }
 
-static Crowd couple(const Body *bodies) {
-    static const size_t FIRST[] = {0, 1, 1};
-    static const Edge EDGE = {.other = 1};
-    return (Crowd){.bodies = bodies, .first = FIRST, .edges = &EDGE};
-}
-
 static void find_value(const Estimator *estimator, unsigned parts, const Body *body, double *value) {
-    const Crowd crowd = couple(body);
+    const Crowd crowd = crowd_of_two(body);
     Force force = {0};
     if (parts == PART_FIELD)
         evaluator_field(estimator->evaluator, body, false, &force);
@@ -39,7 +33,7 @@ static void find_value(const Estimator *estimator, unsigned parts, const Body *b
 
 static void gather_rows(const Estimator *estimator, unsigned parts, const Body *body, float *rows) {
     const ForceModel *model = &estimator->forces->model;
-    const Crowd crowd = couple(body);
+    const Crowd crowd = crowd_of_two(body);
     evaluator_design(estimator->evaluator, parts, body, &crowd, estimator->design, model->weight_count);
     for (size_t i = 0; i < model->space.dims * model->weight_count; i++)
         rows[i] = (float)estimator->design[i];

@@ -6,8 +6,8 @@
 #include "core/aether/terms/formulas.h"
 #include "core/base/numbers.h"
 
-enum { MOST_ROUNDS = 25, NEWTON_ROUNDS = 3 };
-static const double SETTLED = 0.05;     // nats: a round that changes the evidence less ends the search for priors
+enum { MOST_ROUNDS = 15, NEWTON_ROUNDS = 3, PLAINLY_NEEDED = 60 };
+static const double SETTLED = 0.1;     // nats: a round that changes the evidence less ends the search for priors
 static const double SUPPORTED = 4;      // nats that a term must add. Chance gives that to about one term in 500
 static const double NEGLIGIBLE = 1e-3;  // of the typical force: a smaller term stays only if it explains
 static const double EXPLAINED = 0.05;   // this many nats a row
@@ -24,6 +24,8 @@ typedef struct {
     ProposalOptions options;
     Proposal *proposal;
     WeightPrior *priors; // [weights]
+    int rank;            // later candidates are left out for now
+    bool settled;        // and the priors of earlier terms stay as they are
     bool *pinned;        // [weights] held at a bound
 } Search;
 
@@ -119,7 +121,7 @@ static double prior_variance(const WeightPrior *prior, const double *hyper) {
 static void set_variances(const Search *search, size_t index) {
     const Term *term = &search->model->terms[index];
     Posterior *posterior = search->proposal->posterior;
-    const bool dropped = search->proposal->dropped[index];
+    const bool dropped = search->proposal->dropped[index] || term->rank > search->rank;
     for (size_t i = term->first, end = term_end(search->model, term); i < end; i++) {
         if (!search->priors[i].free) {
             posterior->variance[i] = dropped ? 0 : prior_variance(&search->priors[i], term->hyper);
@@ -193,6 +195,12 @@ static void update_prior(const Search *search, Term *term) {
     }
 }
 
+static bool is_on_trial(const Search *search, size_t index) {
+    const Term *term = &search->model->terms[index];
+    const bool its_turn = search->settled ? term->rank == search->rank : term->rank <= search->rank;
+    return its_turn && !search->proposal->dropped[index] && !term->kept && !term_is_formula(term);
+}
+
 static void solve(const Search *search) {
     for (size_t t = 0; t < search->model->term_count; t++)
         set_variances(search, t);
@@ -204,19 +212,19 @@ static void optimise_priors(const Search *search, int rounds) {
     for (int round = 0; round < rounds; round++) {
         const double before = posterior->evidence;
         for (size_t t = 0; t < search->model->term_count; t++)
-            if (!search->proposal->dropped[t] && !search->model->terms[t].kept)
+            if (is_on_trial(search, t))
                 update_prior(search, &search->model->terms[t]);
         pin_strays(search);
         solve(search);
-        if (fabs(posterior->evidence - before) < SETTLED + 1e-4 * search->options.rows / posterior->temper)
+        if (fabs(posterior->evidence - before) < SETTLED * (1 + posterior->resolved / 10) + 1e-3 * fabs(posterior->gain) / posterior->temper)
             return;
     }
 }
 
 // ---- Pruning ----
 
-// The RMS of the term's force, from what it alone would do to the innovations.
-static double term_size(const Search *search, const Term *term) {
+// The χ² of the term's force alone.
+static double term_effect(const Search *search, const Term *term) {
     const NormalEquations *equations = search->equations;
     const double *weights = search->model->weights, *step = search->proposal->posterior->step;
     double sum = 0;
@@ -224,7 +232,12 @@ static double term_size(const Search *search, const Term *term) {
         for (size_t j = term->first; !search->priors[i].free && j < end; j++)
             if (!search->priors[j].free)
                 sum += (weights[i] + step[i]) * equations->hessian[i * equations->width + j] * (weights[j] + step[j]);
-    return force_model_noise(search->model) * sqrt(sum / (search->options.rows * search->model->space.dims));
+    return sum;
+}
+
+// The RMS of the term's force.
+static double term_size(const Search *search, const Term *term) {
+    return force_model_noise(search->model) * sqrt(term_effect(search, term) / (search->options.rows * search->model->space.dims));
 }
 
 static double term_resolution(const Search *search, const Term *term) {
@@ -240,7 +253,7 @@ static double shortfall(const Search *search, const Term *term) {
     const double support = posterior_support(posterior, search->model->weights, term->first, term_end(search->model, term));
     const double useful = EXPLAINED * search->options.rows / posterior->temper;
     const bool negligible = support < useful && term_size(search, term) < NEGLIGIBLE * search->model->space.force;
-    return (negligible ? fmax(useful, SUPPORTED) : SUPPORTED) - support;
+    return fmax(negligible ? useful : 0, SUPPORTED * (1 + term->rank)) - support;
 }
 
 // Of two terms that could stand in for each other, each seems needless. So of those that do much, one goes at a time.
@@ -251,14 +264,15 @@ static bool drop_some(const Search *search) {
     double most = 0;
     for (size_t t = 0; t < search->model->term_count; t++) {
         const Term *term = &search->model->terms[t];
-        if (proposal->dropped[t] || term->kept || term_is_formula(term) || term->kind == TERM_SOURCES)
+        if (!is_on_trial(search, t) || term->kind == TERM_SOURCES)
             continue;
-        if (term_resolution(search, term) < 0.3) {
+        const double resolution = term_resolution(search, term);
+        const double lack = resolution < 0.3 ? INFINITY : resolution > PLAINLY_NEEDED ? 0 : shortfall(search, term);
+        if (lack > SUPPORTED / 2 && resolution < 3 && (resolution < 0.3 || term_effect(search, term) < 4 * SUPPORTED * search->model->temper)) {
             proposal->dropped[t] = true;
             proposal->dropped_count++;
             continue;
         }
-        const double lack = shortfall(search, term);
         worst = lack > most ? t : worst;
         most = fmax(most, lack);
     }
@@ -282,6 +296,40 @@ static void measure_strain(const Search *search, Term *term) {
     }
     term->strain = in_space / (1 + EDGE_RESOLUTION * (double)count / 3);
     term->time_strain = in_time / (1 + EDGE_RESOLUTION * (double)count / 3);
+}
+
+static void hear(const Search *search) {
+    solve(search);
+    optimise_priors(search, MOST_ROUNDS);
+    while (search->options.prune && drop_some(search)) {
+        solve(search);
+        optimise_priors(search, 3);
+    }
+}
+
+static bool any_left(const Search *search) {
+    for (size_t t = 0; t < search->model->term_count; t++)
+        if (is_on_trial(search, t))
+            return true;
+    return false;
+}
+
+// An unusual term must explain what the plainer ones could not. Otherwise chance would choose between look-alikes, such
+// as a stirred field and a swirl between pairs.
+static void hear_all(Search *search) {
+    hear(search);
+    while (search->rank++ < LAST_RANK) {
+        search->settled = true;
+        if (any_left(search))
+            hear(search);
+        const bool admitted = any_left(search);
+        search->settled = false;
+        if (admitted)
+            hear(search);
+    }
+    for (size_t t = 0; t < search->model->term_count; t++)
+        if (!search->proposal->dropped[t])
+            search->model->terms[t].rank = 0;
 }
 
 static bool find_priors(Search *search, Isa isa, Arena *arena) {
@@ -308,12 +356,7 @@ bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, cons
         return false;
     proposal->posterior->temper = model->temper;
     release_pins(&search);
-    solve(&search);
-    optimise_priors(&search, MOST_ROUNDS);
-    while (options.prune && drop_some(&search)) {
-        solve(&search);
-        optimise_priors(&search, 3);
-    }
+    hear_all(&search);
     while (pin_strays(&search))
         solve(&search);
     for (size_t t = 0; t < model->term_count; t++)
@@ -328,8 +371,14 @@ bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, cons
 void proposal_apply(const Proposal *proposal, double share, ForceModel *model) {
     for (size_t i = 0; i < model->weight_count; i++)
         model->weights[i] += share * proposal->posterior->step[i];
-    noise_raise_to_floor(model);
     for (size_t t = model->term_count; t-- > 0;)
         if (proposal->dropped[t] && share == 1)
             force_model_remove_term(model, t);
+}
+
+void proposal_withdraw(const Proposal *proposal, const ForceModel *model, ForceModel *out) {
+    *out = *model;
+    for (size_t t = out->term_count; t-- > 0;)
+        if (proposal->dropped[t] && force_model_is_idle(out, &out->terms[t]))
+            force_model_remove_term(out, t);
 }

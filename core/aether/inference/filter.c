@@ -13,14 +13,14 @@ static const double WIDEST_BLUR = 0.25; // a variance, in squared spreads of the
 // The integrator's error is kept to a share of the noise, between these shares of the force.
 static const double NOISE_SHARE = 0.1, FINEST_TOLERANCE = 2e-5, ROUGHEST_TOLERANCE = 3e-3;
 
-static int by_object(const void *key, const void *guess) {
-    const int32_t object = *(const int32_t *)key, other = *(const int32_t *)guess;
+int compare_objects(const void *a, const void *b) {
+    const int32_t object = *(const int32_t *)a, other = *(const int32_t *)b;
     return (object > other) - (object < other);
 }
 
 ObjectGuess *scene_factors_find(const SceneFactors *factors, int32_t object) {
     return factors && factors->count > 0
-               ? bsearch(&object, factors->objects, factors->count, sizeof *factors->objects, by_object)
+               ? bsearch(&object, factors->objects, factors->count, sizeof *factors->objects, compare_objects)
                : NULL;
 }
 
@@ -29,9 +29,10 @@ void space_position(const Space *space, const double *position, double *scaled) 
         scaled[axis] = axis < space->dims ? (position[axis] - space->origin[axis]) / space->length : 0;
 }
 
-bool filter_init(Filter *filter, const ForceModel *model, const Formulas *formulas, Isa isa) {
-    *filter = (Filter){.shape = kalman_shape(model, isa)};
-    filter->integrator.evaluator = evaluator_create(model, formulas, isa, &filter->arena);
+bool filter_init(Filter *filter, const KalmanShape *shape, const Formulas *formulas) {
+    const ForceModel *model = shape->model;
+    *filter = (Filter){.shape = *shape};
+    filter->integrator.evaluator = evaluator_create(model, formulas, shape->isa, &filter->arena);
     filter->integrator.tolerance =
         CLAMP(NOISE_SHARE * force_model_noise(model) / model->space.force, FINEST_TOLERANCE, ROUGHEST_TOLERANCE);
     filter->design = ARENA_NEW(&filter->arena, double, AXES *filter->shape.width);
@@ -48,28 +49,33 @@ void filter_free(Filter *filter) {
 
 // ---- Stepping ----
 
-// The body at its mean. With `uncertain`, its blur is the variance halfway through the frame, had it no forces.
-static void set_body(const Filter *filter, const Tracked *object, bool uncertain, Body *body) {
+// A component's variance halfway through the next frame. It grows as it did in the last one or, at first, by diffusion.
+static double blur_of(const Filter *filter, const Tracked *object, int k) {
     const ForceModel *model = filter->shape.model;
+    const int axis = k % filter->shape.dims;
+    const bool is_velocity = k >= filter->shape.dims, driven = is_velocity || model->space.order == 1;
+    // Until it is settled, the mean velocity is a difference of two positions, and about as good as they are.
+    const double now = is_velocity && !object->settled ? 2 * model->weights[WEIGHT_TRACKER + axis] : object->belief.covariance.at[k][k];
+    const double growth = object->growth_known ? object->growth[k] : driven * 2 * model->weights[WEIGHT_DIFFUSION + axis] * filter->duration;
+    return CLAMP(now + growth / 2, 0, WIDEST_BLUR * (is_velocity ? square(model->space.speed) : 1));
+}
+
+static void set_body(const Filter *filter, const Tracked *object, bool uncertain, Body *body) {
     const int dims = filter->shape.dims;
-    const Matrix *p = &object->belief.covariance;
-    const double t = filter->duration / 2;
     *body = object->from;
     body->time = filter->time;
-    for (int a = 0, v = dims; a < dims; a++, v++) {
-        const double diffusion = 2 * model->weights[WEIGHT_DIFFUSION + a];
-        double position = p->at[a][a] + diffusion * t, velocity = 0;
-        body->position[a] = object->belief.mean[a];
-        if (model->space.order == 2) {
-            // Until it is settled, the mean velocity is a difference of two positions, and about as good as they are.
-            const double variance = object->settled ? p->at[v][v] : 2 * model->weights[WEIGHT_TRACKER + a];
-            body->velocity[a] = object->belief.mean[v];
-            position = p->at[a][a] + t * (2 * p->at[a][v] + t * (variance + diffusion * t / 3));
-            velocity = variance + diffusion * t;
-        }
-        body->position_blur[a] = uncertain && position > 0 ? fmin(position, WIDEST_BLUR) : 0;
-        body->velocity_blur[a] = uncertain && velocity > 0 ? fmin(velocity, WIDEST_BLUR * square(model->space.speed)) : 0;
+    for (int k = 0; k < filter->shape.states; k++) {
+        *(k < dims ? &body->position[k] : &body->velocity[k - dims]) = object->belief.mean[k];
+        *(k < dims ? &body->position_blur[k] : &body->velocity_blur[k - dims]) = uncertain ? blur_of(filter, object, k) : 0;
     }
+}
+
+static void predict_covariance(const Filter *filter, Tracked *object) {
+    const Matrix before = object->belief.covariance;
+    kalman_predict(&filter->shape, &object->belief, &object->transition, filter->duration);
+    for (int k = 0; k < filter->shape.states; k++)
+        object->growth[k] = object->belief.covariance.at[k][k] - before.at[k][k];
+    object->growth_known = object->settled;
 }
 
 static void visit_step(void *context, const Crowd *middle, const BodyForce *forces, double h) {
@@ -79,7 +85,9 @@ static void visit_step(void *context, const Crowd *middle, const BodyForce *forc
         Tracked *object = &filter->objects[i];
         StepResponse step;
         transition_extend(&object->transition, &shape->model->space, &forces[i].total, h, &step);
-        if (object->belief.sensitivities)
+        if (object->belief.sensitivities && filter->sink->design)
+            filter->sink->design(filter->sink->context, &middle->bodies[i], middle, filter->design);
+        else if (object->belief.sensitivities)
             evaluator_design(filter->integrator.evaluator, ALL_PARTS, &middle->bodies[i], middle, filter->design,
                              shape->width);
         kalman_carry(shape, &object->belief, &step, &forces[i], filter->design);
@@ -122,7 +130,7 @@ bool filter_predict(Filter *filter, bool uncertain) {
         for (int k = 0; k < shape->states; k++)
             belief->mean[k] = k < shape->dims ? filter->bodies[i].position[k] : filter->bodies[i].velocity[k - shape->dims];
         if (uncertain)
-            kalman_predict(shape, belief, &filter->objects[i].transition, filter->duration);
+            predict_covariance(filter, &filter->objects[i]);
     }
     filter->time += filter->duration;
     return true;
@@ -158,7 +166,7 @@ static void find_later(const Run *run, Tracked *object) {
             return;
         }
         const int32_t *found = bsearch(&tracks->objects[object->row], tracks->objects + frame->first_row,
-                                       (size_t)frame->row_count, sizeof *found, by_object);
+                                       (size_t)frame->row_count, sizeof *found, compare_objects);
         object->later = found ? (int32_t)(found - tracks->objects) : NO_ROW;
     }
 }
@@ -179,6 +187,7 @@ static void start_object(const Run *run, Tracked *object) {
     }
     kalman_start(&filter->shape, &object->belief, observation, velocity);
     object->fresh = true;
+    object->growth_known = false;
     object->settled = filter->shape.observed == filter->shape.states;
 }
 
@@ -186,11 +195,13 @@ static void start_object(const Run *run, Tracked *object) {
 static void take_row(const Run *run, Tracked *object) {
     const Tracks *tracks = run->filter->tracks;
     const ForceModel *model = run->filter->shape.model;
-    const ObjectGuess *guess = scene_factors_find(run->segment->factors, tracks->objects[object->row]);
+    const ObjectGuess *guess =
+        force_model_has_factors(model) ? scene_factors_find(run->segment->factors, tracks->objects[object->row]) : NULL;
     Body *body = &object->from;
     body->class_index = MIN(tracks->classes[object->row], model->space.class_count - 1);
-    body->response = tracks->responses ? tracks->responses[object->row] : guess ? guess->response.mean : model->response.mean;
-    body->strength = tracks->strengths ? tracks->strengths[object->row] : guess ? guess->strength.mean : model->strength.mean;
+    body->response = tracks->responses ? tracks->responses[object->row] : guess && model->response.variance > 0 ? guess->response.mean : model->response.mean;
+    body->strength = tracks->strengths ? tracks->strengths[object->row] : guess && model->strength.variance > 0 ? guess->strength.mean : model->strength.mean;
+    body->factor = guess ? (int)(guess - run->segment->factors->objects) : -1;
     body->charge = tracks->strengths ? body->strength : body->response;
     set_body(run->filter, object, false, body);
     object->sightings++;
@@ -285,6 +296,7 @@ bool filter_run(Filter *filter, const Tracks *tracks, const Segment *segment, co
     while (filter->count > 0)
         remove_object(filter, filter->count - 1);
     filter->tracks = tracks;
+    filter->sink = sink;
     filter->duration = tracks->dt / model->space.dt;
     filter->integrator.step = 0;
     filter->integrator.evaluator->scene = segment->factors && force_model_is_dynamic(model) ? segment->factors->field : NULL;

@@ -16,8 +16,12 @@ typedef struct {
 typedef struct {
     size_t count;
     ObjectGuess *objects; // ascending
-    double field[SCENE_WEIGHTS];
+    double field[SCENE_WEIGHTS], covariance[SCENE_WEIGHTS][SCENE_WEIGHTS];
+    double complexity; // what they all cost in evidence
 } SceneFactors;
+
+// For qsort and bsearch, on anything that starts with an object's number.
+int compare_objects(const void *a, const void *b);
 
 // NULL when it is not listed. `factors` may be NULL.
 ObjectGuess *scene_factors_find(const SceneFactors *factors, int32_t object);
@@ -33,11 +37,13 @@ typedef struct {
     Transition transition;
     Body from;                         // as it was when last seen
     double field[AXES], pair[AXES];    // the mean forces through the last frame
+    double growth[MAX_STATE];          // of each variance through it
     int32_t row, later;                // where it was last seen, and will next be
     size_t later_frame;
     int sightings;                     // so far in the segment
     bool fresh;                        // its filter has taken no step
     bool settled;                      // its whole state has been measured since it started
+    bool growth_known;
     bool chosen;                       // it is among those that the pass counts
 } Tracked;
 
@@ -53,6 +59,8 @@ typedef struct {
     void *context;
     // Where the next sighting's rows [observed][width] go. NULL when the weights are not being fitted.
     double *(*rows)(void *context);
+    // With that, sets rows [dims][width] to the force's derivatives. NULL for those by the model's weights.
+    void (*design)(void *context, const Body *body, const Crowd *crowd, double *rows);
     void (*sighted)(void *context, const Sighting *sighting);
     size_t most_chosen; // at once
 } FilterSink;
@@ -62,6 +70,7 @@ typedef struct {
     KalmanShape shape;
     Integrator integrator;
     const Tracks *tracks;
+    const FilterSink *sink; // during a run
     double duration, time; // of a frame, and now
     size_t count, chosen;
     Tracked *objects;
@@ -72,7 +81,7 @@ typedef struct {
 } Filter;
 
 // Borrows the model, as an Evaluator does. False without memory; free the filter then too.
-bool filter_init(Filter *filter, const ForceModel *model, const Formulas *formulas, Isa isa);
+bool filter_init(Filter *filter, const KalmanShape *shape, const Formulas *formulas);
 void filter_free(Filter *filter);
 
 // Leaves the objects as they are in the segment's last frame. The sink may be NULL. False without memory.

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/aether/inference/calibration.h"
+#include "core/aether/inference/population.h"
 #include "core/aether/inference/search.h"
 #include "core/aether/terms/formulas.h"
 #include "core/base/numbers.h"
@@ -12,57 +13,98 @@ static const double ENOUGH = 1e-3;  // more rows are not worth their time once t
 static const double HURRY = 0.6;    // of the time limit: after that, only the closing stages run
 static const double INFLATION = 1.15; // of the posterior's deviations, for the priors and terms being chosen by the data
 
+static const Descent SETTLING = {.most_steps = 6, .close = 5};
+
 struct ForceFit {
     Arena arena;
     Search search;
     DynamicsKind dynamics;
     bool continues; // from an earlier model
     Forces *forces;
+    Candidate best; // during a step; its model is the forces'
+    Arena factors;  // of that step's sample
 };
 
 // Up to this many rows, but no more than would bring the error down to ENOUGH.
 static Segments sample_of(const ForceFit *fit, size_t rows) {
-    const ForceModel *model = &fit->forces->model;
+    const ForceModel *model = &fit->best.model;
     const double share = force_model_noise(model) / model->space.force;
     const double wanted = model->temper * (double)model->weight_count * square(share / ENOUGH);
     return segments_sample(&fit->search.all, fit->search.bench.tracks, (size_t)fmin((double)rows, fmax(wanted, MEDIUM_SAMPLE)));
 }
 
-static void note_merit(ForceFit *fit, Merit merit) {
-    Forces *forces = fit->forces;
-    free(forces->factor);
-    forces->factor = NULL;
-    forces->findings.fitted_rows = 0;
-    forces->findings.loss = merit.rows > 0 && isfinite(merit.log_likelihood) ? -merit.log_likelihood / merit.rows : 0;
+// The same, with its factors found.
+static Segments prepared_sample(ForceFit *fit, size_t rows) {
+    const Segments sample = sample_of(fit, rows);
+    population_infer(&fit->search.bench, &fit->best.model, &sample, &fit->factors);
+    return sample;
+}
+
+static void refit(ForceFit *fit, const Segments *sample) {
+    fit->best.merit = descend(&fit->search.bench, &fit->best.model, sample, EXPLORING, NULL);
 }
 
 static void choose_dynamics(ForceFit *fit) {
-    if (fit->continues)
+    const Formulas *formulas = fit->forces->formulas;
+    const Segments sample = sample_of(fit, SMALL_SAMPLE);
+    if (!fit->continues)
+        search_dynamics(&fit->search, formulas && formulas->uses_velocity ? DYNAMICS_INERTIAL : fit->dynamics, &sample, &fit->best);
+}
+
+// Scenes or objects that differ in the field's place or sign leave no common field to start from.
+static void find_starts(ForceFit *fit) {
+    Search *search = &fit->search;
+    if (!search->menu.field || force_model_has_factors(&fit->best.model))
         return;
     const Segments sample = sample_of(fit, SMALL_SAMPLE);
-    note_merit(fit, search_dynamics(&fit->search, fit->dynamics, &sample, &fit->forces->model));
+    if (search->dynamic)
+        search_scenes(search, &fit->best, &sample, &fit->factors);
+    else if (!search->menu.responses && search_signs(search, &fit->best.model, &sample, &fit->factors))
+        refit(fit, &sample);
+}
+
+static void find_sources(ForceFit *fit) {
+    if (!search_may_have_sources(&fit->search, &fit->best.model))
+        return;
+    const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
+    refit(fit, &sample);
+    search_sources(&fit->search, &fit->best, &sample);
+}
+
+static void grow_on_few(ForceFit *fit) {
+    const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
+    refit(fit, &sample);
+    search_limit(&fit->search, &fit->best, &sample);
+    fit->forces->findings.cut_short = search_reach(&fit->search, &fit->best, &sample);
+    search_grow(&fit->search, &fit->best, &sample, 4);
+    if (fit->search.dynamic)
+        search_scene_slopes(&fit->search, &fit->best, &sample);
     fit->forces->findings.searched_rows = (double)sample.rows;
 }
 
-static void lengthen_reach(ForceFit *fit) {
-    ForceModel *model = &fit->forces->model;
-    if (!force_model_has_part(model, true) || force_model_reach(model) >= model->space.diameter)
+static void find_factors(ForceFit *fit) {
+    Search *search = &fit->search;
+    const ForceModel *model = &fit->best.model;
+    if (model->term_count == 0 || (double)search->all.rows < 1.5 * search->scales.track_frames)
         return;
-    const Segments sample = sample_of(fit, SMALL_SAMPLE);
-    Merit merit = descend(&fit->search.bench, model, &sample, EXPLORING, NULL);
-    fit->forces->findings.cut_short = search_reach(&fit->search, model, &sample, &merit);
-    note_merit(fit, merit);
+    const bool noisy = force_model_noise(model) > 0.8 * model->space.force;
+    const Segments sample = prepared_sample(fit, noisy ? MEDIUM_SAMPLE : SMALL_SAMPLE);
+    const Patterns patterns = patterns_in(&search->bench, model, &sample, 1 << PATTERN_OBJECT);
+    if (patterns.size[PATTERN_OBJECT] == 0 && !search_may_hide_a_star(search, model))
+        return;
+    refit(fit, &sample);
+    search_factors(search, &fit->best, &sample, patterns, &fit->factors);
 }
 
 static void grow_on(ForceFit *fit, size_t rows) {
-    Forces *forces = fit->forces;
-    const Segments sample = sample_of(fit, rows);
-    if ((double)sample.rows <= forces->findings.searched_rows)
+    if ((double)sample_of(fit, rows).rows <= fit->forces->findings.searched_rows)
         return;
-    candidates_refine(&forces->model);
-    const Merit merit = search_offer(&fit->search, &forces->model, &sample);
-    note_merit(fit, search_grow(&fit->search, &forces->model, &sample, merit, 2));
-    forces->findings.searched_rows = (double)sample.rows;
+    const Segments sample = prepared_sample(fit, rows);
+    candidates_refine(&fit->best.model);
+    fit->best.merit = search_offer(&fit->search, &fit->best.model, &sample);
+    if (candidates_are_strained(&fit->best.model) || force_model_noise(&fit->best.model) > 0.8 * fit->best.model.space.force)
+        search_grow(&fit->search, &fit->best, &sample, 2);
+    fit->forces->findings.searched_rows = (double)sample.rows;
 }
 
 static void grow_on_more(ForceFit *fit) {
@@ -75,15 +117,33 @@ static void grow_on_most(ForceFit *fit) {
     grow_on(fit, LARGE_SAMPLE);
 }
 
+static void adopt_formulas(ForceFit *fit) {
+    Search *search = &fit->search;
+    const Formulas *formulas = fit->forces->formulas;
+    if (!formulas)
+        return;
+    const Segments sample = prepared_sample(fit, LARGE_SAMPLE);
+    const Menu menu = search->menu;
+    search_adopt_formulas(search, &fit->best.model, &sample);
+    refit(fit, &sample);
+    search->menu.field &= !formulas->has_field;
+    search->menu.pairs &= !formulas->has_pair;
+    if (search->menu.field || (search->menu.pairs && search->scales.space.diameter > 0))
+        fit->best.merit = search_offer(search, &fit->best.model, &sample);
+    search->menu = menu;
+    fit->forces->findings.formula_misfit = search_contradiction(search, &fit->best, &sample);
+}
+
 static void settle(ForceFit *fit, size_t rows) {
     Forces *forces = fit->forces;
-    const Segments sample = sample_of(fit, rows);
+    const Segments sample = prepared_sample(fit, rows);
     Precision precision = {0};
-    candidates_keep_essentials(&forces->model);
-    note_merit(fit, descend(&fit->search.bench, &forces->model, &sample, (Descent){.most_steps = 6, .close = 5}, &precision));
+    candidates_keep_essentials(&fit->best.model);
+    fit->best.merit = descend(&fit->search.bench, &fit->best.model, &sample, SETTLING, &precision);
+    free(forces->factor);
     forces->factor = precision.factor;
     forces->findings.noise_scale = precision.factor ? precision.noise_scale : 1;
-    forces->findings.fitted_rows = (double)sample.rows;
+    forces->model = fit->best.model;
 }
 
 static void settle_on_all(ForceFit *fit) {
@@ -91,9 +151,9 @@ static void settle_on_all(ForceFit *fit) {
 }
 
 static void state_errors(ForceFit *fit) {
-    if (fit->forces->findings.fitted_rows == 0)
-        settle(fit, MEDIUM_SAMPLE);
-    const Segments sample = sample_of(fit, CALIBRATION_SAMPLE);
+    if (!fit->forces->factor)
+        settle(fit, SMALL_SAMPLE);
+    const Segments sample = prepared_sample(fit, CALIBRATION_SAMPLE);
     calibrate(&fit->search.bench, fit->forces, &sample);
 }
 
@@ -105,14 +165,33 @@ static const struct {
     void (*run)(ForceFit *fit);
     bool essential; // it runs however short the time is
 } STAGES[FORCE_FIT_STEPS] = {
-    {choose_dynamics, true}, {rest}, {rest}, {rest}, {lengthen_reach}, {grow_on_more}, {grow_on_most}, {rest}, {rest}, {rest}, {settle_on_all}, {state_errors, true},
+    {choose_dynamics, true}, {find_starts, true}, {find_sources}, {grow_on_few}, {find_factors}, {grow_on_more}, {grow_on_most}, {rest}, {rest}, {adopt_formulas, true}, {settle_on_all}, {state_errors, true},
 };
+
+// A posterior is of one list of terms.
+static void keep_best(ForceFit *fit) {
+    Forces *forces = fit->forces;
+    const Merit merit = fit->best.merit;
+    if (merit.rows > 0 && isfinite(merit.log_likelihood))
+        forces->findings.loss = -merit.log_likelihood / merit.rows;
+    if (memcmp(forces->model.weights, fit->best.model.weights, sizeof forces->model.weights) != 0 ||
+        forces->model.weight_count != fit->best.model.weight_count) {
+        free(forces->factor);
+        forces->factor = NULL;
+    }
+    forces->model = fit->best.model;
+}
 
 bool force_fit_step(ForceFit *fit, int step, double time_share, Team *team, double *loss, Error *error) {
     fit->search.bench.team = team;
     fit->search.bench.formulas = fit->forces->formulas;
+    fit->best = (Candidate){.model = fit->forces->model};
     if (STAGES[step - 1].essential || time_share < HURRY)
         STAGES[step - 1].run(fit);
+    keep_best(fit);
+    arena_free(&fit->factors);
+    for (size_t s = 0; s < fit->search.all.count; s++)
+        fit->search.all.items[s].factors = NULL;
     *loss = fit->forces->findings.loss;
     return !fit->search.bench.failed || FAIL_NO_MEMORY(error);
 }
@@ -138,10 +217,11 @@ static bool set_up(ForceFit *fit, const Tracks *tracks, const ForceOptions *opti
     search->bench = (Workbench){.tracks = tracks, .formulas = fit->forces->formulas, .isa = kernels->isa};
     search->menu = (Menu){.field = options->field != FIELD_NONE,
                           .pairs = options->pairs,
-                          .varying = options->field == FIELD_VARYING,
+                          .varying = options->field == FIELD_VARYING || (fit->forces->formulas && fit->forces->formulas->uses_time),
                           .responses = tracks->responses,
                           .crowd = search->scales.crowd};
     search->dynamic = options->field == FIELD_DYNAMIC;
+    search->seed = options->seed;
     fit->dynamics = options->dynamics;
     search_blank_model(search, options->dynamics == DYNAMICS_OVERDAMPED ? 1 : 2, &fit->forces->model);
     fit->forces->findings = (Findings){.noise_scale = 1, .inflation = INFLATION, .field.size = fit->forces->model.space.force};

@@ -19,7 +19,6 @@ typedef struct {
     double formula_misfit; // how far learned terms stand from the formulas, as a share, when they fit clearly better
     double cut_short;      // 1 when the pair law reaches further than could be followed
     double searched_rows;  // the most that the search for terms has settled on
-    double fitted_rows;    // the most that the weights have converged on
     double loss;           // minus the log-likelihood of a row
 } Findings;
 

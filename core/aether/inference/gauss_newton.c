@@ -2,14 +2,14 @@
 
 #include <stdlib.h>
 
-#include "core/aether/inference/factors.h"
+#include "core/aether/inference/population.h"
 #include "core/base/numbers.h"
 #ifndef TRACE
 #define TRACE(...)
 #endif
 
-enum { MOST_HALVINGS = 3 };
-static const double FIRST_TAIL = 16;
+enum { MOST_HALVINGS = 3, MOST_STALLS = 2 };
+static const double FIRST_TAIL = 40;
 // The steps follow the innovations' means alone, and not what the forces do to their covariances, so the likelihood may
 // fall a little on the way to the right answer: by this many nats, and this many more a row.
 static const double SLACK = 5, SLACK_PER_ROW = 0.002;
@@ -32,31 +32,37 @@ typedef struct {
     ForceModel model;
     NormalEquations equations;
     Likelihood likelihood;
-    double log_likelihood, best_tail;
+    StudentFit best;
+    double factors_complexity;
 } Point;
 
-static int observed_count(const ForceModel *model) {
-    return model->space.dims * (model->uses_velocities ? 2 : 1);
+static void evaluate(Workbench *bench, const Segments *segments, Point *point) {
+    point->factors_complexity = population_refine(bench, &point->model, segments);
+    point->likelihood = pass_run(bench, &point->model, segments, (PassOutputs){.equations = &point->equations});
+    point->best = likelihood_best(&point->likelihood, force_model_observed(&point->model));
 }
 
-static void evaluate(Workbench *bench, const Segments *segments, Point *point) {
-    point->likelihood = pass_run(bench, &point->model, segments, (PassOutputs){.equations = &point->equations});
-    point->log_likelihood = likelihood_log(&point->likelihood, observed_count(&point->model), &point->best_tail);
+// The step of the noise suits the tail that it was found under, and a new tail rescales it.
+static void take_step(const Point *from, const Proposal *proposal, double share, ForceModel *model) {
+    *model = from->model;
+    proposal_apply(proposal, share, model);
+    const double scale = from->best.scale / likelihood_at(&from->likelihood, force_model_observed(model), model->tail).scale;
+    for (size_t weight = 0; weight < NOISE_WEIGHTS; weight++)
+        model->weights[weight] *= scale;
+    model->tail = from->best.tail;
+    noise_raise_to_floor(model);
 }
 
 // Returns the share of the step that was taken, or 0.
 static double search_line(Workbench *bench, const Segments *segments, const Point *from, const Proposal *proposal,
                           Point *to) {
     const double slack = SLACK * from->model.temper + SLACK_PER_ROW * from->likelihood.rows;
-    const double least = from->log_likelihood + 2 * fmin(proposal->posterior->gain, 0) - slack;
+    const double least = from->best.log_likelihood + 2 * fmin(proposal->posterior->gain, 0) - slack;
     for (int halving = 0; halving <= MOST_HALVINGS && !bench->failed; halving++) {
         const double share = pow(0.4, halving);
-        to->model = from->model;
-        to->model.tail = from->best_tail;
-        proposal_apply(proposal, share, &to->model);
-        factors_refine(bench, &to->model, segments);
+        take_step(from, proposal, share, &to->model);
         evaluate(bench, segments, to);
-        if (to->log_likelihood >= least)
+        if (to->best.log_likelihood >= least)
             return share;
     }
     return 0;
@@ -64,8 +70,8 @@ static double search_line(Workbench *bench, const Segments *segments, const Poin
 
 static void keep_precision(Workbench *bench, const Point *point, const Posterior *posterior, Precision *precision) {
     const Likelihood *likelihood = &point->likelihood;
-    const double rows = (likelihood->rows - likelihood->jumps) * observed_count(&point->model);
-    precision->noise_scale = rows > 0 ? likelihood->squares / rows : 1;
+    const double rows = (likelihood->rows - likelihood->jumps) * force_model_observed(&point->model);
+    precision->noise_scale = rows > 0 ? likelihood->squares / rows / point->best.scale : 1;
     free(precision->factor);
     precision->factor = malloc(triangle_size(posterior->count) * sizeof *precision->factor);
     if (precision->factor)
@@ -77,17 +83,18 @@ static void keep_precision(Workbench *bench, const Point *point, const Posterior
 // Takes the last step unchecked if it is a short one.
 static Merit conclude(Point *point, const Proposal *proposal, bool converged, ForceModel *model) {
     const Posterior *posterior = proposal->posterior;
-    const Merit merit = {.log_likelihood = point->log_likelihood + (converged ? posterior->gain : 0),
-                         .complexity = posterior->gain / posterior->temper - posterior->evidence,
+    const Merit merit = {.log_likelihood = point->best.log_likelihood + (converged ? posterior->gain : 0),
+                         .complexity = posterior->gain / posterior->temper - posterior->evidence + point->factors_complexity,
                          .rows = point->likelihood.rows,
                          .temper = point->model.temper,
                          .converged = converged};
     const double dispersion = posterior_overdispersion(posterior, &point->equations);
     if (posterior->movement * posterior->temper < 0.05 * merit.rows && isfinite(dispersion))
         point->model.temper = dispersion > CHANCE_DISPERSION ? dispersion : 1;
-    *model = point->model;
     if (converged)
-        proposal_apply(proposal, 1, model);
+        take_step(point, proposal, 1, model);
+    else
+        proposal_withdraw(proposal, &point->model, model);
     return merit;
 }
 
@@ -109,18 +116,16 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
     if (!points)
         return merit;
     here->model = *model;
-    factors_refine(bench, &here->model, segments);
     evaluate(bench, segments, here);
     ProposalOptions options = {.damping = 1, .prune = descent.prune && !precision};
-    for (int step = 1, done = here->likelihood.rows == 0; !done && !bench->failed; step++) {
+    for (int step = 1, stalls = 0, done = here->likelihood.rows == 0; !done && !bench->failed; step++) {
         Arena arena = {0};
         Proposal proposal;
         Point *next = here == points ? points + 1 : points;
         options.rows = here->likelihood.rows;
         bench->failed = !propose(&proposal, &here->model, bench, &here->equations, options, &arena);
-        const bool converged = !bench->failed && proposal.posterior->movement < descent.close &&
-                               fabs(log2(here->best_tail / here->model.tail)) < 1.5;
-        const bool moves = !bench->failed && !converged && step <= descent.most_steps;
+        const bool converged = !bench->failed && proposal.posterior->movement < descent.close * (1 + proposal.posterior->resolved / 25);
+        const bool moves = !bench->failed && !converged && step <= descent.most_steps && stalls < MOST_STALLS;
         const double share = moves ? search_line(bench, segments, here, &proposal, next) : 0;
         TRACE(here, &proposal, share);
         done = share == 0;
@@ -129,6 +134,7 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
             if (precision)
                 find_precision(bench, here, options, precision);
         }
+        stalls = !done && next->best.log_likelihood < here->best.log_likelihood + descent.close * here->model.temper ? stalls + 1 : 0;
         options.damping = share == 1 ? fmin(2 * options.damping, 1) : options.damping / 3;
         here = done ? here : next;
         arena_free(&arena);

@@ -5,7 +5,7 @@
 
 typedef struct {
     int most_steps;
-    double close; // it ends with a step shorter than this, in nats
+    double close; // it ends with a step shorter than this many nats, and as many again for each 25 weights resolved
     bool prune;
 } Descent;
 

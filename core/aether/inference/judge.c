@@ -1,7 +1,7 @@
 // The verdict on the forces.
 #include <string.h>
 
-#include "core/aether/inference/factors.h"
+#include "core/aether/inference/population.h"
 #include "core/aether/inference/fitted.h"
 #include "core/aether/inference/gauss_newton.h"
 #include "core/aether/inference/patterns.h"
@@ -31,8 +31,8 @@ static void hold_out(Workbench *bench, const ForceModel *model, const Segments *
     const Segments sample = segments_sample(fitted->count ? fitted : test, bench->tracks, NULL_SAMPLE);
     descend(bench, &blank, &sample, (Descent){.most_steps = 10, .close = 1}, NULL);
     const Likelihood baseline = pass_run(bench, &blank, test, (PassOutputs){.every_object = true});
-    const int observed = model->space.dims * (model->uses_velocities ? 2 : 1);
-    evidence->gain = likelihood_log(held_out, observed, NULL) - likelihood_log(&baseline, observed, NULL);
+    const int observed = force_model_observed(model);
+    evidence->gain = likelihood_best(held_out, observed).log_likelihood - likelihood_best(&baseline, observed).log_likelihood;
     evidence->test_rows = held_out->rows;
 }
 
@@ -48,13 +48,13 @@ static void gather_evidence(Workbench *bench, Evidence *evidence, Arena *arena) 
     }
     test = segments_sample(&test, tracks, TEST_SAMPLE);
     all = segments_sample(&all, tracks, PATTERN_SAMPLE);
-    factors_infer(bench, &model, &test, arena);
-    factors_infer(bench, &model, &all, arena);
+    population_infer(bench, &model, &test, arena);
+    population_infer(bench, &model, &all, arena);
     const Likelihood held_out = pass_run(bench, &model, &test, (PassOutputs){.every_object = true});
     hold_out(bench, &model, &fitted, &test, &held_out, evidence);
     Residuals residuals = {0};
     evidence->checked = pass_run(bench, &model, &all, (PassOutputs){.residuals = &residuals, .every_object = true});
-    evidence->patterns = patterns_find(bench, &model, &residuals);
+    evidence->patterns = patterns_find(bench, &model, &residuals, ALL_PATTERNS);
     buffer_free(&residuals.memory);
 }
 

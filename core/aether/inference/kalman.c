@@ -7,10 +7,11 @@
 KalmanShape kalman_shape(const ForceModel *model, Isa isa) {
     const int dims = model->space.dims;
     KalmanShape shape = {.model = model,
-                         .kernels = ISA_PICK(row_kernels, isa),
+                         .isa = isa,
+ .kernels = ISA_PICK(row_kernels, isa),
                          .dims = dims,
                          .states = model->space.order * dims,
-                         .observed = model->uses_velocities ? 2 * dims : dims,
+                         .observed = force_model_observed(model),
                          .width = round_up(model->weight_count + 1, ROW_MULTIPLE)};
     for (int axis = 0; axis < dims; axis++) {
         shape.noises[shape.noise_count++] = WEIGHT_DIFFUSION + axis;

@@ -18,6 +18,7 @@ typedef struct {
 // What all the beliefs of one pass share.
 typedef struct {
     const ForceModel *model;
+    Isa isa;
     const RowKernels *kernels;
     int dims, states, observed;
     size_t width;

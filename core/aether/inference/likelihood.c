@@ -1,17 +1,24 @@
 #include "core/aether/inference/likelihood.h"
 
-static const double TAILS[TAIL_COUNT] = {1, 2, 4, 8, 16, 40, 200};
+#include "core/base/numbers.h"
+
+static const double TAILS[] = {200, 40, 16, 8, 4, 2, 1};
 static const double BREAKDOWN = 1e12; // the squared innovation charged for a prediction that was not finite
+static const double WIDEST_RESCALING = 1e3;
+enum { BINS_PER_OCTAVE = 8, LOWEST_OCTAVE = -38, SCALE_ROUNDS = 30 };
 
 void likelihood_add_row(Likelihood *likelihood, const KalmanShape *shape, const Innovation *innovation, bool jumped) {
     const bool finite = isfinite(innovation->squared);
+    const double squared = finite ? innovation->squared : BREAKDOWN;
+    int octave;
+    const double fraction = 2 * frexp(squared + 1e-300, &octave) - 1;
+    const int bin = CLAMP((octave - LOWEST_OCTAVE) * BINS_PER_OCTAVE + (int)(fraction * BINS_PER_OCTAVE), 0, LIKELIHOOD_BINS - 1);
     likelihood->rows++;
     likelihood->jumps += jumped;
-    likelihood->squares += jumped ? 0 : innovation->squared;
-    likelihood->log_determinant +=
-        finite ? innovation->log_determinant : shape->observed * log(shape->model->space.force);
-    for (int k = 0; k < TAIL_COUNT; k++)
-        likelihood->penalty[k] += log(1 + (finite ? innovation->squared : BREAKDOWN) / TAILS[k]);
+    likelihood->squares += jumped ? 0 : squared;
+    likelihood->log_determinant += finite ? innovation->log_determinant : shape->observed * log(shape->model->space.force);
+    likelihood->bins[bin].count++;
+    likelihood->bins[bin].sum += squared;
 }
 
 void likelihood_add(Likelihood *sum, const Likelihood *part) {
@@ -19,19 +26,46 @@ void likelihood_add(Likelihood *sum, const Likelihood *part) {
     sum->jumps += part->jumps;
     sum->squares += part->squares;
     sum->log_determinant += part->log_determinant;
-    for (int k = 0; k < TAIL_COUNT; k++)
-        sum->penalty[k] += part->penalty[k];
+    for (int k = 0; k < LIKELIHOOD_BINS; k++) {
+        sum->bins[k].count += part->bins[k].count;
+        sum->bins[k].sum += part->bins[k].sum;
+    }
 }
 
-double likelihood_log(const Likelihood *likelihood, int observed, double *tail) {
-    double best = -INFINITY;
-    for (int k = TAIL_COUNT - 1; k >= 0; k--) {
-        const double nu = TAILS[k], half = (nu + observed) / 2;
-        const double constant = log(tgamma(half) / tgamma(nu / 2)) - observed * log(nu * M_PI) / 2;
-        const double value = likelihood->rows * constant - half * likelihood->penalty[k] - likelihood->log_determinant;
-        if (value > best && tail)
-            *tail = nu;
-        best = fmax(best, value);
+// Newton's method in the logarithm, for the scale c at which (ν + m) z² / (ν c + z²) has the mean m.
+static double best_scale(const Likelihood *likelihood, int observed, double tail) {
+    double scale = 1;
+    for (int round = 0; round < SCALE_ROUNDS; round++) {
+        double excess = -likelihood->rows * observed / (tail + observed), slope = 0;
+        for (int k = 0; k < LIKELIHOOD_BINS; k++) {
+            const double count = likelihood->bins[k].count, sum = likelihood->bins[k].sum;
+            const double share = count > 0 ? sum / (count * tail * scale + sum) : 0;
+            excess += count * share;
+            slope += count * share * (1 - share);
+        }
+        const double step = slope > 0 ? CLAMP(excess / slope, -1, 1) : 0;
+        scale = CLAMP(scale * exp(step), 1 / WIDEST_RESCALING, WIDEST_RESCALING);
+        if (fabs(step) < 1e-5)
+            break;
+    }
+    return scale;
+}
+
+StudentFit likelihood_at(const Likelihood *likelihood, int observed, double tail) {
+    const double scale = best_scale(likelihood, observed, tail), half = (tail + observed) / 2;
+    const double constant = log(tgamma(half) / tgamma(tail / 2)) - observed * log(tail * scale * M_PI) / 2;
+    double sum = likelihood->rows * constant - likelihood->log_determinant;
+    for (int k = 0; k < LIKELIHOOD_BINS; k++)
+        if (likelihood->bins[k].count > 0)
+            sum -= half * likelihood->bins[k].count * log1p(likelihood->bins[k].sum / likelihood->bins[k].count / (tail * scale));
+    return (StudentFit){.tail = tail, .scale = scale, .log_likelihood = sum};
+}
+
+StudentFit likelihood_best(const Likelihood *likelihood, int observed) {
+    StudentFit best = likelihood_at(likelihood, observed, TAILS[0]);
+    for (size_t k = 1; k < COUNT_OF(TAILS); k++) {
+        const StudentFit fit = likelihood_at(likelihood, observed, TAILS[k]);
+        best = fit.log_likelihood > best.log_likelihood ? fit : best;
     }
     return best;
 }

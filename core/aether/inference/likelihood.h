@@ -1,22 +1,30 @@
-// The likelihood of the innovations: Student's, so that rare large ones do not rule the fit, at several tail weights.
+// The likelihood of the innovations: Student's, so that rare large ones do not rule the fit.
 #pragma once
 
 #include "core/aether/inference/kalman.h"
 
-enum { TAIL_COUNT = 7 };
+enum { LIKELIHOOD_BINS = 640 };
 
 typedef struct {
     double rows, jumps;
-    double log_determinant;    // Σ ln |L|
-    double penalty[TAIL_COUNT]; // Σ ln(1 + z² / ν)
-    double squares;            // Σ z², without the jumps
+    double log_determinant; // Σ ln |L|
+    double squares;         // Σ z², without the jumps
+    struct {
+        double count, sum;
+    } bins[LIKELIHOOD_BINS]; // of z², eight to an octave
 } Likelihood;
 
 void likelihood_add_row(Likelihood *likelihood, const KalmanShape *shape, const Innovation *innovation, bool jumped);
 void likelihood_add(Likelihood *sum, const Likelihood *part);
 
-// The log-likelihood at the tail that suits best, which `tail` is set to unless it is NULL.
-double likelihood_log(const Likelihood *likelihood, int observed, double *tail);
+// A Student distribution for the innovations, whose covariance is `scale` times the filter's.
+typedef struct {
+    double tail, scale, log_likelihood;
+} StudentFit;
+
+// The best scale for this tail; and the best of both.
+StudentFit likelihood_at(const Likelihood *likelihood, int observed, double tail);
+StudentFit likelihood_best(const Likelihood *likelihood, int observed);
 
 // What a row counts for in the normal equations: (ν + m) / (ν + z²).
 static inline double likelihood_weight(const KalmanShape *shape, double squared) {

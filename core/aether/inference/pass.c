@@ -70,53 +70,17 @@ static void add_rows(Shard *shard, const Sighting *sighting) {
     noise_score_add_row(&shard->noise, shape, innovation);
 }
 
-// Given velocities tell of the force through the frame; positions alone tell of it where the frame began.
-static void place_residual(const KalmanShape *shape, const Tracked *object, Residual *residual) {
-    Body *body = &residual->body;
-    *body = object->from;
-    for (int a = 0; a < shape->observed - shape->dims; a++) {
-        const double position = object->belief.mean[a], velocity = object->belief.mean[shape->dims + a];
-        body->position[a] = (body->position[a] + position) / 2 + (body->velocity[a] - velocity) / 8;
-        body->velocity[a] = (body->velocity[a] + velocity) / 2;
-    }
-    memcpy(residual->field, object->field, sizeof residual->field);
-    memcpy(residual->pair, object->pair, sizeof residual->pair);
-}
-
-static void record_residual(const Shard *shard, const Sighting *sighting, bool informative) {
-    const KalmanShape *shape = &shard->filter.shape;
-    const Innovation *innovation = sighting->innovation;
-    Residual *residual = &shard->residuals[sighting->object->row - shard->first_row];
-    residual->frame = (int32_t)sighting->frame;
-    residual->object = shard->pass->bench->tracks->objects[sighting->object->row];
-    if (!isfinite(innovation->squared))
-        return;
-    place_residual(shape, sighting->object, residual);
-    residual->weight = likelihood_weight(shape, innovation->squared);
-    for (int i = 0; informative && i < shape->observed; i++) {
-        const double *probes = innovation->probes.at[i];
-        for (int a = 0; a < shape->dims; a++)
-            residual->force[a] += probes[a] * innovation->whitened[i];
-        residual->information += dot(probes, probes) / shape->dims;
-        residual->response_score += probes[PROBE_RESPONSE] * innovation->whitened[i];
-        residual->response_information += square(probes[PROBE_RESPONSE]);
-    }
-    for (int a = 0; residual->information > 0 && a < shape->dims; a++)
-        residual->force[a] /= residual->information;
-}
-
 static void sighted(void *context, const Sighting *sighting) {
     Shard *shard = context;
     const PassOutputs *outputs = &shard->pass->outputs;
     const KalmanShape *shape = &shard->filter.shape;
     const bool counted = sighting->object->sightings >= (outputs->from_third || shape->observed < shape->states ? 2 : 1);
-    const bool informative = counted && sighting->object->settled && isfinite(sighting->innovation->squared);
     if (counted)
         likelihood_add_row(&shard->likelihood, shape, sighting->innovation, sighting->jumped);
-    if (informative && outputs->equations)
+    if (counted && sighting_informs(sighting) && outputs->equations)
         add_rows(shard, sighting);
     if (outputs->residuals)
-        record_residual(shard, sighting, informative);
+        shard->residuals[sighting->object->row - shard->first_row] = residual_of(&shard->filter, sighting);
 }
 
 static void run_shard(void *context, size_t index, int member) {
@@ -130,7 +94,8 @@ static void run_shard(void *context, size_t index, int member) {
                              .sighted = sighted,
                              .most_chosen = pass->outputs.every_object ? SIZE_MAX : MOST_FITTED};
     shard->pass = pass;
-    shard->ok = filter_init(&shard->filter, pass->model, pass->bench->formulas, pass->bench->isa);
+    const KalmanShape shape = kalman_shape(pass->model, pass->bench->isa);
+    shard->ok = filter_init(&shard->filter, &shape, pass->bench->formulas);
     size_t rows_before = 0;
     for (size_t s = 0; shard->ok && s < pass->segments->count; s++) {
         const Segment *segment = &pass->segments->items[s];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/aether/inference/likelihood.h"
+#include "core/aether/inference/residual.h"
 #include "core/aether/inference/segments.h"
 
 enum { FOLDS = 32, MAX_SHARDS = 8 };
@@ -12,6 +13,7 @@ typedef struct {
     const Formulas *formulas;
     Isa isa;
     Team *team;
+    bool factors_held; // a descent leaves the scenes' factors as they are
     bool failed;
 } Workbench;
 
@@ -25,27 +27,9 @@ typedef struct {
     Buffer memory;
 } NormalEquations;
 
-// What one row says about the force.
-typedef struct {
-    Body body; // about where the force acted
-    double field[AXES], pair[AXES];
-    double force[AXES];  // what would have to be added
-    double information;  // one over that estimate's variance; 0 for a row that says nothing
-    double weight;       // of the row, from 0 for an outlier to about 1
-    double response_score, response_information;
-    int32_t frame, object;
-} Residual;
-
-// One for each counted row of each segment, in order. Start one as {0}.
-typedef struct {
-    Residual *items;
-    size_t count;
-    Buffer memory;
-} Residuals;
-
 typedef struct {
     NormalEquations *equations; // each may be NULL
-    Residuals *residuals;
+    Residuals *residuals;       // one for each counted row of each segment, in order
     bool every_object; // of a large crowd, and not just as many as are fitted to
     bool from_third; // count rows from a track's third on, as any dynamics can
 } PassOutputs;

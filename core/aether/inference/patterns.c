@@ -180,7 +180,7 @@ static void note_finding(const Test *test, Finding finding, Patterns *patterns) 
         patterns->response_variance = finding.variance;
 }
 
-static Patterns find_up_to(Workbench *bench, const ForceModel *model, const Residuals *residuals, Pattern last) {
+Patterns patterns_find(Workbench *bench, const ForceModel *model, const Residuals *residuals, unsigned wanted) {
     Patterns patterns = {0};
     Arena arena = {0};
     Survey survey = {.tracks = bench->tracks, .space = &model->space, .residuals = residuals};
@@ -195,7 +195,7 @@ static Patterns find_up_to(Workbench *bench, const ForceModel *model, const Resi
     bench->failed |= arena.failed;
     measure_parts(residuals, &patterns);
     for (const Test *test = TESTS; !bench->failed && test < TESTS + COUNT_OF(TESTS); test++) {
-        if (test->pattern > last || (test->pattern == PATTERN_SCENE && bench->tracks->scene_count == 1))
+        if (!(wanted & 1U << test->pattern) || (test->pattern == PATTERN_SCENE && bench->tracks->scene_count == 1))
             continue;
         const Finding finding = run_test(&survey, test);
         PATTERN_TRACE(test, finding);
@@ -205,10 +205,10 @@ static Patterns find_up_to(Workbench *bench, const ForceModel *model, const Resi
     return patterns;
 }
 
-Patterns patterns_find(Workbench *bench, const ForceModel *model, const Residuals *residuals) {
-    return find_up_to(bench, model, residuals, PATTERN_COUNT);
-}
-
-double patterns_in_place(Workbench *bench, const ForceModel *model, const Residuals *residuals) {
-    return find_up_to(bench, model, residuals, PATTERN_PLACE).size[PATTERN_PLACE];
+Patterns patterns_in(Workbench *bench, const ForceModel *model, const Segments *segments, unsigned wanted) {
+    Residuals residuals = {0};
+    pass_run(bench, model, segments, (PassOutputs){.residuals = &residuals});
+    const Patterns patterns = patterns_find(bench, model, &residuals, wanted);
+    buffer_free(&residuals.memory);
+    return patterns;
 }

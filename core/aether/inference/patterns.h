@@ -19,8 +19,10 @@ typedef struct {
     double field_rms, pair_rms;
 } Patterns;
 
-// Sets `failed` without memory.
-Patterns patterns_find(Workbench *bench, const ForceModel *model, const Residuals *residuals);
+// Of the patterns that `wanted` has a bit for.
+enum { ALL_PATTERNS = (1 << PATTERN_COUNT) - 1 };
+Patterns patterns_find(Workbench *bench, const ForceModel *model, const Residuals *residuals, unsigned wanted);
 
-// The size of PATTERN_PLACE alone.
-double patterns_in_place(Workbench *bench, const ForceModel *model, const Residuals *residuals);
+// The same, after a pass of its own.
+Patterns patterns_in(Workbench *bench, const ForceModel *model, const Segments *segments, unsigned wanted);
+

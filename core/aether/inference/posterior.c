@@ -87,6 +87,7 @@ void posterior_solve(Posterior *posterior, const NormalEquations *equations, boo
         penalty += square(posterior->step[i] - posterior->target[i]) / posterior->variance[i] / 2;
     }
     double curvature = 0;
+    posterior->resolved = cblas_dasum((int)posterior->count, posterior->resolution, 1);
     for (size_t i = 0; i < posterior->count; i++)
         curvature += posterior->step[i] == 0 ? 0 : posterior->step[i] * hessian_times(equations, i, posterior->step) / 2;
     posterior->gain = cblas_ddot((int)posterior->count, posterior->step, 1, equations->gradient, 1) - curvature;

@@ -14,6 +14,7 @@ typedef struct {
     // Found:
     double *step;
     double *resolution; // γ: from 0 for a weight that the data say nothing of, to 1
+    double resolved;    // Σ γ
     double gain;        // the rise in the log-likelihood that the step should bring, untempered
     double movement;    // δᵀHδ / 2, tempered: how far the step goes, in nats
     double evidence;    // the log marginal likelihood, less the tempered log-likelihood before the step

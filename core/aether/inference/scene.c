@@ -6,8 +6,7 @@
 #include "core/aether/inference/factors.h"
 #include "core/base/numbers.h"
 
-enum { POINTS_AT_ONCE = 256, EXACT_FRAMES = 4 };
-static const double EXACT = 0.02;           // noise below this share of the force leaves nothing to average over
+enum { POINTS_AT_ONCE = 256, TELLING_FRAMES = 12 };
 static const double FORECAST_TOLERANCE = 3e-4; // errors grow along a forecast
 
 struct ForceScene {
@@ -15,7 +14,7 @@ struct ForceScene {
     ForceModel model; // the forces' own, adapted to the tracks at hand
     Filter filter;
     Estimator estimator;
-    SceneFactors factors;
+    FactorFinder finder;
     Arena factor_memory;
     Buffer observed; // the filter's objects at the origin
     const Tracks *tracks;
@@ -30,7 +29,9 @@ ForceScene *force_scene_create(const Forces *forces) {
         return NULL;
     scene->forces = forces;
     scene->model = forces->model;
-    if (!filter_init(&scene->filter, &scene->model, forces->formulas, kernels->isa)) {
+    const KalmanShape shape = kalman_shape(&scene->model, kernels->isa);
+    if (!filter_init(&scene->filter, &shape, forces->formulas) ||
+        (force_model_has_factors(&scene->model) && !factor_finder_init(&scene->finder, &scene->model, forces->formulas, kernels->isa))) {
         force_scene_destroy(scene);
         return NULL;
     }
@@ -43,25 +44,35 @@ void force_scene_destroy(ForceScene *scene) {
     if (!scene)
         return;
     filter_free(&scene->filter);
+    factor_finder_free(&scene->finder);
     arena_free(&scene->estimator.arena);
     arena_free(&scene->factor_memory);
     buffer_free(&scene->observed);
     free(scene);
 }
 
-static bool is_exact(const ForceModel *model) {
-    return force_model_noise(model) < EXACT * model->space.force;
-}
-
 // Exact velocities are the whole state, so earlier frames add nothing but what they show of the scene's factors.
 static size_t frames_worth_filtering(const ForceModel *model, size_t observe) {
-    return is_exact(model) && model->uses_velocities && !force_model_has_factors(model) ? 1 : observe;
+    if (!force_model_is_exact(model) || !model->uses_velocities || model->strength.variance > 0)
+        return observe;
+    return force_model_has_factors(model) ? MIN(observe, TELLING_FRAMES) : 1;
+}
+
+static bool infer_factors(ForceScene *scene, const Tracks *tracks, Segment *segment) {
+    scene->estimator.scene_covariance = scene->estimator.evaluator->scene = NULL;
+    arena_free(&scene->factor_memory);
+    if (!scene_factors_create(&scene->model, tracks, &segment, 1, &scene->factor_memory) ||
+        !scene_factors_improve(&scene->finder, tracks, &segment, 1, true))
+        return false;
+    if (force_model_is_dynamic(&scene->model))
+        scene->estimator.scene_covariance = (const double *)segment->factors->covariance;
+    return true;
 }
 
 bool force_scene_observe(ForceScene *scene, const Tracks *tracks, size_t origin, int observe) {
     ForceModel *model = &scene->model;
     model->uses_velocities = scene->forces->model.uses_velocities && tracks->velocities_given;
-    scene->filter.shape = kalman_shape(model, scene->estimator.kernels->isa);
+    scene->filter.shape.observed = scene->finder.filter.shape.observed = force_model_observed(model);
     const size_t frames = frames_worth_filtering(model, (size_t)MAX(observe, 1));
     const TrackFrame *last = &tracks->frames[origin];
     Segment segment = {.first = origin, .end = origin + 1};
@@ -69,6 +80,10 @@ bool force_scene_observe(ForceScene *scene, const Tracks *tracks, size_t origin,
            last->number - tracks->frames[segment.first - 1].number < (int64_t)frames)
         segment.first--;
     segment.counted = segment.first;
+    if (force_model_has_factors(model) && !infer_factors(scene, tracks, &segment))
+        return false;
+    if (force_model_is_exact(model) && model->uses_velocities)
+        segment.first = segment.counted = origin;
     if (!filter_run(&scene->filter, tracks, &segment, NULL))
         return false;
     scene->tracks = tracks;
@@ -128,7 +143,7 @@ bool force_scene_forecast(ForceScene *scene, int steps, Random *random, double *
     for (size_t i = 0; random && i < filter->count; i++)
         draw(&filter->shape, &filter->objects[i].belief, random);
     for (int step = 0; step < steps; step++, positions += frame, velocities += frame) {
-        if (!filter_predict(filter, random || !is_exact(&scene->model)))
+        if (!filter_predict(filter, random || !force_model_is_exact(&scene->model)))
             return false;
         for (size_t i = 0; i < filter->count; i++) {
             const ptrdiff_t place = place_of(scene, &filter->objects[i]);
@@ -190,13 +205,5 @@ bool force_scene_pair(ForceScene *scene, PairKind kind, int receiver, int sender
         if (errors)
             errors[i] = hypot(deviation[axis], axis ? deviation[0] : 0) * force_unit(space);
     }
-    return true;
-}
-
-bool forces_objects(const Forces *forces, const Tracks *tracks, Team *team, Arena *arena, ObjectFactors **objects,
-                    size_t *count, Error *error) {
-    (void)forces, (void)tracks, (void)team, (void)arena, (void)error;
-    *objects = NULL;
-    *count = 0;
     return true;
 }

@@ -1,15 +1,15 @@
 #include "core/aether/inference/search.h"
 
-#include "core/aether/inference/patterns.h"
+#include "core/aether/inference/population.h"
 #include "core/aether/terms/formulas.h"
 #include "core/base/numbers.h"
 
 const Descent EXPLORING = {.most_steps = 10, .close = 15, .prune = true};
 
-enum { FIRST_ROUNDS = 3 };
-static const double WORTHWHILE = 8; // nats that a round must gain for another to follow
-// Heavy drag imitates overdamped motion, so inertia must win by this many nats, and this many more a row.
-static const double CLEAR_WIN = 10, CLEAR_WIN_PER_ROW = 0.01;
+enum { FIRST_STEPS = 3, FLOW_ROUNDS = 3 };
+static const double WORTHWHILE = 0.005; // nats a row that a round must gain for another to follow
+// Heavy drag imitates overdamped motion, so inertia must win clearly, and by this many nats a row.
+static const double CLEAR_WIN_PER_ROW = 0.01;
 // A flow is exact under either dynamics. It is overdamped when many tracks have, to this share, the velocity of their place.
 static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, PROMISING_MISFIT = 0.7;
 static const double UNRESOLVED = 0.003; // of the field: a larger pattern in the residuals calls for finer waves
@@ -24,107 +24,106 @@ void search_blank_model(const Search *search, int order, ForceModel *model) {
     noise_reset(model);
 }
 
-// Takes the trial in place of the model unless it is worse. Returns what that gained.
-static double adopt(ForceModel *model, Merit *merit, const ForceModel *trial, Merit trial_merit) {
-    const double gain = merit_over(trial_merit, *merit);
-    if (gain > -WORTHWHILE) {
-        *model = *trial;
-        *merit = trial_merit;
-    }
-    return gain;
+bool search_try(Search *search, Candidate *best, ForceModel *trial, const Segments *sample, double margin) {
+    Arena arena = {0};
+    const SavedFactors *saved = force_model_has_factors(&best->model) ? population_save(&search->bench, sample, &arena) : NULL;
+    const Merit merit = descend(&search->bench, trial, sample, EXPLORING, NULL);
+    const bool better = merit_over(merit, best->merit) > margin;
+    if (better)
+        *best = (Candidate){.model = *trial, .merit = merit};
+    else if (saved)
+        population_restore(saved, sample);
+    arena_free(&arena);
+    return better;
+}
+
+static Merit offer_for(Search *search, ForceModel *model, const Segments *sample, Descent descent) {
+    candidates_offer(model, &search->menu);
+    return descend(&search->bench, model, sample, descent, NULL);
 }
 
 Merit search_offer(Search *search, ForceModel *model, const Segments *sample) {
-    candidates_offer(model, &search->menu);
-    return descend(&search->bench, model, sample, EXPLORING, NULL);
+    return offer_for(search, model, sample, EXPLORING);
 }
 
 static bool lacks_detail(Search *search, const ForceModel *model, const Segments *sample) {
-    Residuals residuals = {0};
-    pass_run(&search->bench, model, sample, (PassOutputs){.residuals = &residuals});
-    const double shown = patterns_in_place(&search->bench, model, &residuals);
-    buffer_free(&residuals.memory);
+    const double shown = patterns_in(&search->bench, model, sample, 1 << PATTERN_PLACE).size[PATTERN_PLACE];
     return shown > UNRESOLVED * model->space.force;
 }
 
-Merit search_grow(Search *search, ForceModel *model, const Segments *sample, Merit merit, int rounds) {
+void search_grow(Search *search, Candidate *best, const Segments *sample, int rounds) {
     bool probed = !search->menu.field;
     for (int round = 0; round < rounds && !search->bench.failed; round++) {
-        ForceModel trial = *model;
+        const Merit before = best->merit;
+        ForceModel trial = best->model;
         bool finer = candidates_refine(&trial);
         if (!finer && !probed) {
             probed = true;
-            finer = lacks_detail(search, model, sample) && candidates_refine_waves(&trial, 2);
+            finer = lacks_detail(search, &best->model, sample) && candidates_refine_waves(&trial, 2);
         }
-        if (!finer && (round > 0 || force_model_noise(model) > model->space.force))
+        if (!finer && before.converged && (round > 0 || force_model_noise(&trial) > 0.8 * trial.space.force))
             break;
-        const Merit trial_merit = search_offer(search, &trial, sample);
-        if (adopt(model, &merit, &trial, trial_merit) < WORTHWHILE + 0.002 * merit.rows / merit.temper)
+        candidates_offer(&trial, &search->menu);
+        search_try(search, best, &trial, sample, 0);
+        if (merit_over(best->merit, before) < CLEAR_GAIN + WORTHWHILE * before.rows / before.temper)
             break;
     }
-    return merit;
 }
 
 // The log-likelihood of the positions from each track's third on, less the model's complexity.
-static double comparable_evidence(Search *search, const ForceModel *model, Merit merit, const Segments *sample,
-                                  double *rows) {
-    const Likelihood likelihood = pass_run(&search->bench, model, sample, (PassOutputs){.from_third = true});
+static double comparable_evidence(Search *search, const Candidate *one, const Segments *sample, double *rows) {
+    const Likelihood likelihood = pass_run(&search->bench, &one->model, sample, (PassOutputs){.from_third = true});
     *rows = likelihood.rows;
-    return likelihood_log(&likelihood, model->space.dims, NULL) - merit.complexity;
+    return likelihood_best(&likelihood, one->model.space.dims).log_likelihood - one->merit.complexity;
 }
 
 static double step_misfit(const ForceModel *overdamped) {
     return force_model_noise(overdamped) / overdamped->space.force;
 }
 
-static bool inertia_wins(Search *search, const ForceModel models[2], const Merit merits[2], const Segments *sample) {
+static bool inertia_wins(Search *search, const Candidate *overdamped, const Candidate *inertial, const Segments *sample) {
     const double tracks = (double)search->all.rows / search->scales.track_frames;
-    if (step_misfit(&models[0]) < FLOW_MISFIT && tracks >= FLOW_TRACKS && sample->rows > 0)
+    if (step_misfit(&overdamped->model) < FLOW_MISFIT && tracks >= FLOW_TRACKS)
         return false;
-    if (models[1].uses_velocities)
+    if (inertial->model.uses_velocities)
         return true;
     double rows;
-    const double lead = comparable_evidence(search, &models[1], merits[1], sample, &rows) -
-                        comparable_evidence(search, &models[0], merits[0], sample, &rows);
-    return lead > CLEAR_WIN + CLEAR_WIN_PER_ROW * rows;
+    const double lead = comparable_evidence(search, inertial, sample, &rows) - comparable_evidence(search, overdamped, sample, &rows);
+    return lead > CLEAR_GAIN + CLEAR_WIN_PER_ROW * rows;
 }
 
-// What is done for each dynamics does not depend on the other, so naming the one that was chosen gives the same model.
-Merit search_dynamics(Search *search, DynamicsKind dynamics, const Segments *sample, ForceModel *model) {
-    ForceModel models[2];
-    Merit merits[2] = {0};
-    bool alive[2] = {dynamics != DYNAMICS_INERTIAL, dynamics != DYNAMICS_OVERDAMPED};
+// What is done for one dynamics does not depend on the other, so naming the one that was chosen gives the same model.
+void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *sample, Candidate *best) {
+    const Descent brief = {.most_steps = FIRST_STEPS, .close = EXPLORING.close, .prune = true};
+    Candidate first[2];
     for (int k = 0; k < 2; k++) {
-        search_blank_model(search, k + 1, &models[k]);
-        if (alive[k])
-            merits[k] = search_offer(search, &models[k], sample);
+        search_blank_model(search, k + 1, &first[k].model);
+        if (dynamics != (k == 0 ? DYNAMICS_INERTIAL : DYNAMICS_OVERDAMPED))
+            first[k].merit = offer_for(search, &first[k].model, sample, brief);
     }
-    if (alive[0] && alive[1]) {
-        alive[1] = inertia_wins(search, models, merits, sample);
-        alive[0] = !alive[1] || step_misfit(&models[0]) < PROMISING_MISFIT;
+    bool inertial = dynamics == DYNAMICS_AUTO ? inertia_wins(search, &first[0], &first[1], sample) : dynamics == DYNAMICS_INERTIAL;
+    // A flow may need a finer field before it can show that it is one.
+    if (dynamics == DYNAMICS_AUTO && inertial && step_misfit(&first[0].model) < PROMISING_MISFIT) {
+        search_grow(search, &first[0], sample, FLOW_ROUNDS);
+        inertial = inertia_wins(search, &first[0], &first[1], sample);
+        if (!inertial) {
+            search_dynamics(search, DYNAMICS_OVERDAMPED, sample, best);
+            return;
+        }
     }
-    for (int k = 0; k < 2; k++)
-        if (alive[k])
-            merits[k] = search_grow(search, &models[k], sample, merits[k], FIRST_ROUNDS);
-    const bool inertial = alive[1] && (!alive[0] || inertia_wins(search, models, merits, sample));
-    *model = models[inertial];
-    return merits[inertial];
+    *best = first[inertial];
 }
 
-bool search_reach(Search *search, ForceModel *model, const Segments *sample, Merit *merit) {
-    const Space *space = &model->space;
-    while (force_model_has_part(model, true) && force_model_reach(model) < space->diameter) {
-        const double reach = fmin(REACH_GROWTH * force_model_reach(model), space->diameter);
-        if (search->menu.crowd * neighbours_within(space, &search->menu, force_model_reach(model)) > MOST_EDGES)
+bool search_reach(Search *search, Candidate *best, const Segments *sample) {
+    const Space *space = &best->model.space;
+    for (double reach; (reach = force_model_reach(&best->model)) > 0 && reach < space->diameter;) {
+        if (search->menu.crowd * neighbours_within(space, &search->menu, reach) > MOST_EDGES)
             return true;
-        ForceModel trial = *model;
-        for (size_t t = 0; t < trial.term_count; t++)
-            trial.terms[t].reach = term_is_pair(&trial.terms[t]) ? reach : 0;
-        const Merit trial_merit = descend(&search->bench, &trial, sample, EXPLORING, NULL);
-        if (!(merit_over(trial_merit, *merit) > 2))
-            return false;
-        *model = trial;
-        *merit = trial_merit;
+        ForceModel trial = best->model;
+        for (Term *term = trial.terms; term < trial.terms + trial.term_count; term++)
+            term->reach = term_is_pair(term) ? fmin(REACH_GROWTH * reach, space->diameter) : 0;
+        if (!search_try(search, best, &trial, sample, 2))
+            break;
     }
     return false;
 }

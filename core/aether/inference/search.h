@@ -3,6 +3,7 @@
 
 #include "core/aether/inference/candidates.h"
 #include "core/aether/inference/gauss_newton.h"
+#include "core/aether/inference/patterns.h"
 #include "core/aether/inference/space.h"
 
 typedef struct {
@@ -11,21 +12,58 @@ typedef struct {
     TrackScales scales;
     Segments all; // that may be fitted to
     bool dynamic; // the field differs from scene to scene
+    uint64_t seed;
 } Search;
+
+// A model, and its merit on the sample at hand.
+typedef struct {
+    ForceModel model;
+    Merit merit;
+} Candidate;
+
+extern const Descent EXPLORING;
+enum { CLEAR_GAIN = 10 }; // nats
 
 // With no terms, and about the noise that it would then have.
 void search_blank_model(const Search *search, int order, ForceModel *model);
 
-// Offers every candidate, and fits those that stay.
+// Offers every term, and fits those that stay.
 Merit search_offer(Search *search, ForceModel *model, const Segments *sample);
 
-// Refines the bases, and offers again, until that gains no more.
-Merit search_grow(Search *search, ForceModel *model, const Segments *sample, Merit merit, int rounds);
+// Fits the trial, and takes it in place of the best if it gains this many nats. Returns whether it did.
+bool search_try(Search *search, Candidate *best, ForceModel *trial, const Segments *sample, double margin);
 
-// Sets the model to a first one of the dynamics asked for, or of those that the data choose.
-Merit search_dynamics(Search *search, DynamicsKind dynamics, const Segments *sample, ForceModel *model);
+// Refines the bases, and offers again, until that gains no more.
+void search_grow(Search *search, Candidate *best, const Segments *sample, int rounds);
+
+// A first model of the dynamics asked for, or of those that the data choose.
+void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *sample, Candidate *best);
 
 // Lengthens the pair law's reach while that gains. Returns whether it stopped only because of the cost.
-bool search_reach(Search *search, ForceModel *model, const Segments *sample, Merit *merit);
+bool search_reach(Search *search, Candidate *best, const Segments *sample);
 
-extern const Descent EXPLORING;
+// ---- source_search.c ----
+
+bool search_may_have_sources(const Search *search, const ForceModel *model);
+void search_sources(Search *search, Candidate *best, const Segments *sample);
+void search_limit(Search *search, Candidate *best, const Segments *sample);
+
+// ---- factor_search.c: the sample's factors live in `arena` ----
+
+// Makes the field dynamic; and later lets each scene have a linear part of its own.
+void search_scenes(Search *search, Candidate *best, const Segments *sample, Arena *arena);
+void search_scene_slopes(Search *search, Candidate *best, const Segments *sample);
+
+// Starts the model afresh if the field pushes some objects one way and some the other, and returns whether it did.
+bool search_signs(Search *search, ForceModel *model, const Segments *sample, Arena *arena);
+
+// Tries the responses and strengths that the patterns in the best model's residuals point to.
+void search_factors(Search *search, Candidate *best, const Segments *sample, Patterns patterns, Arena *arena);
+bool search_may_hide_a_star(const Search *search, const ForceModel *model);
+
+// ---- formula_search.c ----
+
+void search_adopt_formulas(Search *search, ForceModel *model, const Segments *sample);
+
+// The share by which learned terms would change the formulas' forces, or 0 when the tracks do not call for that.
+double search_contradiction(Search *search, const Candidate *fitted, const Segments *sample);

@@ -5,11 +5,12 @@
 // Dry friction turns round over this share of the typical speed, which keeps its steps from being stiff.
 static const double SMOOTHING = 0.02;
 
-// Averaging v |v|² over a variance P along each axis adds (dims + 2) P to |v|². Other powers take the same shift.
+// Averaging v |v|² over a covariance P adds tr P + 2 vᵀPv / |v|² to |v|². Other powers take the same shift.
 static double squared_speed(const Space *space, const Body *body) {
-    const double *blur = body->velocity_blur;
-    const double shift = (blur[0] + blur[1] + blur[2]) * (space->dims + 2) / space->dims;
-    return dot(body->velocity, body->velocity) + shift + square(SMOOTHING * space->speed);
+    const double *blur = body->velocity_blur, *v = body->velocity;
+    const double squared = dot(v, v) + square(SMOOTHING * space->speed);
+    const double along = dot(blur, (double[]){v[0] * v[0], v[1] * v[1], v[2] * v[2]}) / squared;
+    return squared + blur[0] + blur[1] + blur[2] + 2 * along;
 }
 
 static double coefficient(const TermView *view, double squared) {

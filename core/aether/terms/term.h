@@ -7,7 +7,7 @@
 #include "core/aether/inference/forces.h"
 #include "core/kernels/kernels.h"
 
-enum { AXES = TRACKS_MAX_DIMS, MAX_STATE = 2 * AXES, MAX_GROUPS = 8 };
+enum { AXES = TRACKS_MAX_DIMS, MAX_STATE = 2 * AXES, MAX_GROUPS = 8, LAST_RANK = 1 };
 
 // What the data fix about a model before anything is fitted.
 typedef struct {
@@ -31,6 +31,7 @@ typedef struct {
     double response, strength;
     double charge; // its strength where that is given, and else its response
     int class_index;
+    int factor; // its place among the scene's factors, or -1
 } Body;
 
 // The other body is seen at its position plus `image` periods.
@@ -51,6 +52,13 @@ typedef struct {
     const size_t *first;
     const Edge *edges;
 } Crowd;
+
+// The first of two bodies feels the second.
+static inline Crowd crowd_of_two(const Body *bodies) {
+    static const size_t FIRST[] = {0, 1, 1};
+    static const Edge EDGE = {.other = 1};
+    return (Crowd){.bodies = bodies, .first = FIRST, .edges = &EDGE};
+}
 
 typedef struct {
     double value[AXES];
@@ -101,6 +109,7 @@ typedef struct {
     int size;      // a degree, or a number of waves, levels or sources
     int harmonics; // when not 0, the term is multiplied by a cosine and a sine of time at this many frequencies
     Coupling coupling;
+    int rank; // of a candidate: it is heard only after those of lower ranks. 0 once it is in the model
     int kept; // it stays under the prior that it has, whatever the evidence
     double reach;                       // of a pair term
     double hyper[HYPERPARAMETERS];      // θ

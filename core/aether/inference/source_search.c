@@ -1,0 +1,271 @@
+// Point sources, and the limit on the force that often comes with them. Sources are placed one at a time where they best
+// explain what is left (matching pursuit), and the whole then has to beat the smooth field by its evidence.
+#include <string.h>
+
+#include "core/aether/inference/regression.h"
+#include "core/aether/inference/search.h"
+#include "core/aether/terms/sources.h"
+#include "core/base/numbers.h"
+#ifndef SOURCE_TRACE
+#define SOURCE_TRACE(...)
+#endif
+
+enum { TARGETS = 2500, SEEDS = 10, SCORED_TARGETS = 600, MOST_ROUNDS = 3, MOST_MISSES = 3 };
+static const double HEAVY_TAIL = 8;   // sources show as rare large misfits, so lighter tails are not searched
+static const double LOUDEST_NOISE = 0.7; // of the force, likewise
+static const double DISTANCES[] = {0.03, 0.1, 0.3}; // from a seed to a trial source
+static const double CORE_SHARE = 0.3;               // of that distance
+static const double LEAST_GAIN = 0.01;              // of the loss, for one more source
+static const double PROMISING = 0.8;                // of the smooth field's loss: sources that do no better are not tried
+static const double LIMIT_HEADROOM = 1.3;           // over the strongest force seen, which is a mean over a frame
+
+typedef struct {
+    Regression regression;
+    ForceModel sources; // with that one term alone
+    double (*misfits)[AXES];
+    double loss, smooth_loss;
+    Random random;
+} Pursuit;
+
+static bool is_of_place(const Term *term) {
+    return !term_is_pair(term) && !term_depends_on_velocity(term) && term->harmonics == 0;
+}
+
+static size_t count_weights(const ForceModel *model, Coupling coupling) {
+    size_t count = 0;
+    for (const Term *term = model->terms; term < model->terms + model->term_count; term++)
+        count += is_of_place(term) && term->coupling == coupling ? term_weights(&model->space, term) : 0;
+    return count;
+}
+
+static void remove_terms_of_place(ForceModel *model) {
+    for (size_t t = model->term_count; t-- > 0;)
+        if (is_of_place(&model->terms[t]))
+            force_model_remove_term(model, t);
+}
+
+// The field of place that the rows show, as the scene's centre sees it.
+static size_t find_targets(Search *search, const ForceModel *model, const Segments *sample, Target *targets,
+                           double (*misfits)[AXES], Arena *arena) {
+    Residuals residuals = {0};
+    ForceModel *placed = arena_copy(arena, model, 1, sizeof *model);
+    for (size_t t = model->term_count; placed && t-- > 0;)
+        if (!is_of_place(&placed->terms[t]))
+            force_model_remove_term(placed, t);
+    Evaluator *evaluator = placed ? evaluator_create(placed, NULL, search->bench.isa, arena) : NULL;
+    search->bench.failed |= !evaluator;
+    pass_run(&search->bench, model, sample, (PassOutputs){.residuals = &residuals});
+    size_t count = 0;
+    for (size_t s = 0, at = 0, end = 0; !search->bench.failed && s < sample->count; s++)
+        for (end += segment_rows(search->bench.tracks, &sample->items[s]); at < end; at++) {
+            const Residual *row = &residuals.items[at];
+            const double *scene = force_model_is_dynamic(model) ? sample->items[s].factors->field : (double[SCENE_WEIGHTS]){0};
+            const double factor = row->body.response * (1 + scene[SCENE_GAIN]);
+            if (count * residuals.count > at * TARGETS || count == TARGETS || row->information == 0 || fabs(factor) < 0.3)
+                continue;
+            Target *target = &targets[count];
+            Force force = {0};
+            *target = (Target){.bodies = {row->body}};
+            target->bodies->response = 1;
+            for (int a = 0; a < AXES; a++)
+                target->bodies->position[a] -= scene[SCENE_CENTRE + a];
+            evaluator_field(evaluator, target->bodies, false, &force);
+            for (int a = 0; a < AXES; a++)
+                target->force[a] = force.value[a] + (misfits[count][a] = row->force[a] / factor);
+            count++;
+        }
+    buffer_free(&residuals.memory);
+    return count;
+}
+
+// A misfit is large beside a tenth of the force there, and of the typical one.
+static double scale_targets(Target *targets, size_t count, double (*misfits)[AXES], double *sizes) {
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = dot(targets[i].force, targets[i].force);
+    const double typical = quantile(sizes, count, 0.5);
+    double loss = 0;
+    for (size_t i = 0; i < count; i++) {
+        targets[i].scale = 0.1 * sqrt(typical + dot(targets[i].force, targets[i].force)) + 1e-300;
+        loss += target_loss(&targets[i], misfits[i]) / (double)count;
+    }
+    return loss;
+}
+
+static double class_factor(const Pursuit *pursuit, Coupling coupling, const Target *target) {
+    return coupling == COUPLING_CONTRAST ? pursuit->sources.space.contrast[target->bodies->class_index] : 1;
+}
+
+// The loss with this one source added, to first order in each misfit's weight.
+static double gain_of(const Pursuit *pursuit, Coupling coupling, const double *source) {
+    const Regression *regression = &pursuit->regression;
+    const double core = exp(2 * source[SOURCE_CORE]);
+    double product = 1, gain = 0;
+    for (size_t i = 0; i < regression->count; i += divide_up(regression->count, SCORED_TARGETS)) {
+        const Target *target = &regression->targets[i];
+        double offset[AXES], left[AXES];
+        for (int a = 0; a < AXES; a++)
+            offset[a] = target->bodies->position[a] - source[SOURCE_PLACE + a];
+        const double squared = dot(offset, offset) + core, scale = square(target->scale);
+        const double pull = class_factor(pursuit, coupling, target) * source[SOURCE_STRENGTH] / (squared * sqrt(squared));
+        for (int a = 0; a < AXES; a++)
+            left[a] = pursuit->misfits[i][a] - pull * offset[a];
+        product *= (scale + dot(pursuit->misfits[i], pursuit->misfits[i])) / (scale + dot(left, left));
+        if (product > 1e50 || product < 1e-50) {
+            gain += log(product);
+            product = 1;
+        }
+    }
+    return gain + log(product);
+}
+
+// Of a few targets, the one with the largest loss.
+static size_t draw_seed(Pursuit *pursuit) {
+    size_t seed = 0;
+    double most = -1;
+    for (int k = 0; k < 6; k++) {
+        const size_t i = random_below(&pursuit->random, pursuit->regression.count);
+        const double loss = target_loss(&pursuit->regression.targets[i], pursuit->misfits[i]);
+        seed = loss > most ? i : seed;
+        most = fmax(most, loss);
+    }
+    return seed;
+}
+
+// Near a source, what is left points to or from it.
+static void best_new_source(Pursuit *pursuit, Coupling coupling, double *best) {
+    double most = -INFINITY;
+    for (int k = 0; k < SEEDS; k++) {
+        const size_t seed = draw_seed(pursuit);
+        const Target *target = &pursuit->regression.targets[seed];
+        const double *misfit = pursuit->misfits[seed], size = sqrt(dot(misfit, misfit)) + 1e-300;
+        const double factor = class_factor(pursuit, coupling, target);
+        for (size_t trial = 0; trial < 2 * COUNT_OF(DISTANCES); trial++) {
+            const double distance = DISTANCES[trial / 2], sign = trial % 2 ? 1 : -1;
+            double source[SOURCE_WEIGHTS] = {[SOURCE_STRENGTH] = factor == 0 ? 0 : sign * size * square(distance) / factor,
+                                             [SOURCE_CORE] = log(CORE_SHARE * distance)};
+            for (int a = 0; a < AXES; a++)
+                source[SOURCE_PLACE + a] = target->bodies->position[a] - sign * distance * misfit[a] / size;
+            const double gain = gain_of(pursuit, coupling, source);
+            if (gain > most || most == -INFINITY)
+                memcpy(best, source, sizeof source);
+            most = fmax(most, gain);
+        }
+    }
+}
+
+static int source_count(const ForceModel *sources) {
+    return sources->term_count > 0 ? sources->terms->size : 0;
+}
+
+static bool try_adding(Pursuit *pursuit, Coupling coupling) {
+    ForceModel trial = pursuit->sources;
+    const int count = source_count(&trial);
+    const Term *term = force_model_set_term(&trial, &(Term){.kind = TERM_SOURCES, .size = count + 1, .coupling = coupling});
+    best_new_source(pursuit, coupling, trial.weights + term->first + count * SOURCE_WEIGHTS);
+    const bool better = regression_fit(&pursuit->regression, &trial, 3, NULL) < (1 - LEAST_GAIN) * pursuit->loss;
+    if (better) {
+        pursuit->sources = trial;
+        pursuit->loss = regression_fit(&pursuit->regression, &pursuit->sources, 0, pursuit->misfits);
+    }
+    return better;
+}
+
+// Removes each source that the others, refitted, can do without.
+static void thin_out(Pursuit *pursuit) {
+    for (int s = source_count(&pursuit->sources) - 1; s >= 0 && source_count(&pursuit->sources) > 1; s--) {
+        ForceModel trial = pursuit->sources;
+        Term term = trial.terms[0];
+        double *weights = trial.weights + term.first;
+        memmove(weights + s * SOURCE_WEIGHTS, weights + --term.size * SOURCE_WEIGHTS, SOURCE_WEIGHTS * sizeof *weights);
+        force_model_set_term(&trial, &term);
+        const double enough = (1 + LEAST_GAIN) * pursuit->loss;
+        if (regression_fit(&pursuit->regression, &trial, 0, NULL) > 3 * enough)
+            continue;
+        const double loss = regression_fit(&pursuit->regression, &trial, 2, NULL);
+        if (loss < enough) {
+            pursuit->sources = trial;
+            pursuit->loss = loss;
+        }
+    }
+}
+
+static void pursue(Pursuit *pursuit, Coupling coupling) {
+    pursuit->loss = regression_fit(&pursuit->regression, &pursuit->sources, 0, pursuit->misfits);
+    for (int misses = 0; misses < MOST_MISSES && source_count(&pursuit->sources) < MAX_SOURCES && isfinite(pursuit->loss);)
+        misses = try_adding(pursuit, coupling) ? 0 : misses + 1;
+    pursuit->loss = regression_fit(&pursuit->regression, &pursuit->sources, 10, NULL);
+    thin_out(pursuit);
+}
+
+static void copy_sources(const ForceModel *from, ForceModel *to) {
+    for (const Term *term = from->terms; term < from->terms + from->term_count; term++) {
+        const Term *copy = term->kind == TERM_SOURCES ? force_model_set_term(to, term) : NULL;
+        if (copy)
+            memcpy(to->weights + copy->first, from->weights + term->first, term_weights(&from->space, term) * sizeof(double));
+    }
+}
+
+// Sets `trial` to the model with sources for its field of place. Returns whether they promise to do better.
+static bool propose_sources(Search *search, const ForceModel *model, const Segments *sample, int round, ForceModel *trial) {
+    Arena arena = {0};
+    Pursuit *pursuit = ARENA_NEW(&arena, Pursuit, 1);
+    Target *targets = ARENA_NEW(&arena, Target, TARGETS);
+    double(*misfits)[AXES] = arena_alloc(&arena, TARGETS, sizeof *misfits), *sizes = ARENA_NEW(&arena, double, TARGETS);
+    const size_t count = (search->bench.failed |= arena.failed) ? 0 : find_targets(search, model, sample, targets, misfits, &arena);
+    bool promising = false;
+    if (count > SCORED_TARGETS / 2) {
+        *pursuit = (Pursuit){.regression = {&search->bench, targets, count}, .misfits = misfits,
+                             .smooth_loss = scale_targets(targets, count, misfits, sizes),
+                             .random = random_seeded(search->seed, (uint64_t)round)};
+        force_model_init(&pursuit->sources, &model->space, 0);
+        copy_sources(model, &pursuit->sources);
+        const bool contrast = count_weights(model, COUPLING_CONTRAST) >= MAX(count_weights(model, COUPLING_SHARED), 1);
+        pursue(pursuit, pursuit->sources.term_count ? pursuit->sources.terms->coupling : contrast ? COUPLING_CONTRAST : COUPLING_SHARED);
+        promising = pursuit->sources.term_count > 0 && pursuit->loss < PROMISING * pursuit->smooth_loss;
+        SOURCE_TRACE(pursuit);
+        *trial = *model;
+        remove_terms_of_place(trial);
+        copy_sources(&pursuit->sources, trial);
+    }
+    arena_free(&arena);
+    return promising;
+}
+
+static double strongest_force(Search *search, const ForceModel *model, const Segments *sample) {
+    Residuals residuals = {0};
+    pass_run(&search->bench, model, sample, (PassOutputs){.residuals = &residuals});
+    double most = 0;
+    for (const Residual *row = residuals.items; row < residuals.items + residuals.count; row++) {
+        double force[AXES];
+        residual_field(row, force);
+        for (int a = 0; a < AXES; a++)
+            force[a] += row->pair[a];
+        most = row->information > 0 ? fmax(most, dot(force, force)) : most;
+    }
+    buffer_free(&residuals.memory);
+    return sqrt(most);
+}
+
+void search_limit(Search *search, Candidate *best, const Segments *sample) {
+    if (best->model.limited || best->model.tail > HEAVY_TAIL / 4 || !force_model_is_exact(&best->model))
+        return;
+    ForceModel trial = best->model;
+    const double strongest = strongest_force(search, &trial, sample);
+    trial.limited = true;
+    trial.weights[WEIGHT_LIMIT] = log(LIMIT_HEADROOM * strongest);
+    if (strongest > 0)
+        search_try(search, best, &trial, sample, CLEAR_GAIN);
+}
+
+bool search_may_have_sources(const Search *search, const ForceModel *model) {
+    return search->menu.field && model->space.dims > 1 && model->tail <= HEAVY_TAIL &&
+           force_model_noise(model) < LOUDEST_NOISE * model->space.force &&
+           count_weights(model, COUPLING_SHARED) + count_weights(model, COUPLING_CONTRAST) > 0;
+}
+
+void search_sources(Search *search, Candidate *best, const Segments *sample) {
+    ForceModel trial;
+    for (int round = 0; round < MOST_ROUNDS && propose_sources(search, &best->model, sample, round, &trial); round++)
+        if (!search_try(search, best, &trial, sample, CLEAR_GAIN))
+            break;
+}
