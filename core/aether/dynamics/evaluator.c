@@ -19,7 +19,8 @@ static void weigh(Evaluator *evaluator, TermInstance *instance, double time) {
 
 void evaluator_refresh(Evaluator *evaluator) {
     const ForceModel *model = evaluator->model;
-    for (TermInstance *instance = evaluator->instances; instance < evaluator->instances + model->term_count; instance++) {
+    for (TermInstance *instance = evaluator->instances; instance < evaluator->instances + model->term_count;
+         instance++) {
         instance->idle = force_model_is_idle(model, instance->term);
         weigh(evaluator, instance, 0);
     }
@@ -167,7 +168,8 @@ static void apply_limit(double limit, bool slopes, BodyForce *force) {
         total->value[a] *= factor;
         force->by_limit[a] = grip * total->value[a];
         for (int b = 0; slopes && b < AXES; b++)
-            force->limiting[a][b] = factor * ((a == b) - (u > 0 ? grip * before.value[a] * before.value[b] / squared : 0));
+            force->limiting[a][b] =
+                factor * ((a == b) - (u > 0 ? grip * before.value[a] * before.value[b] / squared : 0));
         for (int k = 0; slopes && k < MAX_STATE; k++)
             total->slope[a][k] =
                 dot(force->limiting[a], (double[]){before.slope[0][k], before.slope[1][k], before.slope[2][k]});
@@ -217,14 +219,16 @@ void evaluator_design(Evaluator *evaluator, unsigned parts, const Body *body, co
     const double field_factor = body->response * (evaluator->scene ? 1 + evaluator->scene[SCENE_GAIN] : 1);
     for (int axis = 0; axis < model->space.dims; axis++)
         memset(rows + axis * stride + WEIGHT_UNKNOWNS, 0, (model->weight_count - WEIGHT_UNKNOWNS) * sizeof *rows);
-    for (TermInstance *instance = evaluator->instances; instance < evaluator->instances + model->term_count; instance++) {
+    for (TermInstance *instance = evaluator->instances; instance < evaluator->instances + model->term_count;
+         instance++) {
         if (!is_among(instance, parts))
             continue;
         const Term *term = instance->term;
         const bool pair = instance->operations->pair;
         const double factor = class_factor(evaluator, term, body) * (pair ? 1 : field_factor);
         // Most terms' rows go straight to their columns.
-        const bool direct = factor == 1 && term->harmonics == 0 && term->coupling != COUPLING_EACH && !term_is_formula(term);
+        const bool direct =
+            factor == 1 && term->harmonics == 0 && term->coupling != COUPLING_EACH && !term_is_formula(term);
         instance->operations->design(view_for(evaluator, instance, body), pair ? body : &moved, pair ? crowd : NULL,
                                      direct ? rows + term->first : evaluator->scratch, direct ? stride : MAX_WEIGHTS);
         if (!direct)

@@ -67,7 +67,8 @@ Term *force_model_set_term(ForceModel *model, const Term *term) {
 }
 
 void force_model_scale(ForceModel *model, Term *term, double factor) {
-    for (size_t i = 0, count = own_weights(model, term); i < count; i += term->kind == TERM_SOURCES ? SOURCE_WEIGHTS : 1)
+    for (size_t i = 0, count = own_weights(model, term); i < count;
+         i += term->kind == TERM_SOURCES ? SOURCE_WEIGHTS : 1)
         model->weights[term->first + i] *= factor;
     term->hyper[0] += log(square(factor));
 }

@@ -7,8 +7,8 @@ enum { MAX_TERMS = 96, MAX_WEIGHTS = 2400 };
 
 // The weights that every model starts with. Variances are in the model's units.
 enum {
-    WEIGHT_DIFFUSION,                          // along each axis
-    WEIGHT_TRACKER = WEIGHT_DIFFUSION + AXES,  // a variance along each axis; an open shutter makes it negative
+    WEIGHT_DIFFUSION,                           // along each axis
+    WEIGHT_TRACKER = WEIGHT_DIFFUSION + AXES,   // a variance along each axis; an open shutter makes it negative
     WEIGHT_VELOCIMETER = WEIGHT_TRACKER + AXES, // the variance of given velocities
     NOISE_WEIGHTS,
     WEIGHT_LAG = NOISE_WEIGHTS, // frames by which given velocities trail the positions

@@ -27,7 +27,8 @@ static Grid grid_for(const Space *space, size_t count, double reach) {
         grid.cells[axis] = (int)CLAMP(2 * span / reach, 1, most);
         grid.low[axis] = space->low[axis];
         grid.width[axis] = span / grid.cells[axis];
-        grid.rings[axis] = (int)fmin(ceil(reach / grid.width[axis]), periodic ? 4 * grid.cells[axis] : grid.cells[axis] - 1);
+        grid.rings[axis] =
+            (int)fmin(ceil(reach / grid.width[axis]), periodic ? 4 * grid.cells[axis] : grid.cells[axis] - 1);
     }
     return grid;
 }
@@ -110,7 +111,8 @@ static bool add_neighbours(const Search *search, size_t index, Buffer *edges) {
     for (int x = -rings[0]; x <= rings[0]; x++)
         for (int y = -rings[1]; y <= rings[1]; y++)
             for (int z = -rings[2]; z <= rings[2]; z++)
-                ok = ok && add_cell(search, index, &(Place){{centre.at[0] + x, centre.at[1] + y, centre.at[2] + z}}, edges);
+                ok = ok &&
+                     add_cell(search, index, &(Place){{centre.at[0] + x, centre.at[1] + y, centre.at[2] + z}}, edges);
     return ok;
 }
 

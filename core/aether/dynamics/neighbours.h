@@ -1,4 +1,5 @@
-// Who is within reach of whom, by a grid of cells, in time linear in the bodies. Periodic images count, even a body's own.
+// Who is within reach of whom, by a grid of cells, in time linear in the bodies. Periodic images count, even a body's
+// own.
 #pragma once
 
 #include "core/aether/terms/term.h"

@@ -10,8 +10,8 @@
 enum { STATES = 1500, COUPLES = 1500 };
 static const double LEAST_ERROR = 1e-4; // what the integrator and the tables are good to
 
-static void measure(Workbench *bench, Estimator *estimator, unsigned parts, const Body *bodies, size_t count, double *size,
-                    double *error) {
+static void measure(Workbench *bench, Estimator *estimator, unsigned parts, const Body *bodies, size_t count,
+                    double *size, double *error) {
     double *values = ARENA_NEW(&estimator->arena, double, 2 * AXES * count + 1), *errors = values + AXES * count;
     bench->failed |= !values || !estimate_forces(estimator, parts, bodies, count, values, errors);
     for (size_t i = 0; !bench->failed && i < count; i++) {
@@ -23,11 +23,12 @@ static void measure(Workbench *bench, Estimator *estimator, unsigned parts, cons
 // `shown` is what the residuals show the part to lack, over its RMS in them.
 static void conclude(PartError *part, double squares, double errors, size_t count, double shown) {
     const double size = count ? sqrt(squares / (double)count) : 0, unresolved = fmax(shown, LEAST_ERROR) * size;
-    *part = (PartError){.size = size, .unresolved = unresolved, .error = hypot(count ? sqrt(errors / (double)count) : 0, unresolved)};
+    *part = (PartError){
+        .size = size, .unresolved = unresolved, .error = hypot(count ? sqrt(errors / (double)count) : 0, unresolved)};
 }
 
-static void calibrate_field(Workbench *bench, Estimator *estimator, const Segments *segments, const Residuals *residuals,
-                            double shown, PartError *part) {
+static void calibrate_field(Workbench *bench, Estimator *estimator, const Segments *segments,
+                            const Residuals *residuals, double shown, PartError *part) {
     const size_t every = residuals->count / STATES + 1;
     const bool dynamic = force_model_is_dynamic(&estimator->forces->model);
     Body *bodies = ARENA_NEW(&estimator->arena, Body, STATES);
@@ -79,8 +80,10 @@ void calibrate(Workbench *bench, Forces *forces, const Segments *segments) {
     for (Pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
         most = fmax(most, pattern == PATTERN_DISTANCE ? 0 : patterns.size[pattern]);
     const double both = hypot(patterns.field_rms, patterns.pair_rms);
-    const double field = patterns.field_rms > 0 ? fmax(patterns.size[PATTERN_PLACE] / patterns.field_rms, most / both) : 0;
-    const double pair = patterns.pair_rms > 0 ? fmax(patterns.size[PATTERN_DISTANCE] / patterns.pair_rms, most / both) : 0;
+    const double field =
+        patterns.field_rms > 0 ? fmax(patterns.size[PATTERN_PLACE] / patterns.field_rms, most / both) : 0;
+    const double pair =
+        patterns.pair_rms > 0 ? fmax(patterns.size[PATTERN_DISTANCE] / patterns.pair_rms, most / both) : 0;
     Findings findings = forces->findings;
     forces->findings.field = forces->findings.pair = (PartError){0};
     Estimator estimator = {.forces = forces, .kernels = kernels_for(bench->isa)};

@@ -108,7 +108,8 @@ double neighbours_within(const Space *space, const Menu *menu, double reach) {
     static const double BALL[AXES] = {2, M_PI, 4 * M_PI / 3};
     double share = BALL[space->dims - 1];
     for (int axis = 0; axis < space->dims; axis++)
-        share *= space->box[axis] > 0 ? reach / space->box[axis] : fmin(reach / (space->high[axis] - space->low[axis]), 1);
+        share *=
+            space->box[axis] > 0 ? reach / space->box[axis] : fmin(reach / (space->high[axis] - space->low[axis]), 1);
     return menu->crowd * (box_is_periodic(space->box, space->dims) ? share : fmin(share, 1));
 }
 
@@ -119,13 +120,18 @@ double candidates_reach(const ForceModel *model, const Menu *menu) {
         return reach;
     if (menu->crowd <= SMALL_CROWD && !box_is_periodic(space->box, space->dims))
         return space->diameter;
-    for (reach = space->diameter; reach > 2 * space->closest && neighbours_within(space, menu, reach) > NEAR_NEIGHBOURS;)
+    for (reach = space->diameter;
+         reach > 2 * space->closest && neighbours_within(space, menu, reach) > NEAR_NEIGHBOURS;)
         reach *= 0.95;
     return reach;
 }
 
 static Term pair_curve(PairKind kind, int levels, Coupling coupling, double reach) {
-    return (Term){.kind = TERM_PAIR_CURVE, .variant = kind, .size = levels, .coupling = coupling, .reach = reach,
+    return (Term){.kind = TERM_PAIR_CURVE,
+                  .variant = kind,
+                  .size = levels,
+                  .coupling = coupling,
+                  .reach = reach,
                   .hyper = {-1, 1, 4}};
 }
 
@@ -135,7 +141,8 @@ static void offer_pairs(ForceModel *model, Coupling coupling, double reach) {
     offer(model, pair_curve(PAIR_RADIAL, each ? (space->group_count > 3 ? 1 : 3) : FIRST_LEVELS, coupling, reach));
     if (space->dims == 2 && !each)
         offer(model, pair_curve(PAIR_SWIRL, FIRST_LEVELS - 2, coupling, reach));
-    for (PairKind kind = PAIR_ALIGNMENT; space->order == 2 && coupling == COUPLING_SHARED && kind <= PAIR_BEARING; kind++)
+    for (PairKind kind = PAIR_ALIGNMENT; space->order == 2 && coupling == COUPLING_SHARED && kind <= PAIR_BEARING;
+         kind++)
         if (space->dims > 1 || kind != PAIR_DAMPING)
             offer(model, pair_curve(kind, FIRST_LEVELS - 2, coupling, reach));
 }
@@ -181,7 +188,8 @@ static bool refine_term(ForceModel *model, Term term) {
     if (term.harmonics > 0 && term.time_strain > 1 && term.harmonics < most_harmonics(&model->space))
         return resize(model, term, term.size, MIN(2 * term.harmonics, most_harmonics(&model->space)));
     if (is_waves && term.strain > 1)
-        return resize(model, term, term.strain > 8 ? 2 * term.size : term.size * 3 / 2, term.harmonics) || resize(model, term, term.size * 4 / 3, term.harmonics);
+        return resize(model, term, term.strain > 8 ? 2 * term.size : term.size * 3 / 2, term.harmonics) ||
+               resize(model, term, term.size * 4 / 3, term.harmonics);
     if (is_curve && term.strain > 2 && term.size < CURVE_MAX_LEVELS)
         return resize(model, term, term.size + 1, 0);
     if (term.harmonics > 2 * FEW_HARMONICS && term.time_strain < SLACK_STRAIN)
@@ -208,7 +216,8 @@ bool candidates_are_strained(const ForceModel *model) {
 
 bool candidates_refine_waves(ForceModel *model, int doublings) {
     bool grew = false;
-    for (FieldShape shape = SHAPE_GRADIENT; shape <= (model->space.dims > 1 ? SHAPE_CIRCULATING : SHAPE_GRADIENT); shape++) {
+    for (FieldShape shape = SHAPE_GRADIENT; shape <= (model->space.dims > 1 ? SHAPE_CIRCULATING : SHAPE_GRADIENT);
+         shape++) {
         const Term fresh = waves(shape, FIRST_WAVES[model->space.dims - 1], COUPLING_SHARED);
         const Term *present = force_model_find(model, &fresh);
         const int size = present ? present->size : fresh.size;

@@ -7,7 +7,7 @@ typedef struct {
     bool field, pairs, varying;
     bool plain;     // no unusual terms
     bool responses; // they are given
-    double crowd; // the objects that share a frame
+    double crowd;   // the objects that share a frame
 } Menu;
 
 // Adds the terms that the model lacks, in their coarsest useful form and with weights of zero.

@@ -8,7 +8,8 @@
 enum { MOST_ROWS = 256, REWEIGHTINGS = 6 };
 static const double TOLERATED_SINE = 0.1, PULL_TO_ORIGIN = 1e-4;
 
-// The projection that takes a row's offset from the centre to zero, when its force is of this kind. Returns the force's size.
+// The projection that takes a row's offset from the centre to zero, when its force is of this kind. Returns the force's
+// size.
 static double projection_of(int dims, const Residual *row, CentreKind kind, double projection[AXES][AXES]) {
     double force[AXES];
     residual_field(row, force);

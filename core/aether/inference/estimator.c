@@ -43,8 +43,8 @@ static void multiply(const Estimator *estimator, size_t rows) {
     const size_t count = estimator->forces->model.weight_count;
     for (size_t first = 0; first < count; first += PANEL) {
         const size_t end = MIN(first + PANEL, count);
-        Product product = product_of((int)rows, (int)(end - first), (int)end, estimator->rows, estimator->factor + first,
-                                     estimator->products + first);
+        Product product = product_of((int)rows, (int)(end - first), (int)end, estimator->rows,
+                                     estimator->factor + first, estimator->products + first);
         product.a_row_stride = product.b_stride = product.c_stride = count;
         estimator->kernels->product(&product);
     }
@@ -57,7 +57,8 @@ static bool has_waves(const ForceModel *model) {
     return false;
 }
 
-// What the posterior leaves out of the field: beyond the data the waves fade, and nothing says what they would have been.
+// What the posterior leaves out of the field: beyond the data the waves fade, and nothing says what they would have
+// been.
 static void add_field_variances(const Estimator *estimator, const Body *body, double *variances) {
     const ForceModel *model = &estimator->forces->model;
     const double faded = has_waves(model) ? 1 - waves_window(&model->space, body->position) : 0;
@@ -105,8 +106,8 @@ bool estimate_forces(Estimator *estimator, unsigned parts, const Body *bodies, s
         if (errors)
             multiply(estimator, (end - first) * model->space.dims);
         for (size_t i = first; errors && i < end; i++)
-            find_errors(estimator, parts, &bodies[i * each], estimator->products + (i - first) * block, values + i * AXES,
-                        errors + i * AXES);
+            find_errors(estimator, parts, &bodies[i * each], estimator->products + (i - first) * block,
+                        values + i * AXES, errors + i * AXES);
     }
     return true;
 }

@@ -7,15 +7,15 @@
 #include "core/base/numbers.h"
 
 enum { MOST_ROUNDS = 15, NEWTON_ROUNDS = 3, PLAINLY_NEEDED = 60 };
-static const double SETTLED = 0.1;     // nats: a round that changes the evidence less ends the search for priors
-static const double SUPPORTED = 4;      // nats that a term must add. Chance gives that to about one term in 500
-static const double NEGLIGIBLE = 1e-3;  // of the typical force: a smaller term stays only if it explains
-static const double EXPLAINED = 0.05;   // this many nats a row
+static const double SETTLED = 0.1;          // nats: a round that changes the evidence less ends the search for priors
+static const double SUPPORTED = 4;          // nats that a term must add. Chance gives that to about one term in 500
+static const double NEGLIGIBLE = 1e-3;      // of the typical force: a smaller term stays only if it explains
+static const double EXPLAINED = 0.05;       // this many nats a row
 static const double EDGE_RESOLUTION = 0.05; // the mean γ of a basis's finest weights above which it is too coarse
-static const double NOISE_FLOOR = 5e-5; // of the typical force
-static const double NOISE_STEP = 12;    // a variance changes by at most this factor in a step
-static const double SHUTTER = 0.38;     // an open shutter acts as a tracker variance of -D/3; beyond -D/2 nothing can
-static const double WIDEST_PRIOR = 9;   // the logarithm of a weight's largest prior variance, over its kind's base
+static const double NOISE_FLOOR = 5e-5;     // of the typical force
+static const double NOISE_STEP = 12;        // a variance changes by at most this factor in a step
+static const double SHUTTER = 0.38;   // an open shutter acts as a tracker variance of -D/3; beyond -D/2 nothing can
+static const double WIDEST_PRIOR = 9; // the logarithm of a weight's largest prior variance, over its kind's base
 
 typedef struct {
     ForceModel *model;
@@ -149,7 +149,8 @@ static HyperSystem hyper_system(const Search *search, const Term *term) {
     for (size_t i = term->first, end = term_end(search->model, term); i < end; i++) {
         if (search->priors[i].free || posterior->resolution[i] == 0)
             continue;
-        const double share = square(search->model->weights[i] + posterior->step[i]) / prior_variance(&search->priors[i], term->hyper);
+        const double share =
+            square(search->model->weights[i] + posterior->step[i]) / prior_variance(&search->priors[i], term->hyper);
         double features[HYPERPARAMETERS];
         features_of(&search->priors[i], features);
         for (int k = 0; k < HYPERPARAMETERS; k++) {
@@ -171,7 +172,8 @@ static bool hyper_step(const HyperSystem *system, const double *hyper, double *s
             copy.hessian[k][k] = copy.hessian[k][k] * (1 + stiffness / 10) + stiffness * system->hessian[0][0] * 1e-3;
             step[k] = held[k] ? -hyper[k] * copy.hessian[k][k] : copy.gradient[k];
         }
-        if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', HYPERPARAMETERS, 1, *copy.hessian, HYPERPARAMETERS, step, HYPERPARAMETERS))
+        if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', HYPERPARAMETERS, 1, *copy.hessian, HYPERPARAMETERS, step,
+                               HYPERPARAMETERS))
             return false;
         bool changed = false;
         for (int k = 1; k < HYPERPARAMETERS; k++)
@@ -216,7 +218,8 @@ static void optimise_priors(const Search *search, int rounds) {
                 update_prior(search, &search->model->terms[t]);
         pin_strays(search);
         solve(search);
-        if (fabs(posterior->evidence - before) < SETTLED * (1 + posterior->resolved / 10) + 1e-3 * fabs(posterior->gain) / posterior->temper)
+        if (fabs(posterior->evidence - before) <
+            SETTLED * (1 + posterior->resolved / 10) + 1e-3 * fabs(posterior->gain) / posterior->temper)
             return;
     }
 }
@@ -237,7 +240,8 @@ static double term_effect(const Search *search, const Term *term) {
 
 // The RMS of the term's force.
 static double term_size(const Search *search, const Term *term) {
-    return force_model_noise(search->model) * sqrt(term_effect(search, term) / (search->options.rows * search->model->space.dims));
+    return force_model_noise(search->model) *
+           sqrt(term_effect(search, term) / (search->options.rows * search->model->space.dims));
 }
 
 static double term_resolution(const Search *search, const Term *term) {
@@ -250,7 +254,8 @@ static double term_resolution(const Search *search, const Term *term) {
 // The nats by which a term falls short of its place.
 static double shortfall(const Search *search, const Term *term) {
     const Posterior *posterior = search->proposal->posterior;
-    const double support = posterior_support(posterior, search->model->weights, term->first, term_end(search->model, term));
+    const double support =
+        posterior_support(posterior, search->model->weights, term->first, term_end(search->model, term));
     const double useful = EXPLAINED * search->options.rows / posterior->temper;
     const bool negligible = support < useful && term_size(search, term) < NEGLIGIBLE * search->model->space.force;
     return fmax(negligible ? useful : 0, SUPPORTED * (1 + term->rank)) - support;
@@ -268,7 +273,8 @@ static bool drop_some(const Search *search) {
             continue;
         const double resolution = term_resolution(search, term);
         const double lack = resolution < 0.3 ? INFINITY : resolution > PLAINLY_NEEDED ? 0 : shortfall(search, term);
-        if (lack > SUPPORTED / 2 && resolution < 3 && (resolution < 0.3 || term_effect(search, term) < 4 * SUPPORTED * search->model->temper)) {
+        if (lack > SUPPORTED / 2 && resolution < 3 &&
+            (resolution < 0.3 || term_effect(search, term) < 4 * SUPPORTED * search->model->temper)) {
             proposal->dropped[t] = true;
             proposal->dropped_count++;
             continue;
@@ -283,8 +289,8 @@ static bool drop_some(const Search *search) {
     return proposal->dropped_count > before;
 }
 
-// The resolution of the last third of each run, and of the functions of time, over what the edge of a basis that is just
-// fine enough would have.
+// The resolution of the last third of each run, and of the functions of time, over what the edge of a basis that is
+// just fine enough would have.
 static void measure_strain(const Search *search, Term *term) {
     const Space *space = &search->model->space;
     const size_t length = term_operations(term)->length(space, term), count = term_weights(space, term);
@@ -341,7 +347,8 @@ static bool find_priors(Search *search, Isa isa, Arena *arena) {
     for (const Term *term = model->terms; term < model->terms + model->term_count; term++) {
         if (term_is_formula(term))
             continue;
-        const TermView view = {&model->space, term, term_operations(term)->declare(&model->space, term, NULL, isa, arena)};
+        const TermView view = {&model->space, term,
+                               term_operations(term)->declare(&model->space, term, NULL, isa, arena)};
         if (!arena->failed)
             term_priors(&view, search->priors + term->first);
     }
@@ -351,7 +358,8 @@ static bool find_priors(Search *search, Isa isa, Arena *arena) {
 bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, const NormalEquations *equations,
              ProposalOptions options, Arena *arena) {
     *proposal = (Proposal){.posterior = posterior_create(model->weight_count, arena)};
-    Search search = {.model = model, .formulas = bench->formulas, .equations = equations, .options = options, .proposal = proposal};
+    Search search = {
+        .model = model, .formulas = bench->formulas, .equations = equations, .options = options, .proposal = proposal};
     if (!proposal->posterior || !find_priors(&search, bench->isa, arena))
         return false;
     proposal->posterior->temper = model->temper;

@@ -4,10 +4,10 @@
 #include "core/aether/inference/posterior.h"
 
 typedef struct {
-    double rows;   // that the equations come from
+    double rows;    // that the equations come from
     double damping; // 1, or less for shorter steps of the weights without a prior
-    bool prune;    // drop the terms that the data do not support
-    bool complete; // the posterior is to cover every weight
+    bool prune;     // drop the terms that the data do not support
+    bool complete;  // the posterior is to cover every weight
 } ProposalOptions;
 
 typedef struct {

@@ -12,9 +12,9 @@
 #endif
 
 enum { POWER_ROUNDS = 30, FEW_OBJECTS = 32, LEAST_ROWS_EACH = 20 };
-static const double CELL = 0.2;          // forces this close together are taken to be parallel
-static const double LEAST_AGREEMENT = 0.25; // the mean cosine that signs must gain between such forces
-static const double CLEAR_CENTRE = 0.45;    // the median sine by which forces may miss a centre
+static const double CELL = 0.2;              // forces this close together are taken to be parallel
+static const double LEAST_AGREEMENT = 0.25;  // the mean cosine that signs must gain between such forces
+static const double CLEAR_CENTRE = 0.45;     // the median sine by which forces may miss a centre
 static const double LEAST_DIFFERENCE = 0.01; // of the force, for objects to count as different
 static const Descent ALTERNATING = {.most_steps = 20, .close = 5, .prune = true};
 
@@ -52,7 +52,8 @@ static Visit visit_of(const Residual *row, SceneFactors *factors, size_t segment
     return visit;
 }
 
-static Visits list_visits(const Tracks *tracks, const Segments *sample, const Residuals *residuals, bool of_scenes, Arena *arena) {
+static Visits list_visits(const Tracks *tracks, const Segments *sample, const Residuals *residuals, bool of_scenes,
+                          Arena *arena) {
     Visits list = {.visits = ARENA_NEW(arena, Visit, residuals->count + 1)};
     size_t rows = 0;
     for (size_t s = 0, at = 0, end = 0; list.visits && at < residuals->count; s++)
@@ -86,7 +87,8 @@ static double take_votes(const Visits *list) {
         }
         for (Visit *visit = first; visit < end; visit++) {
             const double others = count - visit->count;
-            visit->vote = others > 0 ? (dot(visit->sum, sum) - *visit->owner * dot(visit->sum, visit->sum)) / others : 0;
+            visit->vote =
+                others > 0 ? (dot(visit->sum, sum) - *visit->owner * dot(visit->sum, visit->sum)) / others : 0;
             agreement += *visit->owner * visit->vote;
             rows += others > 0 ? visit->count : 0;
         }
@@ -103,7 +105,8 @@ static void set_owners(const Visits *list, double keep, double votes) {
 
 static void round_owners(const Visits *list, double positive, double negative) {
     for (const Visit *visit = list->visits; visit < list->visits + list->count; visit++)
-        *visit->owner = *visit->owner == positive || (*visit->owner != negative && *visit->owner >= 0) ? positive : negative;
+        *visit->owner =
+            *visit->owner == positive || (*visit->owner != negative && *visit->owner >= 0) ? positive : negative;
 }
 
 // Gives each owner the sign that makes nearby forces most alike, by repeated voting. A gain is stored less 1. Returns
@@ -169,8 +172,8 @@ static void open_scene_priors(ForceModel *model, bool centred, bool signs, bool 
     }
 }
 
-// The common field is found first, with the scenes' centres and signs as guessed. Their own linear parts come after, lest
-// those take its place.
+// The common field is found first, with the scenes' centres and signs as guessed. Their own linear parts come after,
+// lest those take its place.
 void search_scenes(Search *search, Candidate *best, const Segments *sample, Arena *arena) {
     ForceModel *model = &best->model;
     population_create(&search->bench, model, sample, arena);
@@ -189,7 +192,8 @@ void search_scenes(Search *search, Candidate *best, const Segments *sample, Aren
 void search_scene_slopes(Search *search, Candidate *best, const Segments *sample) {
     ForceModel trial = best->model, open = best->model;
     open_scene_priors(&open, false, false, true);
-    memcpy(trial.scene + SCENE_UNIFORM, open.scene + SCENE_UNIFORM, (SCENE_WEIGHTS - SCENE_UNIFORM) * sizeof *trial.scene);
+    memcpy(trial.scene + SCENE_UNIFORM, open.scene + SCENE_UNIFORM,
+           (SCENE_WEIGHTS - SCENE_UNIFORM) * sizeof *trial.scene);
     search_try(search, best, &trial, sample, CLEAR_GAIN);
 }
 
@@ -252,7 +256,8 @@ void search_factors(Search *search, Candidate *best, const Segments *sample, Pat
             population_create(&search->bench, &trial, sample, arena);
         explained = try_and_offer(search, best, &trial, sample);
     }
-    if (tracks->strengths || !search->menu.pairs || best->model.space.diameter == 0 || !has_few_objects(search, MOST_STRENGTHS))
+    if (tracks->strengths || !search->menu.pairs || best->model.space.diameter == 0 ||
+        !has_few_objects(search, MOST_STRENGTHS))
         return;
     if (differ && !explained && force_model_has_part(&best->model, true))
         try_strengths(search, best, sample, false, arena);
@@ -261,7 +266,8 @@ void search_factors(Search *search, Candidate *best, const Segments *sample, Pat
 }
 
 bool search_may_hide_a_star(const Search *search, const ForceModel *model) {
-    return !search->dynamic && search->menu.crowd > 1.5 && search->menu.crowd * (double)search->bench.tracks->scene_count <= FEW_OBJECTS * 4 &&
+    return !search->dynamic && search->menu.crowd > 1.5 &&
+           search->menu.crowd * (double)search->bench.tracks->scene_count <= FEW_OBJECTS * 4 &&
            has_few_objects(search, FEW_OBJECTS) && force_model_has_part(model, false) &&
            force_model_noise(model) < model->space.force / 2;
 }

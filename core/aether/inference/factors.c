@@ -85,8 +85,11 @@ static void sighted(void *context, const Sighting *sighting) {
 static bool gather(FactorFinder *finder, const Tracks *tracks, Segment *const *segments, size_t count) {
     const ForceModel *model = finder->filter.shape.model;
     const bool dense = force_model_is_dynamic(model) || infers_strengths(model, finder->factors);
-    const FilterSink sink = {.context = finder, .rows = dense ? next_rows : NULL, .design = design_factors,
-                             .sighted = sighted, .most_chosen = SIZE_MAX};
+    const FilterSink sink = {.context = finder,
+                             .rows = dense ? next_rows : NULL,
+                             .design = design_factors,
+                             .sighted = sighted,
+                             .most_chosen = SIZE_MAX};
     buffer_truncate(&finder->sightings, 0);
     buffer_truncate(&finder->residuals.memory, 0);
     bool ok = true;
@@ -167,7 +170,8 @@ static void solve_responses(Regression *regression) {
     const Normal prior = regression->model->response;
     for (size_t j = 0; j < factors->count; j++) {
         regression->informations[j] = 1 / prior.variance;
-        regression->scores[j] = (prior.mean - factors->objects[j].response.mean - regression->steps[j]) / prior.variance;
+        regression->scores[j] =
+            (prior.mean - factors->objects[j].response.mean - regression->steps[j]) / prior.variance;
     }
     for (size_t r = 0; r < regression->count; r++) {
         const FactorRow *row = &regression->rows[r];
@@ -226,7 +230,8 @@ static double settle_block(const Regression *regression) {
         longest = fmax(longest, settle_factor(factors, block->value[k], block->step[k], block->prior[k], column[k]));
         if (block->column[k] >= STRENGTH_COLUMNS)
             factors->objects[block->column[k] - STRENGTH_COLUMNS].strength.variance = column[k];
-        for (size_t l = 0; block->column[k] < STRENGTH_COLUMNS && l < block->count && block->column[l] < STRENGTH_COLUMNS; l++)
+        for (size_t l = 0;
+             block->column[k] < STRENGTH_COLUMNS && l < block->count && block->column[l] < STRENGTH_COLUMNS; l++)
             factors->covariance[block->column[k] - SCENE_COLUMNS][block->column[l] - SCENE_COLUMNS] = column[l];
     }
     return longest;
@@ -249,7 +254,8 @@ static double run_regression(Regression *regression) {
     for (size_t j = 0; model->response.variance > 0 && j < factors->count; j++) {
         Normal *response = &factors->objects[j].response;
         response->variance = 1 / regression->informations[j];
-        longest = fmax(longest, settle_factor(factors, &response->mean, regression->steps[j], model->response, response->variance));
+        longest = fmax(longest, settle_factor(factors, &response->mean, regression->steps[j], model->response,
+                                              response->variance));
     }
     return longest;
 }
@@ -278,7 +284,8 @@ static bool regress(FactorFinder *finder, double *longest) {
     return ok;
 }
 
-bool scene_factors_improve(FactorFinder *finder, const Tracks *tracks, Segment *const *segments, size_t count, bool afresh) {
+bool scene_factors_improve(FactorFinder *finder, const Tracks *tracks, Segment *const *segments, size_t count,
+                           bool afresh) {
     const ForceModel *model = finder->filter.shape.model;
     finder->factors = segments[0]->factors;
     if (afresh && model->scene[SCENE_CENTRE].variance > 0) {
@@ -301,7 +308,7 @@ bool factor_finder_init(FactorFinder *finder, const ForceModel *model, const For
     shape.width = round_up(STRENGTH_COLUMNS + (model->strength.variance > 0 ? MOST_STRENGTHS : 0), ROW_MULTIPLE);
     shape.noise_count = 0;
     return filter_init(&finder->filter, &shape, formulas) &&
-           (finder->spare_rows = ARENA_NEW(&finder->filter.arena, double, MAX_STATE * shape.width));
+           (finder->spare_rows = ARENA_NEW(&finder->filter.arena, double, MAX_STATE *shape.width));
 }
 
 void factor_finder_free(FactorFinder *finder) {
@@ -330,8 +337,8 @@ static size_t list_objects(const Tracks *tracks, Segment *const *segments, size_
     return distinct;
 }
 
-SceneFactors *scene_factors_create(const ForceModel *model, const Tracks *tracks, Segment *const *segments, size_t count,
-                                   Arena *arena) {
+SceneFactors *scene_factors_create(const ForceModel *model, const Tracks *tracks, Segment *const *segments,
+                                   size_t count, Arena *arena) {
     Buffer list = {0};
     const size_t distinct = list_objects(tracks, segments, count, &list);
     SceneFactors *factors = ARENA_NEW(arena, SceneFactors, 1);

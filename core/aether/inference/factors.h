@@ -20,8 +20,9 @@ bool factor_finder_init(FactorFinder *finder, const ForceModel *model, const For
 void factor_finder_free(FactorFinder *finder);
 
 // Gives segments of one scene their factors, at the prior's means. NULL when the arena fails.
-SceneFactors *scene_factors_create(const ForceModel *model, const Tracks *tracks, Segment *const *segments, size_t count,
-                                   Arena *arena);
+SceneFactors *scene_factors_create(const ForceModel *model, const Tracks *tracks, Segment *const *segments,
+                                   size_t count, Arena *arena);
 
 // Improves those factors: by one round, or `afresh` until they settle. False without memory.
-bool scene_factors_improve(FactorFinder *finder, const Tracks *tracks, Segment *const *segments, size_t count, bool afresh);
+bool scene_factors_improve(FactorFinder *finder, const Tracks *tracks, Segment *const *segments, size_t count,
+                           bool afresh);

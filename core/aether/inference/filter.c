@@ -35,7 +35,7 @@ bool filter_init(Filter *filter, const KalmanShape *shape, const Formulas *formu
     filter->integrator.evaluator = evaluator_create(model, formulas, shape->isa, &filter->arena);
     filter->integrator.tolerance =
         CLAMP(NOISE_SHARE * force_model_noise(model) / model->space.force, FINEST_TOLERANCE, ROUGHEST_TOLERANCE);
-    filter->design = ARENA_NEW(&filter->arena, double, AXES *filter->shape.width);
+    filter->design = ARENA_NEW(&filter->arena, double, AXES * filter->shape.width);
     return filter->integrator.evaluator && filter->design;
 }
 
@@ -55,8 +55,11 @@ static double blur_of(const Filter *filter, const Tracked *object, int k) {
     const int axis = k % filter->shape.dims;
     const bool is_velocity = k >= filter->shape.dims, driven = is_velocity || model->space.order == 1;
     // Until it is settled, the mean velocity is a difference of two positions, and about as good as they are.
-    const double now = is_velocity && !object->settled ? 2 * model->weights[WEIGHT_TRACKER + axis] : object->belief.covariance.at[k][k];
-    const double growth = object->growth_known ? object->growth[k] : driven * 2 * model->weights[WEIGHT_DIFFUSION + axis] * filter->duration;
+    const double now = is_velocity && !object->settled ? 2 * model->weights[WEIGHT_TRACKER + axis]
+                                                       : object->belief.covariance.at[k][k];
+    const double growth = object->growth_known
+                              ? object->growth[k]
+                              : driven * 2 * model->weights[WEIGHT_DIFFUSION + axis] * filter->duration;
     return CLAMP(now + growth / 2, 0, WIDEST_BLUR * (is_velocity ? square(model->space.speed) : 1));
 }
 
@@ -66,7 +69,8 @@ static void set_body(const Filter *filter, const Tracked *object, bool uncertain
     body->time = filter->time;
     for (int k = 0; k < filter->shape.states; k++) {
         *(k < dims ? &body->position[k] : &body->velocity[k - dims]) = object->belief.mean[k];
-        *(k < dims ? &body->position_blur[k] : &body->velocity_blur[k - dims]) = uncertain ? blur_of(filter, object, k) : 0;
+        *(k < dims ? &body->position_blur[k] : &body->velocity_blur[k - dims]) =
+            uncertain ? blur_of(filter, object, k) : 0;
     }
 }
 
@@ -128,7 +132,8 @@ bool filter_predict(Filter *filter, bool uncertain) {
     for (size_t i = 0; i < filter->count; i++) {
         Belief *belief = &filter->objects[i].belief;
         for (int k = 0; k < shape->states; k++)
-            belief->mean[k] = k < shape->dims ? filter->bodies[i].position[k] : filter->bodies[i].velocity[k - shape->dims];
+            belief->mean[k] =
+                k < shape->dims ? filter->bodies[i].position[k] : filter->bodies[i].velocity[k - shape->dims];
         if (uncertain)
             predict_covariance(filter, &filter->objects[i]);
     }
@@ -150,7 +155,8 @@ static void read_row(const Filter *filter, int32_t row, double *observation) {
     const Space *space = &filter->shape.model->space;
     space_position(space, filter->tracks->positions + (size_t)row * space->dims, observation);
     for (int a = 0; a < filter->shape.observed - space->dims; a++)
-        observation[space->dims + a] = filter->tracks->velocities[(size_t)row * space->dims + a] * space->dt / space->length;
+        observation[space->dims + a] =
+            filter->tracks->velocities[(size_t)row * space->dims + a] * space->dt / space->length;
 }
 
 static void find_later(const Run *run, Tracked *object) {
@@ -199,8 +205,12 @@ static void take_row(const Run *run, Tracked *object) {
         force_model_has_factors(model) ? scene_factors_find(run->segment->factors, tracks->objects[object->row]) : NULL;
     Body *body = &object->from;
     body->class_index = MIN(tracks->classes[object->row], model->space.class_count - 1);
-    body->response = tracks->responses ? tracks->responses[object->row] : guess && model->response.variance > 0 ? guess->response.mean : model->response.mean;
-    body->strength = tracks->strengths ? tracks->strengths[object->row] : guess && model->strength.variance > 0 ? guess->strength.mean : model->strength.mean;
+    body->response = tracks->responses                       ? tracks->responses[object->row]
+                     : guess && model->response.variance > 0 ? guess->response.mean
+                                                             : model->response.mean;
+    body->strength = tracks->strengths                       ? tracks->strengths[object->row]
+                     : guess && model->strength.variance > 0 ? guess->strength.mean
+                                                             : model->strength.mean;
     body->factor = guess ? (int)(guess - run->segment->factors->objects) : -1;
     body->charge = tracks->strengths ? body->strength : body->response;
     set_body(run->filter, object, false, body);
@@ -299,9 +309,11 @@ bool filter_run(Filter *filter, const Tracks *tracks, const Segment *segment, co
     filter->sink = sink;
     filter->duration = tracks->dt / model->space.dt;
     filter->integrator.step = 0;
-    filter->integrator.evaluator->scene = segment->factors && force_model_is_dynamic(model) ? segment->factors->field : NULL;
+    filter->integrator.evaluator->scene =
+        segment->factors && force_model_is_dynamic(model) ? segment->factors->field : NULL;
     for (Run run = {filter, segment, sink, segment->first}; run.frame < segment->end; run.frame++) {
-        const int64_t gap = run.frame > segment->first ? tracks->frames[run.frame].number - tracks->frames[run.frame - 1].number : 0;
+        const int64_t gap =
+            run.frame > segment->first ? tracks->frames[run.frame].number - tracks->frames[run.frame - 1].number : 0;
         for (int64_t step = 0; gap <= LONGEST_GAP && step < gap; step++)
             if (!filter_predict(filter, true))
                 return false;

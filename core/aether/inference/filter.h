@@ -35,16 +35,16 @@ typedef struct {
 typedef struct {
     Belief belief;
     Transition transition;
-    Body from;                         // as it was when last seen
-    double field[AXES], pair[AXES];    // the mean forces through the last frame
-    double growth[MAX_STATE];          // of each variance through it
-    int32_t row, later;                // where it was last seen, and will next be
+    Body from;                      // as it was when last seen
+    double field[AXES], pair[AXES]; // the mean forces through the last frame
+    double growth[MAX_STATE];       // of each variance through it
+    int32_t row, later;             // where it was last seen, and will next be
     size_t later_frame;
-    int sightings;                     // so far in the segment
-    bool fresh;                        // its filter has taken no step
-    bool settled;                      // its whole state has been measured since it started
+    int sightings; // so far in the segment
+    bool fresh;    // its filter has taken no step
+    bool settled;  // its whole state has been measured since it started
     bool growth_known;
-    bool chosen;                       // it is among those that the pass counts
+    bool chosen; // it is among those that the pass counts
 } Tracked;
 
 // An observation that has been taken in.
@@ -71,7 +71,7 @@ typedef struct {
     Integrator integrator;
     const Tracks *tracks;
     const FilterSink *sink; // during a run
-    double duration, time; // of a frame, and now
+    double duration, time;  // of a frame, and now
     size_t count, chosen;
     Tracked *objects;
     Body *bodies; // [count] as the last step left them
@@ -87,8 +87,8 @@ void filter_free(Filter *filter);
 // Leaves the objects as they are in the segment's last frame. The sink may be NULL. False without memory.
 bool filter_run(Filter *filter, const Tracks *tracks, const Segment *segment, const FilterSink *sink);
 
-// Moves every object on by a frame: its mean alone, or with `uncertain` its whole belief, over which the forces are then
-// averaged. False without memory.
+// Moves every object on by a frame: its mean alone, or with `uncertain` its whole belief, over which the forces are
+// then averaged. False without memory.
 bool filter_predict(Filter *filter, bool uncertain);
 
 // A row's position [AXES] in the model's units.

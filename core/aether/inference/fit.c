@@ -9,9 +9,10 @@
 #include "core/base/numbers.h"
 
 enum { SMALL_SAMPLE = 6000, MEDIUM_SAMPLE = 24000, LARGE_SAMPLE = 120000, CALIBRATION_SAMPLE = 100000 };
-static const double ENOUGH = 1e-3;  // more rows are not worth their time once the noise leaves the forces this sure
-static const double HURRY = 0.6;    // of the time limit: after that, only the closing stages run
-static const double INFLATION = 1.15; // of the posterior's deviations, for the priors and terms being chosen by the data
+static const double ENOUGH = 1e-3; // more rows are not worth their time once the noise leaves the forces this sure
+static const double HURRY = 0.6;   // of the time limit: after that, only the closing stages run
+static const double INFLATION =
+    1.15; // of the posterior's deviations, for the priors and terms being chosen by the data
 
 static const Descent SETTLING = {.most_steps = 6, .close = 5};
 
@@ -30,7 +31,8 @@ static Segments sample_of(const ForceFit *fit, size_t rows) {
     const ForceModel *model = &fit->best.model;
     const double share = force_model_noise(model) / model->space.force;
     const double wanted = model->temper * (double)model->weight_count * square(share / ENOUGH);
-    return segments_sample(&fit->search.all, fit->search.bench.tracks, (size_t)fmin((double)rows, fmax(wanted, MEDIUM_SAMPLE)));
+    return segments_sample(&fit->search.all, fit->search.bench.tracks,
+                           (size_t)fmin((double)rows, fmax(wanted, MEDIUM_SAMPLE)));
 }
 
 // The same, with its factors found.
@@ -48,7 +50,8 @@ static void choose_dynamics(ForceFit *fit) {
     const Formulas *formulas = fit->forces->formulas;
     const Segments sample = sample_of(fit, SMALL_SAMPLE);
     if (!fit->continues)
-        search_dynamics(&fit->search, formulas && formulas->uses_velocity ? DYNAMICS_INERTIAL : fit->dynamics, &sample, &fit->best);
+        search_dynamics(&fit->search, formulas && formulas->uses_velocity ? DYNAMICS_INERTIAL : fit->dynamics, &sample,
+                        &fit->best);
 }
 
 // Scenes or objects that differ in the field's place or sign leave no common field to start from.
@@ -102,7 +105,8 @@ static void grow_on(ForceFit *fit, size_t rows) {
     const Segments sample = prepared_sample(fit, rows);
     candidates_refine(&fit->best.model);
     fit->best.merit = search_offer(&fit->search, &fit->best.model, &sample);
-    if (candidates_are_strained(&fit->best.model) || force_model_noise(&fit->best.model) > 0.8 * fit->best.model.space.force)
+    if (candidates_are_strained(&fit->best.model) ||
+        force_model_noise(&fit->best.model) > 0.8 * fit->best.model.space.force)
         search_grow(&fit->search, &fit->best, &sample, 2);
     fit->forces->findings.searched_rows = (double)sample.rows;
 }
@@ -165,7 +169,9 @@ static const struct {
     void (*run)(ForceFit *fit);
     bool essential; // it runs however short the time is
 } STAGES[FORCE_FIT_STEPS] = {
-    {choose_dynamics, true}, {find_starts, true}, {find_sources}, {grow_on_few}, {find_factors}, {grow_on_more}, {grow_on_most}, {rest}, {rest}, {adopt_formulas, true}, {settle_on_all}, {state_errors, true},
+    {choose_dynamics, true}, {find_starts, true},  {find_sources}, {grow_on_few}, {find_factors},
+    {grow_on_more},          {grow_on_most},       {rest},         {rest},        {adopt_formulas, true},
+    {settle_on_all},         {state_errors, true},
 };
 
 // A posterior is of one list of terms.
@@ -206,7 +212,8 @@ static bool start_from(ForceFit *fit, const Forces *start, Error *error) {
     return true;
 }
 
-static bool set_up(ForceFit *fit, const Tracks *tracks, const ForceOptions *options, const Forces *start, Error *error) {
+static bool set_up(ForceFit *fit, const Tracks *tracks, const ForceOptions *options, const Forces *start,
+                   Error *error) {
     Search *search = &fit->search;
     const Kernels *kernels = kernels_select(error);
     if (!kernels || !(fit->forces = forces_create(options->formulas, tracks->dims, error)))
@@ -217,14 +224,16 @@ static bool set_up(ForceFit *fit, const Tracks *tracks, const ForceOptions *opti
     search->bench = (Workbench){.tracks = tracks, .formulas = fit->forces->formulas, .isa = kernels->isa};
     search->menu = (Menu){.field = options->field != FIELD_NONE,
                           .pairs = options->pairs,
-                          .varying = options->field == FIELD_VARYING || (fit->forces->formulas && fit->forces->formulas->uses_time),
+                          .varying = options->field == FIELD_VARYING ||
+                                     (fit->forces->formulas && fit->forces->formulas->uses_time),
                           .responses = tracks->responses,
                           .crowd = search->scales.crowd};
     search->dynamic = options->field == FIELD_DYNAMIC;
     search->seed = options->seed;
     fit->dynamics = options->dynamics;
     search_blank_model(search, options->dynamics == DYNAMICS_OVERDAMPED ? 1 : 2, &fit->forces->model);
-    fit->forces->findings = (Findings){.noise_scale = 1, .inflation = INFLATION, .field.size = fit->forces->model.space.force};
+    fit->forces->findings =
+        (Findings){.noise_scale = 1, .inflation = INFLATION, .field.size = fit->forces->model.space.force};
     return !start || start_from(fit, start, error);
 }
 
@@ -248,7 +257,8 @@ void force_fit_destroy(ForceFit *fit) {
 
 size_t force_fit_memory(size_t rows, size_t largest_frame, int dims, int threads) {
     (void)dims;
-    return ((size_t)60 << 20) + MIN(rows, CALIBRATION_SAMPLE) * 500 + largest_frame * 12000 * (size_t)MIN(threads, MAX_SHARDS);
+    return ((size_t)60 << 20) + MIN(rows, CALIBRATION_SAMPLE) * 500 +
+           largest_frame * 12000 * (size_t)MIN(threads, MAX_SHARDS);
 }
 
 const Forces *force_fit_model(const ForceFit *fit) {

@@ -14,7 +14,8 @@ Forces *forces_create(const FormulaSource *formulas, int dims, Error *error) {
         (void)FAIL_NO_MEMORY(error);
         return NULL;
     }
-    if (formulas && (formulas->field[0] || formulas->pair) && !(forces->formulas = formulas_parse(formulas, dims, error))) {
+    if (formulas && (formulas->field[0] || formulas->pair) &&
+        !(forces->formulas = formulas_parse(formulas, dims, error))) {
         free(forces);
         return NULL;
     }
@@ -101,7 +102,8 @@ static void summarize_terms(const Forces *forces, ForcesSummary *summary) {
                 continue;
             const bool formula = term->kind == TERM_FIELD_FORMULA;
             *(pairs ? &summary->has_pair[term->variant] : &summary->has_field) = true;
-            summary->depends_on_velocity |= formula ? forces->formulas->uses_velocity : !pairs && term_depends_on_velocity(term);
+            summary->depends_on_velocity |=
+                formula ? forces->formulas->uses_velocity : !pairs && term_depends_on_velocity(term);
             summary->depends_on_time |= formula ? forces->formulas->uses_time : term->harmonics > 0;
             if (!term->kept)
                 list_once(summary->terms, sizeof summary->terms, term_in_words(term));

@@ -88,7 +88,8 @@ static void find_unknowns(const Search *search, const Regression *regression, do
     add_formula_terms(search, reach, &trial);
     const int least = formulas->uses_time ? MOST_STARTS : LEAST_STARTS;
     double best = INFINITY;
-    for (int attempt = 0, agreeing = 0; attempt < MOST_STARTS && (attempt < least || agreeing < AGREEING_STARTS); attempt++) {
+    for (int attempt = 0, agreeing = 0; attempt < MOST_STARTS && (attempt < least || agreeing < AGREEING_STARTS);
+         attempt++) {
         for (size_t u = 0; u < formulas->unknown_count; u++)
             trial.weights[WEIGHT_UNKNOWNS + u] = draw_start(&model->space, &formulas->unknowns[u], attempt, &random);
         const double loss = regression_fit(regression, &trial, 25, NULL);
@@ -96,7 +97,8 @@ static void find_unknowns(const Search *search, const Regression *regression, do
         agreeing = better ? 1 : agreeing + (loss < 1.03 * best + 1e-9);
         if (better) {
             best = loss;
-            memcpy(model->weights + WEIGHT_UNKNOWNS, trial.weights + WEIGHT_UNKNOWNS, formulas->unknown_count * sizeof(double));
+            memcpy(model->weights + WEIGHT_UNKNOWNS, trial.weights + WEIGHT_UNKNOWNS,
+                   formulas->unknown_count * sizeof(double));
         }
     }
 }
@@ -110,7 +112,8 @@ void search_adopt_formulas(Search *search, ForceModel *model, const Segments *sa
     pass_run(&search->bench, model, sample, (PassOutputs){.residuals = &residuals});
     if (!search->bench.failed) {
         const size_t fields = formulas->has_field ? field_targets(model, &residuals, targets) : 0;
-        const size_t pairs = formulas->has_pair ? pair_targets(&search->bench, model, &residuals, targets + fields, &arena) : 0;
+        const size_t pairs =
+            formulas->has_pair ? pair_targets(&search->bench, model, &residuals, targets + fields, &arena) : 0;
         const double reach = candidates_reach(model, &search->menu);
         scale_targets(targets, fields);
         scale_targets(targets + fields, pairs);
@@ -125,7 +128,8 @@ void search_adopt_formulas(Search *search, ForceModel *model, const Segments *sa
 }
 
 // The larger of the shares by which two models' fields, and their pair forces, differ.
-static double difference_between(Search *search, const ForceModel *one, const ForceModel *other, const Segments *sample) {
+static double difference_between(Search *search, const ForceModel *one, const ForceModel *other,
+                                 const Segments *sample) {
     const Formulas *formulas = search->bench.formulas;
     Residuals residuals[2] = {0};
     pass_run(&search->bench, one, sample, (PassOutputs){.residuals = &residuals[0]});
@@ -142,7 +146,8 @@ static double difference_between(Search *search, const ForceModel *one, const Fo
     buffer_free(&residuals[0].memory);
     buffer_free(&residuals[1].memory);
     const double least = 0.01 * (sizes[0] + sizes[1]) + 1e-300;
-    return sqrt(fmax(formulas->has_field * changes[0] / fmax(sizes[0], least), formulas->has_pair * changes[1] / fmax(sizes[1], least)));
+    return sqrt(fmax(formulas->has_field * changes[0] / fmax(sizes[0], least),
+                     formulas->has_pair * changes[1] / fmax(sizes[1], least)));
 }
 
 double search_contradiction(Search *search, const Candidate *fitted, const Segments *sample) {

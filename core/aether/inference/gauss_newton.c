@@ -46,7 +46,8 @@ static void evaluate(Workbench *bench, const Segments *segments, Point *point) {
 static void take_step(const Point *from, const Proposal *proposal, double share, ForceModel *model) {
     *model = from->model;
     proposal_apply(proposal, share, model);
-    const double scale = from->best.scale / likelihood_at(&from->likelihood, force_model_observed(model), model->tail).scale;
+    const double scale =
+        from->best.scale / likelihood_at(&from->likelihood, force_model_observed(model), model->tail).scale;
     for (size_t weight = 0; weight < NOISE_WEIGHTS; weight++)
         model->weights[weight] *= scale;
     model->tail = from->best.tail;
@@ -84,7 +85,8 @@ static void keep_precision(Workbench *bench, const Point *point, const Posterior
 static Merit conclude(Point *point, const Proposal *proposal, bool converged, ForceModel *model) {
     const Posterior *posterior = proposal->posterior;
     const Merit merit = {.log_likelihood = point->best.log_likelihood + (converged ? posterior->gain : 0),
-                         .complexity = posterior->gain / posterior->temper - posterior->evidence + point->factors_complexity,
+                         .complexity =
+                             posterior->gain / posterior->temper - posterior->evidence + point->factors_complexity,
                          .rows = point->likelihood.rows,
                          .temper = point->model.temper,
                          .converged = converged};
@@ -124,7 +126,8 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
         Point *next = here == points ? points + 1 : points;
         options.rows = here->likelihood.rows;
         bench->failed = !propose(&proposal, &here->model, bench, &here->equations, options, &arena);
-        const bool converged = !bench->failed && proposal.posterior->movement < descent.close * (1 + proposal.posterior->resolved / 25);
+        const bool converged =
+            !bench->failed && proposal.posterior->movement < descent.close * (1 + proposal.posterior->resolved / 25);
         const bool moves = !bench->failed && !converged && step <= descent.most_steps && stalls < MOST_STALLS;
         const double share = moves ? search_line(bench, segments, here, &proposal, next) : 0;
         TRACE(here, &proposal, share);
@@ -134,7 +137,9 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
             if (precision)
                 find_precision(bench, here, options, precision);
         }
-        stalls = !done && next->best.log_likelihood < here->best.log_likelihood + descent.close * here->model.temper ? stalls + 1 : 0;
+        stalls = !done && next->best.log_likelihood < here->best.log_likelihood + descent.close * here->model.temper
+                     ? stalls + 1
+                     : 0;
         options.damping = share == 1 ? fmin(2 * options.damping, 1) : options.damping / 3;
         here = done ? here : next;
         arena_free(&arena);

@@ -24,8 +24,8 @@ static inline double merit_over(Merit one, Merit other) {
 
 // What a model's weights are known to, at the end of a descent.
 typedef struct {
-    float *factor;                      // as posterior_pack sets it, from malloc
-    double noise_scale;                 // the innovations' variance over what the noise weights make it
+    float *factor;      // as posterior_pack sets it, from malloc
+    double noise_scale; // the innovations' variance over what the noise weights make it
 } Precision;
 
 // `precision` may be NULL; with it, the last step drops no term.

@@ -1,17 +1,17 @@
 // The verdict on the forces.
 #include <string.h>
 
-#include "core/aether/inference/population.h"
 #include "core/aether/inference/fitted.h"
 #include "core/aether/inference/gauss_newton.h"
 #include "core/aether/inference/patterns.h"
+#include "core/aether/inference/population.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
 enum { NULL_SAMPLE = 4000, TEST_SAMPLE = 30000, PATTERN_SAMPLE = 80000 };
-static const double MOST_ERROR = 0.25;  // of a part that is `ok`
+static const double MOST_ERROR = 0.25;    // of a part that is `ok`
 static const double LEAST_PATTERN = 0.03; // of the force: smaller patterns only widen the errors
-static const double MOST_JUMPS = 0.3;   // of the rows, when they are noisy
+static const double MOST_JUMPS = 0.3;     // of the rows, when they are noisy
 
 typedef struct {
     const Forces *forces;
@@ -32,7 +32,8 @@ static void hold_out(Workbench *bench, const ForceModel *model, const Segments *
     descend(bench, &blank, &sample, (Descent){.most_steps = 10, .close = 1}, NULL);
     const Likelihood baseline = pass_run(bench, &blank, test, (PassOutputs){.every_object = true});
     const int observed = force_model_observed(model);
-    evidence->gain = likelihood_best(held_out, observed).log_likelihood - likelihood_best(&baseline, observed).log_likelihood;
+    evidence->gain =
+        likelihood_best(held_out, observed).log_likelihood - likelihood_best(&baseline, observed).log_likelihood;
     evidence->test_rows = held_out->rows;
 }
 
@@ -63,13 +64,15 @@ static double bare_error(const PartError *part) {
     return part->size > 0 ? sqrt(fmax(square(part->error) - square(part->unresolved), 0)) / part->size : 0;
 }
 
-// The broadest cause that accounts for most of what the residuals have in common, or PATTERN_COUNT for none that matters.
+// The broadest cause that accounts for most of what the residuals have in common, or PATTERN_COUNT for none that
+// matters.
 static Pattern leading_pattern(const Evidence *evidence, double *share) {
     const Patterns *patterns = &evidence->patterns;
     const Findings *findings = &evidence->forces->findings;
     const bool field = evidence->summary.has_field;
-    const double size = field && patterns->field_rms > 0.1 * patterns->pair_rms ? patterns->field_rms
-                                                                                : hypot(patterns->field_rms, patterns->pair_rms);
+    const double size = field && patterns->field_rms > 0.1 * patterns->pair_rms
+                            ? patterns->field_rms
+                            : hypot(patterns->field_rms, patterns->pair_rms);
     double most = 0;
     for (Pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
         most = fmax(most, patterns->size[pattern]);
@@ -78,17 +81,18 @@ static Pattern leading_pattern(const Evidence *evidence, double *share) {
         pattern++;
     *share = size > 0 ? patterns->size[pattern] / size : INFINITY;
     // Detail that a part lacks is in its stated error already, unless these are other tracks than it was fitted to.
-    const double stated = pattern <= PATTERN_DISTANCE ? 2 * fmax(evidence->summary.field_uncertainty, evidence->summary.pair_uncertainty)
-                                                      : bare_error(field ? &findings->field : &findings->pair);
+    const double stated = pattern <= PATTERN_DISTANCE
+                              ? 2 * fmax(evidence->summary.field_uncertainty, evidence->summary.pair_uncertainty)
+                              : bare_error(field ? &findings->field : &findings->pair);
     return most > 0 && *share > fmax(stated, LEAST_PATTERN) ? pattern : PATTERN_COUNT;
 }
 
 static const char *advice_on(Pattern pattern, const Evidence *evidence) {
     switch (pattern) {
     case PATTERN_TIME:
-        return evidence->summary.depends_on_time
-                   ? "time, faster or in finer detail than the varying field follows. Fit shorter stretches with data.frames"
-                   : "time. If the field changes in time, set model.field to \"varying\"";
+        return evidence->summary.depends_on_time ? "time, faster or in finer detail than the varying field follows. "
+                                                   "Fit shorter stretches with data.frames"
+                                                 : "time. If the field changes in time, set model.field to \"varying\"";
     case PATTERN_SCENE:
         return force_model_is_dynamic(&evidence->forces->model)
                    ? "the scene, in more than the field's place, strength and slope. Fit the scenes apart"
@@ -112,19 +116,25 @@ static bool is_poor_fit(const Evidence *evidence, bool found, ForceJudgement *ju
     const Pattern pattern = leading_pattern(evidence, &share);
     const bool noisy = force_model_noise(&forces->model) > LEAST_PATTERN * forces->model.space.force;
     if (forces->findings.formula_misfit > 0)
-        text_format(text, size, "The tracks contradict the formulas: learned forces fit them clearly better, and differ by "
+        text_format(text, size,
+                    "The tracks contradict the formulas: learned forces fit them clearly better, and differ by "
                     "%.2g%%. Mend the formulas, or leave model.formulas out to see the learned ones.",
                     100 * forces->findings.formula_misfit);
     else if (pattern < PATTERN_COUNT && found)
-        text_format(text, size, "The forces cannot be trusted: what they leave unexplained is %.0f%% of their size, and "
-                    "depends on %s.", fmin(100 * share, 999), advice_on(pattern, evidence));
+        text_format(text, size,
+                    "The forces cannot be trusted: what they leave unexplained is %.0f%% of their size, and "
+                    "depends on %s.",
+                    fmin(100 * share, 999), advice_on(pattern, evidence));
     else if (pattern >= PATTERN_TIME && pattern <= PATTERN_OBJECT)
-        text_format(text, size, "No steady forces were found, but the motion depends on %s.", advice_on(pattern, evidence));
+        text_format(text, size, "No steady forces were found, but the motion depends on %s.",
+                    advice_on(pattern, evidence));
     else if (found && forces->findings.cut_short > 0)
-        text_format(text, size, "The pair law reaches further than can be followed in so large a crowd, so the pull of "
+        text_format(text, size,
+                    "The pair law reaches further than can be followed in so large a crowd, so the pull of "
                     "distant objects is put down to the field. Fit a scene with fewer objects.");
     else if (found && noisy && evidence->checked.jumps > MOST_JUMPS * evidence->checked.rows)
-        text_format(text, size, "The forces cannot be trusted: %.0f%% of the rows are a jump away from their prediction. "
+        text_format(text, size,
+                    "The forces cannot be trusted: %.0f%% of the rows are a jump away from their prediction. "
                     "Check the linking of the tracks or, if they wrap round, give data.box.",
                     100 * evidence->checked.jumps / evidence->checked.rows);
     else
@@ -143,8 +153,10 @@ static void describe_forces(const Evidence *evidence, ForceJudgement *judgement)
     const ForcesSummary *summary = &evidence->summary;
     const bool field = isfinite(summary->field_uncertainty), pair = isfinite(summary->pair_uncertainty);
     // A part that is next to nothing beside the other may be unsure without spoiling it.
-    const bool field_matters = field && (!pair || evidence->patterns.field_rms > LEAST_PATTERN * evidence->patterns.pair_rms);
-    const bool pair_matters = pair && (!field || evidence->patterns.pair_rms > LEAST_PATTERN * evidence->patterns.field_rms);
+    const bool field_matters =
+        field && (!pair || evidence->patterns.field_rms > LEAST_PATTERN * evidence->patterns.pair_rms);
+    const bool pair_matters =
+        pair && (!field || evidence->patterns.pair_rms > LEAST_PATTERN * evidence->patterns.field_rms);
     const bool sure = (field || pair) && !(field_matters && summary->field_uncertainty > MOST_ERROR) &&
                       !(pair_matters && summary->pair_uncertainty > MOST_ERROR);
     judgement->verdict = sure ? FORCES_OK : FORCES_UNCERTAIN;

@@ -8,7 +8,7 @@ KalmanShape kalman_shape(const ForceModel *model, Isa isa) {
     const int dims = model->space.dims;
     KalmanShape shape = {.model = model,
                          .isa = isa,
- .kernels = ISA_PICK(row_kernels, isa),
+                         .kernels = ISA_PICK(row_kernels, isa),
                          .dims = dims,
                          .states = model->space.order * dims,
                          .observed = force_model_observed(model),
@@ -126,7 +126,8 @@ static bool find_gains(const KalmanShape *shape, const Belief *belief, const dou
     return isfinite(innovation->squared + innovation->log_determinant);
 }
 
-// With dR the derivative of the observation's own covariance, the mean changes by dK e = (I - K H) dP Hᵀ S⁻¹ e - K dR S⁻¹ e.
+// With dR the derivative of the observation's own covariance, the mean changes by dK e = (I - K H) dP Hᵀ S⁻¹ e - K dR
+// S⁻¹ e.
 static void update_by_noise(const KalmanShape *shape, Belief *belief, const Gains *gains, int weight,
                             Innovation *innovation) {
     const int n = shape->states, m = shape->observed;

@@ -40,10 +40,10 @@ void kalman_predict(const KalmanShape *shape, Belief *belief, const Transition *
 
 // An observation less its prediction, and what it says.
 typedef struct {
-    double whitened[MAX_STATE]; // L⁻¹ e, with L Lᵀ the innovation's covariance
-    double squared;             // its squared length; infinite when the prediction broke down
-    double log_determinant;     // of L
-    Matrix probes;              // whitened
+    double whitened[MAX_STATE];     // L⁻¹ e, with L Lᵀ the innovation's covariance
+    double squared;                 // its squared length; infinite when the prediction broke down
+    double log_determinant;         // of L
+    Matrix probes;                  // whitened
     Matrix by_noise[NOISE_WEIGHTS]; // with sensitivities: L⁻¹ dS L⁻ᵀ
 } Innovation;
 

@@ -12,11 +12,13 @@ void likelihood_add_row(Likelihood *likelihood, const KalmanShape *shape, const 
     const double squared = finite ? innovation->squared : BREAKDOWN;
     int octave;
     const double fraction = 2 * frexp(squared + 1e-300, &octave) - 1;
-    const int bin = CLAMP((octave - LOWEST_OCTAVE) * BINS_PER_OCTAVE + (int)(fraction * BINS_PER_OCTAVE), 0, LIKELIHOOD_BINS - 1);
+    const int bin =
+        CLAMP((octave - LOWEST_OCTAVE) * BINS_PER_OCTAVE + (int)(fraction * BINS_PER_OCTAVE), 0, LIKELIHOOD_BINS - 1);
     likelihood->rows++;
     likelihood->jumps += jumped;
     likelihood->squares += jumped ? 0 : squared;
-    likelihood->log_determinant += finite ? innovation->log_determinant : shape->observed * log(shape->model->space.force);
+    likelihood->log_determinant +=
+        finite ? innovation->log_determinant : shape->observed * log(shape->model->space.force);
     likelihood->bins[bin].count++;
     likelihood->bins[bin].sum += squared;
 }
@@ -57,7 +59,8 @@ StudentFit likelihood_at(const Likelihood *likelihood, int observed, double tail
     double sum = likelihood->rows * constant - likelihood->log_determinant;
     for (int k = 0; k < LIKELIHOOD_BINS; k++)
         if (likelihood->bins[k].count > 0)
-            sum -= half * likelihood->bins[k].count * log1p(likelihood->bins[k].sum / likelihood->bins[k].count / (tail * scale));
+            sum -= half * likelihood->bins[k].count *
+                   log1p(likelihood->bins[k].sum / likelihood->bins[k].count / (tail * scale));
     return (StudentFit){.tail = tail, .scale = scale, .log_likelihood = sum};
 }
 

@@ -3,9 +3,9 @@
 #include "core/aether/inference/population.h"
 #include "core/base/numbers.h"
 
-
 static Estimate estimate_of(const double *given, int32_t row, Normal inferred) {
-    return given ? (Estimate){.value = given[row]} : (Estimate){.value = inferred.mean, .error = sqrt(inferred.variance)};
+    return given ? (Estimate){.value = given[row]}
+                 : (Estimate){.value = inferred.mean, .error = sqrt(inferred.variance)};
 }
 
 static bool strength_is_charge(const ForceModel *model) {
@@ -24,10 +24,11 @@ static void list_scene(const ForceModel *model, const Tracks *tracks, const Segm
         const ObjectGuess *listed = scene_factors_find(whole->factors, tracks->objects[row]);
         const ObjectGuess *guess = scene_factors_find(found, tracks->objects[row]);
         ObjectFactors *object = &objects[listed - whole->factors->objects];
-        *object = (ObjectFactors){.scene = first->scene,
-                                  .object = tracks->objects[row],
-                                  .response = estimate_of(tracks->responses, row, guess ? guess->response : model->response),
-                                  .strength = estimate_of(tracks->strengths, row, guess ? guess->strength : model->strength)};
+        *object =
+            (ObjectFactors){.scene = first->scene,
+                            .object = tracks->objects[row],
+                            .response = estimate_of(tracks->responses, row, guess ? guess->response : model->response),
+                            .strength = estimate_of(tracks->strengths, row, guess ? guess->strength : model->strength)};
         if (!tracks->strengths && strength_is_charge(model))
             object->strength = object->response;
     }
@@ -41,7 +42,8 @@ static Segment whole_scene(const TrackScene *scene) {
 // Exact tracks show their factors in a few frames, where all the objects are there from the start.
 static Segment telling_part(const ForceModel *model, const Tracks *tracks, Segment whole, size_t objects) {
     enum { TELLING_FRAMES = 8 };
-    if (force_model_is_exact(model) && model->strength.variance == 0 && (size_t)tracks->frames[whole.first].row_count == objects)
+    if (force_model_is_exact(model) && model->strength.variance == 0 &&
+        (size_t)tracks->frames[whole.first].row_count == objects)
         whole.end = MIN(whole.end, whole.first + TELLING_FRAMES);
     return whole;
 }
@@ -58,7 +60,8 @@ bool forces_objects(const Forces *forces, const Tracks *tracks, Team *team, Aren
     Segment *wholes = ARENA_NEW(&scratch, Segment, 2 * tracks->scene_count + 1);
     Segments parts = {.items = wholes + tracks->scene_count};
     *count = 0;
-    for (const TrackScene *scene = tracks->scenes; !scratch.failed && scene < tracks->scenes + tracks->scene_count; scene++) {
+    for (const TrackScene *scene = tracks->scenes; !scratch.failed && scene < tracks->scenes + tracks->scene_count;
+         scene++) {
         Segment *whole = &wholes[parts.count];
         *whole = whole_scene(scene);
         if (scene->frame_count == 0 || !scene_factors_create(&model, tracks, &whole, 1, &scratch))

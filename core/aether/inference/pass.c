@@ -20,9 +20,10 @@ typedef struct {
     NoiseScore noise;
     double *block, *gram, *folds; // a row's last column is its innovation, so the Gram matrix holds the gradient too
     double fold_rows[FOLDS];
-    size_t waiting;       // rows of the block
-    Residual *residuals;  // of the segment at hand
+    size_t waiting;      // rows of the block
+    Residual *residuals; // of the segment at hand
     int32_t first_row;
+    size_t first_frame, frames_before; // its first counted one, and how many the earlier segments count
     bool ok;
 } Shard;
 
@@ -52,8 +53,10 @@ static void add_rows(Shard *shard, const Sighting *sighting) {
     const Pass *pass = shard->pass;
     const Innovation *innovation = sighting->innovation;
     const double root = sqrt(likelihood_weight(shape, innovation->squared));
-    const size_t fold = (pass->fold_frames ? sighting->frame / pass->fold_frames
-                                           : (size_t)pass->bench->tracks->objects[sighting->object->row]) % FOLDS;
+    const size_t fold =
+        (pass->fold_frames ? (shard->frames_before + sighting->frame - shard->first_frame) / pass->fold_frames
+                           : (size_t)pass->bench->tracks->objects[sighting->object->row]) %
+        FOLDS;
     const int m = shape->observed;
     RowMix mix = {.inputs = m + 1, .outputs = m + 1};
     for (int i = 0; i < m; i++) {
@@ -74,7 +77,8 @@ static void sighted(void *context, const Sighting *sighting) {
     Shard *shard = context;
     const PassOutputs *outputs = &shard->pass->outputs;
     const KalmanShape *shape = &shard->filter.shape;
-    const bool counted = sighting->object->sightings >= (outputs->from_third || shape->observed < shape->states ? 2 : 1);
+    const bool counted =
+        sighting->object->sightings >= (outputs->from_third || shape->observed < shape->states ? 2 : 1);
     if (counted)
         likelihood_add_row(&shard->likelihood, shape, sighting->innovation, sighting->jumped);
     if (counted && sighting_informs(sighting) && outputs->equations)
@@ -102,8 +106,10 @@ static void run_shard(void *context, size_t index, int member) {
         shard->residuals = pass->outputs.residuals ? pass->outputs.residuals->items + rows_before : NULL;
         shard->first_row = tracks->frames[segment->counted].first_row;
         rows_before += segment_rows(tracks, segment);
+        shard->first_frame = segment->counted;
         if (s % pass->shard_count == index)
             shard->ok = filter_run(&shard->filter, tracks, segment, &sink);
+        shard->frames_before += segment->end - segment->counted;
     }
     if (fitting)
         flush(shard);

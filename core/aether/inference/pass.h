@@ -30,8 +30,8 @@ typedef struct {
 typedef struct {
     NormalEquations *equations; // each may be NULL
     Residuals *residuals;       // one for each counted row of each segment, in order
-    bool every_object; // of a large crowd, and not just as many as are fitted to
-    bool from_third; // count rows from a track's third on, as any dynamics can
+    bool every_object;          // of a large crowd, and not just as many as are fitted to
+    bool from_third;            // count rows from a track's third on, as any dynamics can
 } PassOutputs;
 
 Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *segments, PassOutputs outputs);

@@ -1,6 +1,6 @@
 // Each test puts the residuals in groups, and sums the products of their scores within each group. Products within one
-// unit, such as a stretch of one track, are left out, since those may be alike for other reasons. What is left has a mean
-// of zero under a right model, and otherwise measures the variance between the groups.
+// unit, such as a stretch of one track, are left out, since those may be alike for other reasons. What is left has a
+// mean of zero under a right model, and otherwise measures the variance between the groups.
 #include "core/aether/inference/patterns.h"
 
 #include <string.h>
@@ -10,7 +10,7 @@
 #define PATTERN_TRACE(...)
 #endif
 
-static const double SIGNIFICANT = 5; // standard deviations
+static const double SIGNIFICANT = 5;   // standard deviations
 enum { STRETCH = 8, SHORT_SPELL = 6 }; // frames
 
 typedef enum { BY_FORCE, BY_RAW_FORCE, BY_FIELD_GAIN, BY_PAIR_GAIN } Score;
@@ -128,7 +128,8 @@ static Finding run_test(Survey *survey, const Test *test) {
         memset(tables[i]->places, 0, (tables[i]->mask + 1) * sizeof *tables[i]->places);
         tables[i]->count = 0;
     }
-    for (const Residual *row = survey->residuals->items; row < survey->residuals->items + survey->residuals->count; row++)
+    for (const Residual *row = survey->residuals->items; row < survey->residuals->items + survey->residuals->count;
+         row++)
         if (row->information > 0)
             add_row(survey, test, row);
     double products = 0, weight = 0, chance = 0, own = 0;

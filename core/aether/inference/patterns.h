@@ -25,4 +25,3 @@ Patterns patterns_find(Workbench *bench, const ForceModel *model, const Residual
 
 // The same, after a pass of its own.
 Patterns patterns_in(Workbench *bench, const ForceModel *model, const Segments *segments, unsigned wanted);
-

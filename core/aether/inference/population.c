@@ -20,7 +20,8 @@ static int by_frame(const void *a, const void *b) {
 }
 
 static Scenes group_by_scene(Workbench *bench, const Segments *segments, Arena *arena) {
-    Scenes scenes = {.sorted = ARENA_NEW(arena, Segment *, segments->count + 1), .first = ARENA_NEW(arena, size_t, segments->count + 1)};
+    Scenes scenes = {.sorted = ARENA_NEW(arena, Segment *, segments->count + 1),
+                     .first = ARENA_NEW(arena, size_t, segments->count + 1)};
     if ((bench->failed |= arena->failed))
         return (Scenes){0};
     for (size_t s = 0; s < segments->count; s++)
@@ -28,7 +29,8 @@ static Scenes group_by_scene(Workbench *bench, const Segments *segments, Arena *
     qsort(scenes.sorted, segments->count, sizeof *scenes.sorted, by_frame);
     const TrackFrame *frames = bench->tracks->frames;
     for (size_t s = 1; s <= segments->count; s++)
-        if (s == segments->count || frames[scenes.sorted[s]->counted].scene != frames[scenes.sorted[s - 1]->counted].scene)
+        if (s == segments->count ||
+            frames[scenes.sorted[s]->counted].scene != frames[scenes.sorted[s - 1]->counted].scene)
             scenes.first[++scenes.count] = s;
     return scenes;
 }
@@ -58,7 +60,8 @@ SavedFactors *population_save(Workbench *bench, const Segments *segments, Arena 
     SavedFactors *saved = bench->failed ? NULL : ARENA_NEW(arena, SavedFactors, segments->count + 1);
     for (size_t s = 0; saved && s < segments->count; s++) {
         const SceneFactors *factors = segments->items[s].factors;
-        saved[s] = (SavedFactors){*factors, arena_copy(arena, factors->objects, factors->count + 1, sizeof *factors->objects)};
+        saved[s] =
+            (SavedFactors){*factors, arena_copy(arena, factors->objects, factors->count + 1, sizeof *factors->objects)};
     }
     bench->failed |= arena->failed;
     return bench->failed ? NULL : saved;
@@ -150,8 +153,10 @@ static void update_scene_priors(const Scenes *scenes, ForceModel *model) {
             add_moments(&moments, (Normal){factors_of(scenes, s)->field[k], factors_of(scenes, s)->covariance[k][k]});
         if (moments.count < 2 || !isfinite(moments.squares))
             continue;
-        const double mean = k <= SCENE_GAIN ? moments.sum / moments.count : 0, unit = k <= SCENE_GAIN ? 1 : model->space.force;
-        model->scene[k] = (Normal){mean, fmax(moments.squares / moments.count - square(mean), LEAST_VARIANCE * square(unit))};
+        const double mean = k <= SCENE_GAIN ? moments.sum / moments.count : 0,
+                     unit = k <= SCENE_GAIN ? 1 : model->space.force;
+        model->scene[k] =
+            (Normal){mean, fmax(moments.squares / moments.count - square(mean), LEAST_VARIANCE * square(unit))};
     }
 }
 
@@ -168,7 +173,10 @@ double population_refine(Workbench *bench, ForceModel *model, const Segments *se
     const double strength = model->strength.variance > 0 ? standardise(&scenes, true, &model->strength) : 1;
     for (Term *term = model->terms; term < model->terms + model->term_count; term++) {
         const double charges = response * (bench->tracks->strengths ? 1 : response);
-        force_model_scale(model, term, !term_is_pair(term) ? response : term->coupling == COUPLING_CHARGE ? charges : strength);
+        force_model_scale(model, term,
+                          !term_is_pair(term)                 ? response
+                          : term->coupling == COUPLING_CHARGE ? charges
+                                                              : strength);
     }
     update_scene_priors(&scenes, model);
     arena_free(&arena);

@@ -1,4 +1,5 @@
-// The factors of many scenes at once, and the priors that they share. All this does nothing for a model without factors.
+// The factors of many scenes at once, and the priors that they share. All this does nothing for a model without
+// factors.
 #pragma once
 
 #include "core/aether/inference/factors.h"

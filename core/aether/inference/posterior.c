@@ -12,7 +12,8 @@ static const double JITTER = 1e-13; // of the diagonal, against rounding in near
 
 Posterior *posterior_create(size_t count, Arena *arena) {
     Posterior posterior = {.count = count, .temper = 1};
-    double **arrays[] = {&posterior.variance, &posterior.target, &posterior.step, &posterior.resolution, &posterior.scratch};
+    double **arrays[] = {&posterior.variance, &posterior.target, &posterior.step, &posterior.resolution,
+                         &posterior.scratch};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         *arrays[i] = ARENA_NEW(arena, double, count);
     posterior.active = ARENA_NEW(arena, size_t, count);
@@ -89,7 +90,8 @@ void posterior_solve(Posterior *posterior, const NormalEquations *equations, boo
     double curvature = 0;
     posterior->resolved = cblas_dasum((int)posterior->count, posterior->resolution, 1);
     for (size_t i = 0; i < posterior->count; i++)
-        curvature += posterior->step[i] == 0 ? 0 : posterior->step[i] * hessian_times(equations, i, posterior->step) / 2;
+        curvature +=
+            posterior->step[i] == 0 ? 0 : posterior->step[i] * hessian_times(equations, i, posterior->step) / 2;
     posterior->gain = cblas_ddot((int)posterior->count, posterior->step, 1, equations->gradient, 1) - curvature;
     posterior->movement = curvature / posterior->temper;
     posterior->evidence = posterior->gain / posterior->temper - penalty - log_determinant;
@@ -113,8 +115,8 @@ double posterior_support(const Posterior *posterior, const double *weights, size
     if (!covariance)
         return -INFINITY;
     double *mean = covariance + count * count, support = 0;
-    cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, count, (int)(n - start), 1, posterior->inverse + start * n + start,
-                (int)n, 0, covariance, count);
+    cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, count, (int)(n - start), 1,
+                posterior->inverse + start * n + start, (int)n, 0, covariance, count);
     for (int j = 0; j < count; j++) {
         const size_t i = posterior->active[start + j];
         mean[j] = (weights[i] + posterior->step[i]) / sqrt(posterior->variance[i]);
@@ -143,7 +145,8 @@ double posterior_overdispersion(const Posterior *posterior, const NormalEquation
         const double share = equations->fold_rows[fold] / rows, *gradient = equations->folds + fold * equations->width;
         for (int j = 0; j < n; j++) {
             const size_t i = posterior->active[j];
-            y[j] = i < NOISE_WEIGHTS ? 0 : sqrt(posterior->variance[i]) * (gradient[i] - share * equations->gradient[i]);
+            y[j] =
+                i < NOISE_WEIGHTS ? 0 : sqrt(posterior->variance[i]) * (gradient[i] - share * equations->gradient[i]);
         }
         cblas_dtrmv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, n, posterior->inverse, n, y, 1);
         scatter += cblas_ddot(n, y, 1, y, 1) / posterior->temper;
@@ -155,7 +158,8 @@ double posterior_overdispersion(const Posterior *posterior, const NormalEquation
 double posterior_deviation(const Posterior *posterior, size_t weight) {
     const size_t n = posterior->active_count, j = active_place(posterior, weight);
     const bool active = j < n && posterior->active[j] == weight;
-    return sqrt(posterior->variance[weight]) * (active ? cblas_dnrm2((int)(n - j), posterior->inverse + j * n + j, 1) : 1);
+    return sqrt(posterior->variance[weight]) *
+           (active ? cblas_dnrm2((int)(n - j), posterior->inverse + j * n + j, 1) : 1);
 }
 
 void posterior_pack(const Posterior *posterior, float *packed) {

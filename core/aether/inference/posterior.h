@@ -31,8 +31,8 @@ Posterior *posterior_create(size_t count, Arena *arena);
 // Weights of which the data say next to nothing go to their prior's mean, and are not active unless `all` is set.
 void posterior_solve(Posterior *posterior, const NormalEquations *equations, bool all);
 
-// The log of the evidence with weights `first` up to `end` over that with them at zero (Savage and Dickey). `weights` are
-// those before the step. Negative infinity without memory.
+// The log of the evidence with weights `first` up to `end` over that with them at zero (Savage and Dickey). `weights`
+// are those before the step. Negative infinity without memory.
 double posterior_support(const Posterior *posterior, const double *weights, size_t first, size_t end);
 
 // How much more the folds' gradients scatter than the Hessian says that they should.

@@ -7,7 +7,8 @@
 #include "core/base/numbers.h"
 
 enum { BLOCK_TARGETS = 32, MOST_DAMPINGS = 8 };
-static const double FIRST_DAMPING = 1e-3, STALLED = 1e-3; // a step that gains less than this share of the loss is the last
+static const double FIRST_DAMPING = 1e-3,
+                    STALLED = 1e-3; // a step that gains less than this share of the loss is the last
 
 typedef struct {
     const Regression *regression;
@@ -48,7 +49,8 @@ static void find_gram(const Work *work) {
         const Crowd crowd = crowd_of_two(target->bodies);
         const double root = 1 / sqrt(square(target->scale) + dot(work->misfits[i], work->misfits[i]));
         double *rows = work->block + i % BLOCK_TARGETS * dims * work->width;
-        evaluator_design(work->evaluator, target->pair ? PART_PAIRS : PART_FIELD, target->bodies, &crowd, rows, work->width);
+        evaluator_design(work->evaluator, target->pair ? PART_PAIRS : PART_FIELD, target->bodies, &crowd, rows,
+                         work->width);
         for (size_t a = 0; a < dims; a++, rows += work->width) {
             rows[count] = work->misfits[i][a];
             for (size_t j = WEIGHT_UNKNOWNS; j <= count; j++)
@@ -73,8 +75,10 @@ static bool take_step(const Work *work, double damping) {
         return false;
     dense_solve(n, work->system, work->step);
     for (size_t i = 0; i < n; i++) {
-        const FormulaSymbol *unknown = i < work->model->unknown_count ? &work->regression->bench->formulas->unknowns[i] : NULL;
-        const double reached = work->start[WEIGHT_UNKNOWNS + i] + (unknown ? work->step[i] : CLAMP(work->step[i], -1, 1));
+        const FormulaSymbol *unknown =
+            i < work->model->unknown_count ? &work->regression->bench->formulas->unknowns[i] : NULL;
+        const double reached =
+            work->start[WEIGHT_UNKNOWNS + i] + (unknown ? work->step[i] : CLAMP(work->step[i], -1, 1));
         work->model->weights[WEIGHT_UNKNOWNS + i] = unknown ? CLAMP(reached, unknown->min, unknown->max) : reached;
     }
     return true;
@@ -112,9 +116,9 @@ double regression_fit(const Regression *regression, ForceModel *model, int most_
                        .evaluator = evaluator_create(model, bench->formulas, bench->isa, &arena),
                        .width = width,
                        .misfits = misfits ? misfits : arena_alloc(&arena, regression->count + 1, sizeof *misfits),
-                       .block = ARENA_NEW(&arena, double, BLOCK_TARGETS * AXES * width),
-                       .gram = ARENA_NEW(&arena, double, width * width),
-                       .system = ARENA_NEW(&arena, double, width * width),
+                       .block = ARENA_NEW(&arena, double, BLOCK_TARGETS *AXES *width),
+                       .gram = ARENA_NEW(&arena, double, width *width),
+                       .system = ARENA_NEW(&arena, double, width *width),
                        .step = ARENA_NEW(&arena, double, width),
                        .start = ARENA_NEW(&arena, double, width)};
     bench->failed |= arena.failed;

@@ -31,12 +31,14 @@ ForceScene *force_scene_create(const Forces *forces) {
     scene->model = forces->model;
     const KalmanShape shape = kalman_shape(&scene->model, kernels->isa);
     if (!filter_init(&scene->filter, &shape, forces->formulas) ||
-        (force_model_has_factors(&scene->model) && !factor_finder_init(&scene->finder, &scene->model, forces->formulas, kernels->isa))) {
+        (force_model_has_factors(&scene->model) &&
+         !factor_finder_init(&scene->finder, &scene->model, forces->formulas, kernels->isa))) {
         force_scene_destroy(scene);
         return NULL;
     }
     scene->filter.integrator.tolerance = fmin(scene->filter.integrator.tolerance, FORECAST_TOLERANCE);
-    scene->estimator = (Estimator){.forces = forces, .evaluator = scene->filter.integrator.evaluator, .kernels = kernels_for(kernels->isa)};
+    scene->estimator = (Estimator){
+        .forces = forces, .evaluator = scene->filter.integrator.evaluator, .kernels = kernels_for(kernels->isa)};
     return scene;
 }
 
@@ -126,9 +128,11 @@ static void write_state(const ForceScene *scene, size_t index, double *positions
     const Tracked *object = &scene->filter.objects[index], *start = (const Tracked *)scene->observed.data + index;
     const double *force = scene->filter.integrator.current[index].value, *mean = object->belief.mean;
     for (int a = 0; a < space->dims; a++) {
-        const double seen = scene->tracks->positions[(size_t)object->row * space->dims + a], box = space->box[a] * space->length;
+        const double seen = scene->tracks->positions[(size_t)object->row * space->dims + a],
+                     box = space->box[a] * space->length;
         const double from = space->origin[a] + space->length * start->belief.mean[a];
-        const double velocity = space->order == 1 ? force[a] : mean[space->dims + a] - scene->model.weights[WEIGHT_LAG] * force[a];
+        const double velocity =
+            space->order == 1 ? force[a] : mean[space->dims + a] - scene->model.weights[WEIGHT_LAG] * force[a];
         positions[a] = space->origin[a] + space->length * mean[a] + (box > 0 ? box * rint((seen - from) / box) : 0);
         velocities[a] = velocity * space->length / space->dt;
     }
@@ -136,7 +140,8 @@ static void write_state(const ForceScene *scene, size_t index, double *positions
 
 bool force_scene_forecast(ForceScene *scene, int steps, Random *random, double *positions, double *velocities) {
     Filter *filter = &scene->filter;
-    const size_t dims = (size_t)scene->model.space.dims, frame = (size_t)scene->tracks->frames[scene->origin].row_count * dims;
+    const size_t dims = (size_t)scene->model.space.dims,
+                 frame = (size_t)scene->tracks->frames[scene->origin].row_count * dims;
     memcpy(filter->objects, scene->observed.data, scene->observed.size);
     filter->time = scene->time;
     filter->integrator.step = 0;

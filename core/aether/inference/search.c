@@ -10,7 +10,8 @@ enum { FIRST_STEPS = 3, FLOW_ROUNDS = 3 };
 static const double WORTHWHILE = 0.005; // nats a row that a round must gain for another to follow
 // Heavy drag imitates overdamped motion, so inertia must win clearly, and by this many nats a row.
 static const double CLEAR_WIN_PER_ROW = 0.01;
-// A flow is exact under either dynamics. It is overdamped when many tracks have, to this share, the velocity of their place.
+// A flow is exact under either dynamics. It is overdamped when many tracks have, to this share, the velocity of their
+// place.
 static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, PROMISING_MISFIT = 0.7;
 static const double UNRESOLVED = 0.003; // of the field: a larger pattern in the residuals calls for finer waves
 static const double REACH_GROWTH = 1.7, MOST_EDGES = 3e6;
@@ -26,7 +27,8 @@ void search_blank_model(const Search *search, int order, ForceModel *model) {
 
 bool search_try(Search *search, Candidate *best, ForceModel *trial, const Segments *sample, double margin) {
     Arena arena = {0};
-    const SavedFactors *saved = force_model_has_factors(&best->model) ? population_save(&search->bench, sample, &arena) : NULL;
+    const SavedFactors *saved =
+        force_model_has_factors(&best->model) ? population_save(&search->bench, sample, &arena) : NULL;
     const Merit merit = descend(&search->bench, trial, sample, EXPLORING, NULL);
     const bool better = merit_over(merit, best->merit) > margin;
     if (better)
@@ -81,14 +83,16 @@ static double step_misfit(const ForceModel *overdamped) {
     return force_model_noise(overdamped) / overdamped->space.force;
 }
 
-static bool inertia_wins(Search *search, const Candidate *overdamped, const Candidate *inertial, const Segments *sample) {
+static bool inertia_wins(Search *search, const Candidate *overdamped, const Candidate *inertial,
+                         const Segments *sample) {
     const double tracks = (double)search->all.rows / search->scales.track_frames;
     if (step_misfit(&overdamped->model) < FLOW_MISFIT && tracks >= FLOW_TRACKS)
         return false;
     if (inertial->model.uses_velocities)
         return true;
     double rows;
-    const double lead = comparable_evidence(search, inertial, sample, &rows) - comparable_evidence(search, overdamped, sample, &rows);
+    const double lead =
+        comparable_evidence(search, inertial, sample, &rows) - comparable_evidence(search, overdamped, sample, &rows);
     return lead > CLEAR_GAIN + CLEAR_WIN_PER_ROW * rows;
 }
 
@@ -101,7 +105,8 @@ void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *samp
         if (dynamics != (k == 0 ? DYNAMICS_INERTIAL : DYNAMICS_OVERDAMPED))
             first[k].merit = offer_for(search, &first[k].model, sample, brief);
     }
-    bool inertial = dynamics == DYNAMICS_AUTO ? inertia_wins(search, &first[0], &first[1], sample) : dynamics == DYNAMICS_INERTIAL;
+    bool inertial =
+        dynamics == DYNAMICS_AUTO ? inertia_wins(search, &first[0], &first[1], sample) : dynamics == DYNAMICS_INERTIAL;
     // A flow may need a finer field before it can show that it is one.
     if (dynamics == DYNAMICS_AUTO && inertial && step_misfit(&first[0].model) < PROMISING_MISFIT) {
         search_grow(search, &first[0], sample, FLOW_ROUNDS);

@@ -1,5 +1,5 @@
-// Point sources, and the limit on the force that often comes with them. Sources are placed one at a time where they best
-// explain what is left (matching pursuit), and the whole then has to beat the smooth field by its evidence.
+// Point sources, and the limit on the force that often comes with them. Sources are placed one at a time where they
+// best explain what is left (matching pursuit), and the whole then has to beat the smooth field by its evidence.
 #include <string.h>
 
 #include "core/aether/inference/regression.h"
@@ -11,13 +11,13 @@
 #endif
 
 enum { TARGETS = 2500, SEEDS = 10, SCORED_TARGETS = 600, MOST_ROUNDS = 3, MOST_MISSES = 3 };
-static const double HEAVY_TAIL = 8;   // sources show as rare large misfits, so lighter tails are not searched
+static const double HEAVY_TAIL = 8;      // sources show as rare large misfits, so lighter tails are not searched
 static const double LOUDEST_NOISE = 0.7; // of the force, likewise
 static const double DISTANCES[] = {0.03, 0.1, 0.3}; // from a seed to a trial source
 static const double CORE_SHARE = 0.3;               // of that distance
 static const double LEAST_GAIN = 0.01;              // of the loss, for one more source
-static const double PROMISING = 0.8;                // of the smooth field's loss: sources that do no better are not tried
-static const double LIMIT_HEADROOM = 1.3;           // over the strongest force seen, which is a mean over a frame
+static const double PROMISING = 0.8;      // of the smooth field's loss: sources that do no better are not tried
+static const double LIMIT_HEADROOM = 1.3; // over the strongest force seen, which is a mean over a frame
 
 typedef struct {
     Regression regression;
@@ -59,9 +59,11 @@ static size_t find_targets(Search *search, const ForceModel *model, const Segmen
     for (size_t s = 0, at = 0, end = 0; !search->bench.failed && s < sample->count; s++)
         for (end += segment_rows(search->bench.tracks, &sample->items[s]); at < end; at++) {
             const Residual *row = &residuals.items[at];
-            const double *scene = force_model_is_dynamic(model) ? sample->items[s].factors->field : (double[SCENE_WEIGHTS]){0};
+            const double *scene =
+                force_model_is_dynamic(model) ? sample->items[s].factors->field : (double[SCENE_WEIGHTS]){0};
             const double factor = row->body.response * (1 + scene[SCENE_GAIN]);
-            if (count * residuals.count > at * TARGETS || count == TARGETS || row->information == 0 || fabs(factor) < 0.3)
+            if (count * residuals.count > at * TARGETS || count == TARGETS || row->information == 0 ||
+                fabs(factor) < 0.3)
                 continue;
             Target *target = &targets[count];
             Force force = {0};
@@ -106,7 +108,8 @@ static double gain_of(const Pursuit *pursuit, Coupling coupling, const double *s
         for (int a = 0; a < AXES; a++)
             offset[a] = target->bodies->position[a] - source[SOURCE_PLACE + a];
         const double squared = dot(offset, offset) + core, scale = square(target->scale);
-        const double pull = class_factor(pursuit, coupling, target) * source[SOURCE_STRENGTH] / (squared * sqrt(squared));
+        const double pull =
+            class_factor(pursuit, coupling, target) * source[SOURCE_STRENGTH] / (squared * sqrt(squared));
         for (int a = 0; a < AXES; a++)
             left[a] = pursuit->misfits[i][a] - pull * offset[a];
         product *= (scale + dot(pursuit->misfits[i], pursuit->misfits[i])) / (scale + dot(left, left));
@@ -141,7 +144,8 @@ static void best_new_source(Pursuit *pursuit, Coupling coupling, double *best) {
         const double factor = class_factor(pursuit, coupling, target);
         for (size_t trial = 0; trial < 2 * COUNT_OF(DISTANCES); trial++) {
             const double distance = DISTANCES[trial / 2], sign = trial % 2 ? 1 : -1;
-            double source[SOURCE_WEIGHTS] = {[SOURCE_STRENGTH] = factor == 0 ? 0 : sign * size * square(distance) / factor,
+            double source[SOURCE_WEIGHTS] = {[SOURCE_STRENGTH] =
+                                                 factor == 0 ? 0 : sign * size * square(distance) / factor,
                                              [SOURCE_CORE] = log(CORE_SHARE * distance)};
             for (int a = 0; a < AXES; a++)
                 source[SOURCE_PLACE + a] = target->bodies->position[a] - sign * distance * misfit[a] / size;
@@ -160,7 +164,8 @@ static int source_count(const ForceModel *sources) {
 static bool try_adding(Pursuit *pursuit, Coupling coupling) {
     ForceModel trial = pursuit->sources;
     const int count = source_count(&trial);
-    const Term *term = force_model_set_term(&trial, &(Term){.kind = TERM_SOURCES, .size = count + 1, .coupling = coupling});
+    const Term *term =
+        force_model_set_term(&trial, &(Term){.kind = TERM_SOURCES, .size = count + 1, .coupling = coupling});
     best_new_source(pursuit, coupling, trial.weights + term->first + count * SOURCE_WEIGHTS);
     const bool better = regression_fit(&pursuit->regression, &trial, 3, NULL) < (1 - LEAST_GAIN) * pursuit->loss;
     if (better) {
@@ -191,7 +196,8 @@ static void thin_out(Pursuit *pursuit) {
 
 static void pursue(Pursuit *pursuit, Coupling coupling) {
     pursuit->loss = regression_fit(&pursuit->regression, &pursuit->sources, 0, pursuit->misfits);
-    for (int misses = 0; misses < MOST_MISSES && source_count(&pursuit->sources) < MAX_SOURCES && isfinite(pursuit->loss);)
+    for (int misses = 0;
+         misses < MOST_MISSES && source_count(&pursuit->sources) < MAX_SOURCES && isfinite(pursuit->loss);)
         misses = try_adding(pursuit, coupling) ? 0 : misses + 1;
     pursuit->loss = regression_fit(&pursuit->regression, &pursuit->sources, 10, NULL);
     thin_out(pursuit);
@@ -201,26 +207,32 @@ static void copy_sources(const ForceModel *from, ForceModel *to) {
     for (const Term *term = from->terms; term < from->terms + from->term_count; term++) {
         const Term *copy = term->kind == TERM_SOURCES ? force_model_set_term(to, term) : NULL;
         if (copy)
-            memcpy(to->weights + copy->first, from->weights + term->first, term_weights(&from->space, term) * sizeof(double));
+            memcpy(to->weights + copy->first, from->weights + term->first,
+                   term_weights(&from->space, term) * sizeof(double));
     }
 }
 
 // Sets `trial` to the model with sources for its field of place. Returns whether they promise to do better.
-static bool propose_sources(Search *search, const ForceModel *model, const Segments *sample, int round, ForceModel *trial) {
+static bool propose_sources(Search *search, const ForceModel *model, const Segments *sample, int round,
+                            ForceModel *trial) {
     Arena arena = {0};
     Pursuit *pursuit = ARENA_NEW(&arena, Pursuit, 1);
     Target *targets = ARENA_NEW(&arena, Target, TARGETS);
     double(*misfits)[AXES] = arena_alloc(&arena, TARGETS, sizeof *misfits), *sizes = ARENA_NEW(&arena, double, TARGETS);
-    const size_t count = (search->bench.failed |= arena.failed) ? 0 : find_targets(search, model, sample, targets, misfits, &arena);
+    const size_t count =
+        (search->bench.failed |= arena.failed) ? 0 : find_targets(search, model, sample, targets, misfits, &arena);
     bool promising = false;
     if (count > SCORED_TARGETS / 2) {
-        *pursuit = (Pursuit){.regression = {&search->bench, targets, count}, .misfits = misfits,
+        *pursuit = (Pursuit){.regression = {&search->bench, targets, count},
+                             .misfits = misfits,
                              .smooth_loss = scale_targets(targets, count, misfits, sizes),
                              .random = random_seeded(search->seed, (uint64_t)round)};
         force_model_init(&pursuit->sources, &model->space, 0);
         copy_sources(model, &pursuit->sources);
         const bool contrast = count_weights(model, COUPLING_CONTRAST) >= MAX(count_weights(model, COUPLING_SHARED), 1);
-        pursue(pursuit, pursuit->sources.term_count ? pursuit->sources.terms->coupling : contrast ? COUPLING_CONTRAST : COUPLING_SHARED);
+        pursue(pursuit, pursuit->sources.term_count ? pursuit->sources.terms->coupling
+                        : contrast                  ? COUPLING_CONTRAST
+                                                    : COUPLING_SHARED);
         promising = pursuit->sources.term_count > 0 && pursuit->loss < PROMISING * pursuit->smooth_loss;
         SOURCE_TRACE(pursuit);
         *trial = *model;

@@ -6,9 +6,9 @@
 #include "core/base/numbers.h"
 
 enum { SAMPLE_ROWS = 100000, NEAREST_PAIRS = 4000000 };
-static const double OUTERMOST = 0.001;   // the share of positions that may lie beyond each end of the space
-static const double NEAR_APPROACH = 0.01; // the share of objects whose nearest neighbour is closer than `closest`
-static const double TRIMMED = 0.95;       // typical sizes are cut to this quantile, so that jumps do not count
+static const double OUTERMOST = 0.001;       // the share of positions that may lie beyond each end of the space
+static const double NEAR_APPROACH = 0.01;    // the share of objects whose nearest neighbour is closer than `closest`
+static const double TRIMMED = 0.95;          // typical sizes are cut to this quantile, so that jumps do not count
 static const double DIFFERENCE_MATCH = 0.02; // velocities within this share of a frame's change are just differences
 
 // A row, and the rows before and after it that the segments hold.
@@ -30,13 +30,15 @@ static bool take_sample(Sample *sample, const Segments *segments, Arena *arena) 
     sample->triplets = ARENA_NEW(arena, Triplet, most);
     sample->values = ARENA_NEW(arena, double, most *AXES);
     size_t seen = 0;
-    for (const Segment *segment = segments->items; !arena->failed && segment < segments->items + segments->count; segment++)
+    for (const Segment *segment = segments->items; !arena->failed && segment < segments->items + segments->count;
+         segment++)
         for (size_t at = segment->counted; at < segment->end; at++) {
             const TrackFrame *frame = &tracks->frames[at];
             for (int32_t row = frame->first_row; row < frame->first_row + frame->row_count; row++)
                 if (seen++ % every == 0)
-                    sample->triplets[sample->count++] = (Triplet){at > segment->first ? tracks->previous[row] : NO_ROW, row,
-                                                                  at + 1 < segment->end ? tracks->next[row] : NO_ROW, frame};
+                    sample->triplets[sample->count++] =
+                        (Triplet){at > segment->first ? tracks->previous[row] : NO_ROW, row,
+                                  at + 1 < segment->end ? tracks->next[row] : NO_ROW, frame};
         }
     return !arena->failed;
 }
@@ -84,7 +86,8 @@ static void offset_between(const Tracks *tracks, int32_t from, int32_t to, doubl
                tracks->positions + (size_t)to * tracks->dims, offset);
 }
 
-// The typical size of a weighted sum of the step before a row, the step after, and its velocity and the next, in a frame.
+// The typical size of a weighted sum of the step before a row, the step after, and its velocity and the next, in a
+// frame.
 static double combination(const Sample *sample, double before, double after, double velocity, double next_velocity) {
     const Tracks *tracks = sample->tracks;
     size_t count = 0;
@@ -110,7 +113,8 @@ static bool velocities_inform(const Sample *sample, double change) {
     static const double DIFFERENCES[][2] = {{1, 0}, {0, 1}, {0.5, 0.5}};
     const double bend = combination(sample, -1, 1, 0, 0), jerk = combination(sample, 1, -1, -1, 1);
     for (size_t i = 0; i < COUNT_OF(DIFFERENCES); i++)
-        if (combination(sample, DIFFERENCES[i][0], DIFFERENCES[i][1], -1, 0) < DIFFERENCE_MATCH * fmin(bend, i == 2 ? jerk : bend))
+        if (combination(sample, DIFFERENCES[i][0], DIFFERENCES[i][1], -1, 0) <
+            DIFFERENCE_MATCH * fmin(bend, i == 2 ? jerk : bend))
             return false;
     return change > 0;
 }
@@ -162,7 +166,8 @@ static void measure_distances(const Sample *sample, TrackScales *scales) {
         periodic = fmax(periodic, space->box[axis]);
     space->closest = quantile(sample->values, count, NEAR_APPROACH);
     // A law may reach further than any minimum image.
-    space->diameter = fmax(1.1 * sqrt(farthest) / space->length, fmax(fmin(periodic, 5 * space->closest), 2 * space->closest));
+    space->diameter =
+        fmax(1.1 * sqrt(farthest) / space->length, fmax(fmin(periodic, 5 * space->closest), 2 * space->closest));
     space->closest = fmax(space->closest, 1e-4 * space->diameter);
 }
 

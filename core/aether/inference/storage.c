@@ -68,7 +68,8 @@ static void walk_term(Walk *walk, const ForceModel *model, Term *term) {
         [TERM_PAIR_FORMULA] = {0, 0, 0, FORMULA_MAX_UNKNOWNS},
     };
     term->kind = walk_integer(walk, term->kind, 0, TERM_KIND_COUNT - 1);
-    term->variant = walk_integer(walk, term->variant, RANGES[term->kind].least_variant, RANGES[term->kind].most_variant);
+    term->variant =
+        walk_integer(walk, term->variant, RANGES[term->kind].least_variant, RANGES[term->kind].most_variant);
     term->size = walk_integer(walk, term->size, RANGES[term->kind].least_size, RANGES[term->kind].most_size);
     term->harmonics = walk_integer(walk, term->harmonics, 0, MAX_WEIGHTS);
     term->coupling = walk_integer(walk, term->coupling, 0, COUPLING_COUNT - 1);
@@ -94,7 +95,8 @@ static void walk_forces(Walk *walk, ForceModel *model, Findings *findings) {
     model->uses_velocities = walk_integer(walk, model->uses_velocities, 0, model->space.order - 1);
     model->limited = walk_integer(walk, model->limited, 0, 1);
     model->unknown_count = walk_integer(walk, model->unknown_count, 0, FORMULA_MAX_UNKNOWNS);
-    model->weight_count = walk_integer(walk, model->weight_count, WEIGHT_UNKNOWNS + (int)model->unknown_count, MAX_WEIGHTS);
+    model->weight_count =
+        walk_integer(walk, model->weight_count, WEIGHT_UNKNOWNS + (int)model->unknown_count, MAX_WEIGHTS);
     model->term_count = walk_integer(walk, model->term_count, 0, MAX_TERMS);
     walk_numbers(walk, &model->tail, 1);
     walk_numbers(walk, &model->temper, 1);

@@ -76,8 +76,8 @@ static void forward_field(const TermView *view, const Body *body, const Crowd *c
         const int first = slopes ? axis * FORMULA_OUTPUTS : axis;
         force->value[axis] += factor * finite_output(program, first);
         for (int k = 0; slopes && k < MAX_STATE; k++)
-            force->slope[axis][k] +=
-                factor * finite_output(program, first + FORMULA_SLOPES + k) * space->length / (k < AXES ? 1 : space->dt);
+            force->slope[axis][k] += factor * finite_output(program, first + FORMULA_SLOPES + k) * space->length /
+                                     (k < AXES ? 1 : space->dt);
     }
 }
 

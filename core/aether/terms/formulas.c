@@ -50,8 +50,9 @@ static bool resolve(void *context, const Token *name, const Expression *argument
     const int constant = name->primes ? -1 : find_symbol(source->constants, source->constant_count, name);
     const bool is_radius = token_spells(name, "r") && name->primes == 0;
     if (variable < 0 && unknown < 0 && constant < 0 && !is_radius)
-        return FAIL(error, ERROR_INVALID, "\"%.*s%.*s\" is not known here: use %s%s, or list it in unknowns or constants",
-                    name->length, name->text, name->primes, "'''", names->in_pair ? "r" : FIELD_NAMES[names->dims - 1],
+        return FAIL(error, ERROR_INVALID,
+                    "\"%.*s%.*s\" is not known here: use %s%s, or list it in unknowns or constants", name->length,
+                    name->text, name->primes, "'''", names->in_pair ? "r" : FIELD_NAMES[names->dims - 1],
                     names->in_pair ? "" : ", r and t");
     if (argument)
         return FAIL(error, ERROR_INVALID, "\"%.*s\" is not a function; write * to multiply", name->length, name->text);
@@ -65,7 +66,8 @@ static bool resolve(void *context, const Token *name, const Expression *argument
 static bool check_name(const char *text, int dims, Error *error) {
     const Token name = token_next(&(Tokenizer){text});
     if (name.kind != TOKEN_NAME || !token_spells(&name, text))
-        return FAIL(error, ERROR_INVALID, "\"%.80s\" cannot be a name: use letters, digits and _, a letter first", text);
+        return FAIL(error, ERROR_INVALID, "\"%.80s\" cannot be a name: use letters, digits and _, a letter first",
+                    text);
     if (is_built_in_name(&name) || token_spells(&name, "r") || find_variable(&(Names){.dims = dims}, &name) >= 0)
         return FAIL(error, ERROR_INVALID, "\"%.80s\" already has a meaning in formulas; choose another name", text);
     return true;
@@ -78,7 +80,8 @@ static bool check_symbols(const FormulaSource *source, int dims, Error *error) {
         if (!check_name(one->name, dims, error))
             return FAIL_AT(error, "/unknowns");
         if (!(one->min < one->max) || one->value < one->min || one->value > one->max)
-            return FAIL_FIELD(error, "/unknowns", "%.80s needs a min below its max, and a guess between them", one->name);
+            return FAIL_FIELD(error, "/unknowns", "%.80s needs a min below its max, and a guess between them",
+                              one->name);
         for (size_t i = 0; i < source->constant_count; i++)
             if (strcmp(one->name, source->constants[i].name) == 0)
                 return FAIL_FIELD(error, "/unknowns", "%.80s is both an unknown and a constant", one->name);
@@ -94,8 +97,8 @@ static Expression averaged(Expressions *pool, Expression formula) {
     Expression sum = formula;
     for (int k = 0; k < MAX_STATE; k++) {
         const Expression slope = expression_derivative(pool, formula, FORMULA_STATE + k);
-        const Expression half_blur =
-            expression_binary(pool, OP_MULTIPLY, expression_number(pool, 0.5), expression_variable(pool, FORMULA_BLUR + k));
+        const Expression half_blur = expression_binary(pool, OP_MULTIPLY, expression_number(pool, 0.5),
+                                                       expression_variable(pool, FORMULA_BLUR + k));
         const Expression curvature = expression_derivative(pool, slope, FORMULA_STATE + k);
         sum = expression_binary(pool, OP_ADD, sum, expression_binary(pool, OP_MULTIPLY, half_blur, curvature));
     }
@@ -131,7 +134,8 @@ static bool parse_all(Formulas *formulas, const FormulaSource *source, int dims,
     formulas->has_pair = source->pair;
     for (int axis = 0; formulas->has_field && axis < AXES; axis++) {
         if ((source->field[axis] != NULL) != (axis < dims))
-            return FAIL_FIELD(error, "/model/formulas/field", "the field needs a formula for each of its %d axes", dims);
+            return FAIL_FIELD(error, "/model/formulas/field", "the field needs a formula for each of its %d axes",
+                              dims);
         if (axis < dims && !parse_axis(formulas, &scope, source->field[axis], formulas->field[axis], error))
             return FAIL_AT(error, "/model/formulas/field/%d", axis);
     }
@@ -145,7 +149,8 @@ static bool parse_all(Formulas *formulas, const FormulaSource *source, int dims,
         formulas->unknowns[u] = source->unknowns[u];
         formulas->unknowns[u].name = NULL;
     }
-    return !formulas->pool.failed || FAIL_FIELD(error, "/model/formulas", "the formulas are too large to differentiate");
+    return !formulas->pool.failed ||
+           FAIL_FIELD(error, "/model/formulas", "the formulas are too large to differentiate");
 }
 
 Formulas *formulas_parse(const FormulaSource *source, int dims, Error *error) {

@@ -6,8 +6,8 @@
 
 // The formulas' variables.
 enum {
-    FORMULA_STATE,                             // the position, then from AXES the velocity
-    FORMULA_BLUR = FORMULA_STATE + MAX_STATE,  // the variance of each of those
+    FORMULA_STATE,                            // the position, then from AXES the velocity
+    FORMULA_BLUR = FORMULA_STATE + MAX_STATE, // the variance of each of those
     FORMULA_TIME = FORMULA_BLUR + MAX_STATE,
     FORMULA_DISTANCE,
     FORMULA_UNKNOWNS,

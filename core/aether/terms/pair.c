@@ -84,7 +84,9 @@ static void vector_of(PairKind kind, const Body *body, const Body *other, const 
                                               : 0;
     const double turned[AXES] = {-offset[1], offset[0], 0};
     for (int axis = 0; axis < AXES; axis++)
-        vector[axis] = kind == PAIR_ALIGNMENT ? relative[axis] : kind == PAIR_SWIRL ? turned[axis] : along * offset[axis];
+        vector[axis] = kind == PAIR_ALIGNMENT ? relative[axis]
+                       : kind == PAIR_SWIRL   ? turned[axis]
+                                              : along * offset[axis];
 }
 
 // Three Gauss-Hermite points along the line between the two. Blur across it only lengthens the distance.

@@ -68,8 +68,8 @@ static void priors(const TermView *view, WeightPrior *priors) {
     for (size_t i = 0; i < term_copy_weights(space, view->term); i++) {
         const double distance = hypot(distance_of(space, i % count), pair_core(space));
         const double ratio = distance / (2 * space->closest);
-        priors[i] = (WeightPrior){.base = 2 * log(space->force * ratio),
-                                  .decay = {level_of(i % count), log(ratio), ratio - 1}};
+        priors[i] =
+            (WeightPrior){.base = 2 * log(space->force * ratio), .decay = {level_of(i % count), log(ratio), ratio - 1}};
     }
 }
 

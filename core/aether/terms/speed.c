@@ -28,7 +28,8 @@ static void forward(const TermView *view, const Body *body, const Crowd *crowd, 
     for (int a = 0; a < view->space->dims; a++) {
         force->value[a] += factor * velocity[a];
         for (int b = 0; slopes && b < view->space->dims; b++)
-            force->slope[a][AXES + b] += factor * ((a == b) + view->term->variant * velocity[a] * velocity[b] / squared);
+            force->slope[a][AXES + b] +=
+                factor * ((a == b) + view->term->variant * velocity[a] * velocity[b] / squared);
     }
 }
 

@@ -109,12 +109,12 @@ typedef struct {
     int size;      // a degree, or a number of waves, levels or sources
     int harmonics; // when not 0, the term is multiplied by a cosine and a sine of time at this many frequencies
     Coupling coupling;
-    int rank; // of a candidate: it is heard only after those of lower ranks. 0 once it is in the model
-    int kept; // it stays under the prior that it has, whatever the evidence
-    double reach;                       // of a pair term
-    double hyper[HYPERPARAMETERS];      // θ
-    double strain, time_strain; // how much the data want finer detail: above 1 they do, and near 0 they want less
-    size_t first;                       // where its weights lie: [time functions][copies][runs][run length]
+    int rank;     // of a candidate: it is heard only after those of lower ranks. 0 once it is in the model
+    int kept;     // it stays under the prior that it has, whatever the evidence
+    double reach; // of a pair term
+    double hyper[HYPERPARAMETERS]; // θ
+    double strain, time_strain;    // how much the data want finer detail: above 1 they do, and near 0 they want less
+    size_t first;                  // where its weights lie: [time functions][copies][runs][run length]
 } Term;
 
 typedef struct Formulas Formulas;
@@ -130,7 +130,8 @@ typedef struct {
     const char *name;
     bool pair;
 
-    // One copy has runs × length weights. A larger `size` lengthens each run, and leaves its first weights their meaning.
+    // One copy has runs × length weights. A larger `size` lengthens each run, and leaves its first weights their
+    // meaning.
     size_t (*runs)(const Space *space, const Term *term);
     size_t (*length)(const Space *space, const Term *term);
 

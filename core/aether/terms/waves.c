@@ -1,5 +1,5 @@
-// A smooth field as a Fourier series, which with a prior on its spectrum is a Gaussian process (Solin and Särkkä, 2020).
-// Waves that point along their wave vector are a gradient, and those across it circulate (Helmholtz).
+// A smooth field as a Fourier series, which with a prior on its spectrum is a Gaussian process (Solin and Särkkä,
+// 2020). Waves that point along their wave vector are a gradient, and those across it circulate (Helmholtz).
 #include "core/aether/terms/waves.h"
 
 #include <stdlib.h>
@@ -142,8 +142,8 @@ static void priors(const TermView *view, WeightPrior *priors) {
     for (size_t j = 0; j < waves->count; j++) {
         const double k[AXES] = {waves->wave_vector[0][j], waves->wave_vector[1][j], waves->wave_vector[2][j]};
         const double squared = dot(k, k), gradient = term_depends_on_velocity(view->term) ? 1 : squared;
-        priors[j] = (WeightPrior){.base = log(gradient * square(view->space->force) / 100),
-                                  .decay = {log1p(squared), squared}};
+        priors[j] =
+            (WeightPrior){.base = log(gradient * square(view->space->force) / 100), .decay = {log1p(squared), squared}};
         priors[waves->count + j] = priors[j];
     }
 }

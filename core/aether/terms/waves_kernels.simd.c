@@ -20,7 +20,8 @@ VEC_INLINE Phases phases_at(const Waves *waves, int dims, const Body *body, size
     return phases;
 }
 
-VEC_INLINE void sum_in(const Waves *waves, int dims, const Body *body, double *sum, double (*slope)[AXES], bool slopes) {
+VEC_INLINE void sum_in(const Waves *waves, int dims, const Body *body, double *sum, double (*slope)[AXES],
+                       bool slopes) {
     Vec sums[AXES] = {0}, derivatives[AXES][AXES] = {0};
     for (size_t at = 0; at < waves->count; at += LANES) {
         const Phases phases = phases_at(waves, dims, body, at);
