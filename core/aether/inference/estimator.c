@@ -21,14 +21,8 @@ static bool prepare(Estimator *estimator) {
     return !estimator->arena.failed;
 }
 
-static Crowd couple(const Body *bodies) {
-    static const size_t FIRST[] = {0, 1, 1};
-    static const Edge EDGE = {.other = 1};
-    return (Crowd){.bodies = bodies, .first = FIRST, .edges = &EDGE};
-}
-
 static void find_value(const Estimator *estimator, unsigned parts, const Body *body, double *value) {
-    const Crowd crowd = couple(body);
+    const Crowd crowd = crowd_of_two(body);
     Force force = {0};
     if (parts == PART_FIELD)
         evaluator_field(estimator->evaluator, body, false, &force);
@@ -39,7 +33,7 @@ static void find_value(const Estimator *estimator, unsigned parts, const Body *b
 
 static void gather_rows(const Estimator *estimator, unsigned parts, const Body *body, float *rows) {
     const ForceModel *model = &estimator->forces->model;
-    const Crowd crowd = couple(body);
+    const Crowd crowd = crowd_of_two(body);
     evaluator_design(estimator->evaluator, parts, body, &crowd, estimator->design, model->weight_count);
     for (size_t i = 0; i < model->space.dims * model->weight_count; i++)
         rows[i] = (float)estimator->design[i];
@@ -49,8 +43,8 @@ static void multiply(const Estimator *estimator, size_t rows) {
     const size_t count = estimator->forces->model.weight_count;
     for (size_t first = 0; first < count; first += PANEL) {
         const size_t end = MIN(first + PANEL, count);
-        Product product = product_of((int)rows, (int)(end - first), (int)end, estimator->rows, estimator->factor + first,
-                                     estimator->products + first);
+        Product product = product_of((int)rows, (int)(end - first), (int)end, estimator->rows,
+                                     estimator->factor + first, estimator->products + first);
         product.a_row_stride = product.b_stride = product.c_stride = count;
         estimator->kernels->product(&product);
     }
@@ -63,7 +57,8 @@ static bool has_waves(const ForceModel *model) {
     return false;
 }
 
-// What the posterior leaves out of the field: beyond the data the waves fade, and nothing says what they would have been.
+// What the posterior leaves out of the field: beyond the data the waves fade, and nothing says what they would have
+// been.
 static void add_field_variances(const Estimator *estimator, const Body *body, double *variances) {
     const ForceModel *model = &estimator->forces->model;
     const double faded = has_waves(model) ? 1 - waves_window(&model->space, body->position) : 0;
@@ -111,8 +106,8 @@ bool estimate_forces(Estimator *estimator, unsigned parts, const Body *bodies, s
         if (errors)
             multiply(estimator, (end - first) * model->space.dims);
         for (size_t i = first; errors && i < end; i++)
-            find_errors(estimator, parts, &bodies[i * each], estimator->products + (i - first) * block, values + i * AXES,
-                        errors + i * AXES);
+            find_errors(estimator, parts, &bodies[i * each], estimator->products + (i - first) * block,
+                        values + i * AXES, errors + i * AXES);
     }
     return true;
 }

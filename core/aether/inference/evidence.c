@@ -6,16 +6,16 @@
 #include "core/aether/terms/formulas.h"
 #include "core/base/numbers.h"
 
-enum { MOST_ROUNDS = 25, NEWTON_ROUNDS = 3 };
-static const double SETTLED = 0.05;     // nats: a round that changes the evidence less ends the search for priors
-static const double SUPPORTED = 4;      // nats that a term must add. Chance gives that to about one term in 500
-static const double NEGLIGIBLE = 1e-3;  // of the typical force: a smaller term stays only if it explains
-static const double EXPLAINED = 0.05;   // this many nats a row
+enum { MOST_ROUNDS = 15, NEWTON_ROUNDS = 3, PLAINLY_NEEDED = 60 };
+static const double SETTLED = 0.1;          // nats: a round that changes the evidence less ends the search for priors
+static const double SUPPORTED = 4;          // nats that a term must add. Chance gives that to about one term in 500
+static const double NEGLIGIBLE = 1e-3;      // of the typical force: a smaller term stays only if it explains
+static const double EXPLAINED = 0.05;       // this many nats a row
 static const double EDGE_RESOLUTION = 0.05; // the mean γ of a basis's finest weights above which it is too coarse
-static const double NOISE_FLOOR = 5e-5; // of the typical force
-static const double NOISE_STEP = 12;    // a variance changes by at most this factor in a step
-static const double SHUTTER = 0.38;     // an open shutter acts as a tracker variance of -D/3; beyond -D/2 nothing can
-static const double WIDEST_PRIOR = 9;   // the logarithm of a weight's largest prior variance, over its kind's base
+static const double NOISE_FLOOR = 5e-5;     // of the typical force
+static const double NOISE_STEP = 12;        // a variance changes by at most this factor in a step
+static const double SHUTTER = 0.38;   // an open shutter acts as a tracker variance of -D/3; beyond -D/2 nothing can
+static const double WIDEST_PRIOR = 9; // the logarithm of a weight's largest prior variance, over its kind's base
 
 typedef struct {
     ForceModel *model;
@@ -24,6 +24,8 @@ typedef struct {
     ProposalOptions options;
     Proposal *proposal;
     WeightPrior *priors; // [weights]
+    int rank;            // later candidates are left out for now
+    bool settled;        // and the priors of earlier terms stay as they are
     bool *pinned;        // [weights] held at a bound
 } Search;
 
@@ -119,7 +121,7 @@ static double prior_variance(const WeightPrior *prior, const double *hyper) {
 static void set_variances(const Search *search, size_t index) {
     const Term *term = &search->model->terms[index];
     Posterior *posterior = search->proposal->posterior;
-    const bool dropped = search->proposal->dropped[index];
+    const bool dropped = search->proposal->dropped[index] || term->rank > search->rank;
     for (size_t i = term->first, end = term_end(search->model, term); i < end; i++) {
         if (!search->priors[i].free) {
             posterior->variance[i] = dropped ? 0 : prior_variance(&search->priors[i], term->hyper);
@@ -147,7 +149,8 @@ static HyperSystem hyper_system(const Search *search, const Term *term) {
     for (size_t i = term->first, end = term_end(search->model, term); i < end; i++) {
         if (search->priors[i].free || posterior->resolution[i] == 0)
             continue;
-        const double share = square(search->model->weights[i] + posterior->step[i]) / prior_variance(&search->priors[i], term->hyper);
+        const double share =
+            square(search->model->weights[i] + posterior->step[i]) / prior_variance(&search->priors[i], term->hyper);
         double features[HYPERPARAMETERS];
         features_of(&search->priors[i], features);
         for (int k = 0; k < HYPERPARAMETERS; k++) {
@@ -169,7 +172,8 @@ static bool hyper_step(const HyperSystem *system, const double *hyper, double *s
             copy.hessian[k][k] = copy.hessian[k][k] * (1 + stiffness / 10) + stiffness * system->hessian[0][0] * 1e-3;
             step[k] = held[k] ? -hyper[k] * copy.hessian[k][k] : copy.gradient[k];
         }
-        if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', HYPERPARAMETERS, 1, *copy.hessian, HYPERPARAMETERS, step, HYPERPARAMETERS))
+        if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', HYPERPARAMETERS, 1, *copy.hessian, HYPERPARAMETERS, step,
+                               HYPERPARAMETERS))
             return false;
         bool changed = false;
         for (int k = 1; k < HYPERPARAMETERS; k++)
@@ -193,6 +197,12 @@ static void update_prior(const Search *search, Term *term) {
     }
 }
 
+static bool is_on_trial(const Search *search, size_t index) {
+    const Term *term = &search->model->terms[index];
+    const bool its_turn = search->settled ? term->rank == search->rank : term->rank <= search->rank;
+    return its_turn && !search->proposal->dropped[index] && !term->kept && !term_is_formula(term);
+}
+
 static void solve(const Search *search) {
     for (size_t t = 0; t < search->model->term_count; t++)
         set_variances(search, t);
@@ -204,19 +214,20 @@ static void optimise_priors(const Search *search, int rounds) {
     for (int round = 0; round < rounds; round++) {
         const double before = posterior->evidence;
         for (size_t t = 0; t < search->model->term_count; t++)
-            if (!search->proposal->dropped[t] && !search->model->terms[t].kept)
+            if (is_on_trial(search, t))
                 update_prior(search, &search->model->terms[t]);
         pin_strays(search);
         solve(search);
-        if (fabs(posterior->evidence - before) < SETTLED + 1e-4 * search->options.rows / posterior->temper)
+        if (fabs(posterior->evidence - before) <
+            SETTLED * (1 + posterior->resolved / 10) + 1e-3 * fabs(posterior->gain) / posterior->temper)
             return;
     }
 }
 
 // ---- Pruning ----
 
-// The RMS of the term's force, from what it alone would do to the innovations.
-static double term_size(const Search *search, const Term *term) {
+// The χ² of the term's force alone.
+static double term_effect(const Search *search, const Term *term) {
     const NormalEquations *equations = search->equations;
     const double *weights = search->model->weights, *step = search->proposal->posterior->step;
     double sum = 0;
@@ -224,7 +235,13 @@ static double term_size(const Search *search, const Term *term) {
         for (size_t j = term->first; !search->priors[i].free && j < end; j++)
             if (!search->priors[j].free)
                 sum += (weights[i] + step[i]) * equations->hessian[i * equations->width + j] * (weights[j] + step[j]);
-    return force_model_noise(search->model) * sqrt(sum / (search->options.rows * search->model->space.dims));
+    return sum;
+}
+
+// The RMS of the term's force.
+static double term_size(const Search *search, const Term *term) {
+    return force_model_noise(search->model) *
+           sqrt(term_effect(search, term) / (search->options.rows * search->model->space.dims));
 }
 
 static double term_resolution(const Search *search, const Term *term) {
@@ -237,10 +254,11 @@ static double term_resolution(const Search *search, const Term *term) {
 // The nats by which a term falls short of its place.
 static double shortfall(const Search *search, const Term *term) {
     const Posterior *posterior = search->proposal->posterior;
-    const double support = posterior_support(posterior, search->model->weights, term->first, term_end(search->model, term));
+    const double support =
+        posterior_support(posterior, search->model->weights, term->first, term_end(search->model, term));
     const double useful = EXPLAINED * search->options.rows / posterior->temper;
     const bool negligible = support < useful && term_size(search, term) < NEGLIGIBLE * search->model->space.force;
-    return (negligible ? fmax(useful, SUPPORTED) : SUPPORTED) - support;
+    return fmax(negligible ? useful : 0, SUPPORTED * (1 + term->rank)) - support;
 }
 
 // Of two terms that could stand in for each other, each seems needless. So of those that do much, one goes at a time.
@@ -251,14 +269,16 @@ static bool drop_some(const Search *search) {
     double most = 0;
     for (size_t t = 0; t < search->model->term_count; t++) {
         const Term *term = &search->model->terms[t];
-        if (proposal->dropped[t] || term->kept || term_is_formula(term) || term->kind == TERM_SOURCES)
+        if (!is_on_trial(search, t) || term->kind == TERM_SOURCES)
             continue;
-        if (term_resolution(search, term) < 0.3) {
+        const double resolution = term_resolution(search, term);
+        const double lack = resolution < 0.3 ? INFINITY : resolution > PLAINLY_NEEDED ? 0 : shortfall(search, term);
+        if (lack > SUPPORTED / 2 && resolution < 3 &&
+            (resolution < 0.3 || term_effect(search, term) < 4 * SUPPORTED * search->model->temper)) {
             proposal->dropped[t] = true;
             proposal->dropped_count++;
             continue;
         }
-        const double lack = shortfall(search, term);
         worst = lack > most ? t : worst;
         most = fmax(most, lack);
     }
@@ -269,8 +289,8 @@ static bool drop_some(const Search *search) {
     return proposal->dropped_count > before;
 }
 
-// The resolution of the last third of each run, and of the functions of time, over what the edge of a basis that is just
-// fine enough would have.
+// The resolution of the last third of each run, and of the functions of time, over what the edge of a basis that is
+// just fine enough would have.
 static void measure_strain(const Search *search, Term *term) {
     const Space *space = &search->model->space;
     const size_t length = term_operations(term)->length(space, term), count = term_weights(space, term);
@@ -284,6 +304,40 @@ static void measure_strain(const Search *search, Term *term) {
     term->time_strain = in_time / (1 + EDGE_RESOLUTION * (double)count / 3);
 }
 
+static void hear(const Search *search) {
+    solve(search);
+    optimise_priors(search, MOST_ROUNDS);
+    while (search->options.prune && drop_some(search)) {
+        solve(search);
+        optimise_priors(search, 3);
+    }
+}
+
+static bool any_left(const Search *search) {
+    for (size_t t = 0; t < search->model->term_count; t++)
+        if (is_on_trial(search, t))
+            return true;
+    return false;
+}
+
+// An unusual term must explain what the plainer ones could not. Otherwise chance would choose between look-alikes, such
+// as a stirred field and a swirl between pairs.
+static void hear_all(Search *search) {
+    hear(search);
+    while (search->rank++ < LAST_RANK) {
+        search->settled = true;
+        if (any_left(search))
+            hear(search);
+        const bool admitted = any_left(search);
+        search->settled = false;
+        if (admitted)
+            hear(search);
+    }
+    for (size_t t = 0; t < search->model->term_count; t++)
+        if (!search->proposal->dropped[t])
+            search->model->terms[t].rank = 0;
+}
+
 static bool find_priors(Search *search, Isa isa, Arena *arena) {
     const ForceModel *model = search->model;
     search->priors = ARENA_NEW(arena, WeightPrior, model->weight_count);
@@ -293,7 +347,8 @@ static bool find_priors(Search *search, Isa isa, Arena *arena) {
     for (const Term *term = model->terms; term < model->terms + model->term_count; term++) {
         if (term_is_formula(term))
             continue;
-        const TermView view = {&model->space, term, term_operations(term)->declare(&model->space, term, NULL, isa, arena)};
+        const TermView view = {&model->space, term,
+                               term_operations(term)->declare(&model->space, term, NULL, isa, arena)};
         if (!arena->failed)
             term_priors(&view, search->priors + term->first);
     }
@@ -303,17 +358,13 @@ static bool find_priors(Search *search, Isa isa, Arena *arena) {
 bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, const NormalEquations *equations,
              ProposalOptions options, Arena *arena) {
     *proposal = (Proposal){.posterior = posterior_create(model->weight_count, arena)};
-    Search search = {.model = model, .formulas = bench->formulas, .equations = equations, .options = options, .proposal = proposal};
+    Search search = {
+        .model = model, .formulas = bench->formulas, .equations = equations, .options = options, .proposal = proposal};
     if (!proposal->posterior || !find_priors(&search, bench->isa, arena))
         return false;
     proposal->posterior->temper = model->temper;
     release_pins(&search);
-    solve(&search);
-    optimise_priors(&search, MOST_ROUNDS);
-    while (options.prune && drop_some(&search)) {
-        solve(&search);
-        optimise_priors(&search, 3);
-    }
+    hear_all(&search);
     while (pin_strays(&search))
         solve(&search);
     for (size_t t = 0; t < model->term_count; t++)
@@ -328,8 +379,14 @@ bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, cons
 void proposal_apply(const Proposal *proposal, double share, ForceModel *model) {
     for (size_t i = 0; i < model->weight_count; i++)
         model->weights[i] += share * proposal->posterior->step[i];
-    noise_raise_to_floor(model);
     for (size_t t = model->term_count; t-- > 0;)
         if (proposal->dropped[t] && share == 1)
             force_model_remove_term(model, t);
+}
+
+void proposal_withdraw(const Proposal *proposal, const ForceModel *model, ForceModel *out) {
+    *out = *model;
+    for (size_t t = out->term_count; t-- > 0;)
+        if (proposal->dropped[t] && force_model_is_idle(out, &out->terms[t]))
+            force_model_remove_term(out, t);
 }

@@ -4,10 +4,10 @@
 #include "core/aether/inference/posterior.h"
 
 typedef struct {
-    double rows;   // that the equations come from
+    double rows;    // that the equations come from
     double damping; // 1, or less for shorter steps of the weights without a prior
-    bool prune;    // drop the terms that the data do not support
-    bool complete; // the posterior is to cover every weight
+    bool prune;     // drop the terms that the data do not support
+    bool complete;  // the posterior is to cover every weight
 } ProposalOptions;
 
 typedef struct {
@@ -25,3 +25,6 @@ void proposal_apply(const Proposal *proposal, double share, ForceModel *model);
 
 // The least noise that a model may have: it stands for the model's own error.
 void noise_raise_to_floor(ForceModel *model);
+
+// Sets `out` to the model as it is, less the dropped terms that never had any weight.
+void proposal_withdraw(const Proposal *proposal, const ForceModel *model, ForceModel *out);

@@ -1,6 +1,6 @@
 // Each test puts the residuals in groups, and sums the products of their scores within each group. Products within one
-// unit, such as a stretch of one track, are left out, since those may be alike for other reasons. What is left has a mean
-// of zero under a right model, and otherwise measures the variance between the groups.
+// unit, such as a stretch of one track, are left out, since those may be alike for other reasons. What is left has a
+// mean of zero under a right model, and otherwise measures the variance between the groups.
 #include "core/aether/inference/patterns.h"
 
 #include <string.h>
@@ -10,7 +10,7 @@
 #define PATTERN_TRACE(...)
 #endif
 
-static const double SIGNIFICANT = 5; // standard deviations
+static const double SIGNIFICANT = 5;   // standard deviations
 enum { STRETCH = 8, SHORT_SPELL = 6 }; // frames
 
 typedef enum { BY_FORCE, BY_RAW_FORCE, BY_FIELD_GAIN, BY_PAIR_GAIN } Score;
@@ -128,7 +128,8 @@ static Finding run_test(Survey *survey, const Test *test) {
         memset(tables[i]->places, 0, (tables[i]->mask + 1) * sizeof *tables[i]->places);
         tables[i]->count = 0;
     }
-    for (const Residual *row = survey->residuals->items; row < survey->residuals->items + survey->residuals->count; row++)
+    for (const Residual *row = survey->residuals->items; row < survey->residuals->items + survey->residuals->count;
+         row++)
         if (row->information > 0)
             add_row(survey, test, row);
     double products = 0, weight = 0, chance = 0, own = 0;
@@ -180,7 +181,7 @@ static void note_finding(const Test *test, Finding finding, Patterns *patterns) 
         patterns->response_variance = finding.variance;
 }
 
-static Patterns find_up_to(Workbench *bench, const ForceModel *model, const Residuals *residuals, Pattern last) {
+Patterns patterns_find(Workbench *bench, const ForceModel *model, const Residuals *residuals, unsigned wanted) {
     Patterns patterns = {0};
     Arena arena = {0};
     Survey survey = {.tracks = bench->tracks, .space = &model->space, .residuals = residuals};
@@ -195,7 +196,7 @@ static Patterns find_up_to(Workbench *bench, const ForceModel *model, const Resi
     bench->failed |= arena.failed;
     measure_parts(residuals, &patterns);
     for (const Test *test = TESTS; !bench->failed && test < TESTS + COUNT_OF(TESTS); test++) {
-        if (test->pattern > last || (test->pattern == PATTERN_SCENE && bench->tracks->scene_count == 1))
+        if (!(wanted & 1U << test->pattern) || (test->pattern == PATTERN_SCENE && bench->tracks->scene_count == 1))
             continue;
         const Finding finding = run_test(&survey, test);
         PATTERN_TRACE(test, finding);
@@ -205,10 +206,10 @@ static Patterns find_up_to(Workbench *bench, const ForceModel *model, const Resi
     return patterns;
 }
 
-Patterns patterns_find(Workbench *bench, const ForceModel *model, const Residuals *residuals) {
-    return find_up_to(bench, model, residuals, PATTERN_COUNT);
-}
-
-double patterns_in_place(Workbench *bench, const ForceModel *model, const Residuals *residuals) {
-    return find_up_to(bench, model, residuals, PATTERN_PLACE).size[PATTERN_PLACE];
+Patterns patterns_in(Workbench *bench, const ForceModel *model, const Segments *segments, unsigned wanted) {
+    Residuals residuals = {0};
+    pass_run(bench, model, segments, (PassOutputs){.residuals = &residuals});
+    const Patterns patterns = patterns_find(bench, model, &residuals, wanted);
+    buffer_free(&residuals.memory);
+    return patterns;
 }

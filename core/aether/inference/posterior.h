@@ -14,6 +14,7 @@ typedef struct {
     // Found:
     double *step;
     double *resolution; // γ: from 0 for a weight that the data say nothing of, to 1
+    double resolved;    // Σ γ
     double gain;        // the rise in the log-likelihood that the step should bring, untempered
     double movement;    // δᵀHδ / 2, tempered: how far the step goes, in nats
     double evidence;    // the log marginal likelihood, less the tempered log-likelihood before the step
@@ -30,8 +31,8 @@ Posterior *posterior_create(size_t count, Arena *arena);
 // Weights of which the data say next to nothing go to their prior's mean, and are not active unless `all` is set.
 void posterior_solve(Posterior *posterior, const NormalEquations *equations, bool all);
 
-// The log of the evidence with weights `first` up to `end` over that with them at zero (Savage and Dickey). `weights` are
-// those before the step. Negative infinity without memory.
+// The log of the evidence with weights `first` up to `end` over that with them at zero (Savage and Dickey). `weights`
+// are those before the step. Negative infinity without memory.
 double posterior_support(const Posterior *posterior, const double *weights, size_t first, size_t end);
 
 // How much more the folds' gradients scatter than the Hessian says that they should.

@@ -6,8 +6,7 @@
 #include "core/aether/inference/factors.h"
 #include "core/base/numbers.h"
 
-enum { POINTS_AT_ONCE = 256, EXACT_FRAMES = 4 };
-static const double EXACT = 0.02;           // noise below this share of the force leaves nothing to average over
+enum { POINTS_AT_ONCE = 256, TELLING_FRAMES = 12 };
 static const double FORECAST_TOLERANCE = 3e-4; // errors grow along a forecast
 
 struct ForceScene {
@@ -15,7 +14,7 @@ struct ForceScene {
     ForceModel model; // the forces' own, adapted to the tracks at hand
     Filter filter;
     Estimator estimator;
-    SceneFactors factors;
+    FactorFinder finder;
     Arena factor_memory;
     Buffer observed; // the filter's objects at the origin
     const Tracks *tracks;
@@ -30,12 +29,16 @@ ForceScene *force_scene_create(const Forces *forces) {
         return NULL;
     scene->forces = forces;
     scene->model = forces->model;
-    if (!filter_init(&scene->filter, &scene->model, forces->formulas, kernels->isa)) {
+    const KalmanShape shape = kalman_shape(&scene->model, kernels->isa);
+    if (!filter_init(&scene->filter, &shape, forces->formulas) ||
+        (force_model_has_factors(&scene->model) &&
+         !factor_finder_init(&scene->finder, &scene->model, forces->formulas, kernels->isa))) {
         force_scene_destroy(scene);
         return NULL;
     }
     scene->filter.integrator.tolerance = fmin(scene->filter.integrator.tolerance, FORECAST_TOLERANCE);
-    scene->estimator = (Estimator){.forces = forces, .evaluator = scene->filter.integrator.evaluator, .kernels = kernels_for(kernels->isa)};
+    scene->estimator = (Estimator){
+        .forces = forces, .evaluator = scene->filter.integrator.evaluator, .kernels = kernels_for(kernels->isa)};
     return scene;
 }
 
@@ -43,25 +46,35 @@ void force_scene_destroy(ForceScene *scene) {
     if (!scene)
         return;
     filter_free(&scene->filter);
+    factor_finder_free(&scene->finder);
     arena_free(&scene->estimator.arena);
     arena_free(&scene->factor_memory);
     buffer_free(&scene->observed);
     free(scene);
 }
 
-static bool is_exact(const ForceModel *model) {
-    return force_model_noise(model) < EXACT * model->space.force;
-}
-
 // Exact velocities are the whole state, so earlier frames add nothing but what they show of the scene's factors.
 static size_t frames_worth_filtering(const ForceModel *model, size_t observe) {
-    return is_exact(model) && model->uses_velocities && !force_model_has_factors(model) ? 1 : observe;
+    if (!force_model_is_exact(model) || !model->uses_velocities || model->strength.variance > 0)
+        return observe;
+    return force_model_has_factors(model) ? MIN(observe, TELLING_FRAMES) : 1;
+}
+
+static bool infer_factors(ForceScene *scene, const Tracks *tracks, Segment *segment) {
+    scene->estimator.scene_covariance = scene->estimator.evaluator->scene = NULL;
+    arena_free(&scene->factor_memory);
+    if (!scene_factors_create(&scene->model, tracks, &segment, 1, &scene->factor_memory) ||
+        !scene_factors_improve(&scene->finder, tracks, &segment, 1, true))
+        return false;
+    if (force_model_is_dynamic(&scene->model))
+        scene->estimator.scene_covariance = (const double *)segment->factors->covariance;
+    return true;
 }
 
 bool force_scene_observe(ForceScene *scene, const Tracks *tracks, size_t origin, int observe) {
     ForceModel *model = &scene->model;
     model->uses_velocities = scene->forces->model.uses_velocities && tracks->velocities_given;
-    scene->filter.shape = kalman_shape(model, scene->estimator.kernels->isa);
+    scene->filter.shape.observed = scene->finder.filter.shape.observed = force_model_observed(model);
     const size_t frames = frames_worth_filtering(model, (size_t)MAX(observe, 1));
     const TrackFrame *last = &tracks->frames[origin];
     Segment segment = {.first = origin, .end = origin + 1};
@@ -69,6 +82,10 @@ bool force_scene_observe(ForceScene *scene, const Tracks *tracks, size_t origin,
            last->number - tracks->frames[segment.first - 1].number < (int64_t)frames)
         segment.first--;
     segment.counted = segment.first;
+    if (force_model_has_factors(model) && !infer_factors(scene, tracks, &segment))
+        return false;
+    if (force_model_is_exact(model) && model->uses_velocities)
+        segment.first = segment.counted = origin;
     if (!filter_run(&scene->filter, tracks, &segment, NULL))
         return false;
     scene->tracks = tracks;
@@ -111,9 +128,11 @@ static void write_state(const ForceScene *scene, size_t index, double *positions
     const Tracked *object = &scene->filter.objects[index], *start = (const Tracked *)scene->observed.data + index;
     const double *force = scene->filter.integrator.current[index].value, *mean = object->belief.mean;
     for (int a = 0; a < space->dims; a++) {
-        const double seen = scene->tracks->positions[(size_t)object->row * space->dims + a], box = space->box[a] * space->length;
+        const double seen = scene->tracks->positions[(size_t)object->row * space->dims + a],
+                     box = space->box[a] * space->length;
         const double from = space->origin[a] + space->length * start->belief.mean[a];
-        const double velocity = space->order == 1 ? force[a] : mean[space->dims + a] - scene->model.weights[WEIGHT_LAG] * force[a];
+        const double velocity =
+            space->order == 1 ? force[a] : mean[space->dims + a] - scene->model.weights[WEIGHT_LAG] * force[a];
         positions[a] = space->origin[a] + space->length * mean[a] + (box > 0 ? box * rint((seen - from) / box) : 0);
         velocities[a] = velocity * space->length / space->dt;
     }
@@ -121,14 +140,15 @@ static void write_state(const ForceScene *scene, size_t index, double *positions
 
 bool force_scene_forecast(ForceScene *scene, int steps, Random *random, double *positions, double *velocities) {
     Filter *filter = &scene->filter;
-    const size_t dims = (size_t)scene->model.space.dims, frame = (size_t)scene->tracks->frames[scene->origin].row_count * dims;
+    const size_t dims = (size_t)scene->model.space.dims,
+                 frame = (size_t)scene->tracks->frames[scene->origin].row_count * dims;
     memcpy(filter->objects, scene->observed.data, scene->observed.size);
     filter->time = scene->time;
     filter->integrator.step = 0;
     for (size_t i = 0; random && i < filter->count; i++)
         draw(&filter->shape, &filter->objects[i].belief, random);
     for (int step = 0; step < steps; step++, positions += frame, velocities += frame) {
-        if (!filter_predict(filter, random || !is_exact(&scene->model)))
+        if (!filter_predict(filter, random || !force_model_is_exact(&scene->model)))
             return false;
         for (size_t i = 0; i < filter->count; i++) {
             const ptrdiff_t place = place_of(scene, &filter->objects[i]);
@@ -190,13 +210,5 @@ bool force_scene_pair(ForceScene *scene, PairKind kind, int receiver, int sender
         if (errors)
             errors[i] = hypot(deviation[axis], axis ? deviation[0] : 0) * force_unit(space);
     }
-    return true;
-}
-
-bool forces_objects(const Forces *forces, const Tracks *tracks, Team *team, Arena *arena, ObjectFactors **objects,
-                    size_t *count, Error *error) {
-    (void)forces, (void)tracks, (void)team, (void)arena, (void)error;
-    *objects = NULL;
-    *count = 0;
     return true;
 }
