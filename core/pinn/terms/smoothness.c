@@ -11,8 +11,8 @@
 #define FIRST_LEVEL 0.02  // of the spread: the noise that this is weighed against, at the least
 #define SETTLED 0.7       // the change in a size's logarithm at which to stop
 #define LEAST_BEND 1e-7   // of the first size: the function is straight
-#define NEIGHBOURHOOD 1.5 // widths of a unit
-#define BELIEF 0.003      // determined weights' worth of belief that a unit bends as the rest do
+#define NEIGHBOURHOOD 0.8 // widths of a unit
+#define BELIEF 0.001      // determined weights' worth of belief that a unit bends as the rest do
 #define TRIAL_TOLERANCE 1e-7
 enum {
     MOST_POINTS = 2048,
