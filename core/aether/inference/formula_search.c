@@ -92,7 +92,7 @@ static void find_unknowns(const Search *search, const Regression *regression, do
          attempt++) {
         for (size_t u = 0; u < formulas->unknown_count; u++)
             trial.weights[WEIGHT_UNKNOWNS + u] = draw_start(&model->space, &formulas->unknowns[u], attempt, &random);
-        const double loss = regression_solve(regression, &trial, 25, NULL);
+        const double loss = force_regression(regression, &trial, 25, NULL);
         const bool better = attempt == 0 || loss < 0.97 * best - 1e-9;
         agreeing = better ? 1 : agreeing + (loss < 1.03 * best + 1e-9);
         if (better) {

@@ -107,7 +107,7 @@ static double iterate(const Work *work, int most_steps) {
     return loss;
 }
 
-double regression_solve(const Regression *regression, ForceModel *model, int most_steps, double (*misfits)[AXES]) {
+double force_regression(const Regression *regression, ForceModel *model, int most_steps, double (*misfits)[AXES]) {
     Workbench *bench = regression->bench;
     Arena arena = {0};
     const size_t width = round_up(model->weight_count + 1, ROW_MULTIPLE);

@@ -24,4 +24,4 @@ static inline double target_loss(const Target *target, const double *misfit) {
 
 // Takes Levenberg-Marquardt steps in all the weights of the model's terms, and returns the mean loss. Sets misfits
 // [count][AXES], each target less the model, unless that is NULL.
-double regression_solve(const Regression *regression, ForceModel *model, int most_steps, double (*misfits)[AXES]);
+double force_regression(const Regression *regression, ForceModel *model, int most_steps, double (*misfits)[AXES]);

@@ -167,10 +167,10 @@ static bool try_adding(Pursuit *pursuit, Coupling coupling) {
     const Term *term =
         force_model_set_term(&trial, &(Term){.kind = TERM_SOURCES, .size = count + 1, .coupling = coupling});
     best_new_source(pursuit, coupling, trial.weights + term->first + count * SOURCE_WEIGHTS);
-    const bool better = regression_solve(&pursuit->regression, &trial, 3, NULL) < (1 - LEAST_GAIN) * pursuit->loss;
+    const bool better = force_regression(&pursuit->regression, &trial, 3, NULL) < (1 - LEAST_GAIN) * pursuit->loss;
     if (better) {
         pursuit->sources = trial;
-        pursuit->loss = regression_solve(&pursuit->regression, &pursuit->sources, 0, pursuit->misfits);
+        pursuit->loss = force_regression(&pursuit->regression, &pursuit->sources, 0, pursuit->misfits);
     }
     return better;
 }
@@ -184,9 +184,9 @@ static void thin_out(Pursuit *pursuit) {
         memmove(weights + s * SOURCE_WEIGHTS, weights + --term.size * SOURCE_WEIGHTS, SOURCE_WEIGHTS * sizeof *weights);
         force_model_set_term(&trial, &term);
         const double enough = (1 + LEAST_GAIN) * pursuit->loss;
-        if (regression_solve(&pursuit->regression, &trial, 0, NULL) > 3 * enough)
+        if (force_regression(&pursuit->regression, &trial, 0, NULL) > 3 * enough)
             continue;
-        const double loss = regression_solve(&pursuit->regression, &trial, 2, NULL);
+        const double loss = force_regression(&pursuit->regression, &trial, 2, NULL);
         if (loss < enough) {
             pursuit->sources = trial;
             pursuit->loss = loss;
@@ -195,11 +195,11 @@ static void thin_out(Pursuit *pursuit) {
 }
 
 static void pursue(Pursuit *pursuit, Coupling coupling) {
-    pursuit->loss = regression_solve(&pursuit->regression, &pursuit->sources, 0, pursuit->misfits);
+    pursuit->loss = force_regression(&pursuit->regression, &pursuit->sources, 0, pursuit->misfits);
     for (int misses = 0;
          misses < MOST_MISSES && source_count(&pursuit->sources) < MAX_SOURCES && isfinite(pursuit->loss);)
         misses = try_adding(pursuit, coupling) ? 0 : misses + 1;
-    pursuit->loss = regression_solve(&pursuit->regression, &pursuit->sources, 10, NULL);
+    pursuit->loss = force_regression(&pursuit->regression, &pursuit->sources, 10, NULL);
     thin_out(pursuit);
 }
 
