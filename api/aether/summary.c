@@ -35,9 +35,9 @@ static void describe_forecasts(Buffer *out, const Findings *findings, int predic
         buffer_printf(out, ", %.3g%% less than the best baseline (%s, %.3g).", 100 * (1 - ade / rival), name, rival);
         return;
     }
-    buffer_printf(out, ade >= rival ? ", no better than %s (%.3g)" : ", close to %s (%.3g)", name, rival);
+    buffer_printf(out, ade >= rival ? ", no better than %s (%.3g)" : ", against %s (%.3g)", name, rival);
     if (findings->has_forces)
-        buffer_puts(out, ".");
+        buffer_puts(out, ade >= rival ? "." : ", a lead that the test tracks are too few to confirm.");
     else
         describe_doubt(out, scores);
 }

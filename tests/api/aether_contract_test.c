@@ -142,11 +142,13 @@ static int upload_wide_table(Client *client, const char *query, double phase) {
     return upload_buffer(client, &table, query);
 }
 
+// Two ellipses that never cross could also be streamlines of a flow.
+#define INERTIAL_FORCES "\"model\": {\"layers\": 0, \"dynamics\": \"inertial\"}"
 #define WIDE_COLUMNS "\"columns\": {\"time\": 1, \"position\": [[2, 3], [4, 5]], \"response\": [6, 7]}"
 
 TEST(a_wide_table_gives_objects_with_their_factors) {
     Response job =
-        run_job(ADMIN, "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " WIDE_COLUMNS "}, " FORCES_ONLY "}",
+        run_job(ADMIN, "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " WIDE_COLUMNS "}, " INERTIAL_FORCES "}",
                 upload_wide_table(ADMIN, NULL, 0));
     int id = id_of(job);
     assert_near(number_at(job, "result.data.rows_used"), 119, 0);
@@ -167,9 +169,9 @@ TEST(a_wide_table_gives_objects_with_their_factors) {
 
 TEST(several_files_are_scenes_named_after_them) {
     int first = upload_wide_table(ADMIN, "name=monday", 0), second = upload_wide_table(ADMIN, "name=tuesday", 1);
-    Response job =
-        run_job(ADMIN, "{\"kind\": \"aether\", \"data\": {\"datasets\": [%d, %d], " WIDE_COLUMNS "}, " FORCES_ONLY "}",
-                first, second);
+    Response job = run_job(
+        ADMIN, "{\"kind\": \"aether\", \"data\": {\"datasets\": [%d, %d], " WIDE_COLUMNS "}, " INERTIAL_FORCES "}",
+        first, second);
     int id = id_of(job);
     assert_near(number_at(job, "result.data.train.scenes"), 2, 0);
     Response objects = http_get(ADMIN, "/jobs/%d/objects?scene=tuesday", id);

@@ -7,7 +7,8 @@ static int run_simulation(Client *client, const char *system, const char *data, 
     return id_of(run_job(
         client,
         "{\"kind\": \"aether\", \"data\": {\"simulate\": {\"system\": \"%s\", \"objects\": 3}, \"split\": [8, 2, 3],"
-        "\"frames\": [0, 1, 2, 3, 4, 5]%s}, \"model\": {\"hidden\": 16, \"substeps\": 1, %s},"
+        "\"frames\": [0, 1, 2, 3, 4, 5]%s}, \"model\": {\"hidden\": 16, \"substeps\": 1, \"dynamics\": \"inertial\", "
+        "%s},"
         "\"train\": {\"steps\": 4, \"batch\": 4, \"snapshot_every\": 2}, \"evaluate\": {\"observe\": 4, \"predict\": "
         "2}}",
         system, data, model));
@@ -59,10 +60,11 @@ TEST(every_model_trains_and_answers_in_two_and_three_dimensions) {
 TEST(every_preset_runs) {
     const char *const presets[] = {"lorentz-paper", "lorentz", "electrostatic", "gravitational", "electrostatic-quick"};
     for (size_t i = 0; i < COUNT_OF(presets); i++) {
-        Response job = run_job(ADMIN,
-                               "{\"preset\": \"%s\", \"data\": {\"simulate\": {\"scenes\": 10, \"objects\": 2}},"
-                               "\"train\": {\"steps\": 1, \"batch\": 2}}",
-                               presets[i]);
+        Response job = run_job(
+            ADMIN,
+            "{\"preset\": \"%s\", \"data\": {\"simulate\": {\"scenes\": 3, \"objects\": 1}, \"split\": [1, 1, 1]},"
+            "\"train\": {\"steps\": 1, \"batch\": 2}}",
+            presets[i]);
         assert_string_equal(text_at(job, "result.data.split_by"), "scene");
         Response metrics = http_get(ADMIN, "/jobs/%d/metrics", id_of(job));
         const char *const series[] = {"loss", "validation_loss", "field_error"};
