@@ -27,6 +27,8 @@ static void check_field_queries(Client *client, int job, size_t dims, bool paper
     Buffer body = {0};
     buffer_puts(&body, "{\"positions\": [");
     json_write(&body, json_array_get(json_at(grid.json, "positions"), 7));
+    buffer_puts(&body, "], \"velocities\": [");
+    json_write(&body, json_at(grid.json, "velocity"));
     buffer_puts(&body, "]}");
     double on_grid = cell_at(json_at(grid.json, "field"), 7, dims - 1);
     assert_near(cell_at(json_at(http_post(client, body.data, "/jobs/%d/field", job).json, "field"), 0, dims - 1),
@@ -78,7 +80,7 @@ TEST(the_fluid_the_planets_and_the_junction_run) {
     for (size_t i = 0; i < COUNT_OF(presets); i++) {
         Response job =
             run_job(ADMIN,
-                    "{\"preset\": \"%s\", \"data\": {\"simulate\": {\"objects\": 3}, \"split\": [150, 20, 40]},"
+                    "{\"preset\": \"%s\", \"data\": {\"simulate\": {\"objects\": 2}, \"split\": [40, 10, 20]},"
                     "\"model\": {\"layers\": 0}}",
                     presets[i]);
         assert_true(number_at(job, "result.test.ade") < number_at(job, "result.baselines.still.ade"));

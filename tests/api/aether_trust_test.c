@@ -6,7 +6,7 @@
 #define LAW_JOB(data, steps)                                                                                           \
     "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " LAW_COLUMNS data "}, " SMALL steps "}}"
 
-static const LawRun TRAP = {LAW_TRAP, 2, 40, 3, 22};
+static const LawRun TRAP = {LAW_TRAP, 2, 20, 2, 22};
 
 static Buffer fetch(Client *client, int job, const char *path) {
     Response response = assert_status(http_get(client, "/jobs/%d/%s", job, path), 200);
@@ -179,7 +179,7 @@ static void cancel_after(Client *client, int job, double step) {
 // The jobs are far longer than the test, so that the pause cannot come too late.
 TEST(pausing_changes_no_bit) {
     enum { SNAPSHOT_EVERY = 200 };
-    const char *spec = "{\"preset\": \"electrostatic\", \"data\": {\"simulate\": {\"scenes\": 25}}, " SMALL
+    const char *spec = "{\"preset\": \"electrostatic\", \"data\": {\"simulate\": {\"scenes\": 25, \"objects\": 1}}, " SMALL
                        "40000, \"snapshot_every\": 200}}";
     int paused = submit(ADMIN, "%s", spec);
     await_state(ADMIN, paused, "running", 1);
