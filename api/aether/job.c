@@ -36,12 +36,23 @@ static bool choose_horizon(AetherJob *job, bool *fits, Error *error) {
     return *fits || optional;
 }
 
+// An acceleration takes three positions in a row, or velocities.
+static bool could_show_inertia(const Tracks *tracks) {
+    for (size_t row = 0; row < tracks->row_count; row++)
+        if (tracks->next[row] != NO_ROW && tracks_velocity_known(tracks, row))
+            return true;
+    return false;
+}
+
 // With `start`, the model keeps the units it was trained in; the training defaults still follow from these tracks.
 static bool choose_settings(AetherJob *job, const ModelFile *start, Error *error) {
     const Tracks *tracks = &job->source.tracks;
     job->settings = spec_settings(job->spec, &job->formulas);
     if (start && start->is_legacy)
         job->settings.model.architecture = ARCHITECTURE_LEGACY;
+    ModelSettings *model = &job->settings.model;
+    if (model->architecture == ARCHITECTURE_PHYSICAL && model->dynamics == DYNAMICS_AUTO && !could_show_inertia(tracks))
+        model->dynamics = DYNAMICS_OVERDAMPED;
     bool scored;
     if (!choose_horizon(job, &scored, error))
         return false;

@@ -50,7 +50,9 @@ TEST(every_model_trains_and_answers_in_two_and_three_dimensions) {
         assert_true(item_at(json_at(job.json, "result.test.mse"), 1) > 0);
         assert_int_equal(json_is_number(json_at(job.json, "result.field_error")), !none);
         assert_int_equal(size_at(http_get(ADMIN, "/jobs/%d/predictions", id), dims == 2 ? "y" : "true_z"), 3 * 3 * 2);
-        assert_contains(http_get(ADMIN, "/jobs/%d/plot.svg", id).text, none ? "forecast" : "Truth");
+        assert_contains(http_get(ADMIN, "/jobs/%d/plot.svg", id).text, !none   ? "Truth"
+                                                                       : paper ? "forecast"
+                                                                               : "Pair law");
         assert_status(http_get(ADMIN, "/jobs/%d/interaction", id), paper ? 422 : 200);
         if (none)
             assert_problem(http_get(ADMIN, "/jobs/%d/field", id), 422, NULL, "no field");

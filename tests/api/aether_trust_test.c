@@ -179,8 +179,9 @@ static void cancel_after(Client *client, int job, double step) {
 // The jobs are far longer than the test, so that the pause cannot come too late.
 TEST(pausing_changes_no_bit) {
     enum { SNAPSHOT_EVERY = 200 };
-    const char *spec = "{\"preset\": \"electrostatic\", \"data\": {\"simulate\": {\"scenes\": 25, \"objects\": 1}}, " SMALL
-                       "40000, \"snapshot_every\": 200}}";
+    const char *spec =
+        "{\"preset\": \"electrostatic\", \"data\": {\"simulate\": {\"scenes\": 25, \"objects\": 1}}, " SMALL
+        "40000, \"snapshot_every\": 200}}";
     int paused = submit(ADMIN, "%s", spec);
     await_state(ADMIN, paused, "running", 1);
     assert_status(http_post(ADMIN, NULL, "/jobs/%d/pause", paused), 200);
