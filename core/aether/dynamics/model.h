@@ -34,6 +34,7 @@ typedef struct {
     int uses_velocities; // given velocities are observations
     int limited;         // the total force has a limit
     double tail;         // the degrees of freedom of the innovations' Student distribution
+    double jumps;        // the share of the rows that were too far from their prediction to believe
     double temper;       // how many rows tell as much as one independent row would: at least 1
 
     // What is inferred for each object or scene has a prior here, and nothing else has a variance.
@@ -90,4 +91,14 @@ double force_model_noise(const ForceModel *model);
 // Whether the noise is so slight that the filter's uncertainty changes nothing.
 static inline bool force_model_is_exact(const ForceModel *model) {
     return force_model_noise(model) < 0.02 * model->space.force;
+}
+
+// Whether so many rows jump that the model must lack something sharp.
+static inline bool force_model_is_rough(const ForceModel *model) {
+    return model->jumps > 0.02;
+}
+
+// Whether most rows are matched so closely that more terms are not worth their time.
+static inline bool force_model_is_fine(const ForceModel *model) {
+    return force_model_noise(model) < 2e-3 * model->space.force;
 }

@@ -1,5 +1,8 @@
 #include "core/aether/dynamics/transition.h"
 
+// No model is trusted to better than this share of the force at hand, or the most violent rows would rule the fit.
+static const double OWN_ERROR = 2e-3;
+
 // The derivative of the state's rate of change by the state, times `scale`.
 static Matrix jacobian_of(const Space *space, const Force *force, double scale) {
     const int dims = space->dims, driven = space->order == 2 ? dims : 0;
@@ -49,6 +52,7 @@ void transition_extend(Transition *transition, const Space *space, const Force *
             for (int i = 0; i < n; i++)
                 step->input.at[i][a] += h * SIMPSON[k] * flows[k]->at[i][driven + a];
         }
+        transition->spread.at[a][a] += h * square(OWN_ERROR) * dot(force->value, force->value);
         for (int b = 0; b < dims; b++)
             transition->spread.at[a][b] += h * force->spread[a][b];
     }

@@ -15,7 +15,7 @@ typedef struct {
     bool begun;
     StepResponse whole;
     Matrix diffusion[AXES]; // the covariance that a diffusion of 1 along each axis builds up
-    Matrix spread;          // the time integral of the force's covariance from the neighbours' blur
+    Matrix spread; // the time integral of the force's covariance from the neighbours' blur and the model's own error
 } Transition;
 
 static inline void transition_begin(Transition *transition) {

@@ -171,7 +171,8 @@ void candidates_offer(ForceModel *model, const Menu *menu) {
     if (menu->field && menu->varying)
         offer_varying(model);
     for (size_t t = model->term_count; menu->plain && t-- > 0;)
-        if (model->terms[t].rank > 0)
+        if (model->terms[t].rank > 0 ||
+            (term_depends_on_velocity(&model->terms[t]) && force_model_is_idle(model, &model->terms[t])))
             force_model_remove_term(model, t);
 }
 

@@ -6,16 +6,17 @@
 #include "core/aether/terms/formulas.h"
 #include "core/base/numbers.h"
 
-enum { MOST_ROUNDS = 15, NEWTON_ROUNDS = 3, PLAINLY_NEEDED = 60 };
+enum { MOST_ROUNDS = 15, NEWTON_ROUNDS = 3, PLAINLY_NEEDED = 60, MANY_WEIGHTS = 400 };
 static const double SETTLED = 0.1;          // nats: a round that changes the evidence less ends the search for priors
 static const double SUPPORTED = 4;          // nats that a term must add. Chance gives that to about one term in 500
 static const double NEGLIGIBLE = 1e-3;      // of the typical force: a smaller term stays only if it explains
 static const double EXPLAINED = 0.05;       // this many nats a row
 static const double EDGE_RESOLUTION = 0.05; // the mean γ of a basis's finest weights above which it is too coarse
-static const double NOISE_FLOOR = 5e-5;     // of the typical force
+static const double NOISE_FLOOR = 7e-4;     // of the typical force
+static const double STEEPEST_DECAY = 25;    // any steeper, and a prior could never open again
 static const double NOISE_STEP = 12;        // a variance changes by at most this factor in a step
-static const double SHUTTER = 0.38;   // an open shutter acts as a tracker variance of -D/3; beyond -D/2 nothing can
-static const double WIDEST_PRIOR = 9; // the logarithm of a weight's largest prior variance, over its kind's base
+static const double SHUTTER = 0.38;    // an open shutter acts as a tracker variance of -D/3; beyond -D/2 nothing can
+static const double WIDEST_PRIOR = 18; // the logarithm of a weight's largest prior variance, over its kind's base
 
 typedef struct {
     ForceModel *model;
@@ -35,7 +36,7 @@ static double least_noise(const ForceModel *model, size_t weight) {
     const double floor = square(NOISE_FLOOR * model->space.force);
     if (weight >= WEIGHT_TRACKER && weight < WEIGHT_VELOCIMETER && model->space.order == 1)
         return -SHUTTER * model->weights[weight - WEIGHT_TRACKER + WEIGHT_DIFFUSION];
-    return weight < WEIGHT_TRACKER ? floor : floor / 100;
+    return weight < WEIGHT_TRACKER ? floor : floor / 300;
 }
 
 void noise_raise_to_floor(ForceModel *model) {
@@ -192,8 +193,9 @@ static void update_prior(const Search *search, Term *term) {
         double step[HYPERPARAMETERS];
         if (!hyper_step(&system, term->hyper, step))
             return;
-        for (int k = 0; k < HYPERPARAMETERS; k++)
-            term->hyper[k] = k == 0 ? term->hyper[k] + step[k] : fmax(term->hyper[k] + step[k], 0);
+        term->hyper[0] = CLAMP(term->hyper[0] + step[0], -60, WIDEST_PRIOR);
+        for (int k = 1; k < HYPERPARAMETERS; k++)
+            term->hyper[k] = CLAMP(term->hyper[k] + step[k], 0, STEEPEST_DECAY);
     }
 }
 
@@ -211,7 +213,9 @@ static void solve(const Search *search) {
 
 static void optimise_priors(const Search *search, int rounds) {
     const Posterior *posterior = search->proposal->posterior;
-    for (int round = 0; round < rounds; round++) {
+    // A round costs the cube of the weights, and large bases are near their priors already from when they were smaller.
+    for (int round = 0; round < rounds && round * square((double)posterior->active_count / MANY_WEIGHTS) < MOST_ROUNDS;
+         round++) {
         const double before = posterior->evidence;
         for (size_t t = 0; t < search->model->term_count; t++)
             if (is_on_trial(search, t))

@@ -135,6 +135,20 @@ static bool find_signs(Search *search, const ForceModel *model, const Segments *
     return split;
 }
 
+// Fits the plainest terms to the factors as guessed. Those are improved only once there is a field to judge them by.
+static void start_held(Search *search, Candidate *best, const Segments *sample) {
+    Menu menu = search->menu;
+    menu.plain = true;
+    candidates_offer(&best->model, &menu);
+    search->bench.factors_held = true;
+    best->merit = descend(&search->bench, &best->model, sample,
+                          (Descent){.most_steps = 2, .close = EXPLORING.close, .prune = true}, NULL);
+    if (search_may_have_sources(search, &best->model))
+        search_sources(search, best, sample, 1);
+    search->bench.factors_held = false;
+    best->merit = descend(&search->bench, &best->model, sample, EXPLORING, NULL);
+}
+
 // ---- Scenes ----
 
 // Sets the scenes' centres to the guesses of one kind, and returns their mean miss.
@@ -176,17 +190,15 @@ static void open_scene_priors(ForceModel *model, bool centred, bool signs, bool 
 // lest those take its place.
 void search_scenes(Search *search, Candidate *best, const Segments *sample, Arena *arena) {
     ForceModel *model = &best->model;
-    population_create(&search->bench, model, sample, arena);
-    const bool centred = find_centres(search, model, sample);
-    const bool signs = find_signs(search, model, sample, true);
+    ForceModel blank;
+    search_blank_model(search, model->space.order, &blank);
+    population_create(&search->bench, &blank, sample, arena);
+    const bool centred = find_centres(search, &blank, sample);
+    const bool signs = find_signs(search, &blank, sample, true);
     if (centred || signs)
-        force_model_remove_part(model, false);
+        *model = blank;
     open_scene_priors(model, centred, signs, false);
-    noise_reset(model);
-    search->bench.factors_held = true;
-    best->merit = search_offer(search, model, sample);
-    search->bench.factors_held = false;
-    best->merit = descend(&search->bench, model, sample, EXPLORING, NULL);
+    start_held(search, best, sample);
 }
 
 void search_scene_slopes(Search *search, Candidate *best, const Segments *sample) {
@@ -205,43 +217,39 @@ static bool try_and_offer(Search *search, Candidate *best, ForceModel *trial, co
     return search_try(search, best, trial, sample, CLEAR_GAIN);
 }
 
-bool search_signs(Search *search, ForceModel *model, const Segments *sample, Arena *arena) {
-    ForceModel trial = *model;
+void search_signs(Search *search, Candidate *best, const Segments *sample, Arena *arena) {
+    ForceModel trial;
+    search_blank_model(search, best->model.space.order, &trial);
     trial.response.variance = 1;
-    if (!force_model_is_dynamic(model))
-        population_create(&search->bench, &trial, sample, arena);
+    population_create(&search->bench, &trial, sample, arena);
     if (search->bench.failed || !find_signs(search, &trial, sample, false))
-        return false;
-    *model = trial;
-    model->response.mean = 0;
-    force_model_remove_part(model, false);
-    force_model_remove_part(model, true);
-    noise_reset(model);
-    search->bench.factors_held = true;
-    search_offer(search, model, sample);
-    search->bench.factors_held = false;
-    return true;
+        return;
+    best->model = trial;
+    best->model.response.mean = 0;
+    start_held(search, best, sample);
 }
 
 static bool has_few_objects(const Search *search, double most) {
     return search->menu.crowd <= most && search->scales.track_frames >= LEAST_ROWS_EACH;
 }
 
-// One heavy body that hardly moves looks like a field, so strengths get a hearing without any field too.
-static void try_strengths(Search *search, Candidate *best, const Segments *sample, bool alone, Arena *arena) {
+static void try_strengths(Search *search, Candidate *best, const Segments *sample, Arena *arena) {
     ForceModel trial = best->model;
-    if (alone) {
-        search_blank_model(search, trial.space.order, &trial);
-        Menu pairs = search->menu;
-        pairs.field = false;
-        pairs.plain = true;
-        candidates_offer(&trial, &pairs);
-        descend(&search->bench, &trial, sample, (Descent){.most_steps = 1}, NULL);
-    }
     trial.strength.variance = 1;
     if (!force_model_has_factors(&best->model))
         population_create(&search->bench, &trial, sample, arena);
     try_and_offer(search, best, &trial, sample);
+}
+
+void search_star(Search *search, Candidate *best, const Segments *sample, Arena *arena) {
+    ForceModel trial;
+    search_blank_model(search, best->model.space.order, &trial);
+    candidates_offer(&trial, &(Menu){.pairs = true, .plain = true, .crowd = search->menu.crowd});
+    descend(&search->bench, &trial, sample, (Descent){.most_steps = 1}, NULL);
+    trial.strength.variance = 1;
+    population_create(&search->bench, &trial, sample, arena);
+    descend(&search->bench, &trial, sample, ALTERNATING, NULL);
+    search_try(search, best, &trial, sample, CLEAR_GAIN);
 }
 
 void search_factors(Search *search, Candidate *best, const Segments *sample, Patterns patterns, Arena *arena) {
@@ -260,13 +268,11 @@ void search_factors(Search *search, Candidate *best, const Segments *sample, Pat
         !has_few_objects(search, MOST_STRENGTHS))
         return;
     if (differ && !explained && force_model_has_part(&best->model, true))
-        try_strengths(search, best, sample, false, arena);
-    if (search_may_hide_a_star(search, &best->model))
-        try_strengths(search, best, sample, true, arena);
+        try_strengths(search, best, sample, arena);
 }
 
 bool search_may_hide_a_star(const Search *search, const ForceModel *model) {
-    return !search->dynamic && search->menu.crowd > 1.5 &&
+    return !search->dynamic && search->menu.pairs && !search->bench.tracks->strengths && search->menu.crowd > 1.5 &&
            search->menu.crowd * (double)search->bench.tracks->scene_count <= FEW_OBJECTS * 4 &&
            has_few_objects(search, FEW_OBJECTS) && force_model_has_part(model, false) &&
            force_model_noise(model) < model->space.force / 2;

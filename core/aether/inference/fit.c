@@ -9,8 +9,8 @@
 #include "core/base/numbers.h"
 
 enum { SMALL_SAMPLE = 6000, MEDIUM_SAMPLE = 24000, LARGE_SAMPLE = 120000, CALIBRATION_SAMPLE = 100000 };
-static const double ENOUGH = 1e-3; // more rows are not worth their time once the noise leaves the forces this sure
-static const double HURRY = 0.6;   // of the time limit: after that, only the closing stages run
+static const double ENOUGH = 1.5e-3; // more rows are not worth their time once the noise leaves the forces this sure
+static const double HURRY = 0.6;     // of the time limit: after that, only the closing stages run
 static const double INFLATION =
     1.15; // of the posterior's deviations, for the priors and terms being chosen by the data
 
@@ -32,7 +32,7 @@ static Segments sample_of(const ForceFit *fit, size_t rows) {
     const double share = force_model_noise(model) / model->space.force;
     const double wanted = model->temper * (double)model->weight_count * square(share / ENOUGH);
     return segments_sample(&fit->search.all, fit->search.bench.tracks,
-                           (size_t)fmin((double)rows, fmax(wanted, MEDIUM_SAMPLE)));
+                           (size_t)fmin((double)rows, fmax(wanted, 2 * SMALL_SAMPLE)));
 }
 
 // The same, with its factors found.
@@ -44,6 +44,11 @@ static Segments prepared_sample(ForceFit *fit, size_t rows) {
 
 static void refit(ForceFit *fit, const Segments *sample) {
     fit->best.merit = descend(&fit->search.bench, &fit->best.model, sample, EXPLORING, NULL);
+}
+
+// Finds the merit of the model as it stands.
+static void weigh_best(ForceFit *fit, const Segments *sample) {
+    fit->best.merit = descend(&fit->search.bench, &fit->best.model, sample, (Descent){0}, NULL);
 }
 
 static void choose_dynamics(ForceFit *fit) {
@@ -62,25 +67,45 @@ static void find_starts(ForceFit *fit) {
     const Segments sample = sample_of(fit, SMALL_SAMPLE);
     if (search->dynamic)
         search_scenes(search, &fit->best, &sample, &fit->factors);
-    else if (!search->menu.responses && search_signs(search, &fit->best.model, &sample, &fit->factors))
-        refit(fit, &sample);
+    else if (!search->menu.responses && search->scales.space.class_count == 1)
+        search_signs(search, &fit->best, &sample, &fit->factors);
+}
+
+static void find_star(ForceFit *fit) {
+    if (force_model_has_factors(&fit->best.model) || !search_may_hide_a_star(&fit->search, &fit->best.model))
+        return;
+    const Segments sample = sample_of(fit, SMALL_SAMPLE);
+    refit(fit, &sample);
+    search_star(&fit->search, &fit->best, &sample, &fit->factors);
 }
 
 static void find_sources(ForceFit *fit) {
-    if (!search_may_have_sources(&fit->search, &fit->best.model))
+    if (!search_may_have_sources(&fit->search, &fit->best.model) || force_model_is_fine(&fit->best.model))
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
-    refit(fit, &sample);
-    search_sources(&fit->search, &fit->best, &sample);
+    weigh_best(fit, &sample);
+    search_sources(&fit->search, &fit->best, &sample, 4);
 }
 
-static void grow_on_few(ForceFit *fit) {
+// How strong the forces get, and how far they reach.
+static void find_extremes(ForceFit *fit) {
+    const ForceModel *model = &fit->best.model;
+    const double reach = force_model_reach(model);
+    if (!force_model_is_rough(model) && (reach == 0 || reach >= model->space.diameter))
+        return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
     refit(fit, &sample);
     search_limit(&fit->search, &fit->best, &sample);
     fit->forces->findings.cut_short = search_reach(&fit->search, &fit->best, &sample);
+}
+
+static void grow_on_few(ForceFit *fit) {
+    if (force_model_is_fine(&fit->best.model))
+        return;
+    const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
+    refit(fit, &sample);
     search_grow(&fit->search, &fit->best, &sample, 4);
-    if (fit->search.dynamic)
+    if (fit->search.dynamic && !force_model_is_fine(&fit->best.model))
         search_scene_slopes(&fit->search, &fit->best, &sample);
     fit->forces->findings.searched_rows = (double)sample.rows;
 }
@@ -88,12 +113,13 @@ static void grow_on_few(ForceFit *fit) {
 static void find_factors(ForceFit *fit) {
     Search *search = &fit->search;
     const ForceModel *model = &fit->best.model;
-    if (model->term_count == 0 || (double)search->all.rows < 1.5 * search->scales.track_frames)
+    if (model->term_count == 0 || force_model_is_fine(model) ||
+        (double)search->all.rows < 1.5 * search->scales.track_frames)
         return;
     const bool noisy = force_model_noise(model) > 0.8 * model->space.force;
     const Segments sample = prepared_sample(fit, noisy ? MEDIUM_SAMPLE : SMALL_SAMPLE);
     const Patterns patterns = patterns_in(&search->bench, model, &sample, 1 << PATTERN_OBJECT);
-    if (patterns.size[PATTERN_OBJECT] == 0 && !search_may_hide_a_star(search, model))
+    if (patterns.size[PATTERN_OBJECT] == 0)
         return;
     refit(fit, &sample);
     search_factors(search, &fit->best, &sample, patterns, &fit->factors);
@@ -102,8 +128,10 @@ static void find_factors(ForceFit *fit) {
 static void grow_on(ForceFit *fit, size_t rows) {
     if ((double)sample_of(fit, rows).rows <= fit->forces->findings.searched_rows)
         return;
-    const Segments sample = prepared_sample(fit, rows);
     candidates_refine(&fit->best.model);
+    if (force_model_is_fine(&fit->best.model))
+        return;
+    const Segments sample = prepared_sample(fit, rows);
     fit->best.merit = search_offer(&fit->search, &fit->best.model, &sample);
     if (candidates_are_strained(&fit->best.model) ||
         force_model_noise(&fit->best.model) > 0.8 * fit->best.model.space.force)
@@ -161,17 +189,13 @@ static void state_errors(ForceFit *fit) {
     calibrate(&fit->search.bench, fit->forces, &sample);
 }
 
-static void rest(ForceFit *fit) {
-    (void)fit;
-}
-
 static const struct {
     void (*run)(ForceFit *fit);
     bool essential; // it runs however short the time is
 } STAGES[FORCE_FIT_STEPS] = {
-    {choose_dynamics, true}, {find_starts, true},  {find_sources}, {grow_on_few}, {find_factors},
-    {grow_on_more},          {grow_on_most},       {rest},         {rest},        {adopt_formulas, true},
-    {settle_on_all},         {state_errors, true},
+    {choose_dynamics, true}, {find_starts, true},    {find_star},     {find_sources},
+    {find_extremes},         {grow_on_few},          {find_factors},  {grow_on_more},
+    {grow_on_most},          {adopt_formulas, true}, {settle_on_all}, {state_errors, true},
 };
 
 // A posterior is of one list of terms.

@@ -1,5 +1,6 @@
 #include "core/aether/inference/gauss_newton.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "core/aether/inference/population.h"
@@ -8,8 +9,9 @@
 #define TRACE(...)
 #endif
 
-enum { MOST_HALVINGS = 3, MOST_STALLS = 2 };
+enum { MOST_HALVINGS = 3, MOST_STALLS = 2, ROUGH_STEPS = 4, FINE_STEPS = 2 };
 static const double FIRST_TAIL = 40;
+static const double CLOSE_PER_ROW = 0.004;
 // The steps follow the innovations' means alone, and not what the forces do to their covariances, so the likelihood may
 // fall a little on the way to the right answer: by this many nats, and this many more a row.
 static const double SLACK = 5, SLACK_PER_ROW = 0.002;
@@ -39,6 +41,7 @@ typedef struct {
 static void evaluate(Workbench *bench, const Segments *segments, Point *point) {
     point->factors_complexity = population_refine(bench, &point->model, segments);
     point->likelihood = pass_run(bench, &point->model, segments, (PassOutputs){.equations = &point->equations});
+    point->model.jumps = point->likelihood.jumps / fmax(point->likelihood.rows, 1);
     point->best = likelihood_best(&point->likelihood, force_model_observed(&point->model));
 }
 
@@ -111,6 +114,20 @@ static void find_precision(Workbench *bench, Point *point, ProposalOptions optio
     arena_free(&arena);
 }
 
+// Where the residuals are the model's own error rather than noise, they never settle to within chance.
+static double closeness(const Point *point, Descent descent) {
+    const bool own_error = force_model_is_exact(&point->model) || force_model_is_rough(&point->model);
+    return descent.close * (1 + (own_error ? CLOSE_PER_ROW * point->likelihood.rows / point->model.temper : 0));
+}
+
+// While a model lacks something sharp, its structure is better mended than its weights polished.
+static int most_steps(const Point *point, Descent descent) {
+    const int most = force_model_is_fine(&point->model)    ? FINE_STEPS
+                     : force_model_is_rough(&point->model) ? ROUGH_STEPS
+                                                           : INT_MAX;
+    return MIN(descent.most_steps, most);
+}
+
 Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Descent descent, Precision *precision) {
     Point *points = calloc(2, sizeof *points), *here = points;
     Merit merit = {.log_likelihood = -INFINITY, .temper = 1};
@@ -126,9 +143,10 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
         Point *next = here == points ? points + 1 : points;
         options.rows = here->likelihood.rows;
         bench->failed = !propose(&proposal, &here->model, bench, &here->equations, options, &arena);
+        const double close = closeness(here, descent);
         const bool converged =
-            !bench->failed && proposal.posterior->movement < descent.close * (1 + proposal.posterior->resolved / 25);
-        const bool moves = !bench->failed && !converged && step <= descent.most_steps && stalls < MOST_STALLS;
+            !bench->failed && proposal.posterior->movement < close + descent.close * proposal.posterior->resolved / 25;
+        const bool moves = !bench->failed && !converged && step <= most_steps(here, descent) && stalls < MOST_STALLS;
         const double share = moves ? search_line(bench, segments, here, &proposal, next) : 0;
         TRACE(here, &proposal, share);
         done = share == 0;
@@ -137,7 +155,7 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
             if (precision)
                 find_precision(bench, here, options, precision);
         }
-        stalls = !done && next->best.log_likelihood < here->best.log_likelihood + descent.close * here->model.temper
+        stalls = !done && next->best.log_likelihood < here->best.log_likelihood + 2 * close * here->model.temper
                      ? stalls + 1
                      : 0;
         options.damping = share == 1 ? fmin(2 * options.damping, 1) : options.damping / 3;

@@ -2,7 +2,10 @@
 
 #include "core/base/numbers.h"
 
-static const double TAILS[] = {200, 40, 16, 8, 4, 2, 1};
+static const double TAILS[] = {200, 40, 16, 10, 6, 3};
+// Student's scale ignores the worst m / (ν + m) of the rows. That must stay a minority, or the fit would serve the rest
+// alone.
+static const double LEAST_TAIL_PER_NUMBER = 2.5;
 static const double BREAKDOWN = 1e12; // the squared innovation charged for a prediction that was not finite
 static const double WIDEST_RESCALING = 1e3;
 enum { BINS_PER_OCTAVE = 8, LOWEST_OCTAVE = -38, SCALE_ROUNDS = 30 };
@@ -66,7 +69,7 @@ StudentFit likelihood_at(const Likelihood *likelihood, int observed, double tail
 
 StudentFit likelihood_best(const Likelihood *likelihood, int observed) {
     StudentFit best = likelihood_at(likelihood, observed, TAILS[0]);
-    for (size_t k = 1; k < COUNT_OF(TAILS); k++) {
+    for (size_t k = 1; k < COUNT_OF(TAILS) && TAILS[k] >= LEAST_TAIL_PER_NUMBER * observed; k++) {
         const StudentFit fit = likelihood_at(likelihood, observed, TAILS[k]);
         best = fit.log_likelihood > best.log_likelihood ? fit : best;
     }

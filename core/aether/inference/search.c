@@ -6,13 +6,13 @@
 
 const Descent EXPLORING = {.most_steps = 10, .close = 15, .prune = true};
 
-enum { FIRST_STEPS = 3, FLOW_ROUNDS = 3 };
+enum { FIRST_STEPS = 3, FLOW_ROUNDS = 3, ROWS_PER_WEIGHT = 6 };
 static const double WORTHWHILE = 0.005; // nats a row that a round must gain for another to follow
 // Heavy drag imitates overdamped motion, so inertia must win clearly, and by this many nats a row.
 static const double CLEAR_WIN_PER_ROW = 0.01;
 // A flow is exact under either dynamics. It is overdamped when many tracks have, to this share, the velocity of their
 // place.
-static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, PROMISING_MISFIT = 0.7;
+static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, FLOW_JUMPS = 0.08, PROMISING_MISFIT = 0.45;
 static const double UNRESOLVED = 0.003; // of the field: a larger pattern in the residuals calls for finer waves
 static const double REACH_GROWTH = 1.7, MOST_EDGES = 3e6;
 
@@ -58,6 +58,8 @@ void search_grow(Search *search, Candidate *best, const Segments *sample, int ro
     for (int round = 0; round < rounds && !search->bench.failed; round++) {
         const Merit before = best->merit;
         ForceModel trial = best->model;
+        if (force_model_is_fine(&trial) || (round > 0 && trial.weight_count * ROWS_PER_WEIGHT > sample->rows))
+            break;
         bool finer = candidates_refine(&trial);
         if (!finer && !probed) {
             probed = true;
@@ -79,14 +81,14 @@ static double comparable_evidence(Search *search, const Candidate *one, const Se
     return likelihood_best(&likelihood, one->model.space.dims).log_likelihood - one->merit.complexity;
 }
 
-static double step_misfit(const ForceModel *overdamped) {
-    return force_model_noise(overdamped) / overdamped->space.force;
+static bool may_be_flow(const Search *search, const ForceModel *overdamped, double misfit) {
+    return force_model_noise(overdamped) < misfit * overdamped->space.force && overdamped->jumps < FLOW_JUMPS &&
+           (double)search->all.rows >= FLOW_TRACKS * search->scales.track_frames;
 }
 
 static bool inertia_wins(Search *search, const Candidate *overdamped, const Candidate *inertial,
                          const Segments *sample) {
-    const double tracks = (double)search->all.rows / search->scales.track_frames;
-    if (step_misfit(&overdamped->model) < FLOW_MISFIT && tracks >= FLOW_TRACKS)
+    if (may_be_flow(search, &overdamped->model, FLOW_MISFIT))
         return false;
     if (inertial->model.uses_velocities)
         return true;
@@ -96,10 +98,25 @@ static bool inertia_wins(Search *search, const Candidate *overdamped, const Cand
     return lead > CLEAR_GAIN + CLEAR_WIN_PER_ROW * rows;
 }
 
+// Measured velocities mean smooth tracks, which are overdamped only in a flow. A field without pairs shows that
+// quickly.
+static bool velocity_follows_place(Search *search, const Segments *sample) {
+    if (!search->scales.velocities_inform)
+        return true;
+    ForceModel model;
+    search_blank_model(search, 1, &model);
+    const Segments few = segments_sample(sample, search->bench.tracks, sample->rows / 3);
+    candidates_offer(&model, &(Menu){.field = true, .plain = true});
+    descend(&search->bench, &model, &few, (Descent){.most_steps = 2, .prune = true}, NULL);
+    return may_be_flow(search, &model, PROMISING_MISFIT);
+}
+
 // What is done for one dynamics does not depend on the other, so naming the one that was chosen gives the same model.
 void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *sample, Candidate *best) {
     const Descent brief = {.most_steps = FIRST_STEPS, .close = EXPLORING.close, .prune = true};
     Candidate first[2];
+    if (dynamics == DYNAMICS_AUTO && !velocity_follows_place(search, sample))
+        dynamics = DYNAMICS_INERTIAL;
     for (int k = 0; k < 2; k++) {
         search_blank_model(search, k + 1, &first[k].model);
         if (dynamics != (k == 0 ? DYNAMICS_INERTIAL : DYNAMICS_OVERDAMPED))
@@ -108,7 +125,7 @@ void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *samp
     bool inertial =
         dynamics == DYNAMICS_AUTO ? inertia_wins(search, &first[0], &first[1], sample) : dynamics == DYNAMICS_INERTIAL;
     // A flow may need a finer field before it can show that it is one.
-    if (dynamics == DYNAMICS_AUTO && inertial && step_misfit(&first[0].model) < PROMISING_MISFIT) {
+    if (dynamics == DYNAMICS_AUTO && inertial && may_be_flow(search, &first[0].model, PROMISING_MISFIT)) {
         search_grow(search, &first[0], sample, FLOW_ROUNDS);
         inertial = inertia_wins(search, &first[0], &first[1], sample);
         if (!inertial) {
@@ -121,13 +138,16 @@ void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *samp
 
 bool search_reach(Search *search, Candidate *best, const Segments *sample) {
     const Space *space = &best->model.space;
+    if (force_model_is_fine(&best->model))
+        return false;
     for (double reach; (reach = force_model_reach(&best->model)) > 0 && reach < space->diameter;) {
         if (search->menu.crowd * neighbours_within(space, &search->menu, reach) > MOST_EDGES)
             return true;
         ForceModel trial = best->model;
         for (Term *term = trial.terms; term < trial.terms + trial.term_count; term++)
             term->reach = term_is_pair(term) ? fmin(REACH_GROWTH * reach, space->diameter) : 0;
-        if (!search_try(search, best, &trial, sample, 2))
+        if (!search_try(search, best, &trial, sample,
+                        2 + (force_model_is_exact(&trial) ? 0.1 * best->merit.rows / best->merit.temper : 0)))
             break;
     }
     return false;

@@ -45,7 +45,7 @@ bool search_reach(Search *search, Candidate *best, const Segments *sample);
 // ---- source_search.c ----
 
 bool search_may_have_sources(const Search *search, const ForceModel *model);
-void search_sources(Search *search, Candidate *best, const Segments *sample);
+void search_sources(Search *search, Candidate *best, const Segments *sample, int rounds);
 void search_limit(Search *search, Candidate *best, const Segments *sample);
 
 // ---- factor_search.c: the sample's factors live in `arena` ----
@@ -54,12 +54,15 @@ void search_limit(Search *search, Candidate *best, const Segments *sample);
 void search_scenes(Search *search, Candidate *best, const Segments *sample, Arena *arena);
 void search_scene_slopes(Search *search, Candidate *best, const Segments *sample);
 
-// Starts the model afresh if the field pushes some objects one way and some the other, and returns whether it did.
-bool search_signs(Search *search, ForceModel *model, const Segments *sample, Arena *arena);
+// Starts the model afresh if the field pushes some objects one way and some the other.
+void search_signs(Search *search, Candidate *best, const Segments *sample, Arena *arena);
 
 // Tries the responses and strengths that the patterns in the best model's residuals point to.
 void search_factors(Search *search, Candidate *best, const Segments *sample, Patterns patterns, Arena *arena);
+
+// One heavy body that hardly moves looks like a field, so unequal strengths get a hearing without any field too.
 bool search_may_hide_a_star(const Search *search, const ForceModel *model);
+void search_star(Search *search, Candidate *best, const Segments *sample, Arena *arena);
 
 // ---- formula_search.c ----
 

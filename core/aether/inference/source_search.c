@@ -10,13 +10,12 @@
 #define SOURCE_TRACE(...)
 #endif
 
-enum { TARGETS = 2500, SEEDS = 10, SCORED_TARGETS = 600, MOST_ROUNDS = 3, MOST_MISSES = 3 };
-static const double HEAVY_TAIL = 8;      // sources show as rare large misfits, so lighter tails are not searched
-static const double LOUDEST_NOISE = 0.7; // of the force, likewise
+enum { TARGETS = 2500, SEEDS = 10, SCORED_TARGETS = 600, MOST_MISSES = 5 };
+static const double LOUDEST_NOISE = 0.7;            // of the force: sources are not sought in louder noise
 static const double DISTANCES[] = {0.03, 0.1, 0.3}; // from a seed to a trial source
 static const double CORE_SHARE = 0.3;               // of that distance
 static const double LEAST_GAIN = 0.01;              // of the loss, for one more source
-static const double PROMISING = 0.8;      // of the smooth field's loss: sources that do no better are not tried
+static const double PROMISING = 0.9;      // of the smooth field's loss: sources that do no better are not tried
 static const double LIMIT_HEADROOM = 1.3; // over the strongest force seen, which is a mean over a frame
 
 typedef struct {
@@ -226,7 +225,7 @@ static bool propose_sources(Search *search, const ForceModel *model, const Segme
         *pursuit = (Pursuit){.regression = {&search->bench, targets, count},
                              .misfits = misfits,
                              .smooth_loss = scale_targets(targets, count, misfits, sizes),
-                             .random = random_seeded(search->seed, (uint64_t)round)};
+                             .random = random_seeded(search->seed, (uint64_t)round + model->weight_count)};
         force_model_init(&pursuit->sources, &model->space, 0);
         copy_sources(model, &pursuit->sources);
         const bool contrast = count_weights(model, COUPLING_CONTRAST) >= MAX(count_weights(model, COUPLING_SHARED), 1);
@@ -238,6 +237,10 @@ static bool propose_sources(Search *search, const ForceModel *model, const Segme
         *trial = *model;
         remove_terms_of_place(trial);
         copy_sources(&pursuit->sources, trial);
+        // What the smooth field could not explain has been put down to whatever else was there.
+        for (size_t t = trial->term_count; t-- > 0;)
+            if (trial->terms[t].kind == TERM_PAIR_CURVE && trial->terms[t].variant != PAIR_RADIAL)
+                force_model_remove_term(trial, t);
     }
     arena_free(&arena);
     return promising;
@@ -258,8 +261,17 @@ static double strongest_force(Search *search, const ForceModel *model, const Seg
     return sqrt(most);
 }
 
+// Only forces that grow without bound can meet a limit.
+static bool has_sharp_terms(const ForceModel *model) {
+    for (const Term *term = model->terms; term < model->terms + model->term_count; term++)
+        if (term->kind == TERM_SOURCES ||
+            (term_is_pair(term) && model->uses_velocities && model->space.closest < model->space.speed))
+            return true;
+    return false;
+}
+
 void search_limit(Search *search, Candidate *best, const Segments *sample) {
-    if (best->model.limited || best->model.tail > HEAVY_TAIL / 4 || !force_model_is_exact(&best->model))
+    if (best->model.limited || !force_model_is_rough(&best->model) || !has_sharp_terms(&best->model))
         return;
     ForceModel trial = best->model;
     const double strongest = strongest_force(search, &trial, sample);
@@ -269,15 +281,19 @@ void search_limit(Search *search, Candidate *best, const Segments *sample) {
         search_try(search, best, &trial, sample, CLEAR_GAIN);
 }
 
+// Sources show as rare, large misfits.
 bool search_may_have_sources(const Search *search, const ForceModel *model) {
-    return search->menu.field && model->space.dims > 1 && model->tail <= HEAVY_TAIL &&
+    return search->menu.field && model->space.dims > 1 && force_model_is_rough(model) &&
            force_model_noise(model) < LOUDEST_NOISE * model->space.force &&
            count_weights(model, COUPLING_SHARED) + count_weights(model, COUPLING_CONTRAST) > 0;
 }
 
-void search_sources(Search *search, Candidate *best, const Segments *sample) {
+void search_sources(Search *search, Candidate *best, const Segments *sample, int rounds) {
     ForceModel trial;
-    for (int round = 0; round < MOST_ROUNDS && propose_sources(search, &best->model, sample, round, &trial); round++)
+    for (int round = 0; round < rounds && !force_model_is_fine(&best->model) &&
+                        propose_sources(search, &best->model, sample, round, &trial);
+         round++) {
         if (!search_try(search, best, &trial, sample, CLEAR_GAIN))
             break;
+    }
 }

@@ -130,16 +130,16 @@ static void measure_motion(const Sample *sample, TrackScales *scales) {
     scales->bend = scales->bend > 0 ? fmax(scales->bend, 1e-6 * scales->step) : scales->step;
     space->speed = scales->step;
     space->force = scales->bend;
-    double steps = 0;
+    double starts = 0;
     for (const Triplet *one = sample->triplets; one < sample->triplets + sample->count; one++) {
         double ahead[AXES];
         offset_between(tracks, one->row, one->after == NO_ROW ? one->row : one->after, ahead);
         for (int axis = 0; axis < space->dims; axis++)
             space->mean_velocity[axis] += ahead[axis] / space->length / (double)sample->count;
-        steps += one->after != NO_ROW;
+        starts += tracks->previous[one->row] == NO_ROW;
         scales->crowd += one->frame->row_count / (double)sample->count;
     }
-    scales->track_frames = (double)sample->count / fmax((double)sample->count - steps, 1);
+    scales->track_frames = (double)sample->count / fmax(starts, 1);
 }
 
 static void measure_distances(const Sample *sample, TrackScales *scales) {
