@@ -1,5 +1,6 @@
 #include "core/pinn/problem/function.h"
 
+#include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@ enum {
 };
 #define LINE_WIDTH 1.2    // in spacings: narrower units ripple, and wider ones are too alike
 #define SURFACE_WIDTH 5.0 // the same; so few units must overlap more to follow a polynomial
+#define CARRY_RIDGE 1e-4  // keeps units that are nearly alike from taking large weights that cancel
 
 typedef struct {
     double middle, reach;
@@ -196,11 +198,35 @@ static double function_value(const PinnFunction *function, const double *weights
     return sum;
 }
 
+// The old function at the new centres, by least squares with a slight ridge on the hidden weights.
+static bool project(const PinnFunction *from, const double *weights, const PinnFunction *to, double *carried) {
+    enum { MOST_ROWS = 2 * SURFACE_UNITS, MOST_COLUMNS = 1 + PINN_MAX_ARGUMENTS + SURFACE_UNITS };
+    double matrix[MOST_COLUMNS][MOST_ROWS] = {0}, values[MOST_ROWS] = {0}, basis[MOST_COLUMNS];
+    int units = to->unit_count, columns = pinn_function_weight_count(to);
+    for (int j = 0; j < units; j++) {
+        double point[PINN_MAX_ARGUMENTS] = {0};
+        for (int i = 0; i < to->arguments; i++)
+            point[i] = scale_of(to, i).middle + scale_of(to, i).reach * to->units[j].centre[i];
+        pinn_function_basis(to, point, basis);
+        for (int column = 0; column < columns; column++)
+            matrix[column][j] = basis[column];
+        values[j] = function_value(from, weights, point);
+        matrix[columns - units + j][units + j] = CARRY_RIDGE;
+    }
+    bool solved =
+        LAPACKE_dgels(LAPACK_COL_MAJOR, 'N', 2 * units, columns, 1, matrix[0], MOST_ROWS, values, MOST_ROWS) == 0;
+    for (int column = 0; column < columns; column++)
+        solved &= isfinite(carried[column] = values[column]);
+    return solved;
+}
+
 void pinn_function_carry(const PinnFunction *from, const double *weights, const PinnFunction *to, double *carried) {
     if (have_same_units(from, to)) {
         memcpy(carried, weights, pinn_function_weight_count(to) * sizeof *weights);
         return;
     }
+    if (from->unit_count > 0 && to->unit_count > 0 && project(from, weights, to, carried))
+        return;
     // The plane through the old function's values at the middle of the new range, with its slopes across that range.
     memset(carried, 0, pinn_function_weight_count(to) * sizeof *carried);
     double point[PINN_MAX_ARGUMENTS] = {0};

@@ -47,5 +47,5 @@ void pinn_function_basis(const PinnFunction *function, const double *point, doub
 Expression pinn_function_formula(const PinnFunction *function, const Expression *arguments, int first_weight,
                                  Expressions *pool);
 
-// Weights for `to`, whose hidden ones start at zero, from those of the same function with other units or the same.
+// Weights that give `to` nearly the values that `from` has, whatever the units of each.
 void pinn_function_carry(const PinnFunction *from, const double *weights, const PinnFunction *to, double *carried);

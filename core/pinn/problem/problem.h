@@ -187,8 +187,8 @@ bool pinn_problem_complete(PinnProblem *problem, Error *error);
 // not outlive the first problem of the family. States, observables and series keep their numbers.
 PinnProblem *pinn_problem_derive(const PinnProblem *problem, const PinnSource *source, Error *error);
 
-// Fills a derived problem's parameters from another's, by name. A function keeps its straight part, or all its
-// weights if its units are the same. Other parameters are zero.
+// Fills a derived problem's parameters from another's, by name. A function keeps its shape, even on other
+// units. Other parameters are zero.
 void pinn_problem_carry(const PinnProblem *from, const double *parameters, const PinnProblem *to, double *carried);
 
 // Reads a formula with the names of the equations, such as a candidate term, into the pool.
