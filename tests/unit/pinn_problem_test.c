@@ -252,6 +252,22 @@ TEST(a_function_is_the_same_in_formulas_and_in_numbers) {
     pinn_problem_free(problem);
 }
 
+TEST(a_function_keeps_its_shape_on_other_units) {
+    Arena arena = {0};
+    PinnFunction wide = {"f", 1}, narrow = {"f", 1};
+    assert_true(pinn_function_place(&wide, (double[]){-3, 0, 3}, 3, &arena));
+    assert_true(pinn_function_place(&narrow, (double[]){-2, -1, 2.5}, 3, &arena));
+    double weights[40] = {1, 2, [12] = 3, [20] = -5}, carried[40], values[2] = {0}, basis[40];
+    pinn_function_carry(&wide, weights, &narrow, carried);
+    for (int which = 0; which < 2; which++) {
+        pinn_function_basis(which ? &narrow : &wide, (double[]){0.37}, basis);
+        for (int i = 0; i < pinn_function_weight_count(&wide); i++)
+            values[which] += basis[i] * (which ? carried : weights)[i];
+    }
+    assert_near(values[1], values[0], 1e-3);
+    arena_free(&arena);
+}
+
 TEST(the_largest_problem_has_a_sparse_jacobian) {
     enum { STATES = PINN_MAX_FREEDOM, EACH = PINN_MAX_UNKNOWNS / STATES };
     static char equations[STATES][100], names[PINN_MAX_UNKNOWNS][8];
@@ -286,6 +302,7 @@ int main(void) {
         cmocka_unit_test(inputs_are_interpolated_as_asked),
         cmocka_unit_test(a_derived_problem_keeps_the_data_and_the_values),
         cmocka_unit_test(a_function_is_the_same_in_formulas_and_in_numbers),
+        cmocka_unit_test(a_function_keeps_its_shape_on_other_units),
         cmocka_unit_test(the_largest_problem_has_a_sparse_jacobian),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
