@@ -12,6 +12,7 @@
 #define DEFAULT_TOLERANCE 1e-10
 #define TIGHTEST_TOLERANCE 1e-12
 #define LOOSEST_TOLERANCE 1e-5
+#define LOST_MINIMUM 10        // times the best rough cost: that minimum could not be refined
 #define SPARING_TOLERANCE 1e-8 // for curves that would pass the limit on windows at the one asked for
 
 void pinn_fit_set_network(PinnFit *fit, int run, PinnNetwork *network) {
@@ -99,9 +100,11 @@ static bool add_alternative(PinnFit *fit, const Path *path) {
 // Once the work is cut short, the best path so far is still drawn in full.
 static bool conclude(PinnFit *fit, Search *search) {
     Shooting *shooting = fit->shooting;
+    double rough_cost = search->count > 0 ? search->candidates[0].path.minimum.cost : INFINITY;
     int rivals = search->count > 0 && !shooting->failed ? rivals_choose(search, fit->tolerance) : 0;
     path_copy(shooting, &shooting->best, search->count > 0 ? &search->candidates[0].path : &search->fallback);
     fit->is_confirmed = search->is_plain || (search->count > 0 && search->candidates[0].visits > 1);
+    fit->is_confirmed &= !(shooting->measurements > 0 && shooting->best.minimum.cost > LOST_MINIMUM * rough_cost);
     bool was_cut = work_is_cut_short(fit->work);
     if (was_cut)
         shooting->best.minimum.stop = PINN_CUT_SHORT;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/pinn/fit/covariance.h"
 #include "core/pinn/fit/descents.h"
 #include "core/pinn/fit/rows.h"
 
@@ -28,6 +29,7 @@ enum {
 #define NOISE_EXCESS 1.3  // over the scatter of neighbouring rows: a cost below this explains the data
 #define CLOSE_MISFIT 0.1  // of the spread: and so does one this small, where there is but one minimum nearby
 #define SMOOTH_ENOUGH 0.3 // of the spread: with more scatter, the rows may be too sparse to show derivatives
+#define SMALL_ERROR 0.1   // of an unknown
 #define FAR_OFF 0.5       // of the spread: a misfit this large explains nothing
 #define SAME_MINIMUM 0.2  // in chi-square
 #define SAME_VALUE 0.02   // in the units of a step
@@ -287,6 +289,24 @@ static bool is_far_off(const Search *search) {
     return search->count == 0 || best_path(search)->minimum.cost > far_off_cost(search->shooting);
 }
 
+// Where the errors are large, the cost is far from a parabola, and other minima may lie within reach.
+static bool errors_are_small(const Search *search) {
+    Shooting *shooting = search->shooting;
+    const Path *best = best_path(search);
+    Arena arena = {0};
+    Covariance covariance;
+    shooting->failed |= !covariance_find(&covariance, shooting, best, &arena);
+    bool are_small = !shooting->failed;
+    for (int i = 0; i < shooting->problem->parameter_count && are_small; i++) {
+        int unknown = shooting->unknown_of[i];
+        double error = sqrt(covariance_of_parameter(&covariance, shooting, i).value * path_variance(shooting, best));
+        are_small = shooting->problem->unknowns[unknown].role != PINN_DECLARED ||
+                    error < SMALL_ERROR * fmax(fabs(path_x(best)[i]), shooting->scales.unknowns[unknown] / 3);
+    }
+    arena_free(&arena);
+    return are_small;
+}
+
 static void try_seeded(Search *search, int index) {
     Starts *starts = &search->starts;
     static const double CYCLES[] = {1, 0.3, 3};
@@ -414,6 +434,9 @@ void search_run(Search *search) {
             try_tracking(search, dense, false);
         }
     }
+    shooting->budget = INFINITY;
+    if (search->is_plain && search->options->effort == PINN_THOROUGH && explains_data(search) && !is_stopped(search))
+        search->is_plain = errors_are_small(search);
     try_seeded_starts(search);
 }
 

@@ -192,7 +192,7 @@ void say_poor_fit(const Findings *findings, bool is_patterned) {
     bool has_outlier = !is_patterned && say_outlier(findings);
     if (!findings->fit->is_confirmed)
         say(findings,
-            " The search came to no minimum twice, and may have missed a better one, so do not rely on %s. "
+            " The search could not confirm this minimum, and may have missed a better one, so do not rely on %s. "
             "Give guesses or bounds; if the misfit stays, look in the residuals for what the law lacks.",
             product);
     else if (is_patterned)
