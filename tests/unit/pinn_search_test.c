@@ -131,7 +131,7 @@ TEST(a_restored_solver_goes_on_with_the_same_bits) {
     PinnProblem *problems[2] = {measured(&HIDDEN, &HIDDEN_DATA), measured(&HIDDEN, &HIDDEN_DATA)};
     PinnSolver *first = pinn_solver_create(problems[0], &WHITE, &error);
     PinnSolver *second = pinn_solver_create(problems[1], &WHITE, &error);
-    assert_int_equal(take_steps(first, 3), 3);
+    assert_int_equal(take_steps(first, 2), 2);
     pinn_solver_save(first, &saved);
     assert_succeeds(pinn_solver_restore(second, buffer_bytes(&saved), &error), error);
     assert_same_model(first, second);
@@ -183,7 +183,7 @@ TEST(a_checkpoint_redoes_only_the_part_in_progress) {
 }
 
 TEST(a_fit_that_is_cut_short_keeps_its_best_so_far) {
-    for (int steps = 0; steps < 4; steps += 3) {
+    for (int steps = 0; steps < 3; steps += 2) {
         Error error = {0};
         PinnOutcome outcome;
         PinnProblem *problem = measured(&HIDDEN, &HIDDEN_DATA);

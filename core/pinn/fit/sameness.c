@@ -172,8 +172,8 @@ static bool may_exchange(const Sameness *sameness, const double *parameters, int
     const Scales *scales = &sameness->shooting->scales;
     int of_a = sameness->shooting->unknown_of[a], of_b = sameness->shooting->unknown_of[b];
     return sameness->trial[a] == parameters[a] && sameness->trial[b] == parameters[b] &&
-           parameters[a] != parameters[b] && unknown_at(sameness, a)->role == PINN_DECLARED &&
-           unknown_at(sameness, b)->role == PINN_DECLARED &&
+           fabs(parameters[a] - parameters[b]) > sqrt(ROUNDING) * fabs(parameters[a]) &&
+           unknown_at(sameness, a)->role == PINN_DECLARED && unknown_at(sameness, b)->role == PINN_DECLARED &&
            fabs(scales->time_powers[of_a] - scales->time_powers[of_b]) < 0.5 &&
            is_allowed(sameness, a, parameters[b]) && is_allowed(sameness, b, parameters[a]);
 }
