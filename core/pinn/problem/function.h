@@ -1,7 +1,7 @@
 // An unknown function of one or two arguments: a network with one fixed hidden layer of multiquadrics (Hardy, 1971),
 //
-//     f(a) = w_0 + Σ_i w_(1+i) z_i + Σ_j v_j gain_j sqrt(|z - centre_j|² + width_j²),   z_i = (a_i - middle_i) /
-//     reach_i.
+//     f(a) = w_0 + Σ_i w_(1+i) z_i + Σ_j v_j gain_j sqrt(|z - centre_j|² + width_j²)
+//     z_i = (a_i - middle_i) / reach_i
 //
 // Its weights are ordinary unknowns of the problem, in this order. It is analytic, and straight far from its centres.
 // Each hidden unit's curvature is a bump, so the prior v_j ~ N(0, s²) on the hidden weights alone is that of a cubic
