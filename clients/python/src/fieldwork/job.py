@@ -134,8 +134,9 @@ class Job(Resource):
     def _with_run_name(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """A URL cannot tell run number 1 from a run named "1", so a number travels as its run's name."""
         run = parameters.get("run")
-        runs = self.spec.get("runs", []) if isinstance(run, Integral) else []
-        return parameters | {"run": runs[run].get("name", run)} if run in range(len(runs)) else parameters
+        if not isinstance(run, Integral) or int(run) not in range(len(self.spec.get("runs", []))):
+            return parameters
+        return parameters | {"run": self.spec["runs"][int(run)].get("name", run)}
 
     def _ask(self, query: str, body: dict[str, Any]) -> dict[str, Any]:
         return dict(to_arrays(self._transport.send("POST", f"{self._path}/{query}", body).json()))
