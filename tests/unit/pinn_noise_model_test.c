@@ -77,7 +77,7 @@ TEST(the_filter_and_the_elimination_of_runs_give_the_dense_restricted_likelihood
     Design design = decays(&arena, RUNS, FEW, sluggish, 1);
     NoiseModel model;
     Regression regression;
-    assert_true(noise_model_init(&model, &design, &arena) && regression_init(&regression, &design, &arena));
+    require(noise_model_init(&model, &design, &arena) && regression_init(&regression, &design, &arena), "no memory");
     model.sensors[0] = (SensorNoise){.slow_variance = 3, .slow_time = 0.7};
     double levels[RUNS] = {0.01, 0.03}, covariance[ALL][ALL] = {0}, columns[ALL][WIDTH] = {0}, gram[WIDTH][WIDTH] = {0};
     assert_true(noise_whiten(&design, &model, -1, regression.whitened));

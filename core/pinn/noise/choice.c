@@ -373,7 +373,7 @@ bool noise_choose(const Design *design, Arena *arena, NoiseChoice *choice) {
         return false;
     for (int i = 0; i < unknowns; i++)
         choice->inflations[i] = 1;
-    evaluate(&search);
+    choice->white_score = evaluate(&search);
     double penalties = 0;
     for (int sensor = 0; sensor < design->sensor_count; sensor++) {
         if (!focus(&search, sensor))

@@ -7,6 +7,7 @@ typedef struct {
     NoiseModel model; // the best that keeps the curve to the equations; a force in it only widens the errors
     Regression regression;
     double score;       // its deviance, plus a penalty for each departure from white noise
+    double white_score; // the same for white noise
     double glitch_cost; // the part of both scores that the rows set aside make up
     double *inflations; // [unknowns]: the factor on each variance for not knowing the correlation exactly
 

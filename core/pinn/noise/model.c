@@ -273,7 +273,7 @@ bool noise_surprises(const Design *design, const NoiseModel *model, int series, 
         surprises[row] = residuals[row] / (surprises[row] * model->levels[series]);
     if (noise->slow_variance == 0)
         return true;
-    Estimate *before = malloc(2 * rows->rows * sizeof *before);
+    Estimate *before = malloc((2 * rows->rows + 1) * sizeof *before);
     if (!before)
         return false;
     Estimate *after = before + rows->rows;

@@ -10,7 +10,8 @@
 
 // Gains in deviance that a step promises.
 #define NO_STEP 0.01
-#define LINEAR_STEP 9.0 // three standard errors, over which the linearisation holds
+#define LINEAR_STEP 9.0    // three standard errors, over which the linearisation holds
+#define THIN_EVIDENCE 15.0 // what a noise model gains beyond its penalty
 enum { STEPS = 6 };
 
 static bool copy_curves(PinnFit *to, const PinnFit *from) {
@@ -71,6 +72,12 @@ static bool take_step(const NoiseTask *task, bool *moved) {
     return ok;
 }
 
+// Whether a correlation leaves the estimates where they are: on thin evidence, and with priors, which working data
+// would count twice.
+static bool only_widens(const NoiseStudy *study) {
+    return study->point.priors || study->choice.white_score - study->choice.score < THIN_EVIDENCE;
+}
+
 bool reweigh_settle(const NoiseTask *task) {
     NoiseStudy *study = task->study;
     for (int step = 0; step < STEPS && study->is_linearised; step++) {
@@ -78,7 +85,7 @@ bool reweigh_settle(const NoiseTask *task) {
         double gain = study->choice.regression.gain;
         bool moved = false;
         if (noise_is_correlated(&study->choice.model, design)
-                ? gain < NO_STEP || study->point.priors
+                ? gain < NO_STEP || only_widens(study)
                 : step == 0 && noise_is_plain(&study->choice.model, design))
             break;
         if (!take_step(task, &moved))
@@ -94,6 +101,7 @@ bool reweigh_settle(const NoiseTask *task) {
 // Plain least squares of the rows kept, after the regression's step.
 static bool update_chi2(PinnFit *fit, const NoiseStudy *study) {
     const Design *design = &study->linear.design;
+    bool is_unmoved = noise_is_correlated(&study->choice.model, design) && only_widens(study);
     fit->chi2 = 0;
     for (int index = 0; index < design->series_count; index++) {
         const DesignSeries *series = &design->series[index];
@@ -101,6 +109,8 @@ static bool update_chi2(PinnFit *fit, const NoiseStudy *study) {
         if (!residuals)
             return false;
         regression_residuals(&study->choice.regression, index, residuals);
+        for (size_t row = 0; is_unmoved && row < series->rows; row++)
+            residuals[row] = design_residual(design, series, row);
         for (size_t row = 0; row < series->rows; row++)
             if (!study->choice.model.aside[index][row])
                 fit->chi2 += pow(residuals[row] / (series->sigmas ? series->sigmas[row] : series->scale), 2);
@@ -132,7 +142,7 @@ static void widen(const NoiseTask *task, const Forced *rival) {
     const NoiseChoice *choice = &task->study->choice;
     for (int i = 0; i < task->fit->problem->parameter_count; i++) {
         double variance = choice->regression.variances[i] * choice->inflations[i];
-        if (task->point.priors)
+        if (only_widens(task->study))
             variance += pow(choice->regression.changes[i], 2);
         if (rival)
             variance = fmax(variance,

@@ -105,7 +105,7 @@ static double penalty_of(const SubsetSearch *search, const Subset *subset) {
 }
 
 double subset_score(const SubsetSearch *search, const Subset *subset, double *coefficients) {
-    Factor factor;
+    Factor factor = {0};
     double least = INFINITY;
     for (int model = 0; model < search->model_count; model++) {
         if (!factorise(&factor, search, model, subset) || !(deviance_of(&factor, factor.left, subset->size) < least))
@@ -192,7 +192,7 @@ static void shrink(const SubsetSearch *search, int size, Ranking *beams) {
 }
 
 bool subsets_rank(const SubsetSearch *search, Ranking *ranking) {
-    Ranking *beams = malloc((search->largest + 1) * sizeof *beams);
+    Ranking *beams = calloc(search->largest + 1, sizeof *beams);
     if (!beams)
         return false;
     ranking->count = 0;
