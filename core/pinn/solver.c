@@ -7,6 +7,7 @@
 
 #include "core/base/numbers.h"
 #include "core/pinn/fit/limits.h"
+#include "core/pinn/noise/mask.h"
 #include "core/pinn/terms/terms.h"
 
 // The worker and its libraries; the problem's rows, and their copy in the stored context.
@@ -112,6 +113,14 @@ static bool find_law(PinnSolver *solver) {
             pinn_fit_estimate(solver->fit, &(PinnEstimateOptions){.profile = true, .bands = true}, &solver->error));
 }
 
+static bool find_law_past_glitches(PinnSolver *solver) {
+    Buffer mask = {0};
+    bool is_masked = solver->options.white_noise || pinn_mask_wild_rows(solver->problem, &mask);
+    bool found = is_masked ? find_law(solver) : FAIL_NO_MEMORY(&solver->error);
+    pinn_unmask(&mask);
+    return found;
+}
+
 static bool study_noise(PinnSolver *solver) {
     PinnFit *fit = solver->fit;
     if (solver->options.white_noise || pinn_problem_measurements(fit->problem) == 0 || work_is_cut_short(solver->work))
@@ -144,7 +153,7 @@ static bool judge(PinnSolver *solver) {
 
 static void solve(void *context) {
     PinnSolver *solver = context;
-    if (find_law(solver) && study_noise(solver) && judge(solver))
+    if (find_law_past_glitches(solver) && study_noise(solver) && judge(solver))
         solver->outcome.fit = solver->fit;
 }
 

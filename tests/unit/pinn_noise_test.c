@@ -72,6 +72,17 @@ TEST(glitches_are_set_aside_and_listed) {
     solved_free(&solved);
 }
 
+TEST(a_loggers_code_for_no_reading_is_set_aside) {
+    record_swing(&QUIET, 8, &recording);
+    recording.values[40] = recording.values[170] = -9999;
+    Solved solved = solve(SPRING, "c k rest", 0);
+    assert_verdict_is(solved, PINN_OK);
+    assert_int_equal(solved.outcome.noise->series[0].aside_count, 2);
+    assert_finds(solved, "k", 25);
+    assert_near(solved.outcome.judgement.data_rms, 0.02, 0.003);
+    solved_free(&solved);
+}
+
 TEST(under_draughts_the_curve_is_the_smoother_and_the_band_widens_beyond_the_data) {
     Swing swing = {.damping = 0.1, .stiffness = 25, .force = 0.1, .start = 1, .span = 20, .rows = 600, .noise = 0.005};
     record_swing(&swing, 4, &recording);
@@ -124,6 +135,7 @@ int main(void) {
         cmocka_unit_test(correlated_noise_widens_the_errors_to_the_real_scatter),
         cmocka_unit_test(relative_errors_weigh_the_tail),
         cmocka_unit_test(glitches_are_set_aside_and_listed),
+        cmocka_unit_test(a_loggers_code_for_no_reading_is_set_aside),
         cmocka_unit_test(under_draughts_the_curve_is_the_smoother_and_the_band_widens_beyond_the_data),
         cmocka_unit_test(a_cantilever_that_only_kicks_move_is_fitted),
         cmocka_unit_test(a_force_does_not_excuse_a_second_mode),

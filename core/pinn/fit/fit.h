@@ -95,6 +95,7 @@ struct PinnFit {
     double *covariance;      // [shared_count][shared_count]; an undetermined direction adds nothing
     double log_determinant;  // of the information JᵀJ + priors, over all that is determined: for evidence
     bool *loose_states;      // [state_count] other curves of this state fit as well
+    PinnSeries **kept;       // [run_count] the series without the rows that a noise model set aside; or NULL
     PinnBand *bands;         // [run_count]
 
     struct Shooting *shooting; // where the descent ended

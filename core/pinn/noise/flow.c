@@ -6,7 +6,7 @@
 #include "core/base/numbers.h"
 
 #define STEP_TURN 0.15 // radians in a Runge-Kutta step, which then misjudges a frequency by four parts in a million
-enum { MOST_STEPS = 64, VECTORS = 4, MATRICES = 4 };
+enum { MOST_STEPS = 64, VECTORS = 6, MATRICES = 4 };
 
 bool flow_init(Flow *flow, const Rates *rates, Arena *arena) {
     PinnProblem *problem = rates->problem;
@@ -33,8 +33,9 @@ typedef struct {
     const Flow *flow;
     int run, size, count;
     Lanes start, end, step;
-    Lanes *state, *trial, *slope, *change;    // [size]
-    Lanes *slopes;                            // [size][size]: df/dz in the middle of the step, times half the step
+    Lanes *state, *trial, *slope, *change; // [size]
+    Lanes *bend, *jump; // [size]: k1 - k2 - k3 + k4, which is tiny where f is smooth; its largest magnitude
+    Lanes *slopes;      // [size][size]: df/dz in the middle of the step, times half the step
     Lanes *half, *whole, *spare, *transition; // [size][size]; the first two carry over half a step and a whole one
     Lanes *diffusions;                        // [states][size][size]
 } Batch;
@@ -100,6 +101,7 @@ static void take_stage(const Batch *batch, double reach, double weight) {
             const double *rate = i < rates_top(rates, state) ? batch->trial[i + 1] : program_output(program, state);
             set_product(batch->slope[i], batch->step, rate);
             add_multiple(batch->change[i], weight, batch->slope[i]);
+            add_multiple(batch->bend[i], reach == 0.5 ? -1 : 1, batch->slope[i]);
         }
 }
 
@@ -160,6 +162,7 @@ static void take_step(const Batch *batch, int step) {
     const Rates *rates = batch->flow->rates;
     int n = batch->size;
     memset(batch->change, 0, n * sizeof(Lanes));
+    memset(batch->bend, 0, n * sizeof(Lanes));
     if (step == 0)
         set_time(batch, 0);
     take_stage(batch, 0, 1.0 / 6);
@@ -169,8 +172,11 @@ static void take_step(const Batch *batch, int step) {
     keep_slopes(batch);
     set_time(batch, step + 1);
     take_stage(batch, 1, 1.0 / 6);
-    for (int i = 0; i < n; i++)
+    for (int i = 0; i < n; i++) {
         add_multiple(batch->state[i], 1, batch->change[i]);
+        for (int lane = 0; lane < PROGRAM_BATCH; lane++)
+            batch->jump[i][lane] = MAX(fabs(batch->bend[i][lane]), batch->jump[i][lane]);
+    }
     exponentiate(batch);
     if (step > 0)
         multiply(n, batch->whole, batch->transition, false, batch->spare);
@@ -185,6 +191,22 @@ static void scatter(Lanes *lanes, int entries, int count, double *rows) {
             rows[lane * entries + i] = lanes[i][lane];
 }
 
+// Notes the jumps in the path, and takes its boosts into the diffusions.
+static void exchange_jumps(const Batch *batch, Path *path, size_t first) {
+    int area = batch->size * batch->size, states = path->space.force_count;
+    for (int state = 0; state < states; state++) {
+        Lanes factor = {0};
+        for (int lane = 0; lane < batch->count; lane++) {
+            size_t entry = (first + lane) * states + state;
+            path->jumps[entry] = batch->jump[rates_top(batch->flow->rates, state)][lane];
+            factor[lane] = 1 + path->boosts[entry];
+        }
+        for (int i = state * area; i < (state + 1) * area; i++)
+            for (int lane = 0; lane < PROGRAM_BATCH; lane++)
+                batch->diffusions[i][lane] *= factor[lane];
+    }
+}
+
 void flow_advance(const Flow *flow, Path *path, size_t first, int count) {
     StateSpace *space = &path->space;
     int n = space->size, area = n * n;
@@ -197,6 +219,8 @@ void flow_advance(const Flow *flow, Path *path, size_t first, int count) {
                    .trial = vectors + n,
                    .slope = vectors + 2 * n,
                    .change = vectors + 3 * n,
+                   .bend = vectors + 4 * n,
+                   .jump = vectors + 5 * n,
                    .slopes = matrices,
                    .half = matrices + area,
                    .whole = matrices + 2 * area,
@@ -214,8 +238,10 @@ void flow_advance(const Flow *flow, Path *path, size_t first, int count) {
     int steps = (int)fmin(fmax(ceil(widest * path->rate / STEP_TURN), 1), MOST_STEPS);
     for (int lane = 0; lane < PROGRAM_BATCH; lane++)
         batch.step[lane] = (batch.end[lane] - batch.start[lane]) / steps;
+    memset(batch.jump, 0, n * sizeof(Lanes));
     for (int step = 0; step < steps; step++)
         take_step(&batch, step);
+    exchange_jumps(&batch, path, first);
     scatter(batch.transition, area, count, space->transitions + first * area);
     scatter(batch.diffusions, area * space->force_count, count, space->diffusions + first * area * space->force_count);
     scatter(batch.state, n, count, space->defects + first * n);

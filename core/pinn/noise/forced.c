@@ -22,6 +22,12 @@ static const PinnRun *run_of(const Forced *forced, const ForcedRun *run) {
     return &forced->point.problem->runs[run->path->run];
 }
 
+// forces: [KALMAN_MAX_SIZE], the variances themselves.
+static void read_forces(const Forced *forced, double *forces) {
+    for (int i = 0; i < KALMAN_MAX_SIZE; i++)
+        forces[i] = exp(forced->forces[i]);
+}
+
 static double series_scale(const PinnSeries *series, size_t row) {
     return series->sigma > 0 ? pinn_series_sigma(series, row) : series->spread;
 }
@@ -66,8 +72,7 @@ static void set_variances(const Forced *forced, ForcedRun *run, const double *fo
 
 // forces: [KALMAN_MAX_SIZE], to hold them.
 static KalmanData filter_data(const Forced *forced, ForcedRun *run, double *forces) {
-    for (int i = 0; i < run->path->space.force_count; i++)
-        forces[i] = exp(forced->forces[i]);
+    read_forces(forced, forces);
     set_variances(forced, run, forces);
     return (KalmanData){.forces = forces,
                         .initial_variances = run->initial_variances,
@@ -299,7 +304,13 @@ static bool follow_smoother(Forced *forced) {
         }
         usable &= path_survey(run->path, forced->flow, forced->parameters);
     }
-    forced->deviance = usable ? deviance(forced, true) : INFINITY;
+    for (int index = 0; usable && index < forced->design.run_count; index++) {
+        double forces[KALMAN_MAX_SIZE];
+        read_forces(forced, forces);
+        relinearise(forced, &forced->runs[index]);
+        path_loosen_jumps(forced->runs[index].path, forces);
+    }
+    forced->deviance = usable ? deviance(forced, false) : INFINITY;
     return true;
 }
 
@@ -424,8 +435,7 @@ double forced_sigma(const Forced *forced, int run, int series) {
     const ForcedRun *it = &forced->runs[run];
     const PinnSeries *rows = &run_of(forced, it)->series[series];
     double forces[KALMAN_MAX_SIZE], scale = rows->sigma > 0 ? rows->sigma : rows->spread;
-    for (int i = 0; i < it->path->space.force_count; i++)
-        forces[i] = exp(forced->forces[i]);
+    read_forces(forced, forces);
     size_t middle = it->path->space.observation_count / 2;
     double blur = counts(it, middle) ? blur_of(forced, it, middle, forces) : 0;
     return sqrt(fmax(exp(it->levels[series]) * scale * scale - blur, 0));

@@ -86,6 +86,45 @@ static bool has_rows_aside(const PinnNoise *noise) {
     return false;
 }
 
+static PinnSeries without_aside(const PinnSeries *series, const PinnSeriesNoise *noise, Arena *arena) {
+    PinnSeries kept = {.observable = series->observable, .sigma = series->sigma};
+    double *times = ARENA_NEW(arena, double, series->count), *values = ARENA_NEW(arena, double, series->count);
+    double *sigmas = series->sigmas ? ARENA_NEW(arena, double, series->count) : NULL, squares = 0;
+    for (size_t row = 0, next = 0; row < series->count && !arena->failed; row++) {
+        if (next < noise->aside_count && noise->aside[next] == row) {
+            next++;
+            continue;
+        }
+        if (sigmas)
+            sigmas[kept.count] = series->sigmas[row];
+        double step = series->values[row] - kept.mean;
+        times[kept.count] = series->times[row];
+        values[kept.count++] = series->values[row];
+        kept.mean += step / (double)kept.count;
+        squares += step * (series->values[row] - kept.mean);
+    }
+    kept.times = times;
+    kept.values = values;
+    kept.sigmas = sigmas;
+    kept.spread = squares > 0 ? sqrt(squares / (double)kept.count) : series->spread;
+    return kept;
+}
+
+// The verdict judges the other rows, and against their own spread: a logger's -9999 would swamp both.
+static bool list_kept_rows(const NoiseTask *task) {
+    PinnFit *fit = task->fit;
+    if (!has_rows_aside(task->noise))
+        return true;
+    fit->kept = ARENA_NEW(&fit->arena, PinnSeries *, fit->problem->run_count);
+    PinnSeries *all = ARENA_NEW(&fit->arena, PinnSeries, task->noise->series_count);
+    for (int i = 0; i < task->noise->series_count && !fit->arena.failed; i++) {
+        const PinnSeriesNoise *noise = &task->noise->series[i];
+        all[i] = without_aside(&fit->problem->runs[noise->run].series[noise->series], noise, &fit->arena);
+        fit->kept[noise->run] = all + i - noise->series;
+    }
+    return !fit->arena.failed;
+}
+
 static bool find_noise(const NoiseTask *task) {
     NoiseStudy *study = task->study;
     PinnFit *fit = task->fit;
@@ -103,7 +142,8 @@ static bool find_noise(const NoiseTask *task) {
     if (is_white)
         return force_conclude(task, forced);
     PinnFit before = *fit;
-    if (study->is_linearised && study_misfit(study) < FAR_MISFIT && !reweigh_settle(task))
+    if (study->is_linearised && (study_misfit(study) < FAR_MISFIT || study->choice.glitch_cost != 0) &&
+        !reweigh_settle(task))
         return false;
     study->forced = forced;
     if (!study->is_linearised)
@@ -138,7 +178,7 @@ bool pinn_noise_fit(PinnFit *fit, const double *priors, PinnNoise *noise, Error 
     if (!(fit->degrees_of_freedom >= LEAST_FREEDOM) || !fit->estimates || work_is_cut_short(fit->work))
         return report_white(noise, fit) || FAIL_NO_MEMORY(error);
     NoiseTask task = begin(fit, priors, noise, error);
-    if (!noise->study || !find_noise(&task))
+    if (!noise->study || !find_noise(&task) || !list_kept_rows(&task))
         return FAIL_NO_MEMORY(error);
     look_for_clipping(&task);
     return true;
@@ -170,7 +210,7 @@ bool pinn_noise_rescue(PinnFit *fit, PinnNoise *noise, Error *error) {
     if (is_needless)
         return true;
     if (!force_fit(&task, &noise->study->forced, &is_white) ||
-        (is_white && !force_conclude(&task, noise->study->forced)))
+        (is_white && !force_conclude(&task, noise->study->forced)) || !list_kept_rows(&task))
         return FAIL_NO_MEMORY(error);
     look_for_clipping(&task);
     return true;

@@ -14,6 +14,7 @@ enum {
     LEAST_NODES = 200,   // so that the band shows its shape beyond the data
     SPARE_NODES = 4000,  // beside NODES_PER_ROW
     NODES_PER_ROW = 12,  // a system that needs more is too stiff
+    JUMP_REACH = 2,      // nodes
     SURVEYED = 64,       // nodes
     NODES_PER_CELL = 4,  // three weights for each node
     USUAL_CELLS = 25000, // beyond which cells take more nodes, and smooth the path further
@@ -123,6 +124,8 @@ bool path_init(Path *path, const Flow *flow, int run, const PinnCurve *curve, co
     space->defects = ARENA_NEW(arena, double, space->node_count *size);
     space->gradients = ARENA_NEW(arena, double, space->observation_count *size);
     path->states = ARENA_NEW(arena, double, space->node_count *size);
+    path->jumps = ARENA_NEW(arena, double, space->node_count * space->force_count);
+    path->boosts = ARENA_NEW(arena, double, space->node_count * space->force_count);
     path->residuals = ARENA_NEW(arena, double, space->observation_count);
     if (!arena->failed)
         follow_curve(path, flow->rates, curve, values);
@@ -218,6 +221,21 @@ void path_linearise(Path *path, const Flow *flow, const double *parameters) {
         pinn_set_parameters(problem, path->run, parameters, formulas->program);
         observe_series(path, flow, series);
     }
+}
+
+void path_loosen_jumps(Path *path, const double *forces) {
+    StateSpace *space = &path->space;
+    size_t count = space->force_count, area = (size_t)space->size * space->size;
+    for (size_t node = 0; node + 1 < space->node_count; node++)
+        for (size_t force = 0; force < count; force++) {
+            double jump = 0, *boost = &path->boosts[node * count + force], before = 1 + *boost;
+            for (size_t near = node - MIN(node, JUMP_REACH); near <= node + JUMP_REACH && near + 1 < space->node_count;
+                 near++)
+                jump = MAX(jump, path->jumps[near * count + force]);
+            *boost = finite_or_zero(jump * jump / (forces[force] * (space->times[node + 1] - space->times[node])));
+            for (size_t i = 0; i < area; i++)
+                space->diffusions[(node * count + force) * area + i] *= (1 + *boost) / before;
+        }
 }
 
 void path_forecast(Path *path, const Flow *flow, const double *parameters) {

@@ -23,6 +23,8 @@ typedef struct {
     size_t last_seen;  // the node of the last observation
     double *states;    // [nodes][size]
     double *residuals; // [observations]
+    double *jumps;     // [nodes][states]: what a switch within the next interval may add to the state's last component
+    double *boosts;    // the same: what the diffusions are raised by, as a share
     double rate;       // the fastest along the path, which sets the steps between nodes
 } Path;
 
@@ -36,6 +38,10 @@ bool path_survey(Path *path, const Flow *flow, const double *parameters);
 
 // Fills in the space and the residuals.
 void path_linearise(Path *path, const Flow *flow, const double *parameters);
+
+// Where dry friction reverses, the moment is not known, and the equations say little. Lets the force be that much
+// larger around each such jump in the last linearisation, and rescales its space. forces: [states].
+void path_loosen_jumps(Path *path, const double *forces);
 
 // Lets the equations alone carry the states on from the last observation.
 void path_forecast(Path *path, const Flow *flow, const double *parameters);

@@ -63,11 +63,17 @@ double study_misfit(const NoiseStudy *study) {
     double largest = 0;
     for (int index = 0; index < design->series_count; index++) {
         const DesignSeries *series = &design->series[index];
-        double squares = 0;
-        for (size_t row = 0; row < series->rows; row++)
-            if (!study->choice.model.aside[index][row])
-                squares += design_residual(design, series, row) * design_residual(design, series, row);
-        largest = fmax(largest, sqrt(squares / (double)series->rows) / series_of(study, index)->spread);
+        const PinnSeries *data = series_of(study, index);
+        double squares = 0, count = 0, mean = 0, scatter = 0;
+        for (size_t row = 0; row < series->rows; row++) {
+            if (study->choice.model.aside[index][row])
+                continue;
+            double step = data->values[row] - mean;
+            mean += step / ++count;
+            scatter += step * (data->values[row] - mean);
+            squares += design_residual(design, series, row) * design_residual(design, series, row);
+        }
+        largest = fmax(largest, sqrt(squares / (scatter > 0 ? scatter : count * data->spread * data->spread)));
     }
     return largest;
 }

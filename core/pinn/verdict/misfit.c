@@ -92,7 +92,7 @@ bool misfit_find(const PinnFit *fit, int first, int count, Misfit *misfit) {
     *misfit = (Misfit){.unexplained = INFINITY};
     for (int run = first; run < first + count; run++)
         for (int i = 0; i < problem->runs[run].series_count && found; i++) {
-            const PinnSeries *series = &problem->runs[run].series[i];
+            const PinnSeries *series = fit->kept ? &fit->kept[run][i] : &problem->runs[run].series[i];
             Sums sums = {0};
             found = sum_series(fit, run, series, states, &sums);
             measurements += (double)series->count;
