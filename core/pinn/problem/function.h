@@ -1,7 +1,7 @@
 // An unknown function of one or two arguments: a network with one fixed hidden layer of multiquadrics (Hardy, 1971),
 //
-//     f(a) = w_0 + Σ_i w_(1+i) z_i + Σ_j v_j gain_j sqrt(|z - centre_j|² + width_j²),   z_i = (a_i - middle_i) /
-//     reach_i.
+//     f(a) = w_0 + Σ_i w_(1+i) z_i + Σ_j v_j gain_j sqrt(|z - centre_j|² + width_j²)
+//     z_i = (a_i - middle_i) / reach_i
 //
 // Its weights are ordinary unknowns of the problem, in this order. It is analytic, and straight far from its centres.
 // Each hidden unit's curvature is a bump, so the prior v_j ~ N(0, s²) on the hidden weights alone is that of a cubic
@@ -47,5 +47,5 @@ void pinn_function_basis(const PinnFunction *function, const double *point, doub
 Expression pinn_function_formula(const PinnFunction *function, const Expression *arguments, int first_weight,
                                  Expressions *pool);
 
-// Weights for `to`, whose hidden ones start at zero, from those of the same function with other units or the same.
+// Weights that give `to` nearly the values that `from` has, whatever the units of each.
 void pinn_function_carry(const PinnFunction *from, const double *weights, const PinnFunction *to, double *carried);
