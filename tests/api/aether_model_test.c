@@ -82,7 +82,7 @@ TEST(the_fluid_the_planets_and_the_junction_run) {
     for (size_t i = 0; i < COUNT_OF(presets); i++) {
         Response job =
             run_job(ADMIN,
-                    "{\"preset\": \"%s\", \"data\": {\"simulate\": {\"objects\": 2}, \"split\": [40, 10, 20]},"
+                    "{\"preset\": \"%s\", \"data\": {\"simulate\": {\"scenes\": 1, \"objects\": 2}, \"split\": [40, 10, 20]},"
                     "\"model\": {\"layers\": 0}}",
                     presets[i]);
         assert_true(number_at(job, "result.test.ade") < number_at(job, "result.baselines.still.ade"));
