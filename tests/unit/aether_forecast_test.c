@@ -43,7 +43,8 @@ static Cases random_cases(CaseShape shape, Random *random, Arena *arena) {
     cases.first[1] = 4;
     cases.first[2] = SUBJECTS;
     for (int i = 0; i < SUBJECTS; i++) {
-        cases.subjects[i] = (Subject){.class_index = i % 3, .whole = true, .targets = i % (shape.steps + 1)};
+        cases.subjects[i] =
+            (Subject){.class_index = i % 3, .mobility = 0.8, .whole = true, .targets = i % (shape.steps + 1)};
         for (int axis = 0; axis < shape.dims; axis++) {
             cases.subjects[i].place[axis] = random_normal(random);
             for (int lag = 0; lag < shape.lags; lag++)

@@ -15,6 +15,7 @@ enum {
 };
 #define RIDGE 1e-10      // as a share of each term's sum of squares
 #define LEAST_MISS 0.05  // of the mean miss: smaller ones count as squares
+#define CHANCE_GAIN 0.15 // over the root of the stretches of track: the share of a miss that chance could save
 #define LEAST_GAIN 0.005 // less than this share is not worth leaving the forces for
 
 static const double *term(const Cases *cases, size_t subject, int step, int index) {
@@ -91,8 +92,11 @@ static void mix(double *const candidates[CANDIDATES], const double shares[CANDID
                    shares[FITTED] * candidates[FITTED][i];
 }
 
+// The fitted sum has the whole training part behind it, so another mixture must beat it by more than chance.
 static void choose_shares(double *const paths[CANDIDATES], const Cases *cases, double best[CANDIDATES]) {
-    double least = (1 - LEAST_GAIN) * cases_miss(cases, paths[FORCES]);
+    double least = cases_miss(cases, paths[FITTED]);
+    const double enough = (1 - CHANCE_GAIN / sqrt(cases_stretches(cases))) * least;
+    memcpy(best, (double[CANDIDATES]){[FITTED] = 1}, sizeof(double[CANDIDATES]));
     for (int linear = 0; linear <= SHARE_STEPS; linear++)
         for (int fitted = 0; linear + fitted <= SHARE_STEPS; fitted++) {
             const double shares[] = {[FORCES] = (double)(SHARE_STEPS - linear - fitted) / SHARE_STEPS,
@@ -100,17 +104,19 @@ static void choose_shares(double *const paths[CANDIDATES], const Cases *cases, d
                                      [FITTED] = (double)fitted / SHARE_STEPS};
             mix(paths, shares, cases->count * path_size(&cases->shape), cases->blended);
             const double miss = cases_miss(cases, cases->blended);
-            if (miss < least) {
+            if (miss < fmin(least, enough)) {
                 least = miss;
                 memcpy(best, shares, sizeof shares);
             }
         }
+    if (fabs(cases_miss(cases, paths[FORCES]) - least) <= LEAST_GAIN * least)
+        memcpy(best, (double[CANDIDATES]){[FORCES] = 1}, sizeof(double[CANDIDATES]));
 }
 
 bool blend_fit(double *weights, const Baselines *baselines, const Cases *training, const Cases *validation) {
     const Cases *judge = cases_target_count(validation) > 0 ? validation : training;
     const size_t size = (size_t)training->shape.steps * BLEND_TERMS;
-    double *candidates[CANDIDATES], *paths[CANDIDATES], shares[CANDIDATES] = {[FORCES] = 1};
+    double *candidates[CANDIDATES], *paths[CANDIDATES], shares[CANDIDATES];
     Arena arena = {0};
     for (int c = 0; c < CANDIDATES; c++) {
         candidates[c] = ARENA_NEW(&arena, double, size);

@@ -7,6 +7,7 @@
 #include "core/base/numbers.h"
 
 enum { MAX_CHUNKS = 64, SCATTER_STREAM = 7 };
+#define SPEED_DECAY 0.5 // of a velocity's part in the recent speed, with each frame of age
 
 Cases cases_create(CaseShape shape, size_t subjects, size_t frames, Arena *arena) {
     Cases cases = {.shape = shape, .count = subjects, .frame_count = frames};
@@ -41,6 +42,17 @@ static int recall_velocities(const CaseShape *shape, const Tracks *tracks, int32
     return known;
 }
 
+static double mobility_of(const CaseShape *shape, const Subject *subject) {
+    double square = 0, total = 0, weight = 1;
+    for (int lag = 0; lag < shape->lags; lag++) {
+        square += weight * vector_dot(subject->velocities[lag], subject->velocities[lag], TRACKS_MAX_DIMS);
+        total += weight;
+        weight *= SPEED_DECAY;
+    }
+    const double standing = total * shape->standing_speed * shape->standing_speed;
+    return standing > 0 ? square / (standing + square) : 1;
+}
+
 void cases_describe(const Cases *cases, size_t first, const Tracks *tracks, size_t origin, int observe,
                     const double *positions) {
     const CaseShape *shape = &cases->shape;
@@ -51,6 +63,7 @@ void cases_describe(const Cases *cases, size_t first, const Tracks *tracks, size
         Subject *subject = &cases->subjects[first + i];
         *subject = (Subject){.class_index = tracks->classes[row]};
         subject->whole = recall_velocities(shape, tracks, (int32_t)row, observe, subject) == shape->lags;
+        subject->mobility = mobility_of(shape, subject);
         for (size_t axis = 0; axis < dims; axis++) {
             const double start = tracks->positions[row * dims + axis], period = tracks->box[axis];
             subject->place[axis] = period > 0 ? start - period * floor(start / period) : start;
@@ -186,6 +199,7 @@ bool cases_gather(Cases *cases, const CaseRequest *request, Team *team, Arena *a
 static void copy_cases(const Cases *to, size_t first, const Cases *from) {
     const size_t at = path_at(&to->shape, first, 0), bytes = from->count * path_size(&to->shape) * sizeof(double);
     memcpy(to->subjects + first, from->subjects, from->count * sizeof(Subject));
+
     memcpy(to->blended + at, from->blended, bytes);
     memcpy(to->truth + at, from->truth, bytes);
 }
@@ -214,6 +228,11 @@ size_t cases_target_count(const Cases *cases) {
     for (size_t i = 0; i < cases->count; i++)
         count += (size_t)cases->subjects[i].targets;
     return count;
+}
+
+double cases_stretches(const Cases *cases) {
+    const double steps = cases->shape.steps;
+    return fmax(1, (double)cases_target_count(cases) / (steps * steps));
 }
 
 // A step lies between `knot` and the one before, which for the first is the origin. `share` is that of `knot`.

@@ -9,6 +9,8 @@ typedef struct {
     double place[TRACKS_MAX_DIMS];                // wrapped into the box
     double heading[TRACKS_MAX_DIMS];              // from the heading column, or else zero
     double velocities[MAX_LAGS][TRACKS_MAX_DIMS]; // the latest first; the oldest known stands in for older ones
+    // From 0 when it stands to 1 when it moves. It scales the learned parts: people and cars that stand tend to stay.
+    double mobility;
     int class_index;
     bool whole;  // all the lags are known; only such objects are corrected
     int targets; // steps for which the truth is known, in a whole one
@@ -17,6 +19,7 @@ typedef struct {
 typedef struct {
     int dims, steps, lags;
     bool velocities_given; // false takes backward differences, whatever the tracks hold
+    double standing_speed; // at which the mobility is a half
 } CaseShape;
 
 // Paths are [count][steps][dims], each position less that at the origin.
@@ -65,6 +68,9 @@ bool cases_join(Cases *joined, const Cases *a, const Cases *b, Arena *arena);
 // The summed distance from the truth over all the targets, of these paths.
 double cases_miss(const Cases *cases, const double *paths);
 size_t cases_target_count(const Cases *cases);
+
+// How many independent stretches of track the cases are worth, and at least 1: overlapping forecasts count once.
+double cases_stretches(const Cases *cases);
 
 // The learned parts of the correction give a path by its values at a few steps, and are linear in between.
 enum { KNOTS = 6 };

@@ -14,7 +14,8 @@ enum {
 };
 #define WORTHWHILE_GAIN 0.02 // where the pilot gains less than this share, the forces leave only noise
 #define LEAST_GAIN 0.005     // learned parts that gain less are left out
-#define CHANCE_GAIN 0.15     // and so are those that gain less than this over the root of the stretches of track
+#define CHANCE_GAIN 0.05     // and so are those that gain less than this over the root of the stretches of track
+#define STANDING_SHARE 0.25  // of the RMS speed: slower objects count as standing
 #define MOST_SPREAD 10.0
 
 static bool gather(CorrectionFit *fit, Part part, size_t positions, Team *team) {
@@ -47,13 +48,6 @@ static double mixed_miss(const CorrectionFit *fit, double regression_share, doub
     return cases_miss(&fit->validation, fit->mixed);
 }
 
-// The least share of the blend's miss that the learned parts must save. Overlapping forecasts of one track count once.
-static double least_gain(const Cases *validation) {
-    const double steps = validation->shape.steps;
-    const double stretches = (double)cases_target_count(validation) / (steps * steps);
-    return fmax(LEAST_GAIN, CHANCE_GAIN / sqrt(fmax(stretches, 1)));
-}
-
 static double spread_for(double miss, double scatter) {
     return scatter > 0 ? CLAMP(miss / scatter, 1 / MOST_SPREAD, MOST_SPREAD) : 1;
 }
@@ -62,7 +56,7 @@ static void choose_shares(CorrectionFit *fit, bool with_network) {
     PhysicalModel *model = fit->model;
     const double targets = (double)cases_target_count(&fit->validation);
     double least = mixed_miss(fit, 0, 0);
-    const double enough = (1 - least_gain(&fit->validation)) * least;
+    const double enough = (1 - fmax(LEAST_GAIN, CHANCE_GAIN / sqrt(cases_stretches(&fit->validation)))) * least;
     model->weights.regression_share = model->weights.network_share = 0;
     for (int regression = 0; regression <= (model->regression.count > 0 ? SHARE_STEPS : 0); regression++)
         for (int network = 0; network <= (with_network ? SHARE_STEPS : 0); network++) {
@@ -150,6 +144,7 @@ bool correction_fit(CorrectionFit *fit, bool always_in_full, Team *team) {
     const CaseShape shape = {.dims = fit->tracks->dims,
                              .steps = baselines.predict,
                              .lags = baselines.lags,
+                             .standing_speed = STANDING_SHARE * model->base.scales.speed,
                              .velocities_given = fit->tracks->velocities_given};
     if (!physical_make_room(model, shape, REGRESSION_MAX_CENTRES) || !gather_validation(fit, team) ||
         !fit_blend(fit, &baselines, PILOT_POSITIONS, team) || !fit_regression(fit, 0, PILOT_CENTRES))

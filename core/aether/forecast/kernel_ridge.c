@@ -73,7 +73,8 @@ void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, c
         for (int output = 0; output < outputs; output++)
             knots[output] =
                 kernels->dot(regression->count, row, coefficients_of(regression) + output * regression->count);
-        path_add_knots(shape, knots, shape->dims, factor * regression->metric.unit, paths + path_at(shape, i, 0));
+        path_add_knots(shape, knots, shape->dims, factor * cases->subjects[i].mobility * regression->metric.unit,
+                       paths + path_at(shape, i, 0));
     }
 }
 

@@ -7,7 +7,7 @@ enum { FORCES_LAYOUT, FORCES_WEIGHTS, FORCES_POSTERIOR, CORRECTION, BLEND, REGRE
 
 // The correction's sizes and few numbers, as they are stored.
 typedef struct {
-    double steps, lags, velocities_given, centres;
+    double steps, lags, velocities_given, standing_speed, centres;
     CorrectionWeights weights;
     KernelRidgeMetric metric;
     NetworkUnits network_units;
@@ -68,6 +68,7 @@ static bool read_correction(PhysicalModel *model, const NamedArray *arrays, Erro
     const CaseShape shape = {.dims = (int)model->base.scales.dims,
                              .steps = (int)stored.steps,
                              .lags = (int)stored.lags,
+                             .standing_speed = stored.standing_speed,
                              .velocities_given = stored.velocities_given != 0};
     if (kernel_ridge_size(&shape, (size_t)stored.centres) != arrays[REGRESSION].count)
         return FAIL(error, ERROR_INVALID, "the model's correction is damaged");
@@ -110,6 +111,7 @@ static bool physical_export(const Model *base, Arena *arena, NamedArrays *arrays
     const PhysicalModel *model = (const PhysicalModel *)base;
     const StoredCorrection stored = {.steps = model->shape.steps,
                                      .lags = model->shape.lags,
+                                     .standing_speed = model->shape.standing_speed,
                                      .velocities_given = model->shape.velocities_given,
                                      .centres = (double)model->regression.count,
                                      .weights = model->weights,

@@ -120,12 +120,14 @@ static size_t forward(const Network *network, const NetworkTape *tape, const Cas
 }
 
 // Misses grow with time, so an output of order one stands for more at a later knot.
-static float *scale_knots(const Network *network, const NetworkTape *tape, int steps, int node) {
+static float *scale_knots(const Network *network, const NetworkTape *tape, const Cases *cases, int node) {
+    const int steps = cases->shape.steps;
+    const float mobility = (float)cases->subjects[tape->subjects[node]].mobility;
     const int dims = network->graph.config.dims;
     float *knots = tape->arrays.output + node * KNOTS * dims;
     for (int knot = 0; knot < KNOTS; knot++)
         for (int axis = 0; axis < dims; axis++)
-            knots[knot * dims + axis] *= 2.0f * (float)(knot + 1) / (float)knot_count(steps);
+            knots[knot * dims + axis] *= 2 * mobility * (float)(knot + 1) / (float)knot_count(steps);
     return knots;
 }
 
@@ -137,7 +139,7 @@ void network_apply(const Network *network, const NetworkTape *tape, const Cases 
         done += forward(network, tape, cases, frames + done, count - done, &input);
         for (int node = 0; node < input.nodes; node++)
             if (cases->subjects[tape->subjects[node]].whole)
-                path_add_knots(shape, scale_knots(network, tape, shape->steps, node), network->graph.config.dims,
+                path_add_knots(shape, scale_knots(network, tape, cases, node), network->graph.config.dims,
                                factor * network->units.miss, paths + path_at(shape, tape->subjects[node], 0));
     }
 }
@@ -148,7 +150,7 @@ static void score_node(const Network *network, const NetworkTape *tape, const Ca
     const CaseShape *shape = &cases->shape;
     const size_t subject = tape->subjects[node], first = path_at(shape, subject, 0);
     const int stride = network->graph.config.dims, targets = cases->subjects[subject].targets;
-    float *knots = scale_knots(network, tape, shape->steps, node);
+    float *knots = scale_knots(network, tape, cases, node);
     for (size_t i = 0; i < path_size(shape); i++)
         tape->path[i] = (cases->blended[first + i] - cases->truth[first + i]) / network->units.miss;
     path_add_knots(shape, knots, stride, 1, tape->path);
@@ -162,7 +164,7 @@ static void score_node(const Network *network, const NetworkTape *tape, const Ca
     tally->count += targets;
     memset(knots, 0, sizeof(float) * KNOTS * stride);
     path_add_knots_backward(shape, tape->path, 1, knots, stride);
-    scale_knots(network, tape, shape->steps, node);
+    scale_knots(network, tape, cases, node);
 }
 
 Tally network_train(const Network *network, const NetworkTape *tape, const Cases *cases, LossKind loss,
