@@ -10,7 +10,7 @@ enum { FORCES, LINEAR, FITTED, CANDIDATES };
 enum {
     REWEIGHTINGS = 5,
     MOST_FITTED = 4000,    // subjects; a few weights need no more
-    TARGETS_PER_TERM = 10, // with fewer at a step, the forces stand
+    TARGETS_PER_TERM = 10, // with fewer at a step, the linear baseline stands
     SHARE_STEPS = 8,       // mixtures are tried in eighths
 };
 #define RIDGE 1e-10      // as a share of each term's sum of squares
@@ -77,9 +77,10 @@ static void fit_candidates(double *candidates[CANDIDATES], const Baselines *base
     const int lags = training->shape.lags;
     for (int step = 0; step < training->shape.steps; step++) {
         double *fitted = candidates[FITTED] + step * BLEND_TERMS, floor = INFINITY;
-        candidates[FORCES][step * BLEND_TERMS] = fitted[0] = 1;
+        candidates[FORCES][step * BLEND_TERMS] = 1;
         memcpy(candidates[LINEAR] + step * BLEND_TERMS + 1, baselines->weights[BASELINE_LINEAR] + step * 2 * lags,
                lags * sizeof(double));
+        memcpy(fitted, candidates[LINEAR] + step * BLEND_TERMS, BLEND_TERMS * sizeof(double));
         for (int round = 0; round <= REWEIGHTINGS && floor > 0; round++)
             floor = LEAST_MISS * reweigh(fitted, training, step, floor);
     }
