@@ -80,11 +80,11 @@ TEST(every_preset_runs) {
 TEST(the_fluid_the_planets_and_the_junction_run) {
     const char *const presets[] = {"fluid", "planets", "junction"};
     for (size_t i = 0; i < COUNT_OF(presets); i++) {
-        Response job =
-            run_job(ADMIN,
-                    "{\"preset\": \"%s\", \"data\": {\"simulate\": {\"scenes\": 1, \"objects\": 2}, \"split\": [40, 10, 20]},"
-                    "\"model\": {\"layers\": 0}}",
-                    presets[i]);
+        Response job = run_job(
+            ADMIN,
+            "{\"preset\": \"%s\", \"data\": {\"simulate\": {\"scenes\": 1, \"objects\": 2}, \"split\": [40, 10, 20]},"
+            "\"model\": {\"layers\": 0}}",
+            presets[i]);
         assert_true(number_at(job, "result.test.ade") < number_at(job, "result.baselines.still.ade"));
         assert_true(number_at(job, "result.data.rows_unused") > 0);
         assert_int_equal(json_array_size(json_at(job.json, "result.data.box")), i == 0 ? 2 : 0);
