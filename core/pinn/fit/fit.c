@@ -49,7 +49,7 @@ void pinn_fit_free(PinnFit *fit) {
     free(fit);
 }
 
-static bool draw(PinnFit *fit, Shooting *shooting, const Path *path) {
+static bool draw_runs(PinnFit *fit, Shooting *shooting, const Path *path) {
     shooting->tolerance = fit->tolerance;
     shooting->marcher.cells_left = shooting->most_cells;
     fit->obstacle = (PinnObstacle){0};
@@ -60,6 +60,14 @@ static bool draw(PinnFit *fit, Shooting *shooting, const Path *path) {
         pinn_fit_set_network(fit, run, network);
     }
     return true;
+}
+
+// Following every decay fails where a state reaches zero in a finite time, or keeps ringing for too long.
+static bool draw(PinnFit *fit, Shooting *shooting, const Path *path) {
+    shooting->follows_decay = true;
+    bool drawn = draw_runs(fit, shooting, path);
+    shooting->follows_decay = false;
+    return drawn && (!fit->obstacle.reason || draw_runs(fit, shooting, path));
 }
 
 static bool describe(PinnFit *fit, Shooting *shooting, const Path *path) {

@@ -1,10 +1,14 @@
 #include "core/pinn/fit/linear.h"
 
 #include <cblas.h>
+#include <lapacke.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
+
+enum { WIDE = 96, PANEL = 16 }; // from this many rows and columns, reflections go in panels
 
 void linear_init(Linear *linear, const PinnProblem *problem, const Block *blocks, int count, Arena *arena) {
     size_t unknowns = problem->unknown_count + 1, shared = problem->shared_count + 1, widest = 0;
@@ -28,7 +32,31 @@ void linear_init(Linear *linear, const PinnProblem *problem, const Block *blocks
     linear->rows = ARENA_NEW(arena, double, 2 * widest * widest);
 }
 
+static void transpose(double *square, int size) {
+    for (int i = 0; i < size; i++)
+        for (int j = i + 1; j < size; j++) {
+            double above = square[i * size + j];
+            square[i * size + j] = square[j * size + i];
+            square[j * size + i] = above;
+        }
+}
+
+// LAPACK's blocked reflections want the triangle by columns. False without memory.
+static bool fold_wide(double *triangle, int columns, double *rows, int count, int stride) {
+    double *scratch = malloc(sizeof(double) * 2 * PANEL * columns);
+    if (!scratch)
+        return false;
+    transpose(triangle, columns);
+    LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, count, columns, 0, PANEL, triangle, columns, rows, stride, scratch, PANEL,
+                        scratch + PANEL * columns);
+    transpose(triangle, columns);
+    free(scratch);
+    return true;
+}
+
 void fold_rows(double *triangle, int columns, double *rows, int count, int stride) {
+    if (columns >= WIDE && count >= WIDE && fold_wide(triangle, columns, rows, count, stride))
+        return;
     for (int j = 0; j < columns; j++) {
         const double *below = rows + (size_t)j * stride;
         double *row = triangle + (size_t)j * columns, square = cblas_ddot(count, below, 1, below, 1);
@@ -40,7 +68,8 @@ void fold_rows(double *triangle, int columns, double *rows, int count, int strid
             double *other = rows + (size_t)k * stride;
             double factor = (head * row[k] + cblas_ddot(count, below, 1, other, 1)) / norm / head;
             row[k] += factor * head;
-            cblas_daxpy(count, factor, below, 1, other, 1);
+ if (factor != 0)
+ cblas_daxpy(count, factor, below, 1, other, 1);
         }
     }
 }
@@ -213,7 +242,7 @@ double linear_work(const Linear *linear) {
     double work = 0;
     for (const Block *block = linear->blocks; block < linear->blocks + linear->block_count; block++) {
         double columns = block_columns(linear, block) + (block->linked ? linear->freedom : 0);
-        work += columns * columns * (30 + columns / 2);
+        work += columns * columns * (30 + fmin(columns / 2, 30 + columns / 10));
     }
     return work;
 }

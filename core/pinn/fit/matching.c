@@ -63,7 +63,7 @@ static Expression normalise(const Matching *matching, int equation, double *weig
 bool matching_init(Matching *matching, Shooting *shooting, const PinnCurve *curves, Arena *arena) {
     PinnProblem *problem = shooting->problem;
     size_t runs = problem->run_count, row = (size_t)problem->state_count * problem->orders;
-    size_t wanted = MAX(LEAST_POINTS, POINTS_PER_UNKNOWN * problem->parameter_count);
+    size_t wanted = MAX(LEAST_POINTS, POINTS_PER_UNKNOWN * problem->parameter_count / problem->state_count);
     size_t points = round_up(divide_up(wanted, runs), PROGRAM_BATCH);
     Expression *formulas = ARENA_NEW(arena, Expression, problem->state_count);
     *matching = (Matching){.shooting = shooting,

@@ -36,7 +36,7 @@ static double *next_rows(const Rows *rows) {
 
 static void fold(Rows *rows) {
     fold_rows(rows->block->triangle, rows->columns, rows->shooting->rows + ROWS_STRIDE, rows->count, ROWS_STRIDE);
-    shooting_spend(rows->shooting, rows->count * rows->columns * (3 + rows->columns / 4.0));
+    shooting_spend(rows->shooting, rows->count * rows->columns * (3 + sqrt(rows->columns)));
     rows->count = 0;
 }
 

@@ -21,6 +21,7 @@ enum { MOST_TRIES = 400, MOST_CROSSINGS = 64, LANDING_ITERATIONS = 5 }; // for o
 #define FAILURE_SHRINKING 0.25 // after Newton's method failed
 #define STRETCH 1.1            // a step this close to a stop goes all the way
 #define LARGEST_VALUE 1e150
+#define SMALLEST_VALUE 1e-280
 #define UNBOUNDED_GROWTH 1e6 // a march that fails after a state grew this much has blown up
 #define MOST_LANDING 0.1     // of a cell: the largest correction toward a switch
 
@@ -100,7 +101,8 @@ static void measure_sizes(Marcher *marcher, bool is_kept) {
         double size = MAX(-low, high);
         low = MIN(low, marcher->lows[i]);
         high = MAX(high, marcher->highs[i]);
-        cell->sizes[i] = MIN(size, high - low) + marcher->floors[i];
+        bool has_risen = marcher->plan.follows_decay && MAX(-marcher->lows[i], marcher->highs[i]) > marcher->floors[i];
+ cell->sizes[i] = MIN(size, high - low) + (has_risen ? fmin(marcher->floors[i], SMALLEST_VALUE + size) : marcher->floors[i]);
         if (is_kept) {
             marcher->lows[i] = low;
             marcher->highs[i] = high;
@@ -114,7 +116,8 @@ static double tail_error(const Cell *cell, double last, double before) {
 }
 
 // Over what is allowed. `noisy`: whether rounding makes up much of that.
-static double value_error(const Cell *cell, bool *noisy) {
+static double value_error(const Marcher *marcher, bool *noisy) {
+ const Cell *cell = &marcher->cell;
     const Basis *tables = basis();
     double worst = 0;
     for (int state = 0; state < cell->system->problem->state_count; state++) {
@@ -124,7 +127,8 @@ static double value_error(const Cell *cell, bool *noisy) {
             last += tables->to_terms[CELL_POINTS - 1][point] * z[point];
             before += tables->to_terms[CELL_POINTS - 2][point] * z[point];
         }
-        double rounding = fmin(tail_error(cell, cell->noise[state], 0), MOST_ROUNDING * allowed / cell->tolerance);
+        double most = MOST_ROUNDING * (allowed / cell->tolerance + marcher->floors[cell_top_component(cell, state)]);
+ double rounding = fmin(tail_error(cell, cell->noise[state], 0), most);
         *noisy |= rounding > allowed / 10;
         worst = fmax(worst, tail_error(cell, last, before) / (allowed + rounding + DBL_MIN));
     }
@@ -186,11 +190,11 @@ static CellOutcome solve_to(Marcher *marcher, double end) {
 static double error_of_values(Marcher *marcher) {
     bool noisy = false;
     measure_sizes(marcher, false);
-    double error = value_error(&marcher->cell, &noisy);
+    double error = value_error(marcher, &noisy);
     if (error <= 1 && !noisy)
         return error;
     cell_measure_noise(&marcher->cell);
-    return value_error(&marcher->cell, &noisy);
+    return value_error(marcher, &noisy);
 }
 
 // Moves the cell's end onto a switch, by Newton's method.
