@@ -52,7 +52,7 @@ TEST(closed_forms_are_matched) {
          .reference = {"x", "(cos(t) + 1e-6*sin(t) - exp(-1e6*t))/(1 + 1e-12)"}},
         {{"x'' + 2*x'/t + x = 0"}, {"x(0) = 1", "x'(0) = 0"}, {0, 30}, .reference = {"x", "sin(t)/t"}},
         {{"x' = (t - 30)*x"}, {"x(0) = 1"}, {0, 60}, .reference = {"x", "exp(t^2/2 - 30*t)"}},
-{{"x' = sqrt(t)"}, {"x(0) = 0"}, {0, 1}, .reference = {"x", "t^1.5/1.5"}},
+        {{"x' = sqrt(t)"}, {"x(0) = 0"}, {0, 1}, .reference = {"x", "t^1.5/1.5"}},
         {{"x'^3 + x' = 2"}, {"x(0) = 1"}, {0, 1}, .reference = {"x", "1 + t"}},
         {{"x'' + x = 0"},
          {"x(1.7e9) = 1", "x'(1.7e9) = 0"},

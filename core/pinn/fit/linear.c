@@ -68,8 +68,8 @@ void fold_rows(double *triangle, int columns, double *rows, int count, int strid
             double *other = rows + (size_t)k * stride;
             double factor = (head * row[k] + cblas_ddot(count, below, 1, other, 1)) / norm / head;
             row[k] += factor * head;
- if (factor != 0)
- cblas_daxpy(count, factor, below, 1, other, 1);
+            if (factor != 0)
+                cblas_daxpy(count, factor, below, 1, other, 1);
         }
     }
 }

@@ -192,7 +192,7 @@ int shooting_begin(Shooting *shooting, const Path *path, int index, const double
                                                  .width = cell->width,
                                                  .unknown_column = cell->unknown_column,
                                                  .tolerance = shooting->tolerance,
-.follows_decay = shooting->follows_decay,
+                                                 .follows_decay = shooting->follows_decay,
                                                  .sizes = shooting->scales.components,
                                                  .first_step = fmin(1 / shooting->scales.rate, run->end - run->start)});
     return columns;

@@ -56,8 +56,8 @@ typedef struct Shooting {
     // What a descent works with.
     double tolerance;
     double firmness;              // the weight of a gap or a missed condition, over that of a row of data
-    bool follows_decay; // as in a MarchPlan
- bool thins;                   // leaves out rows that lie close together
+    bool follows_decay;           // as in a MarchPlan
+    bool thins;                   // leaves out rows that lie close together
     size_t start_cells;           // that its start may take
     double least_damping, budget; // as in an Objective
 

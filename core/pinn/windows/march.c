@@ -102,7 +102,8 @@ static void measure_sizes(Marcher *marcher, bool is_kept) {
         low = MIN(low, marcher->lows[i]);
         high = MAX(high, marcher->highs[i]);
         bool has_risen = marcher->plan.follows_decay && MAX(-marcher->lows[i], marcher->highs[i]) > marcher->floors[i];
- cell->sizes[i] = MIN(size, high - low) + (has_risen ? fmin(marcher->floors[i], SMALLEST_VALUE + size) : marcher->floors[i]);
+        cell->sizes[i] =
+            MIN(size, high - low) + (has_risen ? fmin(marcher->floors[i], SMALLEST_VALUE + size) : marcher->floors[i]);
         if (is_kept) {
             marcher->lows[i] = low;
             marcher->highs[i] = high;
@@ -117,7 +118,7 @@ static double tail_error(const Cell *cell, double last, double before) {
 
 // Over what is allowed. `noisy`: whether rounding makes up much of that.
 static double value_error(const Marcher *marcher, bool *noisy) {
- const Cell *cell = &marcher->cell;
+    const Cell *cell = &marcher->cell;
     const Basis *tables = basis();
     double worst = 0;
     for (int state = 0; state < cell->system->problem->state_count; state++) {
@@ -128,7 +129,7 @@ static double value_error(const Marcher *marcher, bool *noisy) {
             before += tables->to_terms[CELL_POINTS - 2][point] * z[point];
         }
         double most = MOST_ROUNDING * (allowed / cell->tolerance + marcher->floors[cell_top_component(cell, state)]);
- double rounding = fmin(tail_error(cell, cell->noise[state], 0), most);
+        double rounding = fmin(tail_error(cell, cell->noise[state], 0), most);
         *noisy |= rounding > allowed / 10;
         worst = fmax(worst, tail_error(cell, last, before) / (allowed + rounding + DBL_MIN));
     }

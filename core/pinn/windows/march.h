@@ -25,7 +25,7 @@ typedef struct {
     double tolerance;
     const double *sizes; // [freedom] typical of each component
     double first_step;   // to try
-bool follows_decay; // resolves a component however small it becomes, in case it grows again
+    bool follows_decay;  // resolves a component however small it becomes, in case it grows again
 } MarchPlan;
 
 typedef struct {
