@@ -46,7 +46,12 @@ TEST(a_trap_is_found_and_its_forecasts_add_up_to_the_score) {
                 "{\"kind\": \"aether\", \"init\": {\"job\": %d}, \"data\": {\"dataset\": %d, " LAW_COLUMNS "},"
                 "\"train\": {\"steps\": 1, \"learning_rate\": 1e-9}}",
                 id, upload_law(ADMIN, &law));
-    assert_near(number_at(continued, "result.test.ade"), ade, 0.01 * ade);
+    assert_near(number_at(continued, "result.test.ade"), ade, 0.2 * ade); // its forces are fitted again
+    Response scored = run_job(ADMIN,
+                              "{\"kind\": \"aether\", \"init\": {\"job\": %d}, \"train\": {\"steps\": 0},"
+                              "\"data\": {\"dataset\": %d, \"split\": [0.7, 0.1, 0.2], " LAW_COLUMNS "}}",
+                              id, upload_law(ADMIN, &law));
+    assert_near(number_at(scored, "result.test.ade"), ade, 0);
     int misfit = submit(ADMIN,
                         "{\"kind\": \"aether\", \"init\": {\"job\": %d}, \"data\": {\"dataset\": %d, " LAW_COLUMNS "},"
                         "\"model\": {\"hidden\": 9}}",
