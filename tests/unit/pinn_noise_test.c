@@ -99,6 +99,24 @@ TEST(under_draughts_the_curve_is_the_smoother_and_the_band_widens_beyond_the_dat
     solved_free(&solved);
 }
 
+TEST(conditions_hold_under_a_force) {
+    Arena arena = {0};
+    Swing swing = {.damping = 0.1, .stiffness = 25, .force = 0.1, .start = 1, .span = 20, .rows = 600, .noise = 0.005};
+    record_swing(&swing, 9, &recording);
+    PinnSource source = source_of(SPRING, "c k rest", &arena);
+    source.conditions = (const char *const[]){"x(0) = 1", "x'(0) = 0"};
+    source.condition_count = 2;
+    Solved solved = solve_recordings(&source, &recording, 0);
+    assert_verdict_is(solved, PINN_OK);
+    assert_non_null(solved.outcome.noise->forces);
+    double start[3];
+    solved.outcome.fit->curves->evaluate(solved.outcome.fit->curves->model, recording.times, 1, start);
+    assert_near(start[0], 1, 1e-4);
+    assert_near(start[1], 0, 0.01);
+    solved_free(&solved);
+    arena_free(&arena);
+}
+
 TEST(a_cantilever_that_only_kicks_move_is_fitted) {
     Swing swing = {.damping = 0.5, .stiffness = 25, .force = 5, .span = 200, .rows = 2000, .noise = 0.1};
     record_swing(&swing, 5, &recording);
@@ -137,6 +155,7 @@ int main(void) {
         cmocka_unit_test(glitches_are_set_aside_and_listed),
         cmocka_unit_test(a_loggers_code_for_no_reading_is_set_aside),
         cmocka_unit_test(under_draughts_the_curve_is_the_smoother_and_the_band_widens_beyond_the_data),
+        cmocka_unit_test(conditions_hold_under_a_force),
         cmocka_unit_test(a_cantilever_that_only_kicks_move_is_fitted),
         cmocka_unit_test(a_force_does_not_excuse_a_second_mode),
         cmocka_unit_test(a_clipped_sensor_is_named),

@@ -11,21 +11,25 @@
 // far above chance.
 static const double START_PENALTIES[] = {25, 8, 60, 2};
 
-#define NOVELTY 1e-8     // the columns are only good to 1e-4
-#define ALIKE 6.0        // in score: the truth lies this far behind another law less than once in a hundred fits
-#define AT_THE_NOISE 1.5 // times the chi2 that the data's scatter accounts for: no other start can do much better
+#define NOVELTY 1e-8       // the columns are only good to 1e-4
+#define CHANCE_GAIN 2.0    // of a term that means nothing, as Akaike's criterion has it
+#define CLEAR_PATTERN 20.0 // what it gains over white noise
+#define CLOSE_MISFIT 0.3   // of the data's spread
+#define ALIKE 6.0          // in score: the truth lies this far behind another law less than once in a hundred fits
+#define AT_THE_NOISE 1.5   // times the chi2 that the data's scatter accounts for: no other start can do much better
 // Over a modest range, any two of x, x^3 and sin(x) make the same curve, and the data cannot choose. The polynomial is
 // the usual way to write it. A pendulum on a spring is still common enough to be listed beside it.
 #define SINE_AND_LINE 3.0
 #define SINE_AND_CUBE 10.0
-#define SINE_OF_ANOTHER 8.0 // state than the equation's own
-#define SINE_ALONE 1.0      // breaks the tie with x in a small swing
+#define FAR_FETCHED 8.0 // the sine of another state than the equation's own
+#define SINE_ALONE 1.0  // breaks the tie with x in a small swing
 enum { TERMS_PER_EQUATION = 6, FITS_PER_START = 8, PASSES = 3 };
 
 typedef struct {
     PinnProblem *problem;
     const SmoothedData *data;
     TermSearch search;
+    bool is_confirmed;  // two starts have led to the best law, and it is close to the data
     int place;          // in the ranking on the smoothed data, of the subsets to start from
     Evidence *evidence; // [state_count], of the equations with a blank
 } Hunt;
@@ -119,6 +123,8 @@ static bool descend_from(Hunt *hunt, const Start *start, Trial *best) {
     search->tried_count = 0;
     bool ok = trial_fit(search, &start->subset, &from, &trial) && trial_screen(search, &trial) &&
               (!isfinite(trial.subset.score) || search_descend(search, &trial));
+    hunt->is_confirmed = isfinite(trial.subset.score) && subset_equals(&trial.subset, &best->subset) &&
+                         study_misfit(trial.study) < CLOSE_MISFIT;
     if (ok && trial.fit && (!best->fit || trial.subset.score < best->subset.score)) {
         trial_free(best);
         trial_move(best, &trial);
@@ -143,7 +149,32 @@ static const Subset *find_rival(const Trial *best) {
     return NULL;
 }
 
-// Goes on until a law explains the data and has no rival. Later passes take the runners-up on the smoothed data.
+// A pattern in the residuals may be noise, or the part of the law that no few terms can write. It is the law's if more
+// terms, at next to no cost, leave white noise that is as likely. Then they are the rival. False without memory.
+static bool find_longer_rival(const Trial *best, Subset *rival) {
+    Arena arena = {0};
+    Ranking ranking = {0};
+    int count = best->scores.count;
+    double *penalties = ARENA_NEW(&arena, double, count);
+    for (int i = 0; penalties && i < count; i++)
+        penalties[i] = CHANCE_GAIN;
+    SubsetSearch cheap = {.count = count,
+                          .model_count = best->scores.model_count,
+                          .models = best->scores.models,
+                          .penalties = penalties,
+                          .largest = MIN(2 * best->scores.largest, SUBSET_MAX_SIZE)};
+    double with_pattern = penalties ? subset_score(&cheap, &best->subset, NULL) : 0;
+    cheap.models += best->white_model;
+    cheap.model_count = 1;
+    bool ok = penalties && subsets_rank(&cheap, &ranking);
+    bool is_due = ok && subset_score(&cheap, &best->subset, NULL) > with_pattern + CLEAR_PATTERN;
+    *rival = is_due && ranking.items[0].score < with_pattern ? ranking.items[0] : (Subset){0};
+    arena_free(&arena);
+    return ok;
+}
+
+// Goes on until a law explains the data and has no rival. While none is even close, later passes take the runners-up on
+// the smoothed data.
 static bool hunt_for_terms(Hunt *hunt, Trial *best) {
     Start starts[PASSES * COUNT_OF(START_PENALTIES)];
     if (!gather_evidence(hunt))
@@ -157,7 +188,11 @@ static bool hunt_for_terms(Hunt *hunt, Trial *best) {
             is_new &= !subset_equals(&starts[j].subset, &starts[i].subset);
         if (is_new && !descend_from(hunt, &starts[i], best))
             return false;
-        if (best->fit && is_at_the_noise(hunt, best) && (i + 1 >= COUNT_OF(START_PENALTIES) || !find_rival(best)))
+        if (!best->fit || !isfinite(best->subset.score))
+            continue;
+        bool has_had_a_pass = i + 1 >= COUNT_OF(START_PENALTIES);
+        if (hunt->is_confirmed || (has_had_a_pass ? study_misfit(best->study) < CLOSE_MISFIT
+                                                  : is_at_the_noise(hunt, best) && !find_rival(best)))
             break;
     }
     return true;
@@ -198,12 +233,34 @@ static bool report_rival(const Hunt *hunt, const Trial *best, const Subset *riva
     return discovery->ambiguous && !discovery->arena.failed;
 }
 
+// A sine beside two powers of the same state is no law, but a series for a curve that no candidate writes.
+static bool is_series(const Candidates *candidates, const Subset *subset) {
+    for (int i = 0; i < subset->size; i++) {
+        const Candidate *sine = &candidates->items[subset->members[i]];
+        int powers = 0;
+        for (int j = 0; sine->power == SINE && j < subset->size; j++) {
+            const Candidate *other = &candidates->items[subset->members[j]];
+            powers += other->power > 0 && other->target == sine->target && other->factor == sine->factor;
+        }
+        if (powers >= 2)
+            return true;
+    }
+    return false;
+}
+
 // Takes the problem from the best trial, and fits it to the job's tolerance.
 static PinnFit *conclude(const Hunt *hunt, Trial *best, const PinnFitOptions *options, PinnDiscovery *discovery,
                          Error *error) {
     const Subset *rival = isfinite(best->subset.score) ? find_rival(best) : NULL;
+    Subset longer = {0};
+    if (!rival && isfinite(best->subset.score) && !find_longer_rival(best, &longer))
+        return NULL;
+    rival = longer.size > 0 ? &longer : rival;
     if (rival && !report_rival(hunt, best, rival, discovery))
         return NULL;
+    if (!rival && is_series(hunt->search.candidates, &best->subset))
+        discovery->ambiguous = "The terms found only approximate a curve that none of them writes, and other series "
+                               "would do as well. Offer its formula in candidates, or learn it as one of functions.";
     if (!isfinite(best->subset.score))
         discovery->misfit =
             "No set of the terms on offer could be fitted to the data, so the law found is only a first "
@@ -235,10 +292,9 @@ static bool set_penalties(TermSearch *search) {
     if (search->arena.failed)
         return false;
     for (int i = 0; i < count; i++) {
-        penalties[i] = log((double)pinn_problem_measurements(search->base.problem)) + 2 * log(count) +
-                       (items[i].power != SINE ? 0
-                        : items[i].is_unusual  ? SINE_OF_ANOTHER
-                                               : SINE_ALONE);
+        penalties[i] = log((double)pinn_problem_measurements(search->base.problem)) + 2 * log(count);
+        if (items[i].power == SINE)
+            penalties[i] += items[i].is_unusual ? FAR_FETCHED : SINE_ALONE;
         for (int j = 0; items[i].power == SINE && j < count; j++)
             if (items[j].target == items[i].target && items[j].factor == items[i].factor)
                 clashes[i * count + j] = clashes[j * count + i] = items[j].power == 1   ? SINE_AND_LINE

@@ -73,8 +73,8 @@ int noise_ladder(const NoiseStudy *study, Rung rungs[MOST_NOISE_MODELS], Arena *
         rung->model = *steps[i].model;
         if (!weaken(&rung->model, design, steps[i].factor, steps[i].keeps_growth, arena))
             return 0;
-        rung->penalty = choice->glitch_cost +
-                        (rung->model.forced || noise_is_correlated(&rung->model, design) ? PENALTY_PATTERN : 0);
+        rung->has_pattern = rung->model.forced || noise_is_correlated(&rung->model, design);
+        rung->penalty = choice->glitch_cost + (rung->has_pattern ? PENALTY_PATTERN : 0);
     }
     return count;
 }
@@ -261,6 +261,8 @@ static bool weigh_exactly(const TermSearch *search, Trial *trial, const FitPoint
     int count = noise_ladder(trial->study, rungs, arena);
     if (count == 0 || !regression_init(&regression, &linear.design, arena))
         return false;
+    for (int i = count - 1; i >= 0; i--)
+        trial->white_model = rungs[i].has_pattern ? trial->white_model : i;
     for (int i = 0; i < count; i++)
         if (!regression_fit(&regression, &rungs[i].model, -1) ||
             !add_evidence(search, trial, &regression, regression.deviance + rungs[i].penalty,
@@ -356,7 +358,8 @@ bool search_descend(TermSearch *search, Trial *trial) {
         start_coefficients(trial, subset, coefficients);
         TrialStart start = {.from = trial, .coefficients = coefficients, .effort = PINN_WARM};
         bool ok = trial_fit(search, subset, &start, &next) && trial_screen(search, &next);
-        if (ok && !search->is_frugal && !trial->forced && !(next.subset.score < subset->score + FAR_SHORT)) {
+        if (ok && !search->is_frugal && !trial->forced && !next.is_given_up &&
+            !(next.subset.score < subset->score + FAR_SHORT)) {
             trial_free(&next);
             start.curves = trial->fit->curves; // in short segments, which cannot slip into another well or cycle
             ok = trial_fit(search, subset, &start, &next) && trial_screen(search, &next);

@@ -22,6 +22,7 @@ typedef struct {
     bool is_borrowed;   // the problem, the fit and the study are someone else's
     // From trial_screen
     Evidence models[MOST_NOISE_MODELS];
+    int white_model; // the first without any pattern
     SubsetSearch scores;
     Ranking ranking;
 } Trial;
@@ -66,6 +67,7 @@ bool search_descend(TermSearch *search, Trial *trial);
 
 typedef struct {
     NoiseModel model;
+    bool has_pattern;
     double penalty; // to add to its deviance
 } Rung;
 

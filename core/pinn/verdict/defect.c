@@ -375,7 +375,7 @@ static bool check_run(Check *check, bool forced) {
         if (!forced)
             (curve->knots ? check_cells : check_stretches)(check);
         add_residuals(check);
-        checked = check_conditions(check, &arena);
+        checked = forced || check_conditions(check, &arena); // a smoother meets them only at its nodes
     }
     arena_free(&arena);
     return checked;
