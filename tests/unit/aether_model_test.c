@@ -85,10 +85,10 @@ static void turn(double *vector, int dims) {
     }
 }
 
-// Turns and shifts [frames][OBJECTS][dims], and reverses the objects' order.
-static void move(double *vectors, size_t frames, int dims, double shift) {
+// Perhaps turns, and shifts [frames][OBJECTS][dims], and reverses the objects' order.
+static void move(double *vectors, size_t frames, int dims, double shift, bool turns) {
     for (size_t i = 0; i < frames * OBJECTS * dims; i++) {
-        if (i % dims == 0)
+        if (turns && i % dims == 0)
             turn(vectors + i, dims);
         vectors[i] += shift;
     }
@@ -101,23 +101,22 @@ static void move(double *vectors, size_t frames, int dims, double shift) {
 }
 
 static void check_equivariance(Architecture architecture, Data data) {
+    // `physical` starts its filter from the mean velocity in training, which points one way.
+    const bool turns = architecture == ARCHITECTURE_PAPER;
     LawTracks law = simulate(data);
     AetherRun run = {.settings = small_settings(architecture, FIELD_NONE)};
     run.settings.model.neighbours = 3;
     train(&run, &law);
     const size_t frames = run.settings.horizon.predict, size = frames * OBJECTS * data.dims;
     double *expected = aether_run_forecast(&run, &run.tracks, ORIGIN);
-    move(expected, frames, data.dims, 2.5);
-    move(expected + size, frames, data.dims, 0);
-    move(law.positions, FRAMES, data.dims, 2.5);
-    move(law.velocities, FRAMES, data.dims, 0);
+    move(expected, frames, data.dims, 2.5, turns);
+    move(expected + size, frames, data.dims, 0, turns);
+    move(law.positions, FRAMES, data.dims, 2.5, turns);
+    move(law.velocities, FRAMES, data.dims, 0, turns);
     Tracks moved = tracks_of(&law.arrays);
     const double *actual = aether_run_forecast(&run, &moved, ORIGIN);
-    // The filter's approximations do not quite turn with the scene. A velocity is a difference over a tenth of a
-    // second.
-    const double tolerance = architecture == ARCHITECTURE_PAPER ? 2e-4 : 5e-2;
     for (size_t i = 0; i < 2 * size; i++)
-        assert_near(actual[i], expected[i], tolerance);
+        assert_near(actual[i], expected[i], 2e-4);
     tracks_free(&moved);
     aether_run_free(&run);
     arena_free(&law.arena);
