@@ -23,24 +23,33 @@ typedef struct {
     size_t count, shards;
     const Gradients *gradients; // or NULL
     double deadline;
+    bool begun[MAX_SHARDS];
     Tally tallies[MAX_SHARDS];
 } Shards;
 
 static void run_shard(void *context, size_t index, int member) {
     Shards *shards = context;
     const size_t first = shards->count * index / shards->shards, end = shards->count * (index + 1) / shards->shards;
-    const Shard shard = {.examples = shards->examples + first,
-                         .count = end - first,
-                         .member = member,
-                         .gradient = shards->gradients ? gradients_begin(shards->gradients, (int)index) : NULL,
-                         .deadline = shards->deadline};
-    if (index == 0 || !shard_is_late(&shard))
-        shards->tallies[index] = shards->objective->run(shards->objective->context, &shard);
+    Shard shard = {.examples = shards->examples + first,
+                   .count = end - first,
+                   .member = member,
+
+                   .deadline = shards->deadline};
+    if (index > 0 && shard_is_late(&shard))
+        return;
+    shards->begun[index] = true;
+    shard.gradient = shards->gradients ? gradients_begin(shards->gradients, (int)index) : NULL;
+    shards->tallies[index] = shards->objective->run(shards->objective->context, &shard);
 }
 
+// Leaves out the first shard that came too late, and all after it.
 static Tally run_shards(Shards *shards, Team *team) {
     Tally sum = {0};
     team_run(team, shards->shards, run_shard, shards);
+    size_t begun = 0;
+    while (begun < shards->shards && shards->begun[begun])
+        begun++;
+    shards->shards = begun;
     for (const Tally *tally = shards->tallies; tally < shards->tallies + shards->shards; tally++) {
         sum.count += tally->count;
         sum.loss += tally->loss;
@@ -132,7 +141,7 @@ bool sgd_step(Sgd *sgd, const Objective *objective, int64_t step, int64_t place,
                      .deadline =
                          settings->max_seconds > 0 ? clock_seconds() + LONGEST_STEP * settings->max_seconds : INFINITY};
     const Tally tally = run_shards(&shards, team);
-    const double norm = gradients_sum(gradients, gradients->count, team);
+    const double norm = gradients_sum(gradients, (int)shards.shards, team);
     report->loss = tally.loss / tally.count;
     report->learning_rate = learning_rate(sgd, step, place);
     if (!isfinite(report->loss))
