@@ -258,6 +258,7 @@ AetherSettings spec_settings(const json_t *spec, Formulas *formulas) {
     settings.train.seed = (uint64_t)json_number_at(spec, "seed", 0);
     settings.train.steps = (int64_t)json_number_at(spec, "train.steps", AUTO);
     settings.train.epochs = json_number_at(spec, "train.epochs", AUTO);
+    settings.train.max_seconds = json_number_at(spec, "train.max_seconds", 0);
     Binding bindings[BINDING_COUNT];
     bind_settings(&settings, bindings);
     for (const Binding *binding = bindings; binding < bindings + BINDING_COUNT; binding++)
