@@ -13,7 +13,9 @@
 // The worker and its libraries; the problem's rows, and their copy in the stored context.
 enum { PROCESS_BYTES = 26 << 20, BYTES_PER_MEASUREMENT = 40 };
 
-#define VERDICT_MARGIN 100 // over a tolerance that has been loosened
+#define SPIKE_PATIENCE 1.5e9 // of work
+#define SPIKE_MISFIT 0.2     // of the spread, which a glitch that no curve follows would make up by itself
+#define VERDICT_MARGIN 100   // over a tolerance that has been loosened
 
 // What users see while the work goes on.
 typedef struct {
@@ -94,14 +96,18 @@ static bool fit_or_rescue(PinnSolver *solver, const PinnFitOptions *options) {
     return solver->fit != NULL;
 }
 
+static PinnFitOptions fit_options(PinnSolver *solver) {
+    return (PinnFitOptions){.work = solver->work,
+                            .effort = PINN_THOROUGH,
+                            .parameters = solver->options.initial_parameters,
+                            .curves = solver->options.initial_curves,
+                            .tolerance = solver->options.tolerance,
+                            .report = show,
+                            .context = solver};
+}
+
 static bool find_law(PinnSolver *solver) {
-    PinnFitOptions options = {.work = solver->work,
-                              .effort = PINN_THOROUGH,
-                              .parameters = solver->options.initial_parameters,
-                              .curves = solver->options.initial_curves,
-                              .tolerance = solver->options.tolerance,
-                              .report = show,
-                              .context = solver};
+    PinnFitOptions options = fit_options(solver);
     if (pinn_needs_discovery(solver->problem)) {
         solver->fit = pinn_discover(solver->problem, &options, &solver->discovery, &solver->error);
         solver->outcome.discovery = &solver->discovery;
@@ -113,8 +119,30 @@ static bool find_law(PinnSolver *solver) {
             pinn_fit_estimate(solver->fit, &(PinnEstimateOptions){.profile = true, .bands = true}, &solver->error));
 }
 
+// Sparse rows can show a real spike as one wild reading. A law that fits them as they stand tells so, and that fit
+// stays.
+static bool spikes_are_signal(PinnSolver *solver) {
+    Buffer mask = {0};
+    bool has_spikes = pinn_mask_wild_rows(solver->problem, &mask) && mask.size > 0;
+    pinn_unmask(&mask);
+    if (!has_spikes || pinn_needs_discovery(solver->problem))
+        return false;
+    PinnFitOptions options = fit_options(solver);
+    work_limit(solver->work, SPIKE_PATIENCE);
+    solver->fit = pinn_fit(solver->problem, &options, &solver->error);
+    work_lift_limit(solver->work);
+    if (solver->fit && solver->fit->stop == PINN_CONVERGED &&
+        progress_of(solver->fit).data_loss < SPIKE_MISFIT * SPIKE_MISFIT)
+        return true;
+    pinn_fit_free(solver->fit);
+    solver->fit = NULL;
+    return false;
+}
+
 static bool find_law_past_glitches(PinnSolver *solver) {
     Buffer mask = {0};
+    if (!solver->options.white_noise && spikes_are_signal(solver))
+        return pinn_fit_estimate(solver->fit, &(PinnEstimateOptions){.profile = true, .bands = true}, &solver->error);
     bool is_masked = solver->options.white_noise || pinn_mask_wild_rows(solver->problem, &mask);
     bool found = is_masked ? find_law(solver) : FAIL_NO_MEMORY(&solver->error);
     pinn_unmask(&mask);

@@ -270,6 +270,18 @@ TEST(hard_minima_are_reached) {
     }
 }
 
+// Rössler's z is near zero but for spikes, each of which one row at most catches.
+TEST(a_spike_in_sparse_rows_is_no_glitch) {
+    Posed posed = {
+        {"x' = -5*(y + z)", "y' = 5*(x + a*y)", "z' = 5*(b + z*(x - c))"}, .domain = {0, 10}, {"a", "b", "c"}};
+    Experiment experiment = {{0.1, 0.2, 5.7}, {{2.3}, {1.1}, {0.8}}, {"x", "y", "z"}, 40, 0.01};
+    PinnProblem *problem = pose(&posed);
+    add_measurements(problem, &posed, &experiment);
+    Solved solved = solve_problem(problem, NULL, &(PinnSolverOptions){0});
+    assert_recovers(&solved, experiment.truth);
+    solved_destroy(&solved);
+}
+
 // With x = t/tau, the slope's interval is symmetric, so tau's ends are the reciprocals of its ends.
 TEST(an_interval_follows_the_profile_likelihood) {
     double times[] = {1, 2, 3, 4, 5}, values[] = {1.9, 1.1, 4.2, 2.9, 5.6}, ends[2][2];
@@ -312,6 +324,7 @@ int main(void) {
         cmocka_unit_test(a_guess_or_bounds_choose_among_aliases),
         cmocka_unit_test(minima_that_fit_alike_are_all_shown),
         cmocka_unit_test(hard_minima_are_reached),
+        cmocka_unit_test(a_spike_in_sparse_rows_is_no_glitch),
         cmocka_unit_test(an_interval_follows_the_profile_likelihood),
         cmocka_unit_test(the_limit_on_windows_is_not_blamed_on_the_law),
     };

@@ -4,15 +4,11 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/pinn/fit/covariance.h"
+#include "core/pinn/fit/candidates.h"
 #include "core/pinn/fit/descents.h"
-#include "core/pinn/fit/rows.h"
+#include "core/pinn/fit/first_start.h"
 
 enum {
-    MATCHING_SEEDS = 3,    // that must agree for a problem to be plain
-    ROWS_PER_VARIABLE = 8, // with fewer, no problem is
-    DRIVE_ROUNDS = 3,
-    DRIVE_TRIES = 6,
     QUICK_STARTS = 6,
     LEAST_STARTS = 30,
     MOST_STARTS = 400,
@@ -26,85 +22,10 @@ enum {
 #define BUDGET 2e9
 #define BUDGET_OF_TRACKING 1.5e10 // for each of the first two tries, which are the best hope of a large problem
 
-#define NOISE_EXCESS 1.3  // over the scatter of neighbouring rows: a cost below this explains the data
-#define CLOSE_MISFIT 0.1  // of the spread: and so does one this small, where there is but one minimum nearby
-#define SMOOTH_ENOUGH 0.3 // of the spread: with more scatter, the rows may be too sparse to show derivatives
-#define SMALL_ERROR 0.1   // of an unknown
-#define FAR_OFF 0.5       // of the spread: a misfit this large explains nothing
-#define SAME_MINIMUM 0.2  // in chi-square
-#define SAME_VALUE 0.02   // in the units of a step
-#define HOPELESS 1.5      // times the best cost, on part of the data
-#define TIE 16            // in chi-square, at this stage
-#define GUIDED_GROWTH 100
-
-static const Path *best_path(const Search *search) {
-    return search->count > 0 ? &search->candidates[0].path : NULL;
-}
-
-static bool is_stopped(const Search *search) {
-    return search->shooting->failed || work_is_cut_short(search->shooting->marcher.work);
-}
-
-static bool values_agree(const Shooting *shooting, const double *a, const double *b, double share) {
-    for (int i = 0; i < shooting->problem->parameter_count; i++)
-        if (fabs(a[i] - b[i]) > share * step_unit(a[i], shooting->scales.unknowns[shooting->unknown_of[i]]))
-            return false;
-    return true;
-}
-
-static bool is_same_minimum(const Shooting *shooting, const Path *a, const Path *b) {
-    return fabs(a->minimum.cost - b->minimum.cost) < SAME_MINIMUM * path_variance(shooting, a) &&
-           values_agree(shooting, path_x(a), path_x(b), SAME_VALUE) &&
-           (shooting->measurements > 0 || path_starts_alike(shooting, a, b));
-}
-
-// Takes the path over. Of two descents to one minimum the first stays, and so does the first of two that tie exactly.
-static void offer(Search *search, Path *path, bool is_chosen) {
-    Shooting *shooting = search->shooting;
-    Candidate *candidates = search->candidates;
-    bool is_new = isfinite(path->minimum.cost);
-    if (!search->fallback.segments.size || (search->count == 0 && path->minimum.stop == PINN_CUT_SHORT))
-        path_copy(shooting, &search->fallback, path);
-    for (int i = 0; i < search->count && is_new; i++)
-        if (is_same_minimum(shooting, &candidates[i].path, path)) {
-            candidates[i].visits++;
-            is_new = false;
-        }
-    if (!is_new) {
-        path_free(path);
-        return;
-    }
-    int place = search->count++;
-    double cost = path->minimum.cost + SAME_MINIMUM / 2 * path_variance(shooting, path);
-    for (; place > 0 && cost < candidates[place - 1].path.minimum.cost; place--)
-        candidates[place] = candidates[place - 1];
-    candidates[place] = (Candidate){.path = *path, .visits = 1, .is_chosen = is_chosen};
-    if (search->count > MOST_CANDIDATES) {
-        int dropped = --search->count - candidates[MOST_CANDIDATES].is_chosen;
-        path_free(&candidates[dropped].path);
-        candidates[dropped] = candidates[MOST_CANDIDATES];
-    }
-    if (place == 0) {
-        search->next_neighbour = 0;
-        search->report(search->context, &candidates[0].path);
-    }
-}
+#define GUIDED_GROWTH 100 // of a change within a segment, where there are no data to start from
 
 static Guide guide_of(const Search *search) {
     return (Guide){.curves = search->curves, .levels = search->starts.levels};
-}
-
-static double spread_cost(const Shooting *shooting) {
-    return shooting->unit * shooting->unit * fmax(1, shooting->measurements);
-}
-
-static double far_off_cost(const Shooting *shooting) {
-    return FAR_OFF * FAR_OFF * spread_cost(shooting);
-}
-
-static double hopeless_cost(const Search *search) {
-    const Path *best = best_path(search);
-    return best ? HOPELESS * best->minimum.cost + TIE * path_variance(search->shooting, best) : INFINITY;
 }
 
 static void try_growing(Search *search, Growing growing, bool is_chosen) {
@@ -119,17 +40,17 @@ static void try_growing(Search *search, Growing growing, bool is_chosen) {
         path_divide(shooting, &path, &guide, GUIDED_GROWTH);
         descend_whole(shooting, &path);
     }
-    offer(search, &path, is_chosen);
+    search_offer(search, &path, is_chosen);
 }
 
 static void try_tracking(Search *search, bool is_dense, bool is_chosen) {
     Shooting *shooting = search->shooting;
     Guide guide = guide_of(search);
     Path path = {0};
-    if (shooting->measurements == 0 || is_stopped(search))
+    if (shooting->measurements == 0 || search_is_stopped(search))
         return;
     descend_tracking(shooting, &path, search->starts.parameters, &guide, is_dense);
-    offer(search, &path, is_chosen);
+    search_offer(search, &path, is_chosen);
 }
 
 // The path's nodes with the starts' parameters.
@@ -141,17 +62,7 @@ static void try_from(Search *search, const Path *from, int held, bool is_chosen)
         if (held == PINN_NONE || descend_holding(search->shooting, &path, held, 2 * hopeless_cost(search)))
             descend_whole(search->shooting, &path);
     }
-    offer(search, &path, is_chosen);
-}
-
-static bool explains_data(const Search *search) {
-    const Shooting *shooting = search->shooting;
-    const Path *best = best_path(search);
-
-    double noise_cost = search->noise_cost * (NOISE_EXCESS + 4 / sqrt(fmax(1, shooting->measurements)));
-    double close = search->is_plain ? CLOSE_MISFIT : shooting->tolerance;
-    return best &&
-           best->minimum.cost <= fmin(noise_cost, far_off_cost(shooting)) + close * close * spread_cost(shooting);
+    search_offer(search, &path, is_chosen);
 }
 
 static bool nodes_suit(const Shooting *shooting, const Shooting *other) {
@@ -209,102 +120,9 @@ static void try_given(Search *search) {
     }
     search->curves = options->from ? options->from->curves : options->curves ? options->curves : own_curves;
     try_growing(search, (Growing){.cycles = 1, .nodes_first = search->curves == own_curves}, true);
-    if (!explains_data(search))
+    if (!search_explains_data(search))
         try_tracking(search, false, true);
     search->curves = own_curves;
-}
-
-// One that could hide a cycle more or less.
-static bool has_long_gap(const Shooting *shooting) {
-    const PinnProblem *problem = shooting->problem;
-    for (int run = 0; run < problem->run_count; run++)
-        for (int i = 0; i < problem->runs[run].series_count; i++) {
-            const PinnSeries *series = &problem->runs[run].series[i];
-            for (size_t row = 0; row < series->count; row++) {
-                double before = row ? series->times[row - 1] : shooting->runs[run].anchor;
-                if ((series->times[row] - before) * shooting->scales.rate > 2 * M_PI)
-                    return true;
-            }
-        }
-    return false;
-}
-
-// A drive at the wrong frequency explains nothing, and no descent leads from there to the right one.
-static void match_drives(Search *search, double *best, double least) {
-    Starts *starts = &search->starts;
-    size_t size = search->shooting->problem->parameter_count * sizeof(double);
-    for (int round = 0; round < DRIVE_ROUNDS && !is_stopped(search); round++) {
-        Spectrum left_over = matching_left_over(&search->matching, best);
-        double before = least;
-        for (int i = 0; i < DRIVE_TRIES; i++) {
-            memcpy(starts->parameters, best, size);
-            starts_tune_drive(starts, left_over.peaks[i % 3 == 2]);
-            double cost = matching_descend(&search->matching, starts->parameters);
-            if (cost < least)
-                memcpy(best, starts->parameters, size);
-            least = fmin(least, cost);
-        }
-        if (least > (1 - CLOSE_MISFIT) * before)
-            break;
-    }
-}
-
-// Leaves the best of a few matchings in the starts.
-static void match_first(Search *search) {
-    Shooting *shooting = search->shooting;
-    const PinnProblem *problem = shooting->problem;
-    Starts *starts = &search->starts;
-    size_t size = problem->parameter_count * sizeof(double);
-    double *best = arena_alloc(&search->arena, 1, size),
-           variables = shooting->measurements - spare_measurements(shooting);
-    if (!best || !matching_init(&search->matching, shooting, search->curves, &search->arena)) {
-        shooting->failed = true;
-        return;
-    }
-    starts_plain(starts, true);
-    if (search->matching.usable_count == 0)
-        return;
-    double least = matching_descend(&search->matching, starts->parameters);
-    memcpy(best, starts->parameters, size);
-    if (shooting->scales.is_driven && problem->runs[0].series_count > 0)
-        match_drives(search, best, least);
-    search->is_plain = search->matching.usable_count == problem->state_count && !shooting->scales.is_driven &&
-                       !has_long_gap(shooting) && shooting->measurements >= ROWS_PER_VARIABLE * variables &&
-                       search->noise_cost < SMOOTH_ENOUGH * SMOOTH_ENOUGH * spread_cost(shooting);
-    for (int i = 0; i < problem->observable_count; i++)
-        search->is_plain &= problem->observables[i].state != PINN_NONE;
-    for (int seed = 0; seed < MATCHING_SEEDS && search->is_plain; seed++) {
-        starts_scattered(starts);
-        double cost = matching_descend(&search->matching, starts->parameters);
-        search->is_plain = values_agree(shooting, best, starts->parameters, SAME_VALUE);
-        if (cost < least)
-            memcpy(best, starts->parameters, size);
-    }
-    starts_plain(starts, true);
-    memcpy(starts->parameters, best, size);
-}
-
-// The neighbours of such a minimum are worth less than fresh starts.
-static bool is_far_off(const Search *search) {
-    return search->count == 0 || best_path(search)->minimum.cost > far_off_cost(search->shooting);
-}
-
-// Where the errors are large, the cost is far from a parabola, and other minima may lie within reach.
-static bool errors_are_small(const Search *search) {
-    Shooting *shooting = search->shooting;
-    const Path *best = best_path(search);
-    Arena arena = {0};
-    Covariance covariance;
-    shooting->failed |= !covariance_find(&covariance, shooting, best, &arena);
-    bool are_small = !shooting->failed;
-    for (int i = 0; i < shooting->problem->parameter_count && are_small; i++) {
-        int unknown = shooting->unknown_of[i];
-        double error = sqrt(covariance_of_parameter(&covariance, shooting, i).value * path_variance(shooting, best));
-        are_small = shooting->problem->unknowns[unknown].role != PINN_DECLARED ||
-                    error < SMALL_ERROR * fmax(fabs(path_x(best)[i]), shooting->scales.unknowns[unknown] / 3);
-    }
-    arena_free(&arena);
-    return are_small;
 }
 
 static void try_seeded(Search *search, int index) {
@@ -312,20 +130,20 @@ static void try_seeded(Search *search, int index) {
     static const double CYCLES[] = {1, 0.3, 3};
     Growing growing = {.cycles = CYCLES[random_below(&starts->random, COUNT_OF(CYCLES))],
                        .nodes_first = index % 2 || random_below(&starts->random, 2)};
-    bool is_neighbour = index % 2 && (index % 4 == 1 || !is_far_off(search)) && search->count > 0 &&
+    bool is_neighbour = index % 2 && (index % 4 == 1 || !search_is_far_off(search)) && search->count > 0 &&
                         search->shooting->problem->unknown_count > 0;
     Neighbour neighbour = {0};
     if (is_neighbour)
-        neighbour = starts_neighbour(starts, best_path(search), search->next_neighbour++);
+        neighbour = starts_neighbour(starts, search_best(search), search->next_neighbour++);
     if (neighbour.keeps_nodes) {
-        try_from(search, best_path(search), neighbour.held, false);
+        try_from(search, search_best(search), neighbour.held, false);
         return;
     }
     if (!is_neighbour)
         starts_seeded(starts);
     if (!is_neighbour && search->matching.usable_count > 0 && random_below(&starts->random, 3) > 0)
         matching_descend(&search->matching, starts->parameters);
-    if (index % 6 == 4 && !explains_data(search) && search->shooting->measurements > 0)
+    if (index % 6 == 4 && !search_explains_data(search) && search->shooting->measurements > 0)
         try_tracking(search, random_below(&starts->random, 2), false);
     else
         try_growing(search, growing, false);
@@ -336,20 +154,20 @@ static bool has_seen_neighbours(const Search *search) {
 }
 
 static bool is_confirmed(const Search *search) {
-    return search->count > 0 && (search->shooting->measurements == 0 || !is_far_off(search)) &&
+    return search->count > 0 && (search->shooting->measurements == 0 || !search_is_far_off(search)) &&
            search->candidates[0].visits >= CONFIRMING_VISITS && has_seen_neighbours(search);
 }
 
 static double budget_of(const Search *search) {
-    bool explains = explains_data(search);
+    bool explains = search_explains_data(search);
     if (search->is_plain || search->options->effort == PINN_QUICK || (explains && has_seen_neighbours(search)))
         return BUDGET_OF_RIVALS;
     return explains || is_confirmed(search) ? BUDGET / 4 : BUDGET;
 }
 
 static bool is_finished(const Search *search, int starts) {
-    bool explains = explains_data(search), is_quick = search->options->effort == PINN_QUICK;
-    return is_stopped(search) || (explains && (search->is_plain || is_quick)) ||
+    bool explains = search_explains_data(search), is_quick = search->options->effort == PINN_QUICK;
+    return search_is_stopped(search) || (explains && (search->is_plain || is_quick)) ||
            starts >= (is_quick ? QUICK_STARTS : MOST_STARTS) ||
            (is_confirmed(search) && starts >= (explains ? LEAST_STARTS : 4 * LEAST_STARTS));
 }
@@ -422,21 +240,22 @@ void search_run(Search *search) {
         try_given(search);
     search->is_plain = has_one_minimum(shooting);
     if (search->is_plain || search->options->effort == PINN_WARM ||
-        (search->options->effort == PINN_QUICK && explains_data(search)))
+        (search->options->effort == PINN_QUICK && search_explains_data(search)))
         return;
     shooting->start_cells = seeded_cells(shooting);
     if (shooting->measurements > 0 && !shooting->failed) {
         match_first(search);
-        if (!shooting->failed && !(is_given && is_stopped(search)))
+        if (!shooting->failed && !(is_given && search_is_stopped(search)))
             try_growing(search, (Growing){.cycles = 2}, false);
-        for (int dense = 0; dense < 2 && !explains_data(search); dense++) {
+        for (int dense = 0; dense < 2 && !search_explains_data(search); dense++) {
             shooting->budget = search->count > 0 ? shooting->marcher.cell.work + BUDGET_OF_TRACKING : INFINITY;
             try_tracking(search, dense, false);
         }
     }
     shooting->budget = INFINITY;
-    if (search->is_plain && search->options->effort == PINN_THOROUGH && explains_data(search) && !is_stopped(search))
-        search->is_plain = errors_are_small(search);
+    if (search->is_plain && search->options->effort == PINN_THOROUGH && search_explains_data(search) &&
+        !search_is_stopped(search))
+        search->is_plain = search_errors_are_small(search);
     try_seeded_starts(search);
 }
 
