@@ -34,7 +34,7 @@ static bool is_same_minimum(const Shooting *shooting, const Path *a, const Path 
            (shooting->measurements > 0 || path_starts_alike(shooting, a, b));
 }
 
-void search_offer(Search *search, Path *path, bool is_chosen) {
+void pinn_search_offer(Search *search, Path *path, bool is_chosen) {
     Shooting *shooting = search->shooting;
     Candidate *candidates = search->candidates;
     bool is_new = isfinite(path->minimum.cost);

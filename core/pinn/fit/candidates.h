@@ -12,7 +12,7 @@ bool search_is_stopped(const Search *search);
 bool values_agree(const Shooting *shooting, const double *a, const double *b, double share);
 
 // Takes the path over. Of two descents to one minimum the first stays, and so does the first of two that tie exactly.
-void search_offer(Search *search, Path *path, bool is_chosen);
+void pinn_search_offer(Search *search, Path *path, bool is_chosen);
 
 double spread_cost(const Shooting *shooting);
 

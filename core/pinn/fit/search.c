@@ -40,7 +40,7 @@ static void try_growing(Search *search, Growing growing, bool is_chosen) {
         path_divide(shooting, &path, &guide, GUIDED_GROWTH);
         descend_whole(shooting, &path);
     }
-    search_offer(search, &path, is_chosen);
+    pinn_search_offer(search, &path, is_chosen);
 }
 
 static void try_tracking(Search *search, bool is_dense, bool is_chosen) {
@@ -50,7 +50,7 @@ static void try_tracking(Search *search, bool is_dense, bool is_chosen) {
     if (shooting->measurements == 0 || search_is_stopped(search))
         return;
     descend_tracking(shooting, &path, search->starts.parameters, &guide, is_dense);
-    search_offer(search, &path, is_chosen);
+    pinn_search_offer(search, &path, is_chosen);
 }
 
 // The path's nodes with the starts' parameters.
@@ -62,7 +62,7 @@ static void try_from(Search *search, const Path *from, int held, bool is_chosen)
         if (held == PINN_NONE || descend_holding(search->shooting, &path, held, 2 * hopeless_cost(search)))
             descend_whole(search->shooting, &path);
     }
-    search_offer(search, &path, is_chosen);
+    pinn_search_offer(search, &path, is_chosen);
 }
 
 static bool nodes_suit(const Shooting *shooting, const Shooting *other) {
