@@ -93,6 +93,13 @@ bool force_model_has_part(const ForceModel *model, bool pairs) {
     return false;
 }
 
+bool force_model_has_kind(const ForceModel *model, TermKind kind) {
+    for (size_t t = 0; t < model->term_count; t++)
+        if (model->terms[t].kind == kind)
+            return true;
+    return false;
+}
+
 double force_model_reach(const ForceModel *model) {
     double reach = 0;
     for (size_t t = 0; t < model->term_count; t++)

@@ -66,6 +66,8 @@ bool force_model_is_idle(const ForceModel *model, const Term *term);
 void force_model_remove_part(ForceModel *model, bool pairs);
 bool force_model_has_part(const ForceModel *model, bool pairs);
 
+bool force_model_has_kind(const ForceModel *model, TermKind kind);
+
 // The farthest that any pair term reaches, or 0.
 double force_model_reach(const ForceModel *model);
 
@@ -101,4 +103,9 @@ static inline bool force_model_is_rough(const ForceModel *model) {
 // Whether most rows are matched so closely that more terms are not worth their time.
 static inline bool force_model_is_fine(const ForceModel *model) {
     return force_model_noise(model) < 2e-3 * model->space.force;
+}
+
+// Whether what the model leaves unexplained is its own error, rather than noise that more rows would average out.
+static inline bool force_model_misfits_itself(const ForceModel *model) {
+    return force_model_is_exact(model) || (model->uses_velocities && force_model_is_rough(model));
 }

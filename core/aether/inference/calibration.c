@@ -36,8 +36,8 @@ static void calibrate_field(Workbench *bench, Estimator *estimator, const Segmen
     size_t total = 0, waiting = 0, at = 0;
     bench->failed |= !bodies;
     for (size_t s = 0, end = 0; !bench->failed && s < segments->count; s++) {
-        for (end += segment_rows(bench->tracks, &segments->items[s]); at < end; at += every)
-            if (residuals->items[at].weight > 0) {
+        for (end += segment_rows(bench->tracks, &segments->items[s]); at < end; at++)
+            if (residuals->items[at].weight > 0 && total + waiting < STATES && (total + waiting) * every <= at) {
                 bodies[waiting] = residuals->items[at].body;
                 bodies[waiting++].response = 1;
             }

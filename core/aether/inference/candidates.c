@@ -25,6 +25,8 @@ static bool has(const ForceModel *model, Term term) {
 static bool is_unusual(const Term *term) {
     if (term->kind == TERM_PAIR_CURVE)
         return term->variant != PAIR_RADIAL || term->coupling == COUPLING_EACH;
+    if (term->kind == TERM_INVERSE_SQUARE)
+        return false;
     if (term->kind == TERM_SPEED)
         return term->variant != 1 && term->variant != 2;
     if (term->variant >= SHAPE_DRAG)
@@ -138,6 +140,8 @@ static Term pair_curve(PairKind kind, int levels, Coupling coupling, double reac
 static void offer_pairs(ForceModel *model, Coupling coupling, double reach) {
     const Space *space = &model->space;
     const bool each = coupling == COUPLING_EACH;
+    if (!each && force_model_is_rough(model))
+        offer(model, (Term){.kind = TERM_INVERSE_SQUARE, .size = model->limited, .coupling = coupling, .reach = reach});
     offer(model, pair_curve(PAIR_RADIAL, each ? (space->group_count > 3 ? 1 : 3) : FIRST_LEVELS, coupling, reach));
     if (space->dims == 2 && !each)
         offer(model, pair_curve(PAIR_SWIRL, FIRST_LEVELS - 2, coupling, reach));
@@ -170,10 +174,14 @@ void candidates_offer(ForceModel *model, const Menu *menu) {
     }
     if (menu->field && menu->varying)
         offer_varying(model);
-    for (size_t t = model->term_count; menu->plain && t-- > 0;)
-        if (model->terms[t].rank > 0 ||
-            (term_depends_on_velocity(&model->terms[t]) && force_model_is_idle(model, &model->terms[t])))
+    for (size_t t = model->term_count; t-- > 0;)
+        if ((menu->plain && model->terms[t].rank > 0) ||
+            (menu->still && term_depends_on_velocity(&model->terms[t]) && force_model_is_idle(model, &model->terms[t])))
             force_model_remove_term(model, t);
+    // A curve learns badly from rare, violent encounters, so an inverse square is heard first.
+    for (Term *term = model->terms;
+         menu->pairs && force_model_is_rough(model) && term < model->terms + model->term_count; term++)
+        term->rank = term->kind == TERM_PAIR_CURVE ? LAST_RANK : term->rank;
 }
 
 // Returns whether the term changed.

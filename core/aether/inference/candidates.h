@@ -5,7 +5,8 @@
 
 typedef struct {
     bool field, pairs, varying;
-    bool plain;     // no unusual terms, and none of the velocity
+    bool plain;     // no unusual terms
+    bool still;     // none that depend on the velocity
     bool responses; // they are given
     double crowd;   // the objects that share a frame
 } Menu;

@@ -50,18 +50,11 @@ static void multiply(const Estimator *estimator, size_t rows) {
     }
 }
 
-static bool has_waves(const ForceModel *model) {
-    for (const Term *term = model->terms; term < model->terms + model->term_count; term++)
-        if (term->kind == TERM_WAVES)
-            return true;
-    return false;
-}
-
 // What the posterior leaves out of the field: beyond the data the waves fade, and nothing says what they would have
 // been.
 static void add_field_variances(const Estimator *estimator, const Body *body, double *variances) {
     const ForceModel *model = &estimator->forces->model;
-    const double faded = has_waves(model) ? 1 - waves_window(&model->space, body->position) : 0;
+    const double faded = force_model_has_kind(model, TERM_WAVES) ? 1 - waves_window(&model->space, body->position) : 0;
     double rows[AXES][SCENE_WEIGHTS];
     if (estimator->scene_covariance)
         evaluator_scene_design(estimator->evaluator, body, rows);

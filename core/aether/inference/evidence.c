@@ -69,7 +69,7 @@ static Latitude latitude_of(const Search *search, size_t weight) {
     if (weight == WEIGHT_LAG)
         return (Latitude){.low = -1, .high = 1, .deviation = 0.3 * damping};
     if (weight == WEIGHT_LIMIT)
-        return (Latitude){.low = value - 0.3, .high = value + 0.3, .deviation = 0.3 * damping};
+        return (Latitude){.low = value - 0.05, .high = value + 0.05, .deviation = 0.05 * damping};
     if (weight < WEIGHT_UNKNOWNS + model->unknown_count) {
         const FormulaSymbol *unknown = &search->formulas->unknowns[weight - WEIGHT_UNKNOWNS];
         const double information = search->equations->hessian[weight * search->equations->width + weight];
@@ -255,6 +255,15 @@ static double term_resolution(const Search *search, const Term *term) {
     return sum;
 }
 
+static bool corrects_a_plainer_law(const Search *search, const Term *term) {
+    const ForceModel *model = search->model;
+    for (size_t t = 0; term->kind == TERM_PAIR_CURVE && t < model->term_count; t++)
+        if (model->terms[t].kind == TERM_INVERSE_SQUARE && !search->proposal->dropped[t] &&
+            term_effect(search, &model->terms[t]) > term_effect(search, term))
+            return true;
+    return false;
+}
+
 // The nats by which a term falls short of its place.
 static double shortfall(const Search *search, const Term *term) {
     const Posterior *posterior = search->proposal->posterior;
@@ -262,7 +271,9 @@ static double shortfall(const Search *search, const Term *term) {
         posterior_support(posterior, search->model->weights, term->first, term_end(search->model, term));
     const double useful = EXPLAINED * search->options.rows / posterior->temper;
     const bool negligible = support < useful && term_size(search, term) < NEGLIGIBLE * search->model->space.force;
-    return fmax(negligible ? useful : 0, SUPPORTED * (1 + term->rank)) - support;
+    const bool doubtful =
+        force_model_is_rough(search->model) && (term->rank > 0 || corrects_a_plainer_law(search, term));
+    return fmax(doubtful ? 4 * useful : negligible ? useful : 0, SUPPORTED * (1 + term->rank)) - support;
 }
 
 // Of two terms that could stand in for each other, each seems needless. So of those that do much, one goes at a time.
@@ -276,7 +287,9 @@ static bool drop_some(const Search *search) {
         if (!is_on_trial(search, t) || term->kind == TERM_SOURCES)
             continue;
         const double resolution = term_resolution(search, term);
-        const double lack = resolution < 0.3 ? INFINITY : resolution > PLAINLY_NEEDED ? 0 : shortfall(search, term);
+        const double lack = resolution < 0.3                                          ? INFINITY
+                            : resolution > PLAINLY_NEEDED && term->kind == TERM_WAVES ? 0
+                                                                                      : shortfall(search, term);
         if (lack > SUPPORTED / 2 && resolution < 3 &&
             (resolution < 0.3 || term_effect(search, term) < 4 * SUPPORTED * search->model->temper)) {
             proposal->dropped[t] = true;

@@ -6,139 +6,18 @@
 #include "core/aether/inference/patterns.h"
 #include "core/aether/inference/population.h"
 #include "core/aether/inference/search.h"
+#include "core/aether/inference/signs.h"
 #include "core/base/numbers.h"
-#ifndef SIGN_TRACE
-#define SIGN_TRACE(...)
-#endif
 
-enum { POWER_ROUNDS = 30, FEW_OBJECTS = 32, LEAST_ROWS_EACH = 20 };
-static const double CELL = 0.2;              // forces this close together are taken to be parallel
-static const double LEAST_AGREEMENT = 0.25;  // the mean cosine that signs must gain between such forces
+enum { FEW_OBJECTS = 32, LEAST_ROWS_EACH = 20 };
 static const double CLEAR_CENTRE = 0.45;     // the median sine by which forces may miss a centre
 static const double LEAST_DIFFERENCE = 0.01; // of the force, for objects to count as different
 static const Descent ALTERNATING = {.most_steps = 20, .close = 5, .prune = true};
 
-// ---- Signs ----
-
-// The directions of one owner's forces within one cell. An owner is an object or a scene.
-typedef struct {
-    int cell[AXES];
-    double *owner; // its factor
-    double sum[AXES], count, vote;
-} Visit;
-
-static int by_cell(const void *a, const void *b) {
-    const Visit *one = a, *other = b;
-    const int order = memcmp(one->cell, other->cell, sizeof one->cell);
-    return order ? order : compare_doubles(&one->vote, &other->vote);
-}
-
-typedef struct {
-    Visit *visits;
-    size_t count;
-} Visits;
-
-// `vote` is at first the owner's number, which sorts alike wherever memory lies.
-static Visit visit_of(const Residual *row, SceneFactors *factors, size_t segment, bool of_scenes) {
-    Visit visit = {.owner = of_scenes ? &factors->field[SCENE_GAIN] : &factors->objects[row->body.factor].response.mean,
-                   .count = 1,
-                   .vote = (double)segment * 1e6 + (of_scenes ? 0 : row->body.factor)};
-    residual_field(row, visit.sum);
-    const double size = sqrt(dot(visit.sum, visit.sum)) + 1e-300;
-    for (int a = 0; a < AXES; a++) {
-        visit.sum[a] /= size;
-        visit.cell[a] = (int)CLAMP(floor((row->body.position[a] - factors->field[SCENE_CENTRE + a]) / CELL), -1e6, 1e6);
-    }
-    return visit;
-}
-
-static Visits list_visits(const Tracks *tracks, const Segments *sample, const Residuals *residuals, bool of_scenes,
-                          Arena *arena) {
-    Visits list = {.visits = ARENA_NEW(arena, Visit, residuals->count + 1)};
-    size_t rows = 0;
-    for (size_t s = 0, at = 0, end = 0; list.visits && at < residuals->count; s++)
-        for (end += segment_rows(tracks, &sample->items[s]); at < end; at++)
-            if (residuals->items[at].information > 0)
-                list.visits[rows++] = visit_of(&residuals->items[at], sample->items[s].factors, s, of_scenes);
-    if (rows > 0)
-        qsort(list.visits, rows, sizeof *list.visits, by_cell);
-    for (const Visit *row = list.visits; row < list.visits + rows; row++) {
-        Visit *last = list.count > 0 ? &list.visits[list.count - 1] : NULL;
-        if (!last || by_cell(last, row) != 0) {
-            list.visits[list.count++] = *row;
-            continue;
-        }
-        last->count++;
-        for (int a = 0; a < AXES; a++)
-            last->sum[a] += row->sum[a];
-    }
-    return list;
-}
-
-// Sets each visit's vote to how its forces agree with the other owners' in its cell, and returns the mean cosine.
-static double take_votes(const Visits *list) {
-    double agreement = 0, rows = 0;
-    for (Visit *first = list->visits, *end = first; first < list->visits + list->count; first = end) {
-        double sum[AXES] = {0}, count = 0;
-        for (; end < list->visits + list->count && memcmp(end->cell, first->cell, sizeof end->cell) == 0; end++) {
-            count += end->count;
-            for (int a = 0; a < AXES; a++)
-                sum[a] += *end->owner * end->sum[a];
-        }
-        for (Visit *visit = first; visit < end; visit++) {
-            const double others = count - visit->count;
-            visit->vote =
-                others > 0 ? (dot(visit->sum, sum) - *visit->owner * dot(visit->sum, visit->sum)) / others : 0;
-            agreement += *visit->owner * visit->vote;
-            rows += others > 0 ? visit->count : 0;
-        }
-    }
-    return rows > 0 ? agreement / rows : 0;
-}
-
-static void set_owners(const Visits *list, double keep, double votes) {
-    for (const Visit *visit = list->visits; visit < list->visits + list->count; visit++)
-        *visit->owner *= keep;
-    for (const Visit *visit = list->visits; visit < list->visits + list->count; visit++)
-        *visit->owner += votes * visit->vote;
-}
-
-static void round_owners(const Visits *list, double positive, double negative) {
-    for (const Visit *visit = list->visits; visit < list->visits + list->count; visit++)
-        *visit->owner =
-            *visit->owner == positive || (*visit->owner != negative && *visit->owner >= 0) ? positive : negative;
-}
-
-// Gives each owner the sign that makes nearby forces most alike, by repeated voting. A gain is stored less 1. Returns
-// whether that clearly beats equal signs, which it leaves otherwise.
-static bool find_signs(Search *search, const ForceModel *model, const Segments *sample, bool of_scenes) {
-    Arena arena = {0};
-    Residuals residuals = {0};
-    pass_run(&search->bench, model, sample, (PassOutputs){.residuals = &residuals});
-    const Visits list = list_visits(search->bench.tracks, sample, &residuals, of_scenes, &arena);
-    search->bench.failed |= arena.failed;
-    round_owners(&list, 1, 1);
-    const double equal = take_votes(&list);
-    for (int round = 0; round < POWER_ROUNDS; round++) {
-        set_owners(&list, 0, 1);
-        round_owners(&list, 1, -1);
-        take_votes(&list);
-    }
-    const bool split = take_votes(&list) > fmax(equal, 0) + LEAST_AGREEMENT;
-    SIGN_TRACE(equal, take_votes(&list));
-    if (!split)
-        round_owners(&list, 1, 1);
-    for (const Visit *visit = list.visits; of_scenes && visit < list.visits + list.count; visit++)
-        *visit->owner = *visit->owner == 1 || *visit->owner == 0 ? 0 : -2;
-    buffer_free(&residuals.memory);
-    arena_free(&arena);
-    return split;
-}
-
 // Fits the plainest terms to the factors as guessed. Those are improved only once there is a field to judge them by.
 static void start_held(Search *search, Candidate *best, const Segments *sample) {
     Menu menu = search->menu;
-    menu.plain = true;
+    menu.plain = menu.still = true;
     candidates_offer(&best->model, &menu);
     search->bench.factors_held = true;
     best->merit = descend(&search->bench, &best->model, sample,
@@ -194,7 +73,7 @@ void search_scenes(Search *search, Candidate *best, const Segments *sample, Aren
     search_blank_model(search, model->space.order, &blank);
     population_create(&search->bench, &blank, sample, arena);
     const bool centred = find_centres(search, &blank, sample);
-    const bool signs = find_signs(search, &blank, sample, true);
+    const bool signs = signs_find(&search->bench, &blank, sample, true);
     if (centred || signs)
         *model = blank;
     open_scene_priors(model, centred, signs, false);
@@ -222,11 +101,14 @@ void search_signs(Search *search, Candidate *best, const Segments *sample, Arena
     search_blank_model(search, best->model.space.order, &trial);
     trial.response.variance = 1;
     population_create(&search->bench, &trial, sample, arena);
-    if (search->bench.failed || !find_signs(search, &trial, sample, false))
+    if (search->bench.failed || !signs_find(&search->bench, &trial, sample, false))
         return;
-    best->model = trial;
-    best->model.response.mean = 0;
-    start_held(search, best, sample);
+    Candidate signed_objects = {.model = trial};
+    signed_objects.model.response.mean = 0;
+    start_held(search, &signed_objects, sample);
+    best->merit = descend(&search->bench, &best->model, sample, EXPLORING, NULL);
+    if (merit_over(signed_objects.merit, best->merit) > CLEAR_GAIN)
+        *best = signed_objects;
 }
 
 static bool has_few_objects(const Search *search, double most) {

@@ -10,14 +10,17 @@
 // The columns of the rows follow those that the filter fills itself.
 enum { SCENE_COLUMNS = WEIGHT_UNKNOWNS, STRENGTH_COLUMNS = SCENE_COLUMNS + SCENE_WEIGHTS };
 enum { MOST_COLUMNS = SCENE_WEIGHTS + MOST_STRENGTHS, FRESH_ROUNDS = 8, REWEIGHTINGS = 4 };
-static const double LEAST_START = 0.1; // of a response: at zero, a charge would show nothing of the pair law
-static const double SETTLED = 2;       // a round that moves each factor by less than this many errors is the last
+static const double LEAST_START = 0.1;   // of a response: at zero, a charge would show nothing of the pair law
+static const double FINEST = 1e-3;       // of a prior's deviation: a step is measured against no smaller error
+static const double WIDEST_RESPONSE = 8; // in the prior's deviations
+static const double SETTLED = 2;         // a round that moves each factor by less than this many errors is the last
 
 // ---- Gathering ----
 
 typedef struct {
     double whitened[MAX_STATE], by_response[MAX_STATE], weight, misfit;
-    size_t object; // its place among the scene's factors
+    double caution; // the share of its weight that it keeps
+    size_t object;  // its place among the scene's factors
 } FactorRow;
 
 static bool infers_strengths(const ForceModel *model, const SceneFactors *factors) {
@@ -117,7 +120,7 @@ typedef struct {
     size_t count;
     Block block;
     double *steps, *scores, *informations; // [objects] of the responses
-    double *scratch;                       // [rows]
+    double *scratch;                       // [2][objects]
 } Regression;
 
 static void add_to_block(Block *block, size_t column, double *value, Normal prior) {
@@ -150,19 +153,43 @@ static double leftover(const Regression *regression, size_t row, int component) 
     return left;
 }
 
-// Student's weights, on the scale of the median misfit while that is above the noise.
+// Student's weights, on the scale of each object's geometric mean misfit while that is above the noise. An object whose
+// factor is far off would otherwise be all outliers.
 static void reweigh(Regression *regression) {
     const int observed = regression->finder->filter.shape.observed;
+    const size_t objects = regression->finder->factors->count;
+    double *scales = memset(regression->scratch, 0, 2 * objects * sizeof(double)), *counts = scales + objects;
     for (size_t r = 0; r < regression->count; r++) {
-        regression->rows[r].misfit = 0;
+        FactorRow *row = &regression->rows[r];
+        row->misfit = 0;
         for (int i = 0; i < observed; i++)
-            regression->rows[r].misfit += square(leftover(regression, r, i));
-        regression->scratch[r] = regression->rows[r].misfit;
+            row->misfit += square(leftover(regression, r, i));
+        scales[row->object] += log(row->misfit / (2 * observed) + 0.1);
+        counts[row->object]++;
     }
-    const double scale = fmax(quantile(regression->scratch, regression->count, 0.5) / (2 * observed), 1);
-    const double tail = scale > 1 ? fmin(regression->model->tail, 4) : regression->model->tail;
+    for (size_t j = 0; j < objects; j++)
+        scales[j] = fmax(exp(scales[j] / fmax(counts[j], 1)), 1);
+    for (FactorRow *row = regression->rows; row < regression->rows + regression->count; row++) {
+        const double scale = scales[row->object],
+                     tail = scale > 1 ? fmin(regression->model->tail, 4) : regression->model->tail;
+        row->weight = row->caution * (tail + observed) / (tail * scale + row->misfit) / regression->model->temper;
+    }
+}
+
+// Violent rows depend on a response too steeply to be linear in it, so none may say more than its object's typical one.
+static void limit_leverage(Regression *regression) {
+    const size_t objects = regression->finder->factors->count;
+    const bool violent = regression->model->response.variance > 0 && force_model_is_rough(regression->model);
+    double *sums = memset(regression->scratch, 0, 2 * objects * sizeof(double)), *counts = sums + objects;
+    for (FactorRow *row = regression->rows; row < regression->rows + regression->count; row++) {
+        row->caution = 1e-300;
+        for (int i = 0; i < regression->finder->filter.shape.observed; i++)
+            row->caution += square(row->by_response[i]);
+        sums[row->object] += log(row->caution);
+        counts[row->object]++;
+    }
     for (FactorRow *row = regression->rows; row < regression->rows + regression->count; row++)
-        row->weight = (tail + observed) / (tail * scale + row->misfit) / regression->model->temper;
+        row->caution = violent ? fmin(exp(sums[row->object] / counts[row->object]) / row->caution, 1) : 1;
 }
 
 static void solve_responses(Regression *regression) {
@@ -180,8 +207,11 @@ static void solve_responses(Regression *regression) {
             regression->informations[row->object] += row->weight * square(row->by_response[i]);
         }
     }
-    for (size_t j = 0; j < factors->count; j++)
-        regression->steps[j] += regression->scores[j] / regression->informations[j];
+    for (size_t j = 0; j < factors->count; j++) {
+        const double now = factors->objects[j].response.mean, widest = WIDEST_RESPONSE * sqrt(prior.variance);
+        const double reached = now + regression->steps[j] + regression->scores[j] / regression->informations[j];
+        regression->steps[j] = CLAMP(reached, prior.mean - widest, prior.mean + widest) - now;
+    }
 }
 
 // Leaves the precision's Cholesky factor in the matrix.
@@ -216,7 +246,7 @@ static bool solve_block(Regression *regression) {
 static double settle_factor(SceneFactors *factors, double *value, double step, Normal prior, double variance) {
     *value += isfinite(step) ? step : 0;
     factors->complexity += (log(prior.variance / variance) + square(*value - prior.mean) / prior.variance) / 2;
-    return fabs(step) / sqrt(variance);
+    return fabs(step) / sqrt(variance + square(FINEST) * prior.variance);
 }
 
 static double settle_block(const Regression *regression) {
@@ -243,6 +273,7 @@ static double run_regression(Regression *regression) {
     SceneFactors *factors = regression->finder->factors;
     bool solved = true;
     list_block(model, factors, &regression->block);
+    limit_leverage(regression);
     for (int round = 0; solved && round < REWEIGHTINGS; round++) {
         reweigh(regression);
         if (model->response.variance > 0)
@@ -265,7 +296,7 @@ static bool regress(FactorFinder *finder, double *longest) {
     SceneFactors *factors = finder->factors;
     const size_t count = finder->sightings.size / sizeof(FactorRow);
     Regression *regression = malloc(sizeof *regression);
-    double *memory = calloc(3 * factors->count + count + 1, sizeof *memory);
+    double *memory = calloc(5 * factors->count + 1, sizeof *memory);
     const bool ok = regression && memory;
     *longest = 0;
     if (ok && count > 0) {

@@ -8,8 +8,10 @@
 #include "core/aether/terms/formulas.h"
 #include "core/base/numbers.h"
 
+enum { TELLING_TRACK = 15 }; // frames: a shorter track cannot show its object's sign
 enum { SMALL_SAMPLE = 6000, MEDIUM_SAMPLE = 24000, LARGE_SAMPLE = 120000, CALIBRATION_SAMPLE = 100000 };
 static const double ENOUGH = 1.5e-3; // more rows are not worth their time once the noise leaves the forces this sure
+static const double USUAL_COST = 8;  // in steps of one object with few neighbours
 static const double HURRY = 0.6;     // of the time limit: after that, only the closing stages run
 static const double INFLATION =
     1.15; // of the posterior's deviations, for the priors and terms being chosen by the data
@@ -26,13 +28,27 @@ struct ForceFit {
     Arena factors;  // of that step's sample
 };
 
-// Up to this many rows, but no more than would bring the error down to ENOUGH.
+// How many times the usual a row costs: near approaches take short steps, and each step visits every neighbour.
+static double relative_cost(const ForceFit *fit) {
+    const ForceModel *model = &fit->best.model;
+    const Space *space = &model->space;
+    if (space->diameter == 0 || space->order == 1)
+        return 1;
+    const double steps = CLAMP(4 * space->speed / space->closest, 1, 30);
+    const double neighbours = neighbours_within(space, &fit->search.menu, candidates_reach(model, &fit->search.menu));
+    return CLAMP(steps * (1 + neighbours / 8) / USUAL_COST, 1, 4);
+}
+
+// Up to this many rows, but no more than would bring the error down to ENOUGH. Where the misfit is the model's own
+// rather than noise, more rows do little, and costly ones are fewer.
 static Segments sample_of(const ForceFit *fit, size_t rows) {
     const ForceModel *model = &fit->best.model;
     const double share = force_model_noise(model) / model->space.force;
     const double wanted = model->temper * (double)model->weight_count * square(share / ENOUGH);
+    const bool own_error = force_model_misfits_itself(model);
+    const double most = fmin((double)rows, own_error ? 2 * SMALL_SAMPLE : fmax(wanted, 2 * SMALL_SAMPLE));
     return segments_sample(&fit->search.all, fit->search.bench.tracks,
-                           (size_t)fmin((double)rows, fmax(wanted, 2 * SMALL_SAMPLE)));
+                           (size_t)(most / (most <= 2 * SMALL_SAMPLE ? relative_cost(fit) : 1)));
 }
 
 // The same, with its factors found.
@@ -46,17 +62,14 @@ static void refit(ForceFit *fit, const Segments *sample) {
     fit->best.merit = descend(&fit->search.bench, &fit->best.model, sample, EXPLORING, NULL);
 }
 
-// Finds the merit of the model as it stands.
-static void weigh_best(ForceFit *fit, const Segments *sample) {
-    fit->best.merit = descend(&fit->search.bench, &fit->best.model, sample, (Descent){0}, NULL);
-}
-
 static void choose_dynamics(ForceFit *fit) {
     const Formulas *formulas = fit->forces->formulas;
+    if (fit->continues)
+        return;
+    search_blank_model(&fit->search, 2, &fit->best.model); // the sample must not depend on the dynamics asked for
     const Segments sample = sample_of(fit, SMALL_SAMPLE);
-    if (!fit->continues)
-        search_dynamics(&fit->search, formulas && formulas->uses_velocity ? DYNAMICS_INERTIAL : fit->dynamics, &sample,
-                        &fit->best);
+    search_dynamics(&fit->search, formulas && formulas->uses_velocity ? DYNAMICS_INERTIAL : fit->dynamics, &sample,
+                    &fit->best);
 }
 
 // Scenes or objects that differ in the field's place or sign leave no common field to start from.
@@ -67,7 +80,8 @@ static void find_starts(ForceFit *fit) {
     const Segments sample = sample_of(fit, SMALL_SAMPLE);
     if (search->dynamic)
         search_scenes(search, &fit->best, &sample, &fit->factors);
-    else if (!search->menu.responses && search->scales.space.class_count == 1)
+    else if (!search->menu.responses && search->scales.space.class_count == 1 &&
+             search->scales.track_frames >= TELLING_TRACK)
         search_signs(search, &fit->best, &sample, &fit->factors);
 }
 
@@ -79,19 +93,23 @@ static void find_star(ForceFit *fit) {
     search_star(&fit->search, &fit->best, &sample, &fit->factors);
 }
 
+// Rare, large misfits point to forces that grow without bound: inverse squares between pairs, and point sources.
 static void find_sources(ForceFit *fit) {
-    if (!search_may_have_sources(&fit->search, &fit->best.model) || force_model_is_fine(&fit->best.model))
+    const ForceModel *model = &fit->best.model;
+    if (!force_model_is_rough(model) || force_model_is_fine(model))
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
-    weigh_best(fit, &sample);
-    search_sources(&fit->search, &fit->best, &sample, 4);
+    search_offer_pairs(&fit->search, &fit->best.model);
+    refit(fit, &sample);
+    if (search_may_have_sources(&fit->search, model))
+        search_sources(&fit->search, &fit->best, &sample, 4);
 }
 
 // How strong the forces get, and how far they reach.
 static void find_extremes(ForceFit *fit) {
     const ForceModel *model = &fit->best.model;
     const double reach = force_model_reach(model);
-    if (!force_model_is_rough(model) && (reach == 0 || reach >= model->space.diameter))
+    if (!search_may_have_limit(model) && (reach == 0 || reach >= model->space.diameter))
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
     refit(fit, &sample);
@@ -99,8 +117,20 @@ static void find_extremes(ForceFit *fit) {
     fit->forces->findings.cut_short = search_reach(&fit->search, &fit->best, &sample);
 }
 
+// Under a limit, what is left comes from chaotic encounters, which no smooth term would mend.
+static bool needs_no_more(const ForceFit *fit) {
+    const ForceModel *model = &fit->best.model;
+    return force_model_is_fine(model) || (model->limited && force_model_is_exact(model));
+}
+
 static void grow_on_few(ForceFit *fit) {
-    if (force_model_is_fine(&fit->best.model))
+    if (fit->best.model.limited && search_may_have_sources(&fit->search, &fit->best.model)) {
+        // With the limit known, fainter sources show.
+        const Segments sample = prepared_sample(fit, 2 * SMALL_SAMPLE);
+        refit(fit, &sample);
+        search_sources(&fit->search, &fit->best, &sample, 2);
+    }
+    if (needs_no_more(fit))
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
     refit(fit, &sample);
@@ -129,7 +159,7 @@ static void grow_on(ForceFit *fit, size_t rows) {
     if ((double)sample_of(fit, rows).rows <= fit->forces->findings.searched_rows)
         return;
     candidates_refine(&fit->best.model);
-    if (force_model_is_fine(&fit->best.model))
+    if (needs_no_more(fit) || (relative_cost(fit) > 2 && force_model_misfits_itself(&fit->best.model)))
         return;
     const Segments sample = prepared_sample(fit, rows);
     fit->best.merit = search_offer(&fit->search, &fit->best.model, &sample);

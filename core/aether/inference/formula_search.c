@@ -31,23 +31,6 @@ static size_t field_targets(const ForceModel *learned, const Residuals *residual
     return count;
 }
 
-static size_t pair_targets(Workbench *bench, const ForceModel *learned, const Residuals *residuals, Target *targets,
-                           Arena *arena) {
-    size_t count;
-    const Body *couples = residual_couples(&learned->space, residuals, TARGETS, &count, arena);
-    Evaluator *evaluator = evaluator_create(learned, NULL, bench->isa, arena);
-    if ((bench->failed |= arena->failed) || !force_model_has_part(learned, true))
-        return 0;
-    for (size_t i = 0; i < count; i++) {
-        const Crowd crowd = crowd_of_two(couples + 2 * i);
-        Force force = {0};
-        evaluator_pairs(evaluator, 1U << PAIR_RADIAL, crowd.bodies, &crowd, false, &force);
-        targets[i] = (Target){.bodies = {crowd.bodies[0], crowd.bodies[1]}, .pair = true};
-        memcpy(targets[i].force, force.value, sizeof force.value);
-    }
-    return count;
-}
-
 static void scale_targets(Target *targets, size_t count) {
     double mean = 0;
     for (size_t i = 0; i < count; i++)
@@ -113,7 +96,7 @@ void search_adopt_formulas(Search *search, ForceModel *model, const Segments *sa
     if (!search->bench.failed) {
         const size_t fields = formulas->has_field ? field_targets(model, &residuals, targets) : 0;
         const size_t pairs =
-            formulas->has_pair ? pair_targets(&search->bench, model, &residuals, targets + fields, &arena) : 0;
+            formulas->has_pair ? targets_of_pairs(&search->bench, model, &residuals, TARGETS, targets + fields) : 0;
         const double reach = candidates_reach(model, &search->menu);
         scale_targets(targets, fields);
         scale_targets(targets + fields, pairs);

@@ -8,7 +8,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-enum { NULL_SAMPLE = 4000, TEST_SAMPLE = 30000, PATTERN_SAMPLE = 80000 };
+enum { NULL_SAMPLE = 4000, QUIET_SAMPLE = 8000, TEST_SAMPLE = 30000, PATTERN_SAMPLE = 80000 };
 static const double MOST_ERROR = 0.25;    // of a part that is `ok`
 static const double LEAST_PATTERN = 0.03; // of the force: smaller patterns only widen the errors
 static const double MOST_JUMPS = 0.3;     // of the rows, when they are noisy
@@ -47,8 +47,10 @@ static void gather_evidence(Workbench *bench, Evidence *evidence, Arena *arena) 
         bench->failed = true;
         return;
     }
-    test = segments_sample(&test, tracks, TEST_SAMPLE);
-    all = segments_sample(&all, tracks, PATTERN_SAMPLE);
+    // Without noise, few rows show all there is to see.
+    const bool quiet = force_model_misfits_itself(&model);
+    test = segments_sample(&test, tracks, quiet ? QUIET_SAMPLE / 2 : TEST_SAMPLE);
+    all = segments_sample(&all, tracks, quiet ? QUIET_SAMPLE : PATTERN_SAMPLE);
     population_infer(bench, &model, &test, arena);
     population_infer(bench, &model, &all, arena);
     const Likelihood held_out = pass_run(bench, &model, &test, (PassOutputs){.every_object = true});

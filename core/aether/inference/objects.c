@@ -42,7 +42,7 @@ static Segment whole_scene(const TrackScene *scene) {
 // Exact tracks show their factors in a few frames, where all the objects are there from the start.
 static Segment telling_part(const ForceModel *model, const Tracks *tracks, Segment whole, size_t objects) {
     enum { TELLING_FRAMES = 8 };
-    if (force_model_is_exact(model) && model->strength.variance == 0 &&
+    if (force_model_misfits_itself(model) && model->strength.variance == 0 &&
         (size_t)tracks->frames[whole.first].row_count == objects)
         whole.end = MIN(whole.end, whole.first + TELLING_FRAMES);
     return whole;

@@ -126,3 +126,22 @@ double force_regression(const Regression *regression, ForceModel *model, int mos
     arena_free(&arena);
     return isfinite(loss) ? loss : INFINITY;
 }
+
+size_t targets_of_pairs(Workbench *bench, const ForceModel *model, const Residuals *residuals, size_t most,
+                        Target *targets) {
+    Arena arena = {0};
+    size_t count;
+    const Body *couples = residual_couples(&model->space, residuals, most, &count, &arena);
+    Evaluator *evaluator = evaluator_create(model, bench->formulas, bench->isa, &arena);
+    bench->failed |= arena.failed;
+    count = bench->failed || !force_model_has_part(model, true) ? 0 : count;
+    for (size_t i = 0; i < count; i++) {
+        const Crowd crowd = crowd_of_two(couples + 2 * i);
+        Force force = {0};
+        evaluator_pairs(evaluator, 1U << PAIR_RADIAL, crowd.bodies, &crowd, false, &force);
+        targets[i] = (Target){.bodies = {crowd.bodies[0], crowd.bodies[1]}, .pair = true};
+        memcpy(targets[i].force, force.value, sizeof force.value);
+    }
+    arena_free(&arena);
+    return count;
+}

@@ -25,3 +25,8 @@ static inline double target_loss(const Target *target, const double *misfit) {
 // Takes Levenberg-Marquardt steps in all the weights of the model's terms, and returns the mean loss. Sets misfits
 // [count][AXES], each target less the model, unless that is NULL.
 double force_regression(const Regression *regression, ForceModel *model, int most_steps, double (*misfits)[AXES]);
+
+// Sets up to `most` targets, but for their scales, to the model's radial pair law between near neighbours. Returns how
+// many.
+size_t targets_of_pairs(Workbench *bench, const ForceModel *model, const Residuals *residuals, size_t most,
+                        Target *targets);

@@ -7,7 +7,7 @@
 #include "core/base/numbers.h"
 
 enum { POINTS_AT_ONCE = 256, TELLING_FRAMES = 12 };
-static const double FORECAST_TOLERANCE = 3e-4; // errors grow along a forecast
+static const double FORECAST_TOLERANCE = 5e-4; // errors grow along a forecast
 
 struct ForceScene {
     const Forces *forces;
@@ -36,7 +36,9 @@ ForceScene *force_scene_create(const Forces *forces) {
         force_scene_destroy(scene);
         return NULL;
     }
-    scene->filter.integrator.tolerance = fmin(scene->filter.integrator.tolerance, FORECAST_TOLERANCE);
+    scene->filter.integrator.tolerance = force_model_is_rough(&scene->model)
+                                             ? FORECAST_TOLERANCE
+                                             : fmin(scene->filter.integrator.tolerance, FORECAST_TOLERANCE);
     scene->estimator = (Estimator){
         .forces = forces, .evaluator = scene->filter.integrator.evaluator, .kernels = kernels_for(kernels->isa)};
     return scene;
@@ -55,7 +57,7 @@ void force_scene_destroy(ForceScene *scene) {
 
 // Exact velocities are the whole state, so earlier frames add nothing but what they show of the scene's factors.
 static size_t frames_worth_filtering(const ForceModel *model, size_t observe) {
-    if (!force_model_is_exact(model) || !model->uses_velocities || model->strength.variance > 0)
+    if (!force_model_misfits_itself(model) || !model->uses_velocities || model->strength.variance > 0)
         return observe;
     return force_model_has_factors(model) ? MIN(observe, TELLING_FRAMES) : 1;
 }
@@ -84,7 +86,7 @@ bool force_scene_observe(ForceScene *scene, const Tracks *tracks, size_t origin,
     segment.counted = segment.first;
     if (force_model_has_factors(model) && !infer_factors(scene, tracks, &segment))
         return false;
-    if (force_model_is_exact(model) && model->uses_velocities)
+    if (force_model_misfits_itself(model) && model->uses_velocities)
         segment.first = segment.counted = origin;
     if (!filter_run(&scene->filter, tracks, &segment, NULL))
         return false;
@@ -148,7 +150,7 @@ bool force_scene_forecast(ForceScene *scene, int steps, Random *random, double *
     for (size_t i = 0; random && i < filter->count; i++)
         draw(&filter->shape, &filter->objects[i].belief, random);
     for (int step = 0; step < steps; step++, positions += frame, velocities += frame) {
-        if (!filter_predict(filter, random || !force_model_is_exact(&scene->model)))
+        if (!filter_predict(filter, random || !force_model_misfits_itself(&scene->model)))
             return false;
         for (size_t i = 0; i < filter->count; i++) {
             const ptrdiff_t place = place_of(scene, &filter->objects[i]);

@@ -39,13 +39,19 @@ bool search_try(Search *search, Candidate *best, ForceModel *trial, const Segmen
     return better;
 }
 
-static Merit offer_for(Search *search, ForceModel *model, const Segments *sample, Descent descent) {
+Merit search_offer(Search *search, ForceModel *model, const Segments *sample) {
     candidates_offer(model, &search->menu);
-    return descend(&search->bench, model, sample, descent, NULL);
+    return descend(&search->bench, model, sample, EXPLORING, NULL);
 }
 
-Merit search_offer(Search *search, ForceModel *model, const Segments *sample) {
-    return offer_for(search, model, sample, EXPLORING);
+void search_offer_pairs(const Search *search, ForceModel *model) {
+    Menu menu = search->menu;
+    menu.field = false;
+    menu.plain = true;
+    for (size_t t = model->term_count; t-- > 0;)
+        if (term_is_pair(&model->terms[t]) && model->terms[t].variant != PAIR_RADIAL)
+            force_model_remove_term(model, t);
+    candidates_offer(model, &menu);
 }
 
 static bool lacks_detail(Search *search, const ForceModel *model, const Segments *sample) {
@@ -115,12 +121,16 @@ static bool velocity_follows_place(Search *search, const Segments *sample) {
 void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *sample, Candidate *best) {
     const Descent brief = {.most_steps = FIRST_STEPS, .close = EXPLORING.close, .prune = true};
     Candidate first[2];
+    Menu plain = search->menu;
+    plain.plain = true;
     if (dynamics == DYNAMICS_AUTO && !velocity_follows_place(search, sample))
         dynamics = DYNAMICS_INERTIAL;
     for (int k = 0; k < 2; k++) {
         search_blank_model(search, k + 1, &first[k].model);
-        if (dynamics != (k == 0 ? DYNAMICS_INERTIAL : DYNAMICS_OVERDAMPED))
-            first[k].merit = offer_for(search, &first[k].model, sample, brief);
+        if (dynamics == (k == 0 ? DYNAMICS_INERTIAL : DYNAMICS_OVERDAMPED))
+            continue;
+        candidates_offer(&first[k].model, &plain);
+        first[k].merit = descend(&search->bench, &first[k].model, sample, brief, NULL);
     }
     bool inertial =
         dynamics == DYNAMICS_AUTO ? inertia_wins(search, &first[0], &first[1], sample) : dynamics == DYNAMICS_INERTIAL;

@@ -30,6 +30,9 @@ void search_blank_model(const Search *search, int order, ForceModel *model);
 // Offers every term, and fits those that stay.
 Merit search_offer(Search *search, ForceModel *model, const Segments *sample);
 
+// Offers the plain pair terms afresh, in place of those that made up for what the field lacked.
+void search_offer_pairs(const Search *search, ForceModel *model);
+
 // Fits the trial, and takes it in place of the best if it gains this many nats. Returns whether it did.
 bool search_try(Search *search, Candidate *best, ForceModel *trial, const Segments *sample, double margin);
 
@@ -46,6 +49,10 @@ bool search_reach(Search *search, Candidate *best, const Segments *sample);
 
 bool search_may_have_sources(const Search *search, const ForceModel *model);
 void search_sources(Search *search, Candidate *best, const Segments *sample, int rounds);
+
+// ---- limit_search.c ----
+
+bool search_may_have_limit(const ForceModel *model);
 void search_limit(Search *search, Candidate *best, const Segments *sample);
 
 // ---- factor_search.c: the sample's factors live in `arena` ----

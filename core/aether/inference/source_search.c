@@ -1,4 +1,4 @@
-// Point sources, and the limit on the force that often comes with them. Sources are placed one at a time where they
+// Point sources are placed one at a time where they
 // best explain what is left (matching pursuit), and the whole then has to beat the smooth field by its evidence.
 #include <string.h>
 
@@ -15,8 +15,8 @@ static const double LOUDEST_NOISE = 0.7;            // of the force: sources are
 static const double DISTANCES[] = {0.03, 0.1, 0.3}; // from a seed to a trial source
 static const double CORE_SHARE = 0.3;               // of that distance
 static const double LEAST_GAIN = 0.01;              // of the loss, for one more source
-static const double PROMISING = 0.9;      // of the smooth field's loss: sources that do no better are not tried
-static const double LIMIT_HEADROOM = 1.3; // over the strongest force seen, which is a mean over a frame
+static const double FINEST_MISFIT = 0.003, ROUGHEST_MISFIT = 0.1; // shares of the force
+static const double PROMISING = 0.9; // of the smooth field's loss: sources that do no better are not tried
 
 typedef struct {
     Regression regression;
@@ -51,7 +51,7 @@ static size_t find_targets(Search *search, const ForceModel *model, const Segmen
     for (size_t t = model->term_count; placed && t-- > 0;)
         if (!is_of_place(&placed->terms[t]))
             force_model_remove_term(placed, t);
-    Evaluator *evaluator = placed ? evaluator_create(placed, NULL, search->bench.isa, arena) : NULL;
+    Evaluator *evaluator = placed ? evaluator_create(placed, search->bench.formulas, search->bench.isa, arena) : NULL;
     search->bench.failed |= !evaluator;
     pass_run(&search->bench, model, sample, (PassOutputs){.residuals = &residuals});
     size_t count = 0;
@@ -79,14 +79,20 @@ static size_t find_targets(Search *search, const ForceModel *model, const Segmen
     return count;
 }
 
-// A misfit is large beside a tenth of the force there, and of the typical one.
+// A misfit is large beside a few times the median one, in proportion to the force there and the typical one. Returns
+// the loss.
 static double scale_targets(Target *targets, size_t count, double (*misfits)[AXES], double *sizes) {
     for (size_t i = 0; i < count; i++)
         sizes[i] = dot(targets[i].force, targets[i].force);
     const double typical = quantile(sizes, count, 0.5);
+    for (size_t i = 0; i < count; i++) {
+        targets[i].scale = sqrt(typical + dot(targets[i].force, targets[i].force)) + 1e-300;
+        sizes[i] = sqrt(dot(misfits[i], misfits[i])) / targets[i].scale;
+    }
+    const double median = quantile(sizes, count, 0.5), share = CLAMP(5 * median, FINEST_MISFIT, ROUGHEST_MISFIT);
     double loss = 0;
     for (size_t i = 0; i < count; i++) {
-        targets[i].scale = 0.1 * sqrt(typical + dot(targets[i].force, targets[i].force)) + 1e-300;
+        targets[i].scale *= share;
         loss += target_loss(&targets[i], misfits[i]) / (double)count;
     }
     return loss;
@@ -237,60 +243,23 @@ static bool propose_sources(Search *search, const ForceModel *model, const Segme
         *trial = *model;
         remove_terms_of_place(trial);
         copy_sources(&pursuit->sources, trial);
-        // What the smooth field could not explain has been put down to whatever else was there.
-        for (size_t t = trial->term_count; t-- > 0;)
-            if (trial->terms[t].kind == TERM_PAIR_CURVE && trial->terms[t].variant != PAIR_RADIAL)
-                force_model_remove_term(trial, t);
+        if (!trial->limited)
+            search_offer_pairs(search, trial);
     }
     arena_free(&arena);
     return promising;
 }
 
-static double strongest_force(Search *search, const ForceModel *model, const Segments *sample) {
-    Residuals residuals = {0};
-    pass_run(&search->bench, model, sample, (PassOutputs){.residuals = &residuals});
-    double most = 0;
-    for (const Residual *row = residuals.items; row < residuals.items + residuals.count; row++) {
-        double force[AXES];
-        residual_field(row, force);
-        for (int a = 0; a < AXES; a++)
-            force[a] += row->pair[a];
-        most = row->information > 0 ? fmax(most, dot(force, force)) : most;
-    }
-    buffer_free(&residuals.memory);
-    return sqrt(most);
-}
-
-// Only forces that grow without bound can meet a limit.
-static bool has_sharp_terms(const ForceModel *model) {
-    for (const Term *term = model->terms; term < model->terms + model->term_count; term++)
-        if (term->kind == TERM_SOURCES ||
-            (term_is_pair(term) && model->uses_velocities && model->space.closest < model->space.speed))
-            return true;
-    return false;
-}
-
-void search_limit(Search *search, Candidate *best, const Segments *sample) {
-    if (best->model.limited || !force_model_is_rough(&best->model) || !has_sharp_terms(&best->model))
-        return;
-    ForceModel trial = best->model;
-    const double strongest = strongest_force(search, &trial, sample);
-    trial.limited = true;
-    trial.weights[WEIGHT_LIMIT] = log(LIMIT_HEADROOM * strongest);
-    if (strongest > 0)
-        search_try(search, best, &trial, sample, CLEAR_GAIN);
-}
-
 // Sources show as rare, large misfits.
 bool search_may_have_sources(const Search *search, const ForceModel *model) {
-    return search->menu.field && model->space.dims > 1 && force_model_is_rough(model) &&
+    return search->menu.field && model->space.dims > 1 && (force_model_is_rough(model) || model->limited) &&
            force_model_noise(model) < LOUDEST_NOISE * model->space.force &&
            count_weights(model, COUPLING_SHARED) + count_weights(model, COUPLING_CONTRAST) > 0;
 }
 
 void search_sources(Search *search, Candidate *best, const Segments *sample, int rounds) {
     ForceModel trial;
-    for (int round = 0; round < rounds && !force_model_is_fine(&best->model) &&
+    for (int round = 0; round < rounds && (best->model.limited || !force_model_is_fine(&best->model)) &&
                         propose_sources(search, &best->model, sample, round, &trial);
          round++) {
         if (!search_try(search, best, &trial, sample, CLEAR_GAIN))

@@ -65,6 +65,7 @@ static void walk_term(Walk *walk, const ForceModel *model, Term *term) {
         [TERM_SOURCES] = {0, 0, 1, MAX_WEIGHTS},
         [TERM_FIELD_FORMULA] = {0, 0, 0, FORMULA_MAX_UNKNOWNS},
         [TERM_PAIR_CURVE] = {0, PAIR_KIND_COUNT - 1, 1, CURVE_MAX_LEVELS},
+        [TERM_INVERSE_SQUARE] = {0, 0, 0, 1},
         [TERM_PAIR_FORMULA] = {0, 0, 0, FORMULA_MAX_UNKNOWNS},
     };
     term->kind = walk_integer(walk, term->kind, 0, TERM_KIND_COUNT - 1);
@@ -81,6 +82,7 @@ static void walk_term(Walk *walk, const ForceModel *model, Term *term) {
     walk_numbers(walk, &term->time_strain, 1);
     const Space *space = &model->space;
     walk->valid = walk->valid && term->first + term_weights(space, term) <= model->weight_count &&
+                  (term->coupling != COUPLING_EACH || term->kind != TERM_INVERSE_SQUARE) &&
                   (!term_is_pair(term) || (space->closest > 0 && term->reach > 0 && term->reach <= space->diameter));
 }
 

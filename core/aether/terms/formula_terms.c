@@ -151,12 +151,8 @@ static void forward_pair(const TermView *view, const Body *body, const Crowd *cr
 }
 
 static void design_pair(const TermView *view, const Body *body, const Crowd *crowd, double *rows, size_t stride) {
-    for (size_t u = 0; u < (size_t)view->term->size; u++) {
-        Force force = {0};
-        pair_forward(view, &((const PairTable *)view->table)->radial, 1 + u, body, crowd, false, &force);
-        for (int axis = 0; axis < view->space->dims; axis++)
-            rows[axis * stride + u] = force.value[axis];
-    }
+    for (size_t u = 0; u < (size_t)view->term->size; u++)
+        pair_design(view, &((const PairTable *)view->table)->radial, 1 + u, body, crowd, rows + u, stride);
 }
 
 const TermOperations PAIR_FORMULA_TERM = {

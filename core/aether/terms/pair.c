@@ -185,3 +185,11 @@ void pair_forward(const TermView *view, const RadialTable *table, size_t first, 
     else
         sum_pairs(view, table, first, body, crowd, false, force);
 }
+
+void pair_design(const TermView *view, const RadialTable *table, size_t function, const Body *body, const Crowd *crowd,
+                 double *rows, size_t stride) {
+    Force force = {0};
+    pair_forward(view, table, function, body, crowd, false, &force);
+    for (int axis = 0; axis < view->space->dims; axis++)
+        rows[axis * stride] = force.value[axis];
+}

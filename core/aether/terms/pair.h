@@ -29,6 +29,10 @@ void radial_table_fit(const RadialTable *table, size_t function, const double *v
 void pair_forward(const TermView *view, const RadialTable *table, size_t first, const Body *body, const Crowd *crowd,
                   bool slopes, Force *force);
 
+// Sets one column of rows [dims][stride] to the force of that function.
+void pair_design(const TermView *view, const RadialTable *table, size_t function, const Body *body, const Crowd *crowd,
+                 double *rows, size_t stride);
+
 // A pair's force, averaged over their blur, is Σ g(s) weight × vector over these points.
 typedef struct {
     int count, group;

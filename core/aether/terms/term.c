@@ -14,6 +14,7 @@ const TermOperations *term_operations(const Term *term) {
         [TERM_FIELD_FORMULA] = &FIELD_FORMULA_TERM,
         [TERM_PAIR_CURVE] = &PAIR_CURVE_TERM,
         [TERM_PAIR_FORMULA] = &PAIR_FORMULA_TERM,
+        [TERM_INVERSE_SQUARE] = &INVERSE_SQUARE_TERM,
     };
     return KINDS[term->kind];
 }

@@ -74,6 +74,7 @@ typedef enum {
     TERM_FIELD_FORMULA,
     TERM_PAIR_CURVE,
     TERM_PAIR_FORMULA,
+    TERM_INVERSE_SQUARE,
     TERM_KIND_COUNT,
 } TermKind;
 
@@ -150,7 +151,7 @@ typedef struct {
 } TermOperations;
 
 extern const TermOperations POLYNOMIAL_TERM, SPEED_TERM, WAVES_TERM, SOURCES_TERM, FIELD_FORMULA_TERM, PAIR_CURVE_TERM,
-    PAIR_FORMULA_TERM;
+    PAIR_FORMULA_TERM, INVERSE_SQUARE_TERM;
 
 const TermOperations *term_operations(const Term *term);
 
