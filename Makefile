@@ -5,12 +5,14 @@
 # make fuzz     each parser under libFuzzer and the sanitizers (ONLY=table picks one; FUZZ_SECONDS=40)
 # make soak     mixed load for SOAK_MINUTES=20; memory, open files and the write-ahead log must stay flat
 # make install  the daemon, its manual and a systemd unit (PREFIX=/usr/local, DESTDIR); also uninstall, dist and deb
+# make test-browser, test-firefox, test-nginx: the dashboard in Chromium, in Firefox, and behind nginx
 # make test-slurm, test-arm, test-install: on a real Slurm, on aarch64 under qemu, and on a bare Debian (as root)
 
 SANITIZE ?=
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
 PYTHON ?= /usr/bin/python3
 PYTHON_TOOLS ?= $(if $(and $(shell command -v ruff),$(shell command -v mypy)),,build/python-tools)
+GECKODRIVER ?= build/gecko/bin/geckodriver
 DYGRAPHS ?= /usr/share/javascript/dygraphs
 MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
@@ -59,7 +61,7 @@ export FIELDWORKD = $(BUILD)/fieldworkd
 export PYTHON
 export PYTHONPATH = $(CURDIR):$(CURDIR)/clients/python/src
 
-.PHONY: all run test test-browser test-slurm test-arm test-install soak run-tests bench run-benches
+.PHONY: all run test test-browser test-firefox test-nginx test-slurm test-arm test-install soak run-tests bench run-benches
 .PHONY: lint lint-c lint-python lint-js format clean FORCE
 .SECONDARY:
 
@@ -81,6 +83,18 @@ bench:
 test-browser:
 	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BROWSER_PACKAGES)
 	@$(MAKE) run-tests TESTS=tests/browser
+
+test-firefox: $(GECKODRIVER)
+	@.ci/install-packages firefox-esr
+	@FIELDWORK_BROWSER=firefox GECKODRIVER=$(abspath $(GECKODRIVER)) $(MAKE) test-browser
+
+# Debian 12 has no geckodriver.
+build/gecko/bin/geckodriver:
+	micromamba create -y -q -p $(abspath build/gecko) -c conda-forge geckodriver
+
+test-nginx:
+	@.ci/install-packages nginx-light
+	@FIELDWORK_PROXY=nginx $(MAKE) test-browser
 
 test-slurm:
 	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)

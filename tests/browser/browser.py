@@ -1,33 +1,28 @@
-"""Headless Chromium on the dashboard, for the tests, the benchmark and the screenshots."""
+"""A headless browser on the dashboard, for the tests, the benchmark and the screenshots."""
 
 import base64
+import json
 import os
-import shutil
+import tempfile
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx
-from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
-FLAGS = [
-    "--headless=new",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
+from tests.browser.engines import ENGINES
+
 PATIENCE_SECONDS = 60
 
 DROP_FILE = """
-const [name, content] = arguments;
+const [files] = arguments;
 const dataTransfer = new DataTransfer();
-dataTransfer.items.add(new File([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))], name));
+for (const [name, content] of files)
+  dataTransfer.items.add(new File([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))], name));
 document.querySelector(".drop-zone").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
 """
 
@@ -44,6 +39,11 @@ class Api:
         assert reply.is_success, reply.text
         return reply.json() if reply.content else None
 
+    def file(self, path, query=None):
+        reply = self.http.get(path, params=query)
+        assert reply.is_success, reply.text
+        return reply.content
+
     def start(self, spec):
         return self("POST", "/jobs", spec)
 
@@ -57,13 +57,11 @@ class Browser:
     """Use as `with Browser(daemon.url) as browser`. Whatever finds an element waits for it."""
 
     def __init__(self, url):
-        options = webdriver.ChromeOptions()
-        options.binary_location = shutil.which("chromium")
-        for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
-            options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         self.url = url
-        self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+        self.folder = tempfile.TemporaryDirectory(prefix="fieldwork-downloads-")
+        self.engine = ENGINES[os.environ.get("FIELDWORK_BROWSER", "chromium")](Path(self.folder.name))
+        self.driver = self.engine.driver
+        self.console_errors = self.engine.console_errors
         self.script = self.driver.execute_script
         self.emulate()
 
@@ -72,12 +70,10 @@ class Browser:
 
     def __exit__(self, *exception):
         self.driver.quit()
+        self.folder.cleanup()
 
     def emulate(self, width=1280, height=900, scheme="light", scale=1):
-        screen = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
-        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-        media = {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
-        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", media)
+        self.engine.emulate(width, height, scheme, scale)
 
     def open(self, path):
         """Follows a link within the dashboard, and returns once the page before has gone."""
@@ -85,6 +81,7 @@ class Browser:
             return self.driver.get(f"{self.url}/#/{path}")
         self.driver.execute_async_script(
             """const [hash, done] = arguments;
+            performance.clearResourceTimings();
             addEventListener("hashchange", () => done(), {once: true});
             if (location.hash === hash) dispatchEvent(new Event("hashchange"));
             else location.hash = hash;""",
@@ -124,14 +121,22 @@ class Browser:
         """Presses the button or link that has this text or name."""
         named = f".//*[self::button or self::a or self::summary][normalize-space()='{label}' or @aria-label='{label}']"
 
-        def press():
+        def attempt():
             found = self.find(within).find_elements(By.XPATH, named)
-            return found and found[0].click() is None
+            return found and self.press(found[0])
 
-        self.wait(press, f"{label!r} in {within}")
+        self.wait(attempt, f"{label!r} in {within}")
+
+    def press(self, element):
+        """Clicks it clear of the bars that stay on the screen."""
+        self.script("arguments[0].scrollIntoView({block: 'center'})", element)
+        element.click()
+        return True
 
     def type(self, selector, text):
-        self.find(selector).send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, text)
+        element = self.find(selector)
+        element.send_keys(Keys.CONTROL, "a")
+        element.send_keys(Keys.BACKSPACE, text)
 
     def choose(self, selector, text):
         Select(self.find(selector)).select_by_visible_text(text)
@@ -139,9 +144,53 @@ class Browser:
     def chosen(self, selector):
         return Select(self.find(selector)).first_selected_option.text
 
-    def drop(self, name, content):
+    def value(self, selector):
+        return self.find(selector).get_property("value")
+
+    def drop(self, *names_and_contents):
         self.find(".drop-zone")
-        self.script(DROP_FILE, name, base64.b64encode(content).decode())
+        names, contents = names_and_contents[::2], names_and_contents[1::2]
+        self.script(
+            DROP_FILE, [[name, base64.b64encode(data).decode()] for name, data in zip(names, contents, strict=True)]
+        )
+
+    def spec(self):
+        """What the form would send."""
+        self.click("JSON")
+        text = self.value("dialog textarea")
+        self.click("Close", "dialog")
+        self.gone("dialog")
+        return json.loads(text)
+
+    def start_job(self):
+        """Accepts any guess that the form asks about."""
+        self.click("Start job")
+        if self.all("dialog"):
+            self.click("Yes, start")
+
+    def download(self, label):
+        """The name and the bytes of the file that this item of the menu saves."""
+
+        def saved():
+            files = list(Path(self.folder.name).glob("job-*"))
+            return (
+                len(files) == 1
+                and files[0].suffix not in (".crdownload", ".part")
+                and files[0].stat().st_size
+                and files
+            )
+
+        self.click("Download")
+        self.click(label)
+        (file,) = self.wait(saved, label)
+        content = file.read_bytes()
+        file.unlink()
+        return file.name, content
+
+    def last_query(self, name):
+        """The parameters of the page's latest request for a path that ends so."""
+        addresses = map(urlsplit, self.script("return performance.getEntriesByType('resource').map(({name}) => name)"))
+        return dict(parse_qsl([address.query for address in addresses if address.path.endswith(f"/{name}")][-1]))
 
     def picture(self, selector):
         """A canvas' pixels, to compare."""
@@ -151,6 +200,3 @@ class Browser:
         """Waits until nothing is loading and the page has been painted."""
         self.wait(lambda: self.all("main") and not self.all(".loading"), "the page to load")
         self.driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
-
-    def console_errors(self):
-        return [entry for entry in self.driver.get_log("browser") if entry["level"] in ("SEVERE", "WARNING")]

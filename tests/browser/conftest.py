@@ -1,6 +1,9 @@
+import os
+
 import pytest
 
 from tests.browser.browser import Api, Browser
+from tests.browser.nginx import nginx
 from tests.support.daemon import Daemon
 
 
@@ -16,8 +19,18 @@ def admin(daemon):
 
 
 @pytest.fixture(scope="session")
-def chromium(daemon):
-    with Browser(daemon.url) as started:
+def address(daemon, tmp_path_factory):
+    """Where the browser finds the daemon."""
+    if os.environ.get("FIELDWORK_PROXY") == "nginx":
+        with nginx(daemon, tmp_path_factory.mktemp("nginx")) as proxied:
+            yield proxied
+    else:
+        yield daemon.url
+
+
+@pytest.fixture(scope="session")
+def window(address):
+    with Browser(address) as started:
         yield started
 
 
@@ -32,13 +45,13 @@ def api(daemon, admin):
 
 
 @pytest.fixture
-def browser(chromium, api):
+def browser(window, api):
     """Signed in as that user. Anything in the console fails the test."""
-    chromium.emulate()
-    chromium.sign_in(api.token)
-    yield chromium
-    chromium.open("account")  # or the page would go on asking for what the next test removes
-    assert chromium.console_errors() == []
+    window.emulate()
+    window.sign_in(api.token)
+    yield window
+    window.open("account")  # or the page would go on asking for what the next test removes
+    assert window.console_errors() == []
 
 
 @pytest.fixture

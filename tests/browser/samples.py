@@ -1,7 +1,10 @@
 """Files and specs for the dashboard to show."""
 
+import io
 import math
 import random
+
+import openpyxl
 
 DAMPING, STIFFNESS, REST = 0.5, 40.0, 0.3
 ENDLESS = {"preset": "spring-tutorial", "train": {"steps": 10**9, "log_every": 200, "snapshot_every": 0}}
@@ -24,10 +27,32 @@ def orbit_file():
     """Particles on ellipses in a harmonic trap."""
     generator = random.Random(2)
     lines = ["id,frame,particle,x,y,kind"]
-    for particle in range(8):
+    for particle in range(4):
         across, up, phase = generator.uniform(1, 3), generator.uniform(1, 3), generator.uniform(0, 2 * math.pi)
-        for frame in range(150):
+        for frame in range(100):
             angle = 0.15 * frame + phase
-            x, y = across * math.cos(angle), up * math.sin(angle)
+            x, y = across * math.cos(angle) + generator.gauss(0, 0.01), up * math.sin(angle) + generator.gauss(0, 0.01)
             lines.append(f"{len(lines)},{frame},{particle},{x},{y},{'heavy' if particle % 2 else 'light'}")
     return "\n".join(lines).encode()
+
+
+def orbit_job(api, **options):
+    dataset = api("POST", "/datasets", content=orbit_file())["id"]
+    columns = {"time": "frame", "object": "particle", "position": ["x", "y"], "class": "kind"}
+    return {"kind": "aether", "data": {"dataset": dataset, "columns": columns}, **options}
+
+
+def table(titles, rows):
+    return "\n".join(",".join(map(str, row)) for row in [titles, *rows]).encode()
+
+
+def workbook(sheets):
+    """An .xlsx with these lists of rows, by the names of their sheets."""
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()

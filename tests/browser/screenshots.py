@@ -9,6 +9,7 @@ from PIL import Image
 
 from tests.browser import samples
 from tests.browser.browser import Api, Browser
+from tests.cases import tracks
 from tests.support.daemon import ROOT, Daemon
 
 WIDTH, SCALE, MARGIN = 1280, 1.5, 14
@@ -45,10 +46,14 @@ def main():
             "domain": [0, 10],
         }
         fit = api.run(pinn)
-        field = api.run({"preset": "electrostatic-quick", "name": "Charges among hidden sources"})
+        beads = tracks.make("landscape")
+        beads.seen = beads.seen[:25]
+        aether = beads.job() | {"name": "Beads hopping between wells"}
+        aether["data"]["dataset"] = api("POST", "/datasets", content=beads.csv())["id"]
+        field = api.run(aether)
         with Browser(daemon.url) as browser:
             browser.sign_in(daemon.token)
-            save(browser, f"jobs/{fit['id']}", ".pair", "pinn.png")
+            save(browser, f"jobs/{fit['id']}", "[aria-label='Equation residual']", "pinn.png")
             save(browser, f"jobs/{field['id']}?tracks=0", "[aria-label=Field]", "aether.png")
 
 

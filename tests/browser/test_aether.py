@@ -22,12 +22,11 @@ def test_dropped_tracks_give_a_field_and_forecasts(browser):
     browser.drop("orbits.csv", samples.orbit_file())
     assert browser.chosen("[name='data.columns.object']") == "particle"
     browser.choose("[name='data.columns.class']", "kind")
-    browser.find("details.card summary").click()
+    browser.press(browser.find("details.card summary"))
     for path, value in {"train.steps": "20", "train.batch": "4", "model.hidden": "8"}.items():
         browser.type(f"[name='{path}']", value)
     browser.click("Start job")
     browser.see("Constant velocity", "[aria-label='Scores on the test part']")
-    browser.find("[aria-label='Pair law'] canvas")
     browser.settle()
 
     # The orbits leave the middle and the corners without data, and so blank.
@@ -35,7 +34,7 @@ def test_dropped_tracks_give_a_field_and_forecasts(browser):
     assert browser.all("[aria-label='True field']") == []
     redraws(browser, FIELD, lambda: browser.click("Arrows"))
     redraws(browser, FIELD, lambda: browser.click("Tracks"))
-    redraws(browser, FIELD, lambda: browser.find(".toolbar select").send_keys(Keys.END))
+    redraws(browser, FIELD, lambda: browser.choose("[name=class]", "light"))
     redraws(browser, FORECAST, lambda: browser.find("[aria-label=Time]").send_keys(Keys.HOME))
     redraws(browser, FORECAST, lambda: browser.type("[aria-label=Forecasts] [type=number]", "2" + Keys.ENTER))
 
@@ -44,18 +43,18 @@ def test_a_simulated_field_in_three_dimensions_stands_beside_the_truth(browser, 
     spec = {
         "kind": "aether",
         "data": {"simulate": {"system": "gravitational", "scenes": 20}},
-        "model": {**samples.SMALL_AETHER["model"], "field": "dynamic"},
+        "model": {"architecture": "paper", "hidden": 8, "field": "dynamic"},
         "train": samples.SMALL_AETHER["train"],
         "evaluate": {"observe": 44, "predict": 3},
     }
     browser.open(f"jobs/{api.run(spec)['id']}")
     truth = "[aria-label='True field']"
-    scene, slice_axis = ".toolbar .picker:first-child select", ".toolbar .picker:last-child select"
-    redraws(browser, truth, lambda: browser.choose(scene, "1"))
+    scene, slice_axis = "[name=scene]", "[name=axis]"
+    redraws(browser, truth, lambda: browser.choose(scene, "19"))
     redraws(browser, truth, lambda: browser.choose(slice_axis, "x"))
     redraws(browser, truth, lambda: browser.find("[aria-label='Position of the slice']").send_keys(Keys.LEFT))
     browser.driver.refresh()
-    assert (browser.chosen(scene), browser.chosen(slice_axis)) == ("1", "x")
+    assert (browser.chosen(scene), browser.chosen(slice_axis)) == ("19", "x")
 
 
 def test_a_model_without_a_field_shows_only_its_forecasts(browser, api):

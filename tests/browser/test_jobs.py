@@ -16,7 +16,7 @@ def test_a_job_is_paused_resumed_cancelled_copied_and_deleted_from_the_live_list
     browser.see("Cancelled", ".job-state")
 
     browser.click("Copy", "tbody")
-    browser.find("details.card summary").click()
+    browser.press(browser.find("details.card summary"))
     browser.choose("[name='train.method']", "gauss-newton")
     browser.click("Start job")
     browser.see("This result passed its checks")
@@ -71,17 +71,28 @@ def test_metrics_grow_live_and_zoom(browser, api):
     assert "0" not in labels("x")
 
 
-def test_jobs_are_compared_on_one_chart_with_their_differences(browser, api):
-    for name, rate in [("slow", 0.001), ("fast", 0.01)]:
-        api.run({"preset": "spring-no-physics", "name": name, "train": {"steps": 100, "learning_rate": rate}})
-    browser.open("jobs")
-    browser.find("tbody tr")
-    for box in browser.all(".tick input"):
-        box.click()
-    browser.click("Compare 2 jobs")
-    browser.find("[aria-label=loss] canvas")
-    assert [entry.split()[-1] for entry in browser.texts("[aria-label=loss] .legend .entry")] == ["fast", "slow"]
-    assert browser.texts("[aria-label^=Differences] td") == ["train.learning_rate", "0.01", "0.001"]
+def test_a_double_click_on_pause_only_pauses(browser, api):
+    job = api.start(samples.ENDLESS)
+    browser.open(f"jobs/{job['id']}")
+    browser.click("Pause")
+    browser.see("Paused", ".subtitle")
+    resume = browser.driver.find_element("xpath", "//button[.='Resume']")
+    browser.script("arguments[0].dispatchEvent(new MouseEvent('click', {detail: 2}))", resume)
+    browser.click("Spec")
+    assert api("GET", f"/jobs/{job['id']}")["state"] == "paused"
+
+
+def test_every_list_is_searched_by_name_or_number(browser, api):
+    sweeps, datasets = [], []
+    for name in ["Ångström", "other"]:
+        sweeps.append(api("POST", "/sweeps", {"name": name, "base": {"preset": "spring"}, "grid": {"seed": [0]}}))
+        datasets.append(api("POST", "/datasets", params={"name": name}, content=samples.spring_file()))
+    for page, text in [("sweeps", "ångs"), ("datasets", f"#{datasets[0]['id']}"), ("jobs", f"#{sweeps[0]['jobs'][0]}")]:
+        browser.open(page)
+        browser.wait(lambda: len(browser.all("tbody tr")) == 2)
+        browser.type("[type=search]", text)
+        browser.wait(lambda: len(browser.all("tbody tr")) == 1)
+        assert f"#{api('GET', f'/{page}')['items'][-1]['id']} " in browser.texts("tbody .about")[0]
 
 
 def test_a_failed_job_says_why(browser, api):

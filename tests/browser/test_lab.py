@@ -43,23 +43,6 @@ def test_an_admin_adds_a_user_and_sets_quotas(browser, admin):
     assert admin("GET", "/users")["items"][0]["max_storage_bytes"] == 1.5 * 2**30
 
 
-def test_a_sweep_shows_a_row_for_each_setting(browser, api):
-    base = {"preset": "spring-no-physics", "train": {"steps": 50}}
-    api(
-        "POST",
-        "/sweeps",
-        {"name": "rates", "base": base, "grid": {"train.learning_rate": [0.001, 0.01], "seed": [0, 1]}},
-    )
-    browser.click("Sweeps")
-    browser.click("rates")
-    browser.see("Succeeded", ".subtitle")
-    rows = browser.texts("tbody tr")
-    assert len(rows) == 2 and "0.001" in rows[0] and all("±" in row for row in rows)
-    browser.click("train.learning_rate", "thead")
-    browser.click("train.learning_rate", "thead")
-    assert browser.texts("tbody tr") == rows[::-1]
-
-
 def test_a_dataset_is_uploaded_previewed_shared_and_deleted(browser, api):
     browser.click("Datasets")
     browser.see("No datasets yet")

@@ -36,3 +36,12 @@ def test_smoothing_finds_the_trend_after_a_huge_start(browser):
     series = "{x: [...Array(1000).keys()], y: [...Array(1000).keys()].map((i) => (i ? 1e-9 * (i % 2) : 1e12))}"
     trend = call(browser, "charts/smooth.js", f"it.smoothed([{series}])[1].y")
     assert all(0.47e-9 < value < 0.53e-9 for value in trend[50:])
+
+
+def test_times_keep_their_meaning_far_from_zero(browser):
+    def captions(times, units):
+        return call(browser, "views/job/units.js", f"it.timeCaptions({times}, {units})")
+
+    assert captions([1.7e9, 1.7e9 + 0.04], {"time_unit": "s"}) == ["t = 1700000000 s", "t = 1700000000.04 s"]
+    assert captions([0, 60], {"time_origin": "2024-01-31T10:30:05Z"}) == ["2024-01-31 10:30:05", "2024-01-31 10:31:05"]
+    assert call(browser, "base/format.js", "it.interval(1.7e9, 1.7e9 + 12)") == "1700000000 to 1700000012"

@@ -1,5 +1,7 @@
 """What holds on every page."""
 
+import math
+
 import pytest
 
 from tests.browser import samples
@@ -73,3 +75,48 @@ def test_a_page_waits_for_a_server_that_is_down(browser, api, daemon):
         daemon.start()
     browser.see("patient", "h1")
     browser.find(".outage[hidden]")
+
+
+FAIL_ONCE_EACH = """
+const statuses = [503, 500, 429], usual = fetch;
+window.fetch = async (...request) => {
+  if (statuses.length === 1) window.fetch = usual;
+  return new Response("", {status: statuses.shift()});
+};
+window.failuresLeft = () => statuses.length;
+"""
+
+
+@pytest.mark.parametrize("page", ["jobs", "jobs/{}"])
+def test_updates_go_on_after_the_server_was_busy_or_at_fault(browser, api, page):
+    job = api.start(samples.ENDLESS)["id"]
+    browser.open(page.format(job))
+    browser.see("Running", ".badge")
+    browser.script(FAIL_ONCE_EACH)
+    browser.wait(lambda: browser.script("return failuresLeft()") == 0)
+    api("POST", f"/jobs/{job}/cancel")
+    browser.see("Cancelled", ".badge")
+    browser.find(".outage[hidden]")
+
+
+def test_labels_far_from_zero_and_with_exponents_fit_a_phone(browser, api):
+    rows = [(1.7e9 + n / 10, 3.3e-11 * (1 + 0.001 * math.cos(n / 3))) for n in range(60)]
+    dataset = api("POST", "/datasets", content=samples.table(["t (s)", "x (m)"], rows))["id"]
+    spec = {"equations": ["x'' + k*(x - rest) = 0"], "unknowns": ["k", "rest"], "data": {"dataset": dataset}}
+    browser.emulate(width=360, height=740)
+    browser.open(f"jobs/{api.run({'kind': 'pinn', **spec})['id']}")
+    browser.find(".curves .dygraph-axis-label-y")
+    assert browser.texts(".curves :is(.y-label, .x-label)") == ["x (m)", "t (s)"]
+    plot = browser.find(".curves .plot").rect
+    for axis in "xy":
+        labels = browser.texts(f".curves .dygraph-axis-label-{axis}")
+        assert len(set(labels)) == len(labels) > 0
+    ends = browser.script(
+        """return [...document.querySelectorAll(".curves .dygraph-axis-label")].flatMap((label) => {
+          const range = document.createRange();
+          range.selectNodeContents(label);
+          const {left, right} = range.getBoundingClientRect();
+          return [left, right];
+        })"""
+    )
+    assert plot["x"] - 1 <= min(ends) and max(ends) <= plot["x"] + plot["width"] + 1

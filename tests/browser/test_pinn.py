@@ -40,31 +40,20 @@ def test_mistakes_are_shown_at_their_field_and_character(browser):
 
     browser.type(EQUATION, "x'' + mu*x' + k*x = 0")
     assert browser.all(".problem mark") == []
-    browser.find("details.card summary").click()
+    browser.press(browser.find("details.card summary"))
     browser.type("[name='train.steps']", "many")
-    browser.find("details.card summary").click()
+    browser.press(browser.find("details.card summary"))
     browser.click("Start job")
     browser.see("many", "details[open] [data-pointer='/train/steps'] .problem")
-
-
-@pytest.mark.usefixtures("refusals")
-def test_a_file_in_another_encoding_can_be_read_again(browser):
-    browser.open("new")
-    browser.drop("old.csv", "t;Länge\n0;1\n1;2\n2;4\n".encode("cp1252"))
-    browser.see("old.csv could not be read", ".notice")
-    browser.choose(".upload select", "windows-1252")
-    browser.see("Länge", ".preview th")
 
 
 def test_the_json_and_the_curl_command_are_the_job_in_the_form(browser, api):
     browser.open("new?preset=spring")
     browser.type("[name=name]", "it's $HOME")
     browser.type("[aria-label='value of k']", "")
-    browser.click("JSON")
-    spec = json.loads(browser.find("dialog textarea").get_attribute("value"))
+    spec = browser.spec()
     assert (spec["constants"], spec["unknowns"]) == ({"mu": 4}, ["k"])
     assert "reference" not in spec
-    browser.click("Close", "dialog")
 
     browser.click("curl")
     command = browser.find("dialog pre").text
@@ -100,22 +89,6 @@ def test_snapshots_play_and_their_links_reload(browser, api):
     browser.click("Play")
     browser.see("Final", ".player output")
     browser.wait(lambda: browser.picture(".curves canvas") == final)
-
-
-def test_downloads_carry_the_token(browser, api, tmp_path):
-    job = api.run({"preset": "spring"})
-    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
-    browser.open(f"jobs/{job['id']}")
-    for label, name, path in [
-        ("Figure (SVG)", "plot.svg", "plot.svg"),
-        ("Predictions (CSV)", "predictions.csv", "predictions?format=csv"),
-        ("Checkpoint (safetensors)", "best.safetensors", "checkpoints/best"),
-    ]:
-        browser.click("Download")
-        browser.click(label)
-        saved = tmp_path / f"job-{job['id']}-{name}"
-        expected = api.http.get(f"/jobs/{job['id']}/{path}").content
-        browser.wait(lambda saved=saved, expected=expected: saved.exists() and saved.read_bytes() == expected, name)
 
 
 def test_names_are_found_in_an_equation_pasted_from_a_paper(browser):

@@ -106,9 +106,14 @@ export async function poll(signal, update) {
   }
 }
 
+/** @param {string} path @param {Query} [query] */
+export function fetchFile(path, query) {
+  return request("GET", path, { query });
+}
+
 /** A plain link would not carry the token. @param {string} path @param {string} filename @param {Query} [query] */
 export async function download(path, filename, query) {
-  const address = URL.createObjectURL(await request("GET", path, { query }));
+  const address = URL.createObjectURL(await fetchFile(path, query));
   h("a", { href: address, download: filename }).click();
   setTimeout(() => URL.revokeObjectURL(address), 60_000);
 }

@@ -4,6 +4,8 @@ export const NOTHING = "–";
 
 const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 const MOST_DIGITS = 12;
+const DOUBLE_DIGITS = 16;
+const LONGEST_MANTISSA = 6;
 
 /** @param {string} text */
 export function withMinus(text) {
@@ -35,6 +37,31 @@ export function number(value, digits = 4) {
   if (isPlain(exponent) || (exponent > 0 && exponent < digits))
     return withMinus(String(Number(value.toPrecision(Math.max(digits, exponent + 1)))));
   return `${withMinus(String(mantissa))}×${powerOfTen(exponent)}`;
+}
+
+/**
+ * With the digits that tell it from a value `spacing` away, however far both lie from zero.
+ * @param {number | null} value
+ * @param {number} spacing
+ * @param {number} digits of the spacing
+ */
+export function resolved(value, spacing, digits = 3) {
+  if (!value || !(spacing > 0 && spacing < Infinity)) return number(value, digits);
+  const size = exponentOf(value);
+  const needed = Math.min(digits + Math.max(size - exponentOf(spacing), 0), DOUBLE_DIGITS);
+  // As with clock times, a power of ten would then save nothing.
+  return number(value, needed > LONGEST_MANTISSA && size < DOUBLE_DIGITS ? Math.max(needed, size + 1) : needed);
+}
+
+/** Null is an open end. @param {number | null} low @param {number | null} high */
+export function interval(low, high, digits = 3) {
+  const width = low === null || high === null ? NaN : high - low;
+  return `${low === null ? "−∞" : resolved(low, width, digits)} to ${high === null ? "∞" : resolved(high, width, digits)}`;
+}
+
+/** @param {string} label @param {string | null} [unit] */
+export function withUnit(label, unit) {
+  return unit ? `${label} (${unit})` : label;
 }
 
 /** With its trailing zeros, to line up in a table. @param {number | null} value */
@@ -119,6 +146,7 @@ export function literal(value) {
 /** An equation or a series' name with a printer's signs. @param {string} text */
 export function formula(text) {
   return text
+    .replaceAll("'''", "‴")
     .replaceAll("''", "″")
     .replaceAll("'", "′")
     .replace(/(?:\^|\*\*)(\d)(?![\d.])/g, (_, digit) => SUPERSCRIPTS[digit])

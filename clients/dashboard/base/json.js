@@ -31,6 +31,17 @@ export function setAt(root, path, value) {
   else root[key] = value;
 }
 
+/** RFC 7386: objects merge, null removes, and anything else replaces. @param {unknown} target @param {any} patch @returns {any} */
+export function mergePatch(target, patch) {
+  if (!isObject(patch)) return patch;
+  const merged = isObject(target) ? { ...target } : {};
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) delete merged[key];
+    else merged[key] = mergePatch(merged[key], value);
+  }
+  return merged;
+}
+
 /** Each member that is no object, by its dotted path. @param {Json} root @returns {[string, any][]} */
 export function leaves(root, prefix = "") {
   return Object.entries(root).flatMap(([key, value]) =>
@@ -40,7 +51,7 @@ export function leaves(root, prefix = "") {
 
 /** Indented, but with lists and short objects on one line. @param {unknown} value @returns {string} */
 export function pretty(value, indent = "") {
-  if (Array.isArray(value)) return `[${value.map((item) => pretty(item, indent)).join(", ")}]`;
+  if (Array.isArray(value)) return `[${value.map((item) => pretty(item ?? null, indent)).join(", ")}]`;
   if (!isObject(value)) return JSON.stringify(value);
   const inner = `${indent}  `;
   const given = Object.entries(value).filter(([, member]) => member !== undefined);

@@ -25,7 +25,7 @@ export function currentQuery() {
 
 /** Records a choice in the address without drawing the page again. @param {Query} changes */
 export function remember(changes) {
-  history.replaceState(null, "", address(currentPath(), { ...currentQuery(), ...changes }));
+  history.replaceState(history.state, "", address(currentPath(), { ...currentQuery(), ...changes }));
 }
 
 /** @param {string} path @param {Query} [query] */

@@ -1,7 +1,7 @@
 // Waiting and polling, for as long as a page is shown.
 
-/** Between two looks at something that is not running: it may still be renamed, unshared or deleted. */
-export const IDLE_POLL_MS = 3000;
+/** Between two looks at something that has ended: it may still be renamed, unshared or deleted. */
+export const ENDED_POLL_MS = 10_000;
 const HIDDEN_TAB_MS = 10_000;
 
 /** @param {number} ms @param {AbortSignal} [signal] @returns {Promise<void>} */

@@ -35,6 +35,7 @@
  * @property {number | null} sweep
  * @property {{step: number, steps: number | null, seconds_left: number | null, queue_position: number | null}} progress
  * @property {Json} spec null in a list when it is long
+ * @property {Json | null} [given_spec] before defaults were filled in; not in a list, nor for a job stored by 0.1.0
  * @property {Json | null} result
  * @property {{detail: string} | null} error
  * @typedef {Owned & JobDetails} Job
@@ -42,13 +43,20 @@
 
 /** @typedef {Owned & {state: State, states: Record<string, number>, grid: Record<string, unknown[]>}} Sweep */
 
+/** @typedef {string | number} Selector a column's name, or its position from 1 */
+
 /**
  * @typedef {object} DatasetDetails
- * @property {"table" | "npz"} format
  * @property {number} size
  * @property {number} rows
- * @property {string[]} columns
- * @property {{type: string, missing: number, min?: number, max?: number, problem?: string}[]} column_details
+ * @property {string[]} [columns] not for an archive of tracks
+ * @property {{type: string, missing: number, min?: number, max?: number, problem?: string, other_names?: string[]}[]} [column_details]
+ * @property {{kind: "pinn" | "aether", columns: Json, unsure: string[], time_scale?: number}} [guess]
+ * @property {string} [encoding]
+ * @property {string} [sheet]
+ * @property {string[]} [sheets]
+ * @property {string} [member]
+ * @property {string[]} [members]
  * @property {(string | number | null)[][]} preview
  * @property {Record<string, {dtype: string, shape: number[]}>} arrays
  * @typedef {Owned & DatasetDetails} Dataset

@@ -1,6 +1,6 @@
 // A zoomable chart of series against one axis, on dygraphs.
 import { div, fill, h, keepDrawn, refill } from "../base/dom.js";
-import { exponentOf, number } from "../base/format.js";
+import { resolved } from "../base/format.js";
 import { button } from "../ui/controls.js";
 import { GESTURE_HELP, interactionModel, viewAfterKey } from "./gestures.js";
 import { legendEntry } from "./legend.js";
@@ -15,6 +15,7 @@ import { drawUnderlay, underlayKeys } from "./underlay.js";
 /** @typedef {{x: Range, y?: Range}} Zoom y fits what is in view unless the user has set it too */
 
 const READOUT_DIGITS = 5;
+const MOST_KEYS = 24;
 
 export class Chart {
   #canvas = div("");
@@ -30,11 +31,11 @@ export class Chart {
   #picture = { series: [], xLabel: "" };
   /** @type {Zoom | null} */
   #zoom = null;
-  /** The ranges last asked for. Any others come from a gesture. */
-  #drawn = { x: "", y: "" };
+  /** The ranges last asked for. Any others come from a gesture. @type {Required<Zoom>} */
+  #drawn = { x: [0, 1], y: [0, 1] };
   #onZoom;
 
-  /** @param {AbortSignal} signal @param {{class?: string, onZoom?: () => unknown}} options */
+  /** @param {AbortSignal} signal @param {{class?: string, onZoom?: (zoom: Zoom | null) => unknown}} options */
   constructor(signal, options = {}) {
     this.#onZoom = options.onZoom;
     this.#reset.hidden = true;
@@ -50,7 +51,7 @@ export class Chart {
     if (this.#zoom && picture.log !== this.#picture.log) this.#zoom = { x: this.#zoom.x };
     this.#picture = picture;
     const keys = [...namedSeries(picture), ...underlayKeys(picture)];
-    refill(this.#legend, keys.length > 1 && keys.map((key) => legendEntry(key)));
+    refill(this.#legend, keys.length > 1 && keys.slice(0, MOST_KEYS).map((key) => legendEntry(key)));
     fill(this.#xLabel, picture.xLabel);
     fill(this.#yLabel, picture.yLabel);
     this.#plot.ariaLabel = `Chart of ${keys.map((key) => key.label).join(", ")} against ${picture.xLabel}`;
@@ -63,9 +64,13 @@ export class Chart {
     if (width === 0 || picture.series.every(({ x }) => x.length === 0)) return;
     const dateWindow = zoom?.x ?? wholeWidth(picture);
     const valueRange = (zoom ? zoom.y : picture.yRange) ?? fittedHeight(picture, dateWindow);
-    this.#drawn = { x: String(dateWindow), y: String(valueRange) };
+    this.#drawn = { x: dateWindow, y: valueRange };
     const file = /** @type {any} */ (rowsOf(picture.series, dateWindow));
-    const options = /** @type {any} */ ({ ...graphOptions(picture), dateWindow, valueRange });
+    const options = /** @type {any} */ ({
+      ...graphOptions(picture, { x: dateWindow, y: valueRange, width, height }),
+      dateWindow,
+      valueRange,
+    });
     this.#graph?.updateOptions({ ...options, file });
     this.#graph?.resize(width, height);
     this.#graph ??= new Dygraph(this.#canvas, file, { ...options, ...this.#callbacks(), width, height });
@@ -82,19 +87,33 @@ export class Chart {
     };
   }
 
+  get zoom() {
+    return this.#zoom;
+  }
+
+  /** What is in view. */
+  get ranges() {
+    return this.#drawn;
+  }
+
   /** The rows are thinned again for each view. @param {Zoom | null} zoom */
-  #zoomTo(zoom) {
+  setZoom(zoom) {
     this.#zoom = zoom;
     this.#reset.hidden = !zoom;
     this.#draw();
-    if (zoom) this.#onZoom?.();
+  }
+
+  /** By the user's hand. @param {Zoom | null} zoom */
+  #zoomTo(zoom) {
+    this.setZoom(zoom);
+    this.#onZoom?.(zoom);
   }
 
   /** @param {Readonly<Graph>} graph */
   #followGesture(graph) {
     const [x, y] = /** @type {Range[]} */ ([[...graph.xAxisRange()], [...graph.yAxisRange()]]);
-    if (String(y) !== this.#drawn.y) this.#zoomTo({ x, y });
-    else if (String(x) !== this.#drawn.x) this.#zoomTo({ ...this.#zoom, x });
+    if (String(y) !== String(this.#drawn.y)) this.#zoomTo({ x, y });
+    else if (String(x) !== String(this.#drawn.x)) this.#zoomTo({ ...this.#zoom, x });
   }
 
   /** @param {KeyboardEvent} event */
@@ -109,12 +128,19 @@ export class Chart {
   /** @param {number} x */
   #showReadout(x) {
     const { series, xLabel } = this.#picture;
-    const [from, to] = this.#zoom?.x ?? wholeWidth(this.#picture);
-    const digits = READOUT_DIGITS + Math.max(exponentOf(x / (to - from)), 0);
+    const {
+      x: [from, to],
+      y: [low, high],
+    } = this.#drawn;
     const entries = series
       .filter(({ style }) => style !== "faint")
-      .map((each) => legendEntry(each, number(valueNear(each, x), READOUT_DIGITS)));
-    fill(this.#readout, h("span", { class: "entry" }, h("span", {}, xLabel), h("b", {}, number(x, digits))), entries);
+      .slice(0, MOST_KEYS)
+      .map((each) => legendEntry(each, resolved(valueNear(each, x), high - low, READOUT_DIGITS)));
+    fill(
+      this.#readout,
+      h("span", { class: "entry" }, h("span", {}, xLabel), h("b", {}, resolved(x, to - from, READOUT_DIGITS))),
+      entries,
+    );
     this.#readout.classList.toggle("left", (this.#graph?.toPercentXCoord(x) ?? 0) > 0.5);
     this.#readout.hidden = false;
   }

@@ -2,7 +2,7 @@
 import { h } from "../base/dom.js";
 import { colour } from "../base/theme.js";
 import { writeUpright } from "./plane.js";
-import { linearTicks, logTicks } from "./ticks.js";
+import { labelWidth, linearTicks, logTicks } from "./ticks.js";
 
 /** @import { Surface } from "./plane.js" */
 /** @import { Range } from "./ticks.js" */
@@ -10,9 +10,10 @@ import { linearTicks, logTicks } from "./ticks.js";
 
 const STOPS = ["heat-0", "heat-1", "heat-2", "heat-3", "heat-4"];
 const LEVELS = 256;
+const CONTOURS = 12;
 const LOG_FROM_RATIO = 15;
 const MOST_DECADES = 3;
-const BAR = { gap: 12, width: 11, tickSpacing: 55 };
+const BAR = { gap: 12, width: 11, tickSpacing: 55, tick: 5, title: 20, mostTicks: 8 };
 
 /**
  * Leaves out the few largest, which lie at sources, and turns logarithmic when the rest still spread widely.
@@ -71,17 +72,42 @@ export function drawHeat({ pen, width, height }, scale, valueAt) {
   pen.drawImage(scratch.canvas, 0, 0);
 }
 
-/** @param {Surface} surface @param {HeatScale} scale @param {string} label */
-export function drawColourBar({ pen, width, height }, scale, label) {
-  const left = width + BAR.gap;
-  pen.fillStyle = gradient(pen, height);
-  pen.fillRect(left, 0, BAR.width, height);
-  pen.fillStyle = colour("muted");
-  pen.textAlign = "left";
-  for (const tick of (scale.log ? logTicks : linearTicks)(scale.range, height / BAR.tickSpacing)) {
-    const y = Math.round(height * (1 - shareOf(scale, tick.v)));
-    pen.fillRect(left + BAR.width, Math.min(y, height - 1), 3, 1);
-    pen.fillText(tick.label, left + BAR.width + 5, y, 32);
+/**
+ * Lines of equal value, at even steps: the pixels where one step meets the next.
+ * @param {Surface} surface
+ * @param {HeatScale} scale
+ * @param {(x: number, y: number) => number} valueAt
+ */
+export function drawContours({ pen, width, height }, scale, valueAt) {
+  const step = (/** @type {number} */ x, /** @type {number} */ y) =>
+    Math.floor(CONTOURS * shareOf(scale, valueAt(x + 0.5, y + 0.5)));
+  pen.globalAlpha = 0.5;
+  for (let y = 0; y < height; y++) {
+    for (let x = 0; x < width; x++) {
+      const own = step(x, y);
+      if (Math.abs(own - step(x + 1, y)) + Math.abs(own - step(x, y + 1)) > 0) pen.fillRect(x, y, 1, 1);
+    }
   }
-  writeUpright(pen, label, [left + 55, height / 2]);
+  pen.globalAlpha = 1;
+}
+
+/** As wide as its labels need. @param {HeatScale} scale @param {string} label */
+export function colourBar(scale, label) {
+  const ticks = (/** @type {number} */ wanted) => (scale.log ? logTicks : linearTicks)(scale.range, wanted);
+  const labelsFrom = BAR.gap + BAR.width + BAR.tick;
+  const titleFrom = labelsFrom + labelWidth([...ticks(2), ...ticks(BAR.mostTicks)]);
+  /** @param {Surface} surface */
+  function draw({ pen, width, height }) {
+    pen.fillStyle = gradient(pen, height);
+    pen.fillRect(width + BAR.gap, 0, BAR.width, height);
+    pen.fillStyle = colour("muted");
+    pen.textAlign = "left";
+    for (const tick of ticks(Math.min(height / BAR.tickSpacing, BAR.mostTicks))) {
+      const y = Math.round(height * (1 - shareOf(scale, tick.v)));
+      pen.fillRect(width + BAR.gap + BAR.width, Math.min(y, height - 1), 3, 1);
+      pen.fillText(tick.label, width + labelsFrom, y);
+    }
+    writeUpright(pen, label, [width + titleFrom + BAR.title / 2, height / 2]);
+  }
+  return { width: titleFrom + BAR.title, draw };
 }

@@ -1,14 +1,14 @@
 // What a chart is asked to show, and how that becomes ranges and dygraphs' options.
 import { colour } from "../base/theme.js";
 import { firstFrom } from "./thin.js";
-import { extent, linearTicks, logTicks, padded, ticksAcross } from "./ticks.js";
+import { extent, labelWidth, linearTicks, logTicks, padded, ticksAcross } from "./ticks.js";
 
 /** @import { Style } from "./legend.js" */
 /** @import { Points } from "./thin.js" */
-/** @import { Range } from "./ticks.js" */
+/** @import { Range, Tick } from "./ticks.js" */
 /** @import { Underlay } from "./underlay.js" */
 /** @typedef {Points & {label: string, colour: string, style?: Style}} Series */
-/** @typedef {(low: number, high: number, pixels: number) => unknown} Ticker */
+/** @typedef {(low: number, high: number, pixels: number) => Tick[]} Ticker */
 /**
  * @typedef {object} Axes
  * @property {string} xLabel
@@ -21,6 +21,7 @@ import { extent, linearTicks, logTicks, padded, ticksAcross } from "./ticks.js";
  */
 
 const Y_TICK_SPACING = 40;
+const LEAST_MARGIN = { left: 44, right: 18 };
 const FEW_POINTS = 30;
 const MANY_DOTS = 400;
 
@@ -38,8 +39,8 @@ export function wholeWidth({ series, logX }) {
 }
 
 /** A range of y that holds what is in view. @param {Picture} picture @param {Range} view @returns {Range} */
-export function fittedHeight({ series, band, log }, [from, to]) {
-  const edges = band ? [band.lower, band.upper].map((y) => ({ x: band.x, y })) : [];
+export function fittedHeight({ series, bands = [], log }, [from, to]) {
+  const edges = bands.flatMap(({ x, lower, upper }) => [lower, upper].map((y) => ({ x, y })));
   const inView = [...series, ...edges].map(({ x, y }) =>
     y.slice(Math.max(firstFrom(x, from) - 1, 0), firstFrom(x, to) + 1),
   );
@@ -59,18 +60,28 @@ export function valueNear(series, x) {
   return series.y[x - series.x[after - 1] < series.x[after] - x ? after - 1 : after];
 }
 
+/** @type {import("dygraphs").dygraphs.Options["drawPointCallback"]} */
+const drawRing = (_graph, _name, pen, x, y, ink, radius) => {
+  Object.assign(pen, { strokeStyle: ink, lineWidth: 1.5 });
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, 2 * Math.PI);
+  pen.stroke();
+};
+
 /** @param {Series} series */
 function seriesOptions({ style, x, colour: name }) {
-  const common = { color: colour(name), strokePattern: null, drawPoints: false };
+  const common = { color: colour(name), strokePattern: null, drawPoints: false, drawPointCallback: null };
   if (style === "dots")
     return { ...common, strokeWidth: 0, drawPoints: true, pointSize: x.length > MANY_DOTS ? 1.2 : 2.6 };
+  if (style === "ring")
+    return { ...common, strokeWidth: 0, drawPoints: true, pointSize: 4, drawPointCallback: drawRing };
   if (style === "faint") return { ...common, strokeWidth: 1, color: common.color.replace(")", ", 0.22)") };
   if (style === "dashed") return { ...common, strokeWidth: 1.4, strokePattern: [6, 4] };
   return { ...common, strokeWidth: 1.8, drawPoints: x.length <= FEW_POINTS, pointSize: 2 };
 }
 
-/** @param {Picture} picture */
-export function graphOptions({ series, log, logX, wholeX }) {
+/** @param {Picture} picture @param {{x: Range, y: Range, width: number, height: number}} view */
+export function graphOptions({ series, log, logX, wholeX }, view) {
   /** @type {Ticker} */
   const across = (low, high, pixels) =>
     ticksAcross(pixels, (wanted) => (logX ? logTicks : linearTicks)([low, high], wanted, wholeX ? 1 : 0));
@@ -82,9 +93,13 @@ export function graphOptions({ series, log, logX, wholeX }) {
     series: Object.fromEntries(series.map((each, index) => [keys[index], seriesOptions(each)])),
     axes: {
       x: { ticker: across, logscale: Boolean(logX), axisLabelWidth: 28 },
-      y: { ticker: up, logscale: Boolean(log), axisLabelWidth: 56 },
+      y: {
+        ticker: up,
+        logscale: Boolean(log),
+        axisLabelWidth: Math.max(labelWidth(up(...view.y, view.height)), LEAST_MARGIN.left),
+      },
     },
-    rightGap: 18,
+    rightGap: Math.max(labelWidth(across(...view.x, view.width)) / 2, LEAST_MARGIN.right),
     connectSeparatedPoints: true,
     gridLineColor: colour("grid"),
     gridLineWidth: 1,

@@ -1,7 +1,7 @@
 // A canvas with labelled axes at equal scale, for pictures of space.
 import { h, keepDrawn } from "../base/dom.js";
 import { colour } from "../base/theme.js";
-import { linearTicks, ticksAcross } from "./ticks.js";
+import { labelWidth, linearTicks, ticksAcross } from "./ticks.js";
 
 /** @import { Range } from "./ticks.js" */
 /** @typedef {[number, number]} Point */
@@ -16,12 +16,12 @@ import { linearTicks, ticksAcross } from "./ticks.js";
  * @property {Range} yRange
  * @property {string} xLabel
  * @property {string} yLabel
+ * @property {boolean} [square] for axes in different units, in place of an equal scale
  * @property {(surface: Surface) => void} draw
- * @property {(surface: Surface) => void} [drawKey] in the margin to the right, which on a phone is cut to its numbers
+ * @property {{width: number, draw: (surface: Surface) => void}} [key] in the margin to the right
  */
 
-const MARGIN = { left: 52, top: 8, bottom: 42, right: 10, key: 74, narrowKey: 48 };
-const NARROW = 400;
+const MARGIN = { title: 24, top: 8, bottom: 42, right: 10 };
 const TICK_LENGTH = 4;
 const TICK_SPACING = 70;
 const THINNEST = 70;
@@ -43,8 +43,8 @@ export function strokeLine(pen, points) {
   pen.stroke();
 }
 
-/** @param {Surface} surface @param {Scene} scene */
-function drawAxes({ pen, width, height, place }, { xRange, yRange, xLabel, yLabel }) {
+/** @param {Surface} surface @param {Scene} scene @param {number} leftMargin */
+function drawAxes({ pen, width, height, place }, { xRange, yRange, xLabel, yLabel }, leftMargin) {
   pen.strokeStyle = colour("axis");
   pen.fillStyle = colour("muted");
   pen.strokeRect(-0.5, -0.5, width + 1, height + 1);
@@ -59,9 +59,9 @@ function drawAxes({ pen, width, height, place }, { xRange, yRange, xLabel, yLabe
   for (const { v, label } of linearTicks(yRange, height / TICK_SPACING)) {
     const y = Math.round(place([0, v])[1]);
     pen.fillRect(-TICK_LENGTH, y, TICK_LENGTH, 1);
-    pen.fillText(label, -TICK_LENGTH - 3, y, MARGIN.left - 20);
+    pen.fillText(label, -TICK_LENGTH - 3, y);
   }
-  writeUpright(pen, yLabel, [7 - MARGIN.left, height / 2]);
+  writeUpright(pen, yLabel, [7 - leftMargin, height / 2]);
 }
 
 export class Plane {
@@ -84,18 +84,19 @@ export class Plane {
     this.#draw();
   }
 
-  /** Sizes the canvas so that a unit is as long across as up, unless that leaves a sliver. @param {Scene} scene */
-  #surface({ xRange: [left, right], yRange: [bottom, top], drawKey }) {
-    const keyMargin = this.element.clientWidth < NARROW ? MARGIN.narrowKey : MARGIN.key;
-    const margins = MARGIN.left + (drawKey ? keyMargin : MARGIN.right);
-    const scale = Math.min((this.element.clientWidth - margins) / (right - left), this.#tallest / (top - bottom));
-    const [width, height] = [right - left, top - bottom].map((span) => Math.max(Math.floor(scale * span), THINNEST));
+  /** Sizes the canvas so that a unit is as long across as up, unless that leaves a sliver. @param {Scene} scene @param {number} leftMargin */
+  #surface({ xRange: [left, right], yRange: [bottom, top], key, square }, leftMargin) {
+    const overhang = labelWidth(linearTicks([left, right], 2)) / 2;
+    const margins = leftMargin + (key?.width ?? Math.max(overhang, MARGIN.right));
+    const [across, up] = square ? [1, 1] : [right - left, top - bottom];
+    const scale = Math.min((this.element.clientWidth - margins) / across, this.#tallest / up);
+    const [width, height] = [across, up].map((span) => Math.max(Math.floor(scale * span), THINNEST));
     this.#canvas.width = (width + margins) * devicePixelRatio;
     this.#canvas.height = (height + MARGIN.top + MARGIN.bottom) * devicePixelRatio;
     this.#canvas.style.width = `${width + margins}px`;
     const pen = /** @type {CanvasRenderingContext2D} */ (this.#canvas.getContext("2d"));
     pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.translate(MARGIN.left, MARGIN.top);
+    pen.translate(leftMargin, MARGIN.top);
     pen.font = `12px ${getComputedStyle(this.element).fontFamily}`;
     pen.textBaseline = "middle";
     pen.lineJoin = pen.lineCap = "round";
@@ -107,7 +108,8 @@ export class Plane {
   #draw() {
     const scene = this.#scene;
     if (!scene || this.element.clientWidth === 0) return;
-    const surface = this.#surface(scene);
+    const leftMargin = MARGIN.title + labelWidth(linearTicks(scene.yRange, this.#tallest / TICK_SPACING));
+    const surface = this.#surface(scene, leftMargin);
     const { pen, width, height } = surface;
     pen.save();
     pen.beginPath();
@@ -115,7 +117,7 @@ export class Plane {
     pen.clip();
     scene.draw(surface);
     pen.restore();
-    drawAxes(surface, scene);
-    scene.drawKey?.(surface);
+    drawAxes(surface, scene, leftMargin);
+    scene.key?.draw(surface);
   }
 }

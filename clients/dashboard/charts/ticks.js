@@ -1,11 +1,12 @@
 // Where an axis gets its labels.
-import { exponentOf, number, powerOfTen, withMinus } from "../base/format.js";
+import { exponentOf, number, powerOfTen, resolved, withMinus } from "../base/format.js";
 
 /** @typedef {[number, number]} Range */
 /** @typedef {{v: number, label: string}} Tick named as dygraphs wants */
 
 const SPACING_ACROSS = 70;
 const SPACING_PER_LETTER = 13;
+const LETTER_WIDTH = 7.7;
 
 /** Round values, about `wanted` of them. @param {Range} range @param {number} wanted @returns {Tick[]} */
 export function linearTicks([low, high], wanted, smallestStep = 0) {
@@ -14,16 +15,13 @@ export function linearTicks([low, high], wanted, smallestStep = 0) {
   if (!(rough > size * 1e-15) || !Number.isFinite(rough)) return [];
   const decade = 10 ** exponentOf(rough);
   const step = decade * ([1, 2, 5].find((factor) => factor * 1.4 * decade >= rough) ?? 10);
-  const needed = Math.max(exponentOf(size) - exponentOf(step) + 2, 1);
-  // Far from zero, as with clock times, a power of ten would save nothing.
-  const digits = needed > 6 ? Math.max(needed, exponentOf(size) + 1) : needed;
   const decimals = -exponentOf(Number(step.toPrecision(1)));
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => {
     const v = (first + index) * step;
     return {
       v,
-      label: decimals > 0 && decimals <= 4 ? withMinus(v.toFixed(decimals)) : number(v, digits),
+      label: decimals > 0 && decimals <= 4 ? withMinus(v.toFixed(decimals)) : resolved(v, step, 2),
     };
   });
 }
@@ -48,6 +46,11 @@ export function logTicks([low, high], wanted) {
             label: first >= -3 && last <= 3 ? number(10 ** exponent) : powerOfTen(exponent),
           }));
   return ticks.filter(({ v }) => v >= low && v <= high);
+}
+
+/** The pixels that the longest label needs. @param {Tick[]} ticks */
+export function labelWidth(ticks) {
+  return Math.ceil(LETTER_WIDTH * Math.max(0, ...ticks.map(({ label }) => label.length)));
 }
 
 /**

@@ -43,6 +43,11 @@ function valueAndLabel(choice) {
   return typeof choice === "string" ? [choice, choice] : choice;
 }
 
+/** @param {Choice[]} choices @param {string} [chosen] */
+export function options(choices, chosen) {
+  return choices.map(valueAndLabel).map(([value, label]) => h("option", { value, selected: value === chosen }, label));
+}
+
 /**
  * @param {Choice[]} choices
  * @param {string | undefined} chosen
@@ -50,10 +55,7 @@ function valueAndLabel(choice) {
  * @param {Attributes} [attributes]
  */
 export function select(choices, chosen, onChange, attributes) {
-  const options = choices
-    .map(valueAndLabel)
-    .map(([value, label]) => h("option", { value, selected: value === chosen }, label));
-  return h("select", { ...attributes, onchange: (event) => onChange(event.target.value) }, options);
+  return h("select", { ...attributes, onchange: (event) => onChange(event.target.value) }, options(choices, chosen));
 }
 
 /**

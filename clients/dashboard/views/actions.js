@@ -5,6 +5,7 @@ import { go } from "../base/route.js";
 import { button, iconButton } from "../ui/controls.js";
 import { ask } from "../ui/overlays.js";
 import { hasEnded } from "./job/status.js";
+import { askForSweep } from "./new/sweep.js";
 import { askToDelete, askToEdit, mayChange, titleOf } from "./owned.js";
 
 /** @import { Job, Sweep, User } from "../base/types.js" */
@@ -67,6 +68,7 @@ export function actionIcons(...subject) {
  */
 export function actionButtons(noun, item, user, refresh) {
   const actions = actionsOn(noun, item, user, { changed: refresh, deleted: () => go(`${noun}s`) });
+  if (noun === "job") actions.unshift({ label: "Sweep", icon: "list", run: () => askForSweep(item.id) });
   if (mayChange(user, item))
     actions.unshift({ label: "Edit", icon: "edit", run: () => askToEdit(noun, item, refresh) });
   return actions.map(({ label, icon, run }) => button(label, run, { icon }));

@@ -1,20 +1,34 @@
 // Uploaded files.
 import { download } from "../base/api.js";
-import { h } from "../base/dom.js";
+import { div, h } from "../base/dom.js";
 import { address } from "../base/route.js";
 import { iconButton, linkButton } from "../ui/controls.js";
+import { filterInputs } from "../ui/filters.js";
 import { listing } from "../ui/listing.js";
 import { showDialog } from "../ui/overlays.js";
 import { emptyState, pageHeading } from "../ui/parts.js";
 import { OWNER_COLUMNS, askToDelete, askToEdit, mayChange, nameCell, titleOf } from "./owned.js";
-import { datasetPreview, describeDataset, dropZone } from "./upload.js";
+import { datasetPreview, describeDataset, dropZone, readingPickers } from "./upload.js";
 
 /** @import { Dataset, Page } from "../base/types.js" */
 
-/** @param {Dataset} dataset */
-function name(dataset) {
-  const title = titleOf("dataset", dataset);
-  const preview = h("button", { class: "name", onclick: () => showDialog(title, datasetPreview(dataset)) }, title);
+/** @param {Dataset} dataset @param {() => void} refresh */
+function showPreview(dataset, refresh) {
+  const pickers = readingPickers(dataset, (other) => {
+    dialog.close();
+    refresh();
+    showPreview(other, refresh);
+  });
+  const dialog = showDialog(titleOf("dataset", dataset), datasetPreview(dataset), div("row toolbar", pickers));
+}
+
+/** @param {Dataset} dataset @param {() => void} refresh */
+function name(dataset, refresh) {
+  const preview = h(
+    "button",
+    { class: "name", onclick: () => showPreview(dataset, refresh) },
+    titleOf("dataset", dataset),
+  );
   return nameCell(dataset, preview, describeDataset(dataset));
 }
 
@@ -32,12 +46,17 @@ export function datasetsPage({ signal, user }) {
   const list = listing(signal, {
     path: "datasets",
     columns: [
-      { title: "Dataset", class: "wide", cell: name },
+      { title: "Dataset", class: "wide", cell: (/** @type {Dataset} */ dataset) => name(dataset, refresh) },
       ...OWNER_COLUMNS,
       { title: "", class: "actions", cell: actions },
     ],
     empty: () =>
       emptyState("upload", "No datasets yet", "Files that you upload are kept here, for any number of jobs."),
   });
-  return [pageHeading("Datasets"), dropZone(signal, "Drop a file here, or choose one", refresh), list.element];
+  return [
+    pageHeading("Datasets"),
+    dropZone(signal, "Drop a file here, or choose one", refresh),
+    div("row filters", filterInputs(refresh)),
+    list.element,
+  ];
 }

@@ -1,58 +1,25 @@
 // The live list of jobs.
 import { div, fill, h } from "../base/dom.js";
-import { words } from "../base/format.js";
-import { address, currentQuery, go, remember } from "../base/route.js";
-import { button, linkButton, select } from "../ui/controls.js";
+import { address, currentQuery, go } from "../base/route.js";
+import { button, linkButton } from "../ui/controls.js";
+import { filterInputs } from "../ui/filters.js";
 import { listing } from "../ui/listing.js";
 import { emptyState, pageHeading } from "../ui/parts.js";
 import { actionIcons } from "./actions.js";
-import { KIND_NAMES, STATE_TONES, progressOf, stateBadge, verdictBadge } from "./job/status.js";
+import { KIND_NAMES, STATE_CHOICES, progressOf, stateBadge, verdictBadge } from "./job/status.js";
 import { OWNER_COLUMNS, linkTo, nameCell } from "./owned.js";
 
 /** @import { Job, Page, User } from "../base/types.js" */
-/** @import { Choice } from "../ui/controls.js" */
 /** @import { Column } from "../ui/table.js" */
-
-const FILTERS = ["q", "state", "kind", "owner", "tag", "sweep"];
-
-function filters() {
-  const query = currentQuery();
-  return Object.fromEntries(FILTERS.map((name) => [name, query[name]]));
-}
 
 /** @param {() => void} refresh */
 function filterBar(refresh) {
-  const chosen = filters();
-  /** @param {string} name @param {string} value */
-  const change = (name, value) => {
-    remember({ [name]: value.trim(), before: null });
-    refresh();
-  };
-  /** @param {string} name @param {string} label */
-  const text = (name, label, type = "text") =>
-    h("input", {
-      type,
-      value: chosen[name],
-      placeholder: label,
-      "aria-label": label,
-      oninput: (event) => change(name, event.target.value),
-    });
-  /** @param {string} name @param {Choice[]} choices */
-  const choice = (name, choices) =>
-    select([["", `Any ${name}`], ...choices], chosen[name], (value) => change(name, value), {
-      "aria-label": words(name),
-    });
-  return [
-    text("q", "Search by name", "search"),
-    choice(
-      "state",
-      Object.keys(STATE_TONES).map((state) => [state, words(state)]),
-    ),
-    choice("kind", Object.entries(KIND_NAMES)),
-    text("owner", "Owner"),
-    text("tag", "Tag"),
-    chosen.sweep ? button(`Sweep ${chosen.sweep}`, () => go("jobs"), { icon: "close" }) : null,
-  ];
+  const { sweep } = currentQuery();
+  return div(
+    "row filters",
+    filterInputs(refresh, { state: STATE_CHOICES, kind: Object.entries(KIND_NAMES) }),
+    sweep ? button(`Sweep ${sweep}`, () => go("jobs"), { icon: "close" }) : null,
+  );
 }
 
 /** The jobs ticked for comparing. */
@@ -109,8 +76,6 @@ function columns(user, compared, refresh) {
 }
 
 function empty() {
-  if (Object.values(currentQuery()).some(Boolean))
-    return emptyState("list", "No jobs match", "Try fewer filters.", linkButton("Show all jobs", address("jobs")));
   const start = linkButton("Start a job", address("new"), { icon: "plus", look: "primary" });
   return emptyState("chart", "No jobs yet", "Drop in a file from your lab, or try a preset.", start);
 }
@@ -120,7 +85,7 @@ export function jobsPage({ signal, user }) {
   const compared = comparison();
   /** @returns {void} */
   const refresh = () => list.refresh();
-  const list = listing(signal, { path: "jobs", columns: columns(user, compared, refresh), empty, filters });
+  const list = listing(signal, { path: "jobs", columns: columns(user, compared, refresh), empty });
   list.element.classList.add("jobs");
-  return [pageHeading("Jobs", null, compared.element), div("row filters", filterBar(refresh)), list.element];
+  return [pageHeading("Jobs", null, compared.element), filterBar(refresh), list.element];
 }

@@ -1,5 +1,5 @@
 // Live charts of the metrics of one job, or of several together.
-import { get } from "../base/api.js";
+import { getIfThere } from "../base/api.js";
 import { div, h } from "../base/dom.js";
 import { seriesColour } from "../base/theme.js";
 import { Chart } from "../charts/chart.js";
@@ -14,6 +14,7 @@ import { titleOf } from "./owned.js";
 // Points in each series. Jobs on one chart share the finer allowance.
 const COARSE = 2000;
 const FINE = 1_000_000;
+const LOSS_PARTS = ["data_loss", "physics_loss"];
 const ZOOM_HINT = "Drag across a chart to zoom, and double-click to go back.";
 
 /** @param {Job} job */
@@ -38,8 +39,9 @@ class Feed {
   async fetch(signal, detail) {
     const afresh = detail !== this.#detail;
     const query = { after: afresh ? null : this.#cursor, max_points: detail };
-    /** @type {{cursor: number, series: Record<string, {step: number[], value: (number | null)[]}>}} */
-    const reply = await get(`jobs/${this.job.id}/metrics`, signal, query);
+    /** @type {{cursor: number, series: Record<string, {step: number[], value: (number | null)[]}>} | null} */
+    const reply = await getIfThere(`jobs/${this.job.id}/metrics`, signal, query);
+    if (!reply) return false;
     [this.#detail, this.#cursor] = [detail, reply.cursor];
     const arrived = Object.entries(reply.series).filter(([, { step }]) => step.length > 0);
     for (const [name, { step, value }] of arrived) {
@@ -51,7 +53,7 @@ class Feed {
 }
 
 /**
- * The series of each chart. One job's losses share a chart; several jobs share one for each metric.
+ * The series of each chart. One job's loss shares a chart with its parts; several jobs share one for each metric.
  * @param {Feed[]} feeds
  */
 function chartSeries(feeds) {
@@ -60,7 +62,7 @@ function chartSeries(feeds) {
   const alone = feeds.length === 1;
   feeds.forEach((feed, place) => {
     for (const [name, points] of feed.series) {
-      const title = alone && name.endsWith("_loss") ? "loss" : name;
+      const title = alone && LOSS_PARTS.includes(name) ? "loss" : name;
       const series = charts.get(title) ?? [];
       charts.set(title, series);
       series.push({
@@ -75,7 +77,7 @@ function chartSeries(feeds) {
 
 /** @param {string} title @param {AbortSignal} signal @param {() => unknown} needDetail */
 function metricChart(title, signal, needDetail) {
-  const chart = new Chart(signal, { class: "metric", onZoom: needDetail });
+  const chart = new Chart(signal, { class: "metric", onZoom: (zoom) => zoom && needDetail() });
   const isError = /(^|_)(loss|error)$/.test(title);
   const shown = { series: /** @type {Series[]} */ ([]), log: isError, smooth: false };
   /** @param {Partial<typeof shown>} changes */

@@ -10,12 +10,13 @@ import { MAIN_FIGURES, MOST_COMPARED, verdictBadge } from "./job/status.js";
  * @typedef {object} SweepRow
  * @property {Record<string, unknown>} setting
  * @property {number[]} jobs
+ * @property {Record<string, number>} states
  * @property {Record<string, number>} verdicts
- * @property {Record<string, {mean: number, std: number | null} | undefined>} results
+ * @property {Record<string, {mean: number, std: number | null, count: number} | undefined>} results
  */
 
 const MOST_ROWS = 200;
-const FITTED = /^unknowns\.(.+)\.value$/;
+const FITTED = /^(?:unknowns|derived)\.(.+)\.value$/;
 
 /** Rows without the value come last either way. @param {SweepRow[]} rows */
 function sorted(rows) {
@@ -39,10 +40,16 @@ function sortButton(key, onSort) {
 }
 
 /** @param {SweepRow} row */
-function jobsLink({ jobs }) {
+function jobsLink({ jobs, states }) {
   const target =
     jobs.length > 1 ? address("compare", { jobs: jobs.slice(0, MOST_COMPARED).join(",") }) : address(`jobs/${jobs[0]}`);
-  return h("a", { href: target }, plural(jobs.length, "job"));
+  const { succeeded = 0, ...others } = states;
+  const leftOut = Object.entries(others).map(([state, amount]) => `${count(amount)} ${state}`);
+  const label = plural(jobs.length, "job");
+  return [
+    h("a", { href: target }, succeeded < jobs.length ? `${count(succeeded)} of ${label}` : label),
+    div("about", leftOut.join(" · ")),
+  ];
 }
 
 /** @param {SweepRow} row */
@@ -52,10 +59,12 @@ function verdicts({ verdicts: tallies }) {
   );
 }
 
-/** @param {SweepRow["results"][string]} tally */
-function spread(tally) {
+/** @param {SweepRow} row @param {string} key */
+function spread({ results, states }, key) {
+  const tally = results[key];
   if (!tally) return NOTHING;
-  return tally.std ? estimate(tally.mean, tally.std) : number(tally.mean);
+  const partial = tally.count < states.succeeded && div("about", `from ${plural(tally.count, "job")}`);
+  return [tally.std ? estimate(tally.mean, tally.std) : number(tally.mean), partial];
 }
 
 /** @param {string[]} settings @param {string[]} figures @param {() => void} onSort @returns {Column<SweepRow>[]} */
@@ -70,7 +79,7 @@ function columns(settings, figures, onSort) {
     ...figures.map((key) => ({
       title: sortButton(key, onSort),
       class: "numeric",
-      cell: (/** @type {SweepRow} */ row) => spread(row.results[key]),
+      cell: (/** @type {SweepRow} */ row) => spread(row, key),
     })),
   ];
 }

@@ -3,12 +3,13 @@ import { download, get, poll } from "../base/api.js";
 import { div, fill, h, refill } from "../base/dom.js";
 import { count, plural } from "../base/format.js";
 import { address } from "../base/route.js";
-import { IDLE_POLL_MS } from "../base/time.js";
+import { ENDED_POLL_MS } from "../base/time.js";
 import { button, linkButton } from "../ui/controls.js";
+import { filterInputs } from "../ui/filters.js";
 import { listing } from "../ui/listing.js";
 import { card, emptyState, pageHeading } from "../ui/parts.js";
 import { actionButtons, actionIcons } from "./actions.js";
-import { MOST_COMPARED, hasEnded, stateBadge } from "./job/status.js";
+import { MOST_COMPARED, STATE_CHOICES, hasEnded, stateBadge } from "./job/status.js";
 import { OWNER_COLUMNS, byline, followedPage, linkTo, nameCell, titleOf } from "./owned.js";
 import { sweepTable } from "./sweep_table.js";
 
@@ -17,7 +18,6 @@ import { sweepTable } from "./sweep_table.js";
 /** @typedef {Sweep & {jobs: number[], rows: SweepRow[]}} WholeSweep */
 
 const POLL_MS = 1500;
-const EXAMPLE = 'client.sweep({"preset": "spring-tutorial"}, {"train.learning_rate": [1e-4, 1e-3], "seed": range(5)})';
 
 /** @param {Sweep} sweep */
 function sweepProgress(sweep) {
@@ -55,12 +55,13 @@ export function sweepsPage({ signal, user }) {
       },
     ],
     empty: () =>
-      emptyState("list", "No sweeps yet", [
-        "A sweep runs a job for each combination of values. From Python: ",
-        h("code", {}, EXAMPLE),
-      ]),
+      emptyState(
+        "list",
+        "No sweeps yet",
+        "A sweep runs a job for each combination of values. Open any job and choose Sweep.",
+      ),
   });
-  return [pageHeading("Sweeps"), list.element];
+  return [pageHeading("Sweeps"), div("row filters", filterInputs(refresh, { state: STATE_CHOICES })), list.element];
 }
 
 /** @param {WholeSweep} sweep @param {User} user @param {() => unknown} refresh */
@@ -88,7 +89,11 @@ function heading(sweep, user, refresh) {
 /** @param {Page} page @param {HTMLElement} element */
 async function follow({ id, signal, user }, element) {
   const [top, progress, table] = [div(""), div("card"), sweepTable()];
-  const results = card("Results", div("help", "Mean ± standard deviation over seeds"), table.element);
+  const results = card(
+    "Results",
+    div("help", "Mean ± standard deviation over the seeds that succeeded"),
+    table.element,
+  );
   async function refresh() {
     /** @type {WholeSweep} */
     const sweep = await get(`sweeps/${id}`, signal);
@@ -97,7 +102,7 @@ async function follow({ id, signal, user }, element) {
     progress.hidden = sweep.state === "succeeded";
     table.show(sweep.rows);
     if (!top.isConnected) fill(element, top, progress, results);
-    return hasEnded(sweep) ? IDLE_POLL_MS : POLL_MS;
+    return hasEnded(sweep) ? ENDED_POLL_MS : POLL_MS;
   }
   await poll(signal, refresh);
 }

@@ -1,80 +1,145 @@
-// Dropping a file in, and showing how it was read.
-import { ApiError, send } from "../base/api.js";
+// Dropping files in, and showing how they were read.
+import { ApiError, fetchFile, send } from "../base/api.js";
 import { div, fill, h } from "../base/dom.js";
-import { NOTHING, bytes, count, number, plural, sentence } from "../base/format.js";
+import { NOTHING, bytes, count, interval, plural, sentence } from "../base/format.js";
 import { picker, select } from "../ui/controls.js";
 import { icon } from "../ui/icons.js";
 import { notice } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 
+/** @import { Query } from "../base/route.js" */
 /** @import { Dataset } from "../base/types.js" */
 
 const PREVIEW_ROWS = 6;
-const ENCODINGS = ["windows-1252", "UTF-16", "macintosh", "windows-1250", "windows-1251", "Shift_JIS", "GB18030"];
+const FORMATS = "Text, Excel, NumPy or a simulator's dump, packed or not";
+const ENCODINGS = [
+  "UTF-8",
+  "windows-1252",
+  "UTF-16",
+  "macintosh",
+  "windows-1250",
+  "windows-1251",
+  "Shift_JIS",
+  "GB18030",
+];
+
+/** @param {Blob} file @param {Query} query @param {AbortSignal} [signal] @returns {Promise<Dataset>} */
+function store(file, query, signal) {
+  return send("POST", "datasets", { query, body: file, signal });
+}
+
+/** Offers the choice that would mend a refusal, if there is one. @param {ApiError} error @param {(query: Query) => void} retry */
+function remedy({ pointer = "" }, retry) {
+  const name = pointer.slice(1);
+  if (name === "encoding")
+    return picker(
+      "Read it as",
+      select([["", "Choose…"], ...ENCODINGS], "", (encoding) => retry({ encoding })),
+    );
+  if (name !== "sheet" && name !== "member") return null;
+  return picker(`Read the ${name} named`, h("input", { onchange: (event) => retry({ [name]: event.target.value }) }));
+}
 
 /**
- * Takes a file that is chosen here, or dropped anywhere on the page.
+ * Takes files that are chosen here, or dropped anywhere on the page.
  * @param {AbortSignal} signal
  * @param {string} invitation
- * @param {(dataset: Dataset) => unknown} onUploaded
+ * @param {(datasets: Dataset[]) => unknown} onUploaded
+ * @param {{anywhere?: boolean}} options a page's second zone takes only what is dropped on it
  */
-export function dropZone(signal, invitation, onUploaded) {
-  const input = h("input", { type: "file", class: "unseen" });
+export function dropZone(signal, invitation, onUploaded, { anywhere = true } = {}) {
+  const input = h("input", { type: "file", class: "unseen", multiple: true });
   const title = h("strong", {}, invitation);
-  const help = div("help", "A table as your instrument or spreadsheet saved it, or a NumPy .npz");
-  const zone = h("label", { class: "drop-zone" }, input, icon("upload"), div("", title, help));
+  const zone = h(
+    "label",
+    { class: "drop-zone" },
+    input,
+    icon("upload"),
+    div("", title, anywhere && div("help", FORMATS)),
+  );
   const outcome = div("outcome");
 
-  /** @param {File | undefined} file @param {string} [encoding] */
-  async function upload(file, encoding) {
-    if (!file) return;
+  /** @param {File[]} files @param {Dataset[]} done @param {Query} [choices] for the first of the files */
+  async function upload([file, ...rest], done = [], choices = {}) {
+    if (!file) return done.length > 0 && onUploaded(done);
     fill(outcome);
     fill(title, `Reading ${file.name} (${bytes(file.size)})…`);
     try {
-      onUploaded(await send("POST", "datasets", { query: { name: file.name, encoding }, body: file, signal }));
+      done.push(await store(file, { name: file.name, ...choices }, signal));
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      const again = select([["", "Choose…"], ...ENCODINGS], encoding, (chosen) => upload(file, chosen));
-      const askEncoding = error.message.includes("encoding") && picker("Read it as", again);
-      fill(outcome, notice("bad", `${file.name} could not be read`, sentence(error.message)), askEncoding);
+      const again = remedy(error, (choice) => upload([file, ...rest], done, { ...choices, ...choice }));
+      return fill(outcome, notice("bad", `${file.name} could not be read`, sentence(error.message)), again);
     } finally {
       fill(title, invitation);
       input.value = "";
     }
+    upload(rest, done);
   }
 
   /** @param {DragEvent} event */
   function onDrag(event) {
     if (!zone.isConnected || !event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
+    event.stopPropagation();
     zone.classList.toggle("over", event.type === "dragover");
-    if (event.type === "drop") upload(event.dataTransfer.files[0]);
+    if (event.type === "drop") upload([...event.dataTransfer.files]);
   }
 
-  input.addEventListener("change", () => upload(input.files?.[0]));
-  for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"]))
-    addEventListener(type, onDrag, { signal });
+  input.addEventListener("change", () => upload([...(input.files ?? [])]));
+  for (const type of ["dragover", "dragleave", "drop"])
+    (anywhere ? window : zone).addEventListener(type, /** @type {EventListener} */ (onDrag), { signal });
   return div("upload", zone, outcome);
 }
 
-/** @param {Dataset} dataset */
-export function describeDataset({ format, rows, columns, arrays, size }) {
-  const content =
-    format === "npz"
-      ? plural(Object.keys(arrays).length, "array")
-      : `${plural(rows, "row")}, ${plural(columns.length, "column")}`;
-  return `${content} · ${bytes(size)}`;
+/**
+ * Pickers for what the server chose by itself: the file in an archive, the sheet and the encoding. Another choice
+ * stores the file again, as a new dataset.
+ * @param {Dataset} dataset
+ * @param {(dataset: Dataset) => unknown} onRead
+ */
+export function readingPickers({ id, name, member, members = [], sheet, sheets = [], encoding }, onRead) {
+  /** @param {Query} choices */
+  const readAgain = async (choices) =>
+    onRead(await store(await fetchFile(`datasets/${id}/file`), { name, ...choices }));
+  const encodings = [...new Set([encoding ?? "", ...ENCODINGS])];
+  return [
+    members.length > 1 &&
+      picker(
+        "File",
+        select(members, member, (chosen) => readAgain({ member: chosen })),
+      ),
+    sheets.length > 1 &&
+      picker(
+        "Sheet",
+        select(sheets, sheet, (chosen) => readAgain({ member, sheet: chosen })),
+      ),
+    encoding &&
+      !encoding.startsWith("UTF-") &&
+      picker(
+        "Read as",
+        select(encodings, encoding, (chosen) => readAgain({ member, encoding: chosen })),
+      ),
+  ];
 }
 
-/** @param {Dataset["column_details"][number]} details */
+/** @param {Dataset} dataset */
+export function describeDataset({ rows, columns, arrays, size, member, sheet }) {
+  const content = columns
+    ? `${plural(rows, "row")}, ${plural(columns.length, "column")}`
+    : plural(Object.keys(arrays).length, "array");
+  return [member, sheet && `sheet ${sheet}`, content, bytes(size)].filter(Boolean).join(" · ");
+}
+
+/** @param {NonNullable<Dataset["column_details"]>[number]} details */
 function describeColumn({ type, min, max, missing }) {
-  const kind = type === "number" ? `${number(min, 3)} to ${number(max, 3)}` : type;
+  const kind = type === "number" ? interval(min ?? null, max ?? null) : type;
   return missing > 0 && type !== "empty" ? `${kind}, ${count(missing)} missing` : kind;
 }
 
 /** @param {Dataset} dataset */
-export function datasetPreview({ format, columns, column_details, preview, arrays }) {
-  if (format === "npz") {
+export function datasetPreview({ columns, column_details = [], preview, arrays }) {
+  if (!columns) {
     /** @typedef {[string, Dataset["arrays"][string]]} Entry */
     return table(
       [

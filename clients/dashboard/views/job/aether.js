@@ -1,31 +1,55 @@
 // An Aether job: its field, forecasts, pair law and scores.
-import { div } from "../../base/dom.js";
+import { div, refill } from "../../base/dom.js";
+import { constantsCard, correlationCard } from "./constants.js";
 import { fieldCard } from "./field.js";
+import { forcesCard, formulasCard } from "./forces.js";
 import { forecastCard } from "./forecasts.js";
+import { objectsCard } from "./objects.js";
 import { pairLawCard } from "./pair_law.js";
 import { errorCard, scoresCard } from "./scores.js";
 
+/** @import { Json } from "../../base/json.js" */
 /** @import { Job } from "../../base/types.js" */
-/** @import { Models } from "./snapshots.js" */
+/** @import { Panel } from "./model_view.js" */
 
-/** @param {Job} job @param {AbortSignal} signal */
-export function aetherPanel(job, signal) {
+/** @param {number} id @param {Json} result @param {AbortSignal} signal */
+function resultCards(id, result, signal) {
+  return [
+    result.test && errorCard(result, signal),
+    scoresCard(result),
+    result.factors?.length > 0 && objectsCard(id, result.factors, signal),
+    correlationCard(result),
+  ].filter(Boolean);
+}
+
+/** @param {Job} job @param {AbortSignal} signal @param {HTMLElement} slider @returns {Panel} */
+export function aetherPanel(job, signal, slider) {
   const { field: fieldKind, architecture } = job.spec.model;
-  const field = fieldKind === "none" ? null : fieldCard(job, signal);
-  const forecasts = forecastCard(job, signal);
-  const pairLaw = architecture === "paper" ? null : pairLawCard(job, signal);
-  const others = div("pair", forecasts.element, pairLaw?.element);
-  let scored = false;
+  const hasField = fieldKind !== "none";
+  const [main, ...others] = [
+    ...(hasField ? [fieldCard(job, signal, slider)] : []),
+    forecastCard(job, signal, hasField ? null : slider),
+    ...(architecture === "paper" ? [] : [pairLawCard(job, signal)]),
+  ];
+  const [side, below] = [
+    div("stack"),
+    div(
+      "pair",
+      others.map(({ element }) => element),
+    ),
+  ];
+  const figure = { label: "Figure (SVG)", path: "/plot.svg", name: "plot.svg", query: () => ({}) };
+  /** @type {HTMLElement[] | undefined} */
+  let results;
   return {
-    element: div("stack", field?.element, others),
-    /** @param {Job} latest @param {Models} models */
-    async update(latest, models) {
-      if (latest.result && !scored) others.append(errorCard(latest.result, signal), scoresCard(latest.result));
-      scored = Boolean(latest.result);
-      // Only the field follows every snapshot. The rest cost the server more, and wait for checkpoints.
-      const settled = { ...models, snapshots: models.snapshots.slice(0, 1) };
-      await field?.update(latest, models);
-      await Promise.all([forecasts.update(latest, settled), pairLaw?.update(latest, settled)]);
+    element: div("stack", div("main-and-side", main.element, side), below),
+    downloads: [...(hasField ? [] : [figure]), ...[main, ...others].flatMap(({ downloads }) => downloads)],
+    show(latest, model) {
+      const { result, spec } = latest;
+      refill(side, result && constantsCard(result), formulasCard(spec), result && forcesCard(result));
+      if (result) below.append(...(results ??= resultCards(job.id, result, signal)));
+      else results?.forEach((card) => card.remove());
+      return Promise.all([main, ...others].map((part) => part.show(latest, model)));
     },
   };
 }

@@ -1,125 +1,128 @@
-// An Aether job's field, beside the truth when that is known.
-import { get } from "../../base/api.js";
-import { div, fill, h } from "../../base/dom.js";
+// The card with an Aether job's field and its pickers.
+import { div, fill } from "../../base/dom.js";
+import { words } from "../../base/format.js";
 import { currentQuery, remember } from "../../base/route.js";
-import { fieldScene, magnitudes } from "../../charts/field_map.js";
-import { heatScale } from "../../charts/heat.js";
-import { Plane } from "../../charts/plane.js";
 import { segments, toggle } from "../../ui/controls.js";
 import { card } from "../../ui/parts.js";
-import { fieldPickers, velocityText } from "./field_pickers.js";
-import { modelQuery, modelView, snapshotPlayer } from "./snapshots.js";
+import { fieldPickers, timePicker, velocityText } from "./field_pickers.js";
+import { fieldPictures } from "./field_pictures.js";
+import { chosen, getChosen, modelView } from "./model_view.js";
+import { stepOf } from "./snapshots.js";
 
 /** @import { Query } from "../../base/route.js" */
 /** @import { Job } from "../../base/types.js" */
-/** @import { FieldGrid, Vectors } from "../../charts/field_map.js" */
-/** @import { Models } from "./snapshots.js" */
+/** @import { FieldGrid } from "../../charts/field_map.js" */
+/** @import { Choice } from "../../ui/controls.js" */
+/** @import { Look } from "./field_pictures.js" */
+/** @import { Download, Panel } from "./model_view.js" */
 
 const RESOLUTION = 96;
-const TALLEST = 470;
+const CHOICES = ["class", "scene", "velocity", "axis", "slice", "time"];
+/** @type {Choice[]} */
+const STYLES = [
+  ["lines", "Streamlines"],
+  ["arrows", "Arrows"],
+];
 
-function showsTracks() {
-  return currentQuery().tracks !== "0";
+/** @param {FieldGrid | undefined} reply */
+function mapsOn(reply) {
+  return ["field", reply?.stderr && "error", reply?.potential && "potential"].filter((map) => map != null);
 }
 
-/** @param {FieldGrid} reply */
-function caption({ units, slice, velocity_matters }) {
+/** @param {FieldGrid | undefined} reply @returns {Look} */
+function lookOf(reply) {
+  const { map = "", style, tracks } = currentQuery();
+  return {
+    map: mapsOn(reply).includes(map) ? map : "field",
+    style: style === "arrows" ? style : "lines",
+    tracks: tracks !== "0",
+  };
+}
+
+/** @param {FieldGrid} reply @param {(choices: Query) => void} restyle */
+function lookButtons(reply, restyle) {
+  const [look, maps, flat] = [lookOf(reply), mapsOn(reply), reply.grid.rows > 1];
   return [
-    "Colour is the field's magnitude, blank where too little data lay near.",
-    showsTracks() && "Orange lines are some of the tracks.",
-    slice && "Directions are those within the slice.",
-    velocity_matters && "This field depends on velocity, so each map holds for one velocity only.",
-    units === "latent" && "This model's field is latent: it may be turned, flipped or scaled, and is not a force.",
-  ]
-    .filter(Boolean)
-    .join(" ");
+    maps.length > 1 &&
+      segments(
+        "Map",
+        maps.map((map) => [map, words(map)]),
+        look.map,
+        (map) => restyle({ map }),
+      ),
+    flat && toggle("Tracks", look.tracks, (pressed) => restyle({ tracks: Number(pressed) })),
+    flat && segments("Style", STYLES, look.style, (style) => restyle({ style })),
+  ];
 }
 
-/** @param {AbortSignal} signal */
-function fieldMaps(signal) {
-  const [found, truth] = ["Learned", "True"].map((title) => {
-    const plane = new Plane(signal, TALLEST);
-    return { plane, title, element: h("figure", {}, h("h3", {}, title), plane.element) };
-  });
-  const note = div("help");
-
-  /** @param {FieldGrid} reply */
-  function show(reply) {
-    /** @param {Vectors} vectors */
-    const scaleOf = (vectors) =>
-      heatScale(magnitudes(vectors).filter((_, index) => reply.support[index] >= reply.support_threshold));
-    /** @param {typeof found} map @param {Vectors} vectors @param {Vectors} scaledLike @param {string} units */
-    const draw = ({ plane, title }, vectors, scaledLike, units) => {
-      const look = { scale: scaleOf(scaledLike), arrows: currentQuery().style === "arrows", tracks: showsTracks() };
-      plane.show(fieldScene(`${title} field`, reply, vectors, look, units));
-    };
-    truth.element.hidden = !reply.truth;
-    const latent = reply.units === "latent";
-    // The two maps share a scale when they share their units.
-    draw(found, reply.field, (!latent && reply.truth) || reply.field, latent ? "|latent field|" : "|acceleration|");
-    if (reply.truth) draw(truth, reply.truth, reply.truth, "|acceleration|");
-    fill(note, caption(reply));
-  }
-
-  return { element: div("stack", div("maps", found.element, truth.element), note), show };
-}
-
-/** @param {Job} job @param {AbortSignal} pageSignal */
-export function fieldCard(job, pageSignal) {
-  const maps = fieldMaps(pageSignal);
-  const toolbar = div("row toolbar");
-  /** @type {ReturnType<fieldPickers> | undefined} */
-  let pickers;
+/** @param {Job} job @param {AbortSignal} pageSignal @param {HTMLElement} slider @returns {Panel} */
+export function fieldCard(job, pageSignal, slider) {
+  const pictures = fieldPictures(pageSignal);
+  const [pickers, clock, tools] = [fieldPickers(choose), timePicker(pageSignal, choose), div("row")];
   /** @type {FieldGrid | undefined} */
   let reply;
+  let mapsShown = "";
 
-  /** @param {AbortSignal} signal @returns {Promise<FieldGrid>} */
-  const fetchGrid = (signal) =>
-    get(`jobs/${job.id}/field`, signal, { ...modelQuery(true), step: snapshots.step(), resolution: RESOLUTION });
-  const view = modelView(pageSignal, maps.element, async (signal) => {
-    reply = await fetchGrid(signal);
-    if (reply.velocity_matters && reply.dominant_velocities.length > 0 && !currentQuery().velocity) {
+  const content = div(
+    "stack",
+    div(
+      "row toolbar",
+      pickers.map(({ element }) => element),
+    ),
+    pictures.element,
+    clock.element,
+  );
+  const view = modelView(pageSignal, content, async (signal, model) => {
+    /** @returns {Promise<FieldGrid>} */
+    const fetchGrid = () =>
+      getChosen(`jobs/${job.id}/field`, signal, { step: stepOf(model), resolution: RESOLUTION }, CHOICES);
+    let grid = await fetchGrid();
+    if (
+      grid.velocity_matters &&
+      grid.dominant_velocities.length > 0 &&
+      !currentQuery().velocity &&
+      !grid.velocity.some(Boolean)
+    ) {
       // The map at rest would mislead.
-      remember({ velocity: velocityText(reply.dominant_velocities[0]) });
-      reply = await fetchGrid(signal);
-      pickers = undefined;
+      remember({ velocity: velocityText(grid.dominant_velocities[0]) });
+      grid = await fetchGrid();
     }
-    if (!pickers) fill(toolbar, (pickers = fieldPickers(reply, choose)).elements);
-    pickers.update(reply);
-    maps.show(reply);
+    for (const picker of [...pickers, clock]) picker.update(grid);
+    if (mapsShown !== String(mapsOn(grid))) fill(tools, lookButtons(grid, restyle));
+    [reply, mapsShown] = [grid, String(mapsOn(grid))];
+    pictures.show(grid, lookOf(grid));
   });
-  const snapshots = snapshotPlayer(pageSignal, view.redraw);
 
   /** @param {Query} choices */
   function choose(choices) {
     remember(choices);
-    view.redraw();
+    return view.redraw();
   }
 
   /** @param {Query} choices */
   function restyle(choices) {
     remember(choices);
-    if (reply) maps.show(reply);
+    if (reply) pictures.show(reply, lookOf(reply));
   }
 
-  const tools = [
-    toggle("Tracks", showsTracks(), (pressed) => restyle({ tracks: Number(pressed) })),
-    segments(
-      "Style",
-      [
-        ["lines", "Streamlines"],
-        ["arrows", "Arrows"],
-      ],
-      currentQuery().style ?? "lines",
-      (style) => restyle({ style }),
-    ),
-  ];
-  return {
-    element: card("Field", tools, toolbar, view.element, snapshots.element),
-    /** @param {Job} latest @param {Models} models */
-    update(latest, models) {
-      snapshots.update(latest, models);
-      return view.update(latest, models);
+  // The velocity is spelt out, or the figure would add maps at others.
+  const query = () => ({
+    velocity: reply?.velocity_matters ? reply.velocity.join(",") : null,
+    ...chosen(CHOICES),
+    resolution: RESOLUTION,
+  });
+  const about = () => ({ class: reply?.class, scene: reply?.scene, ...chosen(CHOICES) });
+  const look = () => ({ ...lookOf(reply), tracks: Number(lookOf(reply).tracks), ...pictures.view() });
+  /** @type {Download[]} */
+  const downloads = [
+    {
+      label: "Figure (SVG)",
+      path: "/plot.svg",
+      name: "plot.svg",
+      query: () => ({ ...query(), ...look() }),
+      about: () => ({ ...about(), ...chosen(["map"]) }),
     },
-  };
+    { label: "Field (CSV)", path: "/field", name: "field.csv", query: () => ({ ...query(), format: "csv" }), about },
+  ];
+  return { element: card("Field", tools, view.element, slider), downloads, show: view.show };
 }

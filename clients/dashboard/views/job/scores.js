@@ -1,6 +1,6 @@
 // How an Aether job's forecasts compare with the baselines.
 import { div, h } from "../../base/dom.js";
-import { count, percent, threeDigits } from "../../base/format.js";
+import { count, threeDigits, withUnit } from "../../base/format.js";
 import { seriesColour } from "../../base/theme.js";
 import { Chart } from "../../charts/chart.js";
 import { swatch } from "../../charts/legend.js";
@@ -43,7 +43,13 @@ export function errorCard(result, signal) {
       const y = score[measure];
       return { ...look, x: y.map((_, index) => index + 1), y };
     });
-    chart.show({ series, log, wholeX: true, xLabel: "frames ahead", yLabel: BY_STEP[measure] });
+    chart.show({
+      series,
+      log,
+      wholeX: true,
+      xLabel: "frames ahead",
+      yLabel: withUnit(BY_STEP[measure], measure === "distance_by_step" ? result.data.length_unit : null),
+    });
   };
   draw();
   const tools = [
@@ -56,7 +62,7 @@ export function errorCard(result, signal) {
 }
 
 /** @param {Json} result */
-export function scoresCard(result) {
+function scoresTable(result) {
   const rows = contenders(result);
   /** @typedef {(typeof rows)[number]} Row */
   const totals = TOTALS.map(([key, title, help]) => {
@@ -66,19 +72,23 @@ export function scoresCard(result) {
     return { title: h("abbr", { title: help }, title), class: "numeric", cell };
   });
   const name = (/** @type {Row} */ row) => div("entry", swatch(row.colour, row.style), row.label);
-  const { data, field_error, velocity_dependence } = result;
+  return table([{ title: "Forecast", cell: name }, ...totals], rows);
+}
+
+/** @param {Json} result */
+export function scoresCard(result) {
+  const { data, test, forecasts_beat_baselines: beaten } = result;
   return card(
     "Scores on the test part",
     null,
-    table([{ title: "Forecast", cell: name }, ...totals], rows),
+    test && scoresTable(result),
     facts([
-      ["Field error (median)", field_error != null && percent(field_error)],
-      ["The field's dependence on velocity", velocity_dependence != null && percent(velocity_dependence)],
+      ["Forecasts beat the baselines", beaten != null && (beaten ? "Yes" : "No")],
       [
         "Windows: train, validation, test",
-        [data.train, data.validation, data.test].map((part) => count(part.windows)).join(" · "),
+        [data.train, data.validation, data.test].map((part) => count(part?.windows ?? 0)).join(" · "),
       ],
-      ["Rows skipped", data.rows_skipped > 0 && count(data.rows_skipped)],
+      ["Rows used", data.rows_used > 0 && count(data.rows_used)],
       ["Training", trainingTime(result)],
     ]),
   );

@@ -1,93 +1,73 @@
-// Choosing which of a job's models is shown: a snapshot from training, or the final one.
-import { div, fill } from "../../base/dom.js";
+// Which of a job's models the page is about: a snapshot from training, or the final one.
+import { get } from "../../base/api.js";
 import { count } from "../../base/format.js";
 import { currentQuery, remember } from "../../base/route.js";
-import { latestOnly } from "../../base/time.js";
-import { button } from "../../ui/controls.js";
-import { emptyState, errorState, loadingState } from "../../ui/parts.js";
 import { player } from "../../ui/player.js";
 import { hasEnded } from "./status.js";
 
-/** @import { Query } from "../../base/route.js" */
 /** @import { Job } from "../../base/types.js" */
-/** @typedef {{snapshots: number[], checkpoints: number[]}} Models their steps, in order */
-
-/** @param {Models} models */
-export function anyModel({ snapshots, checkpoints }) {
-  return snapshots.length + checkpoints.length > 0;
-}
-
-/** The parameters of a query about what the page shows. @param {boolean} ofField @returns {Query} */
-export function modelQuery(ofField = false) {
-  const query = currentQuery();
-  const names = ["step", ...(ofField ? ["class", "scene", "velocity", "axis", "slice"] : [])];
-  return Object.fromEntries(names.map((name) => [name, query[name]]));
-}
-
 /**
- * Holds a picture that needs a model. Until the first one is drawn, or if drawing fails, it says so instead.
- * @param {AbortSignal} pageSignal
- * @param {HTMLElement} content
- * @param {(signal: AbortSignal) => Promise<void>} draw
+ * @typedef {object} Model
+ * @property {number} step
+ * @property {boolean} final whether it is the best of a job that has ended
+ * @property {boolean} [fleeting] a checkpoint, which training may replace at any moment
  */
-export function modelView(pageSignal, content, draw) {
-  const element = div("model-view", loadingState());
-  let hasModel = false;
-  let shown = "";
-  /** @type {() => Promise<void>} */
-  const redraw = latestOnly(pageSignal, async (signal) => {
-    if (!hasModel) return;
-    try {
-      await draw(signal);
-      if (content.parentNode !== element) fill(element, content);
-    } catch (error) {
-      fill(
-        element,
-        errorState(
-          error,
-          button("Try again", () => redraw()),
-        ),
-      );
-    }
-  });
 
-  /** Draws again when the job has a newer model. @param {Job} job @param {Models} models */
-  async function update(job, models) {
-    const ended = hasEnded(job);
-    const wanted = JSON.stringify([ended, models]);
-    if (wanted === shown) return;
-    shown = wanted;
-    hasModel = anyModel(models);
-    if (hasModel) await redraw();
-    else if (ended) fill(element, emptyState("chart", "Nothing to draw", "The job ended before it saved a model."));
-    else fill(element, loadingState("Waiting for the first snapshot…"));
+/** What the query for a picture takes as `step`. @param {Model} model */
+export function stepOf({ step, final, fleeting }) {
+  return final || fleeting ? undefined : step;
+}
+
+/** In the order of training. @param {Job} job @param {AbortSignal} signal @returns {Promise<Model[]>} */
+export async function listModels(job, signal) {
+  /** @type {{items: {step: number, best?: boolean}[]}[]} */
+  const [snapshots, checkpoints] = await Promise.all(
+    ["snapshots", "checkpoints"].map((role) => get(`jobs/${job.id}/${role}`, signal)),
+  );
+  /** @type {Model[]} */
+  const models = snapshots.items.map(({ step }) => ({ step, final: false })).reverse();
+  const best = checkpoints.items.find((item) => item.best) ?? snapshots.items[0];
+  if (best && (hasEnded(job) || models.length === 0))
+    models.push({ step: best.step, final: hasEnded(job), fleeting: job.state === "running" });
+  return models;
+}
+
+/** The slider. At its end it follows the training. @param {AbortSignal} signal @param {() => unknown} onChoice */
+export function modelSlider(signal, onChoice) {
+  /** @type {Model[]} */
+  let models = [];
+  const slider = player(signal, "Training step", choose);
+
+  function chosenIndex() {
+    const index = models.findIndex(({ step }) => String(step) === currentQuery().step);
+    return index < 0 ? models.length - 1 : index;
   }
 
-  return { element, redraw, update };
-}
+  function point() {
+    slider.setFrames(
+      models.map(({ step, final }) => (final ? "Final" : `Step ${count(step)}`)),
+      chosenIndex(),
+    );
+  }
 
-/** The slider. At its end it follows the training. @param {AbortSignal} signal @param {() => unknown} redraw */
-export function snapshotPlayer(signal, redraw) {
-  /** `undefined` is the final model. @type {(number | undefined)[]} */
-  let steps = [];
-  const slider = player(signal, "Training step", (index) => {
-    remember({ step: index < steps.length - 1 ? steps[index] : null });
-    return redraw();
-  });
-  const chosenIndex = () => {
-    const index = steps.indexOf(Number(currentQuery().step));
-    return index < 0 ? steps.length - 1 : index;
-  };
+  /** @param {number} index */
+  function choose(index) {
+    remember({ step: index < models.length - 1 ? models[index].step : null });
+    return onChoice();
+  }
+
   return {
     element: slider.element,
-    step: () => steps[chosenIndex()],
-    /** @param {Job} job @param {Models} models */
-    update(job, { snapshots }) {
-      steps = hasEnded(job) ? [...snapshots, undefined] : snapshots;
-      slider.setFrames(
-        steps.map((step) => (step === undefined ? "Final" : `Step ${count(step)}`)),
-        chosenIndex(),
-      );
+    /** @returns {Model | undefined} */
+    chosen: () => models[chosenIndex()],
+    chooseFinal() {
+      choose(models.length - 1);
+      point();
+    },
+    /** @param {Model[]} latest */
+    update(latest) {
+      models = latest;
+      point();
     },
   };
 }

@@ -11,10 +11,10 @@ export const KIND_NAMES = { pinn: "PINN", aether: "Aether" };
 export const MOST_COMPARED = 24;
 /** The numbers in a result that jobs are compared by, as dotted paths. */
 export const MAIN_FIGURES =
-  /^(train_seconds|data_rms|residual_rms|relative_l2|field_error|test\.(ade|fde|position_mse))$/;
+  /^(train_seconds|data_rms|residual_rms|relative_l2|chi2|field_error|uncertainty\.(field|interaction)|test\.(ade|fde|position_mse))$/;
 
 /** @type {Record<State, Tone>} */
-export const STATE_TONES = {
+const STATE_TONES = {
   queued: "plain",
   running: "busy",
   paused: "warn",
@@ -23,11 +23,16 @@ export const STATE_TONES = {
   cancelled: "plain",
 };
 
+/** @type {[string, string][]} */
+export const STATE_CHOICES = Object.keys(STATE_TONES).map((state) => [state, words(state)]);
+
 /** @type {Record<string, string>} */
 const VERDICT_HEADLINES = {
   ok: "This result passed its checks",
   not_converged: "Do not use this curve: it does not obey the equation",
-  poor_fit: "This equation does not explain the data",
+  poor_fit: "This model does not explain the data",
+  incomplete: "The law lacks something that would move its constants",
+  uncertain: "Forces were found, but the data fix them only roughly",
   chaotic: "The motion is chaotic: trust only its beginning",
   unidentifiable: "The data cannot fix these constants",
   no_better_than_baseline: "The model is no better than a simple baseline",

@@ -9,7 +9,11 @@ import { choiceField, inputField, parseNumber, parseNumbers } from "./fields.js"
 
 const GROUPS = { train: "Training", model: "Model", data: "Data" };
 // These have fields of their own, or follow from the data.
-const ELSEWHERE = ["data.dataset", "data.t", "data.dt", "data.time_scale", "model.field"];
+const ELSEWHERE = [
+  ...["dataset", "datasets", "t", "dt", "time_scale", "box", "sigma"].map((key) => `data.${key}`),
+  "model.field",
+  "model.dynamics",
+];
 // Changing one of these makes the other options of its groups meaningless.
 /** @type {Record<string, string[]>} */
 const RESETS = { "train.method": ["train"], "model.architecture": ["model", "train"] };

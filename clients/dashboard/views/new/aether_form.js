@@ -1,85 +1,74 @@
 // The form for an Aether job.
 import { div } from "../../base/dom.js";
-import { setAt } from "../../base/json.js";
 import { card } from "../../ui/parts.js";
-import { TITLES, columnField, fieldGroup, findColumn, guessColumn } from "./columns.js";
-import { choiceField, errorSite, inputField } from "./fields.js";
+import { fieldGroup } from "./columns.js";
+import { choiceField, inputField } from "./fields.js";
+import { formulaList } from "./lists.js";
+import { symbolTable } from "./symbols.js";
+import { trackColumns } from "./track_columns.js";
 
 /** @import { Json } from "../../base/json.js" */
 /** @import { Dataset } from "../../base/types.js" */
-/** @import { Selector } from "./columns.js" */
+/** @import { Question } from "./question.js" */
+/** @import { FormParts } from "./submit.js" */
 
-/** @param {Dataset} dataset */
-function guessColumns(dataset) {
-  /** @type {(Selector | undefined)[]} */
-  const taken = [];
-  // A tracker's plain "id" may number its spots and not its tracks.
-  const objectTitle = findColumn(dataset, TITLES.object) ? TITLES.object : TITLES.id;
-  for (const title of [TITLES.time, objectTitle, TITLES.x, TITLES.y]) taken.push(guessColumn(dataset, title, taken));
-  taken.push(findColumn(dataset, TITLES.z, taken));
-  const [time, object, ...position] = taken;
-  return { time, object, position: position.filter((selector) => selector !== undefined) };
-}
-
-/** @param {Json} spec @param {Dataset} dataset */
-function columnChoices(spec, dataset) {
-  const columns = (spec.data.columns ??= guessColumns(dataset));
-  /** @param {string} key @param {string} label @param {string} none */
-  const single = (key, label, none) => {
-    const path = `data.columns.${key}`;
-    return columnField(dataset, { path, label, none }, columns[key], (selector) => setAt(columns, key, selector));
-  };
-  /** @param {string} key @param {string[]} labels @param {string} none */
-  const vector = (key, labels, none) => {
-    const parts = [...(columns[key] ?? [])];
-    return labels.map((label, axis) => {
-      const field = { path: `data.columns.${key}.${axis}`, label, none: axis === 2 ? "None (2-D)" : none };
-      return columnField(dataset, field, parts[axis], (selector) => {
-        parts[axis] = selector;
-        const given = parts.filter((part) => part !== undefined);
-        setAt(columns, key, given.length > 0 ? given : undefined);
-      });
-    });
-  };
-  const seconds = { placeholder: "1", help: "Such as 0.04 for frames at 25 a second." };
-  return errorSite(
-    "data.columns",
-    fieldGroup("Columns", [
-      single("time", "Time or frame", "Choose…"),
-      single("object", "Object or track", "Choose…"),
-      inputField(spec, "data.time_scale", "Seconds per unit of time", seconds),
-      ...vector("position", ["x", "y", "z"], "Choose…"),
-    ]),
-    fieldGroup("Optional columns", [
-      ...vector("velocity", ["Velocity x", "Velocity y", "Velocity z"], "Not measured"),
-      ...["Class", "Scene", "Heading"].map((label) => single(label.toLowerCase(), label, "None")),
-    ]),
-  );
-}
+const SYSTEMS = ["electrostatic", "gravitational", "lorentz", "fluid", "planets", "junction"];
+const FORMULA_HELP =
+  "Optional. A formula replaces what would be learned for its part. The field has one for each axis, in x, y, z, their primes and t. The pair law is in the distance r, and repels where it is negative.";
 
 /** @param {Json} spec */
 function simulationFields(spec) {
   return fieldGroup("Simulation", [
-    choiceField(spec, "data.simulate.system", "System", ["electrostatic", "gravitational", "lorentz"]),
+    choiceField(spec, "data.simulate.system", "System", SYSTEMS),
     inputField(spec, "data.simulate.scenes", "Scenes", { placeholder: "automatic" }),
-    inputField(spec, "data.simulate.objects", "Objects in a scene", { placeholder: "as published" }),
+    inputField(spec, "data.simulate.objects", "Objects in a scene", { placeholder: "automatic" }),
   ]);
 }
 
-/** @param {Json} spec @param {Dataset | null} dataset */
-export function aetherForm(spec, dataset) {
+/** @param {Json} spec */
+function modelCard(spec) {
   const fields = [
     choiceField(spec, "model.field", "Field", [
       ["static", "The same in every scene"],
+      ["varying", "Changing in time"],
       ["dynamic", "Different in each scene"],
       ["none", "None: interactions only"],
+    ]),
+    choiceField(spec, "model.dynamics", "Motion", [
+      ["auto", "As the data show"],
+      ["inertial", "With inertia"],
+      ["overdamped", "Overdamped"],
     ]),
     inputField(spec, "evaluate.observe", "Frames observed", { placeholder: "8, or what fits" }),
     inputField(spec, "evaluate.predict", "Frames forecast", { placeholder: "12, or what fits" }),
   ];
-  const tableFields = dataset?.format === "table" ? columnChoices(spec, dataset) : undefined;
+  return card("Field and forecasts", null, div("fields", fields));
+}
+
+/** @param {Json} spec */
+function formulasCard(spec) {
+  const symbols = symbolTable(spec);
+  const field = formulaList(spec, "model.formulas.field", {
+    noun: "field formula",
+    placeholder: "-kx*x - drag*x'",
+    onChange: symbols.update,
+  });
+  const pair = inputField(spec, "model.formulas.pair", "Pair law", {
+    parse: (text) => (text.trim() ? text : undefined),
+    placeholder: "-A*exp(-r/l)/r^2",
+  });
+  pair.classList.add("formula");
+  pair.addEventListener("input", symbols.update);
+  return card("Formulas", null, div("help", FORMULA_HELP), field, pair, symbols.element);
+}
+
+/** @param {Question} question @param {Dataset[]} files @returns {FormParts} */
+export function aetherForm(question, [dataset]) {
+  const { spec } = question;
+  if (dataset && !dataset.columns) delete spec.data.columns;
+  const tableFields = dataset?.columns ? trackColumns(question, dataset) : undefined;
   return {
     dataFields: spec.data?.simulate ? simulationFields(spec) : tableFields,
-    cards: [card("Field and forecasts", null, div("fields", fields))],
+    cards: spec.train?.steps === 0 ? [] : [modelCard(spec), formulasCard(spec)],
   };
 }

@@ -1,26 +1,20 @@
 // Starting the job, or taking it elsewhere as JSON or a curl command.
-import { ApiError, send } from "../../base/api.js";
+import { ApiError } from "../../base/api.js";
 import { div, h } from "../../base/dom.js";
 import { pretty } from "../../base/json.js";
-import { go } from "../../base/route.js";
 import { button } from "../../ui/controls.js";
 import { ask, showDialog } from "../../ui/overlays.js";
-import { card, codeBlock } from "../../ui/parts.js";
+import { card, codeBlock, facts } from "../../ui/parts.js";
 import { splitTags } from "../owned.js";
-import { clearErrors, errorSite, inputField, showError } from "./fields.js";
+import { doubtsIn } from "./columns.js";
+import { starter } from "./derive.js";
+import { clearErrors, errorSite, showError } from "./errors.js";
+import { inputField } from "./fields.js";
 
 /** @import { Child } from "../../base/dom.js" */
 /** @import { Json } from "../../base/json.js" */
-
-/** Sending the same text again after a lost reply finds the same job. */
-function starter() {
-  let last = { text: "", key: "" };
-  return async (/** @type {string} */ text) => {
-    if (text !== last.text) last = { text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-    const job = await send("POST", "jobs", { body: new Blob([text]), headers: { "Idempotency-Key": last.key } });
-    go(`jobs/${job.id}`);
-  };
-}
+/** @import { Question } from "./question.js" */
+/** @typedef {{dataFields?: HTMLElement, cards: HTMLElement[], check?: () => void}} FormParts check throws as the server would */
 
 /** @param {Json} spec */
 function showCurl(spec) {
@@ -35,9 +29,24 @@ function showJson(spec, start) {
   ask({ title: "This job as JSON", content, action: "Start job" }, (answers) => start(String(answers.get("spec"))));
 }
 
-/** @param {Json} spec @param {Child[]} cards */
-export function jobForm(spec, cards) {
-  const start = starter();
+/** @param {[string, string][]} doubts @param {() => void} onConfirmed */
+function askAbout(doubts, onConfirmed) {
+  const content = [h("p", {}, "The file does not settle these, so they were guessed."), facts(doubts)];
+  ask(
+    { title: "Are these the right columns?", content, action: "Yes, start" },
+    async () => void setTimeout(onConfirmed),
+  );
+}
+
+/** The form has a row for each unknown by its name, not by its place in a list. @param {Json} spec @param {string} pointer */
+function byName({ unknowns }, pointer) {
+  return pointer.replace(/^\/unknowns\/(\d+)/, (_, index) => `/unknowns/${unknowns[index]}`);
+}
+
+/** @param {Question} question @param {Child[]} cards @param {FormParts["check"]} check */
+export function jobForm(question, cards, check) {
+  const { spec } = question;
+  const start = starter("jobs");
   const submit = h("button", { class: "button primary" }, "Start job");
   const side = card(
     "Job",
@@ -47,6 +56,7 @@ export function jobForm(spec, cards) {
     ],
     inputField(spec, "name", "Name", { parse: (text) => text || undefined }),
     inputField(spec, "tags", "Tags", { parse: splitTags, placeholder: "separated by commas" }),
+    spec.init && inputField(spec, "init.job", "Starts from the model of job", { placeholder: "none" }),
     errorSite("", submit),
   );
   const form = h("form", { class: "main-and-side job-form" }, div("stack", ...cards), side);
@@ -54,12 +64,19 @@ export function jobForm(spec, cards) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     clearErrors(form);
+    const doubts = question.confirmed ? [] : doubtsIn(form);
+    if (doubts.length > 0)
+      return askAbout(doubts, () => {
+        question.confirmed = true;
+        form.requestSubmit();
+      });
     submit.disabled = true;
     try {
+      check?.();
       await start(JSON.stringify(spec));
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      showError(form, error);
+      showError(form, { ...error, message: error.message, pointer: byName(spec, error.pointer ?? "") });
     } finally {
       submit.disabled = false;
     }
