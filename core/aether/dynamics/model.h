@@ -100,9 +100,10 @@ static inline bool force_model_is_rough(const ForceModel *model) {
     return model->jumps > 0.02;
 }
 
-// Whether most rows are matched so closely that more terms are not worth their time.
+// Whether most rows are matched so closely that more terms are not worth their time. In a fluid, filters that take
+// their neighbours as given stop short sooner.
 static inline bool force_model_is_fine(const ForceModel *model) {
-    return force_model_noise(model) < 2e-3 * model->space.force;
+    return force_model_noise(model) < (model->space.packed ? 8e-3 : 2e-3) * model->space.force;
 }
 
 // Whether what the model leaves unexplained is its own error, rather than noise that more rows would average out.

@@ -8,6 +8,7 @@
 #include "core/base/numbers.h"
 
 enum { STATES = 1500, COUPLES = 1500 };
+static const double OWN_SHARE = 0.5;    // of the noise that is fitted to exact tracks, which is the model's own error
 static const double LEAST_ERROR = 1e-4; // what the integrator and the tables are good to
 
 static void measure(Workbench *bench, Estimator *estimator, unsigned parts, const Body *bodies, size_t count,
@@ -80,10 +81,10 @@ void calibrate(Workbench *bench, Forces *forces, const Segments *segments) {
     for (Pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
         most = fmax(most, pattern == PATTERN_DISTANCE ? 0 : patterns.size[pattern]);
     const double both = hypot(patterns.field_rms, patterns.pair_rms);
-    const double field =
-        patterns.field_rms > 0 ? fmax(patterns.size[PATTERN_PLACE] / patterns.field_rms, most / both) : 0;
-    const double pair =
-        patterns.pair_rms > 0 ? fmax(patterns.size[PATTERN_DISTANCE] / patterns.pair_rms, most / both) : 0;
+    const double own = force_model_is_exact(&forces->model) ? OWN_SHARE * force_model_noise(&forces->model) : 0;
+    const double common = both > 0 ? fmax(most, own) / both : 0;
+    const double field = patterns.field_rms > 0 ? fmax(patterns.size[PATTERN_PLACE] / patterns.field_rms, common) : 0;
+    const double pair = patterns.pair_rms > 0 ? fmax(patterns.size[PATTERN_DISTANCE] / patterns.pair_rms, common) : 0;
     Findings findings = forces->findings;
     forces->findings.field = forces->findings.pair = (PartError){0};
     Estimator estimator = {.forces = forces, .kernels = kernels_for(bench->isa)};

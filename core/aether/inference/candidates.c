@@ -137,10 +137,15 @@ static Term pair_curve(PairKind kind, int levels, Coupling coupling, double reac
                   .hyper = {-1, 1, 4}};
 }
 
+// Whether some rows fit badly while objects come far closer than they usually are.
+static bool has_violent_encounters(const ForceModel *model) {
+    return force_model_is_rough(model) && !model->space.packed;
+}
+
 static void offer_pairs(ForceModel *model, Coupling coupling, double reach) {
     const Space *space = &model->space;
     const bool each = coupling == COUPLING_EACH;
-    if (!each && force_model_is_rough(model))
+    if (!each && has_violent_encounters(model))
         offer(model, (Term){.kind = TERM_INVERSE_SQUARE, .size = model->limited, .coupling = coupling, .reach = reach});
     offer(model, pair_curve(PAIR_RADIAL, each ? (space->group_count > 3 ? 1 : 3) : FIRST_LEVELS, coupling, reach));
     if (space->dims == 2 && !each)
@@ -180,7 +185,7 @@ void candidates_offer(ForceModel *model, const Menu *menu) {
             force_model_remove_term(model, t);
     // A curve learns badly from rare, violent encounters, so an inverse square is heard first.
     for (Term *term = model->terms;
-         menu->pairs && force_model_is_rough(model) && term < model->terms + model->term_count; term++)
+         menu->pairs && has_violent_encounters(model) && term < model->terms + model->term_count; term++)
         term->rank = term->kind == TERM_PAIR_CURVE ? LAST_RANK : term->rank;
 }
 

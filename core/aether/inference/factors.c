@@ -9,18 +9,18 @@
 
 // The columns of the rows follow those that the filter fills itself.
 enum { SCENE_COLUMNS = WEIGHT_UNKNOWNS, STRENGTH_COLUMNS = SCENE_COLUMNS + SCENE_WEIGHTS };
-enum { MOST_COLUMNS = SCENE_WEIGHTS + MOST_STRENGTHS, FRESH_ROUNDS = 8, REWEIGHTINGS = 4 };
+enum { MOST_COLUMNS = SCENE_WEIGHTS + MOST_STRENGTHS, FRESH_ROUNDS = 8, REWEIGHTINGS = 4, MOST_SIGN_TRIALS = 16 };
 static const double LEAST_START = 0.1;   // of a response: at zero, a charge would show nothing of the pair law
 static const double FINEST = 1e-3;       // of a prior's deviation: a step is measured against no smaller error
 static const double WIDEST_RESPONSE = 8; // in the prior's deviations
+static const double BAD_FIT = 4;         // the mean of ln(1 + z²) over an object's rows
 static const double SETTLED = 2;         // a round that moves each factor by less than this many errors is the last
 
 // ---- Gathering ----
 
 typedef struct {
     double whitened[MAX_STATE], by_response[MAX_STATE], weight, misfit;
-    double caution; // the share of its weight that it keeps
-    size_t object;  // its place among the scene's factors
+    size_t object; // its place among the scene's factors
 } FactorRow;
 
 static bool infers_strengths(const ForceModel *model, const SceneFactors *factors) {
@@ -172,24 +172,8 @@ static void reweigh(Regression *regression) {
     for (FactorRow *row = regression->rows; row < regression->rows + regression->count; row++) {
         const double scale = scales[row->object],
                      tail = scale > 1 ? fmin(regression->model->tail, 4) : regression->model->tail;
-        row->weight = row->caution * (tail + observed) / (tail * scale + row->misfit) / regression->model->temper;
+        row->weight = (tail + observed) / (tail * scale + row->misfit) / regression->model->temper;
     }
-}
-
-// Violent rows depend on a response too steeply to be linear in it, so none may say more than its object's typical one.
-static void limit_leverage(Regression *regression) {
-    const size_t objects = regression->finder->factors->count;
-    const bool violent = regression->model->response.variance > 0 && force_model_is_rough(regression->model);
-    double *sums = memset(regression->scratch, 0, 2 * objects * sizeof(double)), *counts = sums + objects;
-    for (FactorRow *row = regression->rows; row < regression->rows + regression->count; row++) {
-        row->caution = 1e-300;
-        for (int i = 0; i < regression->finder->filter.shape.observed; i++)
-            row->caution += square(row->by_response[i]);
-        sums[row->object] += log(row->caution);
-        counts[row->object]++;
-    }
-    for (FactorRow *row = regression->rows; row < regression->rows + regression->count; row++)
-        row->caution = violent ? fmin(exp(sums[row->object] / counts[row->object]) / row->caution, 1) : 1;
 }
 
 static void solve_responses(Regression *regression) {
@@ -273,7 +257,6 @@ static double run_regression(Regression *regression) {
     SceneFactors *factors = regression->finder->factors;
     bool solved = true;
     list_block(model, factors, &regression->block);
-    limit_leverage(regression);
     for (int round = 0; solved && round < REWEIGHTINGS; round++) {
         reweigh(regression);
         if (model->response.variance > 0)
@@ -315,20 +298,71 @@ static bool regress(FactorFinder *finder, double *longest) {
     return ok;
 }
 
+// ---- Starting ----
+
+// Σ ln(1 + z²) over the rows last gathered: all of them, and those of each object in `own` [objects] with their counts.
+static double total_misfit(const FactorFinder *finder, double (*own)[2]) {
+    const FactorRow *rows = (const FactorRow *)finder->sightings.data;
+    double total = 0;
+    for (const FactorRow *row = rows; row < rows + finder->sightings.size / sizeof *row; row++) {
+        double squared = 0;
+        for (int i = 0; i < finder->filter.shape.observed; i++)
+            squared += square(row->whitened[i]);
+        total += log1p(squared);
+        if (own) {
+            own[row->object][0] += log1p(squared);
+            own[row->object][1]++;
+        }
+    }
+    return total;
+}
+
+// An object caught in a tight orbit shows nothing of its response unless that is nearly right already. So where
+// responses take either sign, each object that still fits badly tries the typical one of each.
+static bool try_signs(FactorFinder *finder, const Tracks *tracks, Segment *const *segments, size_t count) {
+    SceneFactors *factors = finder->factors;
+    double own[MOST_SIGN_TRIALS][2] = {0};
+    bool ok = gather(finder, tracks, segments, count);
+    double least = total_misfit(finder, own);
+    for (size_t j = 0; j < factors->count; j++) {
+        double *response = &factors->objects[j].response.mean, best = *response;
+        for (int sign = -1; ok && sign <= 1 && own[j][0] > BAD_FIT * own[j][1]; sign += 2) {
+            *response = sign;
+            ok = gather(finder, tracks, segments, count);
+            const double misfit = total_misfit(finder, NULL);
+            best = misfit < least ? sign : best;
+            least = fmin(least, misfit);
+        }
+        *response = best;
+    }
+    return ok;
+}
+
+static bool take_rounds(FactorFinder *finder, const Tracks *tracks, Segment *const *segments, size_t count,
+                        int rounds) {
+    double longest = INFINITY;
+    for (int round = 0; round < rounds && longest > SETTLED; round++)
+        if (!gather(finder, tracks, segments, count) || !regress(finder, &longest))
+            return false;
+    return true;
+}
+
 bool scene_factors_improve(FactorFinder *finder, const Tracks *tracks, Segment *const *segments, size_t count,
                            bool afresh) {
     const ForceModel *model = finder->filter.shape.model;
     finder->factors = segments[0]->factors;
-    if (afresh && model->scene[SCENE_CENTRE].variance > 0) {
+    if (!afresh)
+        return take_rounds(finder, tracks, segments, count, 1);
+    if (model->scene[SCENE_CENTRE].variance > 0) {
         if (!gather(finder, tracks, segments, count))
             return false;
         centre_choose(finder->filter.integrator.evaluator, &finder->residuals, finder->factors->field);
     }
-    double longest = INFINITY;
-    for (int round = 0; round < (afresh ? FRESH_ROUNDS : 1) && longest > SETTLED; round++)
-        if (!gather(finder, tracks, segments, count) || !regress(finder, &longest))
-            return false;
-    return true;
+    const bool either_sign = square(model->response.mean) < model->response.variance;
+    if (!either_sign || !force_model_is_rough(model) || finder->factors->count > MOST_SIGN_TRIALS)
+        return take_rounds(finder, tracks, segments, count, FRESH_ROUNDS);
+    return take_rounds(finder, tracks, segments, count, 2) && try_signs(finder, tracks, segments, count) &&
+           try_signs(finder, tracks, segments, count) && take_rounds(finder, tracks, segments, count, 1);
 }
 
 // ---- Setting up ----

@@ -80,7 +80,7 @@ static void find_starts(ForceFit *fit) {
     const Segments sample = sample_of(fit, SMALL_SAMPLE);
     if (search->dynamic)
         search_scenes(search, &fit->best, &sample, &fit->factors);
-    else if (!search->menu.responses && search->scales.space.class_count == 1 &&
+    else if (!fit->search.scales.space.packed && !search->menu.responses && search->scales.space.class_count == 1 &&
              search->scales.track_frames >= TELLING_TRACK)
         search_signs(search, &fit->best, &sample, &fit->factors);
 }
@@ -99,9 +99,14 @@ static void find_sources(ForceFit *fit) {
     if (!force_model_is_rough(model) || force_model_is_fine(model))
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
-    search_offer_pairs(&fit->search, &fit->best.model);
     refit(fit, &sample);
-    if (search_may_have_sources(&fit->search, model))
+    if (!force_model_is_rough(model) || force_model_is_fine(model))
+        return;
+    ForceModel trial = *model;
+    search_offer_pairs(&fit->search, &trial);
+    if (!fit->search.scales.space.packed)
+        search_try(&fit->search, &fit->best, &trial, &sample, 0);
+    if (!fit->search.scales.space.packed && search_may_have_sources(&fit->search, model))
         search_sources(&fit->search, &fit->best, &sample, 4);
 }
 
@@ -282,6 +287,8 @@ static bool set_up(ForceFit *fit, const Tracks *tracks, const ForceOptions *opti
                                      (fit->forces->formulas && fit->forces->formulas->uses_time),
                           .responses = tracks->responses,
                           .crowd = search->scales.crowd};
+    Space *space = &search->scales.space;
+    space->packed = space->diameter > 0 && neighbours_within(space, &search->menu, 2 * space->closest) > 2;
     search->dynamic = options->field == FIELD_DYNAMIC;
     search->seed = options->seed;
     fit->dynamics = options->dynamics;
@@ -309,10 +316,14 @@ void force_fit_destroy(ForceFit *fit) {
     free(fit);
 }
 
+// The matrices of the largest basis that the rows are likely to call for, the residuals, and each thread's filters.
 size_t force_fit_memory(size_t rows, size_t largest_frame, int dims, int threads) {
-    (void)dims;
-    return ((size_t)60 << 20) + MIN(rows, CALIBRATION_SAMPLE) * 500 +
-           largest_frame * 12000 * (size_t)MIN(threads, MAX_SHARDS);
+    enum { BYTES_PER_ENTRY = 48, BYTES_PER_RESIDUAL = 420, BYTES_PER_OBJECT = 9000, BYTES_PER_FITTED_OBJECT = 20000 };
+    const size_t weights = dims == 1 ? 300 : MIN(500 + rows / 40, 1450);
+    const size_t matrices = BYTES_PER_ENTRY * weights * weights,
+                 residuals = BYTES_PER_RESIDUAL * MIN(rows, CALIBRATION_SAMPLE);
+    const size_t filters = BYTES_PER_OBJECT * largest_frame + BYTES_PER_FITTED_OBJECT * MIN(largest_frame, 1500);
+    return ((size_t)8 << 20) + MAX(matrices, residuals) + filters * (size_t)MIN(threads, MAX_SHARDS);
 }
 
 const Forces *force_fit_model(const ForceFit *fit) {

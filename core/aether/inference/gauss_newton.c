@@ -5,9 +5,6 @@
 
 #include "core/aether/inference/population.h"
 #include "core/base/numbers.h"
-#ifndef TRACE
-#define TRACE(...)
-#endif
 
 enum { MOST_HALVINGS = 3, MOST_STALLS = 2, ROUGH_STEPS = 4, FINE_STEPS = 2 };
 static const double FIRST_TAIL = 40;
@@ -62,7 +59,8 @@ static double search_line(Workbench *bench, const Segments *segments, const Poin
                           Point *to) {
     const double slack = SLACK * from->model.temper + SLACK_PER_ROW * from->likelihood.rows;
     const double least = from->best.log_likelihood + 2 * fmin(proposal->posterior->gain, 0) - slack;
-    for (int halving = 0; halving <= MOST_HALVINGS && !bench->failed; halving++) {
+    for (int halving = 0; halving <= (force_model_is_fine(&from->model) ? 1 : MOST_HALVINGS) && !bench->failed;
+         halving++) {
         const double share = pow(0.4, halving);
         take_step(from, proposal, share, &to->model);
         evaluate(bench, segments, to);
@@ -148,7 +146,6 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
             !bench->failed && proposal.posterior->movement < close + descent.close * proposal.posterior->resolved / 25;
         const bool moves = !bench->failed && !converged && step <= most_steps(here, descent) && stalls < MOST_STALLS;
         const double share = moves ? search_line(bench, segments, here, &proposal, next) : 0;
-        TRACE(here, &proposal, share);
         done = share == 0;
         if (done && !bench->failed) {
             merit = conclude(here, &proposal, converged, model);

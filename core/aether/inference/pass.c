@@ -8,6 +8,7 @@ enum {
     SHARD_ROWS = 3000,  // the least that is worth a shard's own Gram matrix
     BLOCK_ROWS = 96,    // added to it at once
     MOST_FITTED = 1500, // objects of one frame that carry sensitivities, which take most of the memory
+    MANY_WEIGHTS = 600, // beyond which each shard's matrix takes megabytes
     LEAST_FOLD_FRAMES = 8,
 };
 
@@ -184,7 +185,8 @@ Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *s
                        .model = model,
                        .segments = segments,
                        .outputs = outputs,
-                       .shard_count = CLAMP(segments->rows / SHARD_ROWS / 2 * 2, 2, MAX_SHARDS),
+                       .shard_count = CLAMP(segments->rows / SHARD_ROWS / 2 * 2, 2,
+                                            model->weight_count > MANY_WEIGHTS ? MAX_SHARDS / 2 : MAX_SHARDS),
                        .fold_frames = fold_frames(segments)};
     bool ok = pass && (!outputs.equations || prepare_equations(pass, &arena)) &&
               (!outputs.residuals || prepare_residuals(outputs.residuals, segments->rows));

@@ -6,9 +6,6 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#ifndef PATTERN_TRACE
-#define PATTERN_TRACE(...)
-#endif
 
 static const double SIGNIFICANT = 5;   // standard deviations
 enum { STRETCH = 8, SHORT_SPELL = 6 }; // frames
@@ -199,7 +196,6 @@ Patterns patterns_find(Workbench *bench, const ForceModel *model, const Residual
         if (!(wanted & 1U << test->pattern) || (test->pattern == PATTERN_SCENE && bench->tracks->scene_count == 1))
             continue;
         const Finding finding = run_test(&survey, test);
-        PATTERN_TRACE(test, finding);
         note_finding(test, finding, &patterns);
     }
     arena_free(&arena);

@@ -6,9 +6,6 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#ifndef SIGN_TRACE
-#define SIGN_TRACE(...)
-#endif
 
 enum { POWER_ROUNDS = 200 };
 static const double CELL = 0.12;            // forces this close together are taken to be parallel
@@ -129,7 +126,6 @@ static bool elect(const Election *election) {
     }
     for (size_t k = 0; k < election->owner_count; k++)
         election->signs[k] = election->signs[k] < 0 ? -1 : 1;
-    SIGN_TRACE(equal, take_votes(election));
     return take_votes(election) > fmax(equal, 0) + LEAST_AGREEMENT;
 }
 

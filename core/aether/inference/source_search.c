@@ -6,9 +6,6 @@
 #include "core/aether/inference/search.h"
 #include "core/aether/terms/sources.h"
 #include "core/base/numbers.h"
-#ifndef SOURCE_TRACE
-#define SOURCE_TRACE(...)
-#endif
 
 enum { TARGETS = 2500, SEEDS = 10, SCORED_TARGETS = 600, MOST_MISSES = 5 };
 static const double LOUDEST_NOISE = 0.7;            // of the force: sources are not sought in louder noise
@@ -239,7 +236,6 @@ static bool propose_sources(Search *search, const ForceModel *model, const Segme
                         : contrast                  ? COUPLING_CONTRAST
                                                     : COUPLING_SHARED);
         promising = pursuit->sources.term_count > 0 && pursuit->loss < PROMISING * pursuit->smooth_loss;
-        SOURCE_TRACE(pursuit);
         *trial = *model;
         remove_terms_of_place(trial);
         copy_sources(&pursuit->sources, trial);

@@ -40,6 +40,7 @@ static void walk_space(Walk *walk, Space *space) {
     space->order = walk_integer(walk, space->order, 1, 2);
     space->class_count = walk_integer(walk, space->class_count, 1, TRACKS_MAX_CLASSES);
     space->group_count = walk_integer(walk, space->group_count, 1, MAX_GROUPS);
+    space->packed = walk_integer(walk, space->packed, 0, 1);
     double *vectors[] = {space->origin, space->box, space->low, space->high, space->mean_velocity};
     double *numbers[] = {&space->length,  &space->dt,       &space->speed, &space->force,
                          &space->closest, &space->diameter, &space->start, &space->duration};

@@ -11,16 +11,17 @@ enum { AXES = TRACKS_MAX_DIMS, MAX_STATE = 2 * AXES, MAX_GROUPS = 8, LAST_RANK =
 
 // What the data fix about a model before anything is fitted.
 typedef struct {
-    int dims, order;                     // order: 1 when overdamped, 2 when inertial
-    double origin[AXES], length, dt;     // the model's origin and units, in the data's
-    double box[AXES];                    // periods, or 0
-    double low[AXES], high[AXES];        // nearly all positions lie between these
-    double speed, mean_velocity[AXES];   // the RMS of one component of the velocity, and its mean
-    double force;                        // the typical size of one component of the force, noise included
-    double closest, diameter;            // of near approaches and of the farthest pair; 0 when objects are alone
-    double start, duration;              // of the times seen
-    int class_count, group_count;        // at least 1. Beyond MAX_GROUPS, neighbouring classes share a group
-    int group[TRACKS_MAX_CLASSES];       // of each class
+    int dims, order;                   // order: 1 when overdamped, 2 when inertial
+    double origin[AXES], length, dt;   // the model's origin and units, in the data's
+    double box[AXES];                  // periods, or 0
+    double low[AXES], high[AXES];      // nearly all positions lie between these
+    double speed, mean_velocity[AXES]; // the RMS of one component of the velocity, and its mean
+    double force;                      // the typical size of one component of the force, noise included
+    double closest, diameter;          // of near approaches and of the farthest pair; 0 when objects are alone
+    int packed;                        // objects lie as close as in a fluid, where forces between them swamp the field
+    double start, duration;            // of the times seen
+    int class_count, group_count;      // at least 1. Beyond MAX_GROUPS, neighbouring classes share a group
+    int group[TRACKS_MAX_CLASSES];     // of each class
     double contrast[TRACKS_MAX_CLASSES]; // a number of order 1 for each class, such as its charge
 } Space;
 
