@@ -65,9 +65,8 @@ static bool force_leaves_white(const Forced *forced, bool *is_white) {
     return true;
 }
 
-// Leaves *result NULL unless the fit converges, and needs its force. With `is_near` it starts from the fit's curves.
-static bool fit_force_from(const NoiseTask *task, const Flow *flow, const double *parameters, bool is_near,
-                           Forced **result) {
+// Leaves *result NULL if no paths can be laid. With `is_near` they follow the fit's curves.
+static bool start_at(const NoiseTask *task, const Flow *flow, const double *parameters, bool is_near, Forced **result) {
     const NoiseStudy *study = task->study;
     Arena *arena = &task->noise->arena;
     const PinnProblem *problem = task->fit->problem;
@@ -85,13 +84,12 @@ static bool fit_force_from(const NoiseTask *task, const Flow *flow, const double
         return false;
     if (study->is_linearised)
         forced_set_aside(forced, study->choice.model.aside);
-    if (!forced_fit(forced))
-        return false;
-    *result = forced->converged && (is_near || forced_gain(forced) > task->least_gain) ? forced : NULL;
+    forced_size(forced);
+    *result = forced;
     return true;
 }
 
-// A fit that is far from the data may have ended anywhere, so the guesses are the second start.
+// A fit that is far from the data may have ended anywhere, so the guesses are a start too. The likelier goes first.
 bool force_fit(const NoiseTask *task, Forced **result, bool *is_white) {
     Arena *arena = &task->noise->arena;
     PinnProblem *problem = task->fit->problem;
@@ -107,9 +105,21 @@ bool force_fit(const NoiseTask *task, Forced **result, bool *is_white) {
             guesses[pinn_parameter(problem, i, run)] = CLAMP(guess, it->min, it->max);
         }
     bool is_near = study_favours_force(task->study) && study_misfit(task->study) < NEAR_MISFIT;
-    return fit_force_from(task, flow, task->fit->parameters, is_near, result) &&
-           (*result || is_near || fit_force_from(task, flow, guesses, false, result)) &&
-           (!*result || force_leaves_white(*result, is_white));
+    Forced *starts[2] = {NULL, NULL};
+    if (!start_at(task, flow, task->fit->parameters, is_near, &starts[0]) ||
+        (!is_near && !start_at(task, flow, guesses, false, &starts[1])))
+        return false;
+    int first = starts[0] && starts[1] && starts[1]->deviance < starts[0]->deviance;
+    for (int i = 0; i < 2; i++) {
+        Forced *forced = starts[(first + i) % 2];
+        if (forced && !forced_fit(forced))
+            return false;
+        if (forced && forced->converged) {
+            *result = is_near || forced_gain(forced) > task->least_gain ? forced : NULL;
+            break;
+        }
+    }
+    return !*result || force_leaves_white(*result, is_white);
 }
 
 // Keeps the curves that obey the equations, for the search for terms.

@@ -16,7 +16,15 @@
 #define VAGUE_START 1e4     // the initial variances over the smoother's; more would cost the filter its digits
 #define EXACT 1e-7          // of the states' sizes: the noise of a condition
 #define GLITCH 5.5          // standard deviations
-enum { MOST_ROUNDS = 40, PATIENT_ROUNDS = 12, HALVINGS = 8, NUDGE_TRIES = 5, GLITCH_ROUNDS = 3, GLITCH_REACH = 3 };
+enum {
+    MOST_ROUNDS = 40,
+    MOST_FAILURES = 3,
+    PATIENT_ROUNDS = 12,
+    HALVINGS = 8,
+    NUDGE_TRIES = 5,
+    GLITCH_ROUNDS = 3,
+    GLITCH_REACH = 3
+};
 
 static const PinnRun *run_of(const Forced *forced, const ForcedRun *run) {
     return &forced->point.problem->runs[run->path->run];
@@ -314,8 +322,7 @@ static bool follow_smoother(Forced *forced) {
     return true;
 }
 
-// Scales all the forces by tens, for as long as that gains.
-static void size_forces(Forced *forced) {
+void forced_size(Forced *forced) {
     forced->deviance = deviance(forced, true);
     for (int sign = 1, moves = 0; sign >= -1 && moves == 0; sign -= 2)
         for (; moves < MOST_ROUNDS; moves++) {
@@ -333,7 +340,8 @@ static void size_forces(Forced *forced) {
 
 static bool converge(Forced *forced, Position *position) {
     forced->converged = false;
-    for (int round = 0; round < MOST_ROUNDS && !work_is_cut_short(forced->point.work); round++) {
+    for (int round = 0, failures = 0;
+         round < MOST_ROUNDS && failures < MOST_FAILURES && !work_is_cut_short(forced->point.work); round++) {
         if (!follow_smoother(forced))
             return false;
         if (!isfinite(forced->deviance))
@@ -344,7 +352,9 @@ static bool converge(Forced *forced, Position *position) {
         forced->converged = gain < (round < PATIENT_ROUNDS ? SETTLED : ROUGHLY_SETTLED);
         if (forced->converged)
             return true;
-        if (!search_line(forced, position) && gain < ROUGHLY_SETTLED) {
+        bool has_gained = search_line(forced, position);
+        failures += !has_gained;
+        if (!has_gained && gain < ROUGHLY_SETTLED) {
             forced->converged = true;
             return true;
         }
@@ -374,7 +384,7 @@ bool forced_fit(Forced *forced) {
         return false;
     for (int run = 0; run < problem->run_count; run++) // what lies beyond the data waits for the forecast
         forced->runs[run].path->space.node_count = forced->runs[run].path->last_seen + 1;
-    size_forces(forced);
+    deviance(forced, true);
     bool ok = converge(forced, &position);
     for (int round = 0; ok && forced->converged && round < GLITCH_ROUNDS; round++) {
         size_t marked = 0;

@@ -42,6 +42,9 @@ bool forced_init(Forced *forced, const FitPoint *point, const Flow *flow, Path *
                  Arena *arena);
 bool forced_fit(Forced *forced);
 
+// Before the fit: scales all the forces by tens, for as long as that gains, and sets the deviance.
+void forced_size(Forced *forced);
+
 // Before the fit. aside: [series of all runs][rows].
 void forced_set_aside(Forced *forced, bool *const *aside);
 

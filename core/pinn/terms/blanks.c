@@ -23,7 +23,7 @@ static const double START_PENALTIES[] = {25, 8, 60, 2};
 #define SINE_AND_CUBE 10.0
 #define FAR_FETCHED 8.0 // the sine of another state than the equation's own
 #define SINE_ALONE 1.0  // breaks the tie with x in a small swing
-enum { TERMS_PER_EQUATION = 6, FITS_PER_START = 8, PASSES = 3 };
+enum { TERMS_PER_EQUATION = 6, FITS_PER_START = 8, PASSES = 2 };
 
 typedef struct {
     PinnProblem *problem;

@@ -129,6 +129,8 @@ static Forced *extend_forced(const FitPoint *point, const Forced *from, Arena *a
 
 static bool fit_under_force(TermSearch *search, const Trial *from, Trial *trial) {
     trial->forced = extend_forced(&trial->point, from->forced, &trial->arena);
+    if (trial->forced)
+        forced_size(trial->forced);
     if (trial->arena.failed || (trial->forced && !forced_fit(trial->forced)))
         return fail_without_memory(search);
     if (trial->forced)
