@@ -22,7 +22,8 @@ static const char *const SPECS[] = {
     "{\"name\": \"1\", \"preset\": \"van-der-pol\"}",
     "{\"name\": \"2\", \"kind\": \"pinn\", \"equations\": [\"x'' + c*x' + k*(x - rest) = 0\"],"
     " \"unknowns\": [\"c\", \"k\", \"rest\"], \"data\": {\"dataset\": 1, \"columns\": {\"t\": 1, \"x\": 2}}}",
-    "{\"name\": \"3\", \"kind\": \"aether\", \"data\": {\"simulate\": {\"system\": \"electrostatic\", \"scenes\": 10}},"
+    "{\"name\": \"3\", \"kind\": \"aether\", \"data\": {\"simulate\": {\"system\": \"electrostatic\", \"scenes\": 10},"
+    " \"frames\": [0, 1, 2, 3, 4, 5]},"
     " \"model\": {\"hidden\": 16}, \"train\": {\"steps\": 60, \"batch\": 32, \"snapshot_every\": 20}}",
     "{\"name\": \"4\", \"preset\": \"lorentz-paper\", \"data\": {\"simulate\": {\"scenes\": 30, \"objects\": 8}},"
     " \"model\": {\"hidden\": 16}, \"train\": {\"steps\": 100, \"batch\": 12, \"snapshot_every\": 25}}",
