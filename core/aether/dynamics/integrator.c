@@ -1,6 +1,5 @@
-// Each step takes the force at its start, middle and end, and weighs them by Simpson's rule. That is Kutta's method of
-// third order when overdamped, and Nyström's of fourth order for forces of position alone. The last force of one step
-// is the first of the next.
+// Each step takes the force at its start, middle and end, and weighs them by Simpson's rule: Kutta's method of third
+// order, in Nyström's form under inertia. The last force of one step is the first of the next.
 #include "core/aether/dynamics/integrator.h"
 
 #include <string.h>

@@ -9,6 +9,8 @@
 
 enum { STATES = 1500, COUPLES = 1500 };
 static const double OWN_SHARE = 0.5;    // of the noise that is fitted to exact tracks, which is the model's own error
+static const double UNSEEN_SHARE = 0.3; // of the objects, under the default split and somewhat more
+static const double UNSEEN_POWER = 3;
 static const double LEAST_ERROR = 1e-4; // what the integrator and the tables are good to
 
 static void measure(Workbench *bench, Estimator *estimator, unsigned parts, const Body *bodies, size_t count,
@@ -73,6 +75,31 @@ static void calibrate_pairs(Workbench *bench, Estimator *estimator, const Residu
     }
 }
 
+// Responses have a mean size of 1 over the objects fitted to, and the field's scale is unsure by how the others differ.
+static double scale_error(const ForceModel *model, const Segments *segments) {
+    double objects = 0;
+    for (size_t s = 0; model->response.variance > 0 && s < segments->count; s++)
+        objects +=
+            segments->items[s].first == segments->items[s].counted ? (double)segments->items[s].factors->count : 0;
+    const double variance = square(model->response.mean) + model->response.variance - 1;
+    return objects > 0 && variance > 0 ? sqrt(variance * UNSEEN_SHARE / objects) : 0;
+}
+
+// Under noise, waves that are strained at their finest mean finer ones that the data cannot show. They are taken to
+// hold as much again as the last third would without the prior's shrinking.
+static double unseen_waves(const ForceModel *model) {
+    double sum = 0;
+    for (const Term *term = model->terms; term < model->terms + model->term_count; term++) {
+        if (term->kind != TERM_WAVES || term->strain < 2 || term->harmonics > 0 ||
+            force_model_noise(model) < model->space.force * 0.7)
+            continue;
+        const size_t length = term_operations(term)->length(&model->space, term);
+        for (size_t i = 0, count = term_weights(&model->space, term); i < count; i++)
+            sum += 3 * (i % length) >= 2 * length ? square(model->weights[term->first + i]) : 0;
+    }
+    return sqrt(UNSEEN_POWER * sum / 2);
+}
+
 void calibrate(Workbench *bench, Forces *forces, const Segments *segments) {
     Residuals residuals = {0};
     pass_run(bench, &forces->model, segments, (PassOutputs){.residuals = &residuals, .every_object = true});
@@ -83,14 +110,18 @@ void calibrate(Workbench *bench, Forces *forces, const Segments *segments) {
     const double both = hypot(patterns.field_rms, patterns.pair_rms);
     const double own = force_model_is_exact(&forces->model) ? OWN_SHARE * force_model_noise(&forces->model) : 0;
     const double common = both > 0 ? fmax(most, own) / both : 0;
-    const double field = patterns.field_rms > 0 ? fmax(patterns.size[PATTERN_PLACE] / patterns.field_rms, common) : 0;
+    const double field =
+        patterns.field_rms > 0
+            ? fmax(hypot(patterns.size[PATTERN_PLACE], unseen_waves(&forces->model)) / patterns.field_rms, common)
+            : 0;
     const double pair = patterns.pair_rms > 0 ? fmax(patterns.size[PATTERN_DISTANCE] / patterns.pair_rms, common) : 0;
     Findings findings = forces->findings;
     forces->findings.field = forces->findings.pair = (PartError){0};
     Estimator estimator = {.forces = forces, .kernels = kernels_for(bench->isa)};
     estimator.evaluator = evaluator_create(&forces->model, bench->formulas, bench->isa, &estimator.arena);
     if (!(bench->failed |= !estimator.evaluator)) {
-        calibrate_field(bench, &estimator, segments, &residuals, field, &findings.field);
+        calibrate_field(bench, &estimator, segments, &residuals, hypot(field, scale_error(&forces->model, segments)),
+                        &findings.field);
         calibrate_pairs(bench, &estimator, &residuals, pair, &findings);
     }
     forces->findings = findings;

@@ -13,10 +13,11 @@ static const double NEGLIGIBLE = 1e-3;      // of the typical force: a smaller t
 static const double EXPLAINED = 0.05;       // this many nats a row
 static const double EDGE_RESOLUTION = 0.05; // the mean γ of a basis's finest weights above which it is too coarse
 static const double NOISE_FLOOR = 7e-4;     // of the typical force
-static const double STEEPEST_DECAY = 25;    // any steeper, and a prior could never open again
-static const double NOISE_STEP = 12;        // a variance changes by at most this factor in a step
-static const double SHUTTER = 0.38;    // an open shutter acts as a tracker variance of -D/3; beyond -D/2 nothing can
-static const double WIDEST_PRIOR = 18; // the logarithm of a weight's largest prior variance, over its kind's base
+static const double WIDEST_WAVE_PRIOR = 5;
+static const double STEEPEST_DECAY = 25; // any steeper, and a prior could never open again
+static const double NOISE_STEP = 12;     // a variance changes by at most this factor in a step
+static const double SHUTTER = 0.38;      // an open shutter acts as a tracker variance of -D/3; beyond -D/2 nothing can
+static const double WIDEST_PRIOR = 18;   // the logarithm of a weight's largest prior variance, over its kind's base
 
 typedef struct {
     ForceModel *model;
@@ -115,8 +116,10 @@ static size_t term_end(const ForceModel *model, const Term *term) {
     return term->first + (term_is_formula(term) ? 0 : term_weights(&model->space, term));
 }
 
-static double prior_variance(const WeightPrior *prior, const double *hyper) {
-    return exp(CLAMP(prior_log_variance(prior, hyper), prior->base - 100, prior->base + WIDEST_PRIOR));
+// Waves that may be far larger than the force cancel each other into a shape that is too smooth.
+static double prior_variance(const WeightPrior *prior, const Term *term) {
+    const double widest = term->kind == TERM_WAVES ? WIDEST_WAVE_PRIOR : WIDEST_PRIOR;
+    return exp(CLAMP(prior_log_variance(prior, term->hyper), prior->base - 100, prior->base + widest));
 }
 
 static void set_variances(const Search *search, size_t index) {
@@ -125,7 +128,7 @@ static void set_variances(const Search *search, size_t index) {
     const bool dropped = search->proposal->dropped[index] || term->rank > search->rank;
     for (size_t i = term->first, end = term_end(search->model, term); i < end; i++) {
         if (!search->priors[i].free) {
-            posterior->variance[i] = dropped ? 0 : prior_variance(&search->priors[i], term->hyper);
+            posterior->variance[i] = dropped ? 0 : prior_variance(&search->priors[i], term);
             posterior->target[i] = -search->model->weights[i];
         } else if (dropped) {
             posterior->variance[i] = posterior->target[i] = 0;
@@ -151,7 +154,7 @@ static HyperSystem hyper_system(const Search *search, const Term *term) {
         if (search->priors[i].free || posterior->resolution[i] == 0)
             continue;
         const double share =
-            square(search->model->weights[i] + posterior->step[i]) / prior_variance(&search->priors[i], term->hyper);
+            square(search->model->weights[i] + posterior->step[i]) / prior_variance(&search->priors[i], term);
         double features[HYPERPARAMETERS];
         features_of(&search->priors[i], features);
         for (int k = 0; k < HYPERPARAMETERS; k++) {
@@ -199,10 +202,23 @@ static void update_prior(const Search *search, Term *term) {
     }
 }
 
+// Higher powers of the speed can imitate the first between them, so it stays while any of them does.
+static bool underlies_another(const Search *search, const Term *term) {
+    const bool linear_drag = term->kind == TERM_POLYNOMIAL && term->variant == SHAPE_DRAG && term->size == 0;
+    for (size_t t = 0; linear_drag && t < search->model->term_count; t++) {
+        const Term *other = &search->model->terms[t];
+        if (other->kind == TERM_SPEED && other->coupling == term->coupling && other->rank <= search->rank &&
+            !search->proposal->dropped[t])
+            return true;
+    }
+    return false;
+}
+
 static bool is_on_trial(const Search *search, size_t index) {
     const Term *term = &search->model->terms[index];
     const bool its_turn = search->settled ? term->rank == search->rank : term->rank <= search->rank;
-    return its_turn && !search->proposal->dropped[index] && !term->kept && !term_is_formula(term);
+    return its_turn && !search->proposal->dropped[index] && !term->kept && !term_is_formula(term) &&
+           !underlies_another(search, term);
 }
 
 static void solve(const Search *search) {

@@ -12,6 +12,7 @@
 enum { FEW_OBJECTS = 32, LEAST_ROWS_EACH = 20 };
 static const double CLEAR_CENTRE = 0.45;     // the median sine by which forces may miss a centre
 static const double LEAST_DIFFERENCE = 0.01; // of the force, for objects to count as different
+static const double LEAST_RESPONSE_SPREAD = 0.02;
 static const Descent ALTERNATING = {.most_steps = 20, .close = 5, .prune = true};
 
 // Fits the plainest terms to the factors as guessed. Those are improved only once there is a field to judge them by.
@@ -139,7 +140,8 @@ void search_factors(Search *search, Candidate *best, const Segments *sample, Pat
     const double least = LEAST_DIFFERENCE * best->model.space.force;
     const bool differ = patterns.size[PATTERN_OBJECT] > least;
     bool explained = false;
-    if (differ && !tracks->responses && best->model.response.variance == 0 && patterns.response_variance > 0) {
+    if (differ && !tracks->responses && best->model.response.variance == 0 &&
+        patterns.response_variance > square(LEAST_RESPONSE_SPREAD)) {
         ForceModel trial = best->model;
         trial.response.variance = 2 * patterns.response_variance;
         if (!force_model_has_factors(&best->model))

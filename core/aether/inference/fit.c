@@ -46,7 +46,10 @@ static Segments sample_of(const ForceFit *fit, size_t rows) {
     const double share = force_model_noise(model) / model->space.force;
     const double wanted = model->temper * (double)model->weight_count * square(share / ENOUGH);
     const bool own_error = force_model_misfits_itself(model);
-    const double most = fmin((double)rows, own_error ? 2 * SMALL_SAMPLE : fmax(wanted, 2 * SMALL_SAMPLE));
+    // Waves know only the places that they have seen.
+    const double enough_of_own =
+        force_model_has_kind(model, TERM_WAVES) && !model->space.packed ? 2 * MEDIUM_SAMPLE : 2 * SMALL_SAMPLE;
+    const double most = fmin((double)rows, own_error ? enough_of_own : fmax(wanted, 2 * SMALL_SAMPLE));
     return segments_sample(&fit->search.all, fit->search.bench.tracks,
                            (size_t)(most / (most <= 2 * SMALL_SAMPLE ? relative_cost(fit) : 1)));
 }
@@ -153,8 +156,9 @@ static void find_factors(ForceFit *fit) {
         return;
     const bool noisy = force_model_noise(model) > 0.8 * model->space.force;
     const Segments sample = prepared_sample(fit, noisy ? MEDIUM_SAMPLE : SMALL_SAMPLE);
-    const Patterns patterns = patterns_in(&search->bench, model, &sample, 1 << PATTERN_OBJECT);
-    if (patterns.size[PATTERN_OBJECT] == 0)
+    const Patterns patterns = patterns_in(&search->bench, model, &sample, 1 << PATTERN_OBJECT | 1 << PATTERN_PLACE);
+    // Objects that keep to different places seem to differ where the field lacks detail.
+    if (patterns.size[PATTERN_OBJECT] <= patterns.size[PATTERN_PLACE] / 2)
         return;
     refit(fit, &sample);
     search_factors(search, &fit->best, &sample, patterns, &fit->factors);
@@ -217,11 +221,33 @@ static void settle_on_all(ForceFit *fit) {
     settle(fit, SIZE_MAX);
 }
 
+static void calibrate_on_others(ForceFit *fit) {
+    // From the other end, so as to meet rows that were not fitted to.
+    Segments sample = sample_of(fit, CALIBRATION_SAMPLE);
+    sample.items += fit->search.all.count - sample.count;
+    sample.rows = 0;
+    for (size_t s = 0; s < sample.count; s++)
+        sample.rows += segment_rows(fit->search.bench.tracks, &sample.items[s]);
+    population_infer(&fit->search.bench, &fit->best.model, &sample, &fit->factors);
+    calibrate(&fit->search.bench, fit->forces, &sample);
+}
+
+// A pair law that is smaller than its own error, beside a field that is not, has not been found.
+static bool has_phantom_pairs(const Forces *forces) {
+    const Findings *findings = &forces->findings;
+    return findings->pair.error > findings->pair.size && findings->field.error < findings->field.size &&
+           force_model_has_part(&forces->model, true) && !force_model_has_kind(&forces->model, TERM_PAIR_FORMULA);
+}
+
 static void state_errors(ForceFit *fit) {
     if (!fit->forces->factor)
         settle(fit, SMALL_SAMPLE);
-    const Segments sample = prepared_sample(fit, CALIBRATION_SAMPLE);
-    calibrate(&fit->search.bench, fit->forces, &sample);
+    calibrate_on_others(fit);
+    if (!has_phantom_pairs(fit->forces))
+        return;
+    force_model_remove_part(&fit->best.model, true);
+    settle(fit, SIZE_MAX);
+    calibrate_on_others(fit);
 }
 
 static const struct {

@@ -124,9 +124,9 @@ static bool is_poor_fit(const Evidence *evidence, bool found, ForceJudgement *ju
                     100 * forces->findings.formula_misfit);
     else if (pattern < PATTERN_COUNT && found)
         text_format(text, size,
-                    "The forces cannot be trusted: what they leave unexplained is %.0f%% of their size, and "
+                    "The forces cannot be trusted: what they leave unexplained is %s%.0f%% of their size, and "
                     "depends on %s.",
-                    fmin(100 * share, 999), advice_on(pattern, evidence));
+                    share > 1 ? "over " : "", fmin(100 * share, 100), advice_on(pattern, evidence));
     else if (pattern >= PATTERN_TIME && pattern <= PATTERN_OBJECT)
         text_format(text, size, "No steady forces were found, but the motion depends on %s.",
                     advice_on(pattern, evidence));

@@ -7,7 +7,8 @@
 
 #include "core/base/numbers.h"
 
-static const double SIGNIFICANT = 5;   // standard deviations
+static const double SIGNIFICANT = 5; // standard deviations
+static const double JUMP_CELL = 0.15, LEAST_LOCAL_JUMPS = 3, LOCAL_JUMP_SHARE = 0.25;
 enum { STRETCH = 8, SHORT_SPELL = 6 }; // frames
 
 typedef enum { BY_FORCE, BY_RAW_FORCE, BY_FIELD_GAIN, BY_PAIR_GAIN } Score;
@@ -60,6 +61,11 @@ typedef struct {
 static uint64_t hash(uint64_t key, double part) {
     key = (key ^ (uint64_t)(int64_t)CLAMP(floor(part), -1e15, 1e15)) * UINT64_C(0x9e3779b97f4a7c15);
     return (key ^ key >> 29) + 1;
+}
+
+static void clear_table(Table *table) {
+    memset(table->places, 0, (table->mask + 1) * sizeof *table->places);
+    table->count = 0;
 }
 
 static Tally *tally_for(Table *table, uint64_t key) {
@@ -120,11 +126,8 @@ typedef struct {
 } Finding;
 
 static Finding run_test(Survey *survey, const Test *test) {
-    Table *tables[] = {&survey->units, &survey->groups};
-    for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        memset(tables[i]->places, 0, (tables[i]->mask + 1) * sizeof *tables[i]->places);
-        tables[i]->count = 0;
-    }
+    clear_table(&survey->units);
+    clear_table(&survey->groups);
     for (const Residual *row = survey->residuals->items; row < survey->residuals->items + survey->residuals->count;
          row++)
         if (row->information > 0)
@@ -150,6 +153,29 @@ static Finding run_test(Survey *survey, const Test *test) {
     return (Finding){.variance = products / weight,
                      .deviations = (cbrt(1 + products / own) - 1 + spread) / sqrt(spread),
                      .correlation = products / own};
+}
+
+// False detections jump anywhere. Where many rows jump in one place, the field is wrong there, however little they
+// weigh in the fit. Returns the RMS, over all rows, of the force that those lack.
+static double force_of_local_jumps(Survey *survey, double cell) {
+    Table *cells = &survey->groups;
+    double rows = 0, sum = 0;
+    clear_table(cells);
+    for (const Residual *row = survey->residuals->items; row < survey->residuals->items + survey->residuals->count;
+         row++) {
+        if (row->information == 0)
+            continue;
+        Tally *tally = tally_for(cells, group_key(survey, &(Test){.place = cell}, row));
+        tally->information++;
+        tally->score[0] += row->jumped;
+        tally->squares += row->jumped ? dot(row->force, row->force) : 0;
+        rows++;
+    }
+    for (const Tally *tally = cells->tallies; tally < cells->tallies + cells->count; tally++)
+        sum += tally->score[0] >= LEAST_LOCAL_JUMPS && tally->score[0] > LOCAL_JUMP_SHARE * tally->information
+                   ? tally->squares
+                   : 0;
+    return rows > 0 ? sqrt(sum / rows) : 0;
 }
 
 static void measure_parts(const Residuals *residuals, Patterns *patterns) {
@@ -198,6 +224,10 @@ Patterns patterns_find(Workbench *bench, const ForceModel *model, const Residual
         const Finding finding = run_test(&survey, test);
         note_finding(test, finding, &patterns);
     }
+    // Beside a point source or in a collision, rows jump because their paths are chaotic.
+    const bool chaotic = force_model_has_kind(model, TERM_SOURCES) || patterns.pair_rms > patterns.field_rms;
+    if (!bench->failed && !chaotic && wanted & 1U << PATTERN_PLACE)
+        patterns.size[PATTERN_PLACE] = fmax(patterns.size[PATTERN_PLACE], force_of_local_jumps(&survey, JUMP_CELL));
     arena_free(&arena);
     return patterns;
 }

@@ -26,6 +26,7 @@ Residual residual_of(const Filter *filter, const Sighting *sighting) {
     Residual residual = {.frame = (int32_t)sighting->frame, .object = filter->tracks->objects[sighting->object->row]};
     if (!isfinite(innovation->squared))
         return residual;
+    residual.jumped = sighting->jumped;
     residual.body = place_of(shape, sighting->object);
     residual.weight = likelihood_weight(shape, innovation->squared);
     memcpy(residual.field, sighting->object->field, sizeof residual.field);

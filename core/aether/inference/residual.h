@@ -9,6 +9,7 @@ typedef struct {
     double force[AXES];             // what would have to be added
     double information;             // one over that estimate's variance; 0 for a row that says nothing
     double weight;                  // of the row, from 0 for an outlier to about 1
+    bool jumped;
     int32_t frame, object;
 } Residual;
 
