@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/pinn/noise/checks.h"
 #include "core/pinn/noise/errors.h"
 #include "core/pinn/noise/report.h"
@@ -10,8 +11,10 @@
 
 // Gains in deviance that a step promises.
 #define NO_STEP 0.01
-#define LINEAR_STEP 9.0    // three standard errors, over which the linearisation holds
-#define THIN_EVIDENCE 15.0 // what a noise model gains beyond its penalty
+#define LINEAR_STEP 9.0       // three standard errors, over which the linearisation holds
+#define THIN_EVIDENCE 15.0    // what a noise model gains beyond its penalty
+#define TRANSIENT_MISFIT 0.08 // of the spread
+#define DYING 10.0            // its squares in the first third of the rows, over the last
 enum { STEPS = 6 };
 
 static bool copy_curves(PinnFit *to, const PinnFit *from) {
@@ -151,6 +154,20 @@ static void widen(const NoiseTask *task, const Forced *rival) {
     }
 }
 
+// Noise goes on as it began. A misfit that dies away is a motion of the system's own that the fit has not found.
+static bool dies_away(const Design *design) {
+    for (const DesignSeries *series = design->series; series < design->series + design->series_count; series++) {
+        double early = 0, late = 0;
+        for (size_t row = 0; row < series->rows / 3; row++) {
+            early += pow(design_residual(design, series, row), 2);
+            late += pow(design_residual(design, series, series->rows - 1 - row), 2);
+        }
+        if (early > DYING * late)
+            return true;
+    }
+    return false;
+}
+
 bool reweigh_conclude(const NoiseTask *task, const Forced *rival) {
     NoiseStudy *study = task->study;
     NoiseChoice *choice = &study->choice;
@@ -160,6 +177,10 @@ bool reweigh_conclude(const NoiseTask *task, const Forced *rival) {
             return false;
         task->noise->explains &= !rival && study_misfit(study) < FAR_MISFIT;
     }
+    if (!task->noise->explains && noise_is_correlated(&choice->model, design) && choice->glitch_cost == 0 &&
+        study_misfit(study) > TRANSIENT_MISFIT && dies_away(design))
+        text_format(task->noise->misfit, sizeof task->noise->misfit,
+                    "The misfit dies away like a transient, as when the equation lacks a drive or a second mode.");
     if (rival || noise_is_correlated(&choice->model, design)) {
         widen(task, rival);
         ErrorModel errors = {.regression = &choice->regression,
