@@ -2,8 +2,8 @@
 import { send } from "../base/api.js";
 import { div, h } from "../base/dom.js";
 import { bytes, count } from "../base/format.js";
-import { address } from "../base/route.js";
-import { button, checkbox, iconButton, labelled, linkButton } from "../ui/controls.js";
+import { address, go } from "../base/route.js";
+import { button, checkbox, iconButton, labelled } from "../ui/controls.js";
 import { listing } from "../ui/listing.js";
 import { ask, askToPatch } from "../ui/overlays.js";
 import { badge, emptyState, pageHeading } from "../ui/parts.js";
@@ -68,7 +68,7 @@ export function usersPage({ signal, user: viewer }) {
   const refresh = () => list.refresh();
   /** @param {User} user */
   const actions = (user) => [
-    linkButton("Tokens", address("tokens", { user: user.name })),
+    iconButton("key", "Tokens", () => go("tokens", { user: user.name })),
     iconButton("edit", "Edit", () =>
       askToPatch(`Edit ${user.name}`, `users/${encodeURIComponent(user.name)}`, SETTINGS, refresh),
     ),

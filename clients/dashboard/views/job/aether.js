@@ -47,6 +47,8 @@ export function aetherPanel(job, signal, slider) {
     show(latest, model) {
       const { result, spec } = latest;
       refill(side, result && constantsCard(result), formulasCard(spec), result && forcesCard(result));
+      // Its room is kept at an earlier step, or the slider would change its length under the hand.
+      if (side.hasChildNodes()) side.classList.add("reserved");
       if (result) below.append(...(results ??= resultCards(job.id, result, signal)));
       else results?.forEach((card) => card.remove());
       return Promise.all([main, ...others].map((part) => part.show(latest, model)));

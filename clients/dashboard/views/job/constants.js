@@ -11,6 +11,14 @@ import { typeset } from "../../ui/typeset.js";
 const LARGEST_MATRIX = 10;
 const STRONGEST_PAIRS = 12;
 
+/** Both ends to the same place. @param {number | null} low @param {number | null} high */
+function confidenceInterval(low, high) {
+  const ends = interval(low, high, 2).split(" to ");
+  if (!ends.every((end) => /^−?[\d.]+$/.test(end))) return ends.join(" to ");
+  const places = Math.max(...ends.map((end) => end.split(".")[1]?.length ?? 0));
+  return [low, high].map((end) => withMinus(Number(end).toFixed(places))).join(" to ");
+}
+
 /** @param {Record<string, Estimate>} estimates */
 function estimateList(estimates) {
   const rows = Object.entries(estimates).map(([name, found]) =>
@@ -23,7 +31,7 @@ function estimateList(estimates) {
         estimate(found.value, found.stderr),
         found.at_bound && badge("warn", "At its bound"),
       ),
-      found.interval && found.stderr !== 0 && div("about", `95%: ${interval(...found.interval, 2)}`),
+      found.interval && found.stderr !== 0 && div("about", `95%: ${confidenceInterval(...found.interval)}`),
     ),
   );
   return rows.length > 0 && h("dl", { class: "constants" }, rows);

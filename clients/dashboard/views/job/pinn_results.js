@@ -46,14 +46,20 @@ export function problemCard({ equations, conditions = [], constants = {}, defini
 }
 
 /** @param {Json} result @param {Json} spec */
-export function fitCard(result, { train, domain: [first, last] = [0, Infinity] }) {
+export function fitCard(result, { train, data: given, domain: [first, last] = [0, Infinity] }) {
   const { data, data_rms, residual_rms, relative_l2, trust_until, chi2, degrees_of_freedom } = result;
   return card(
     "Fit",
     null,
     facts([
       ["Misfit to the data (RMS)", data_rms != null && number(data_rms, 3)],
-      ["χ² / degrees of freedom", chi2 != null && `${number(chi2)} / ${count(degrees_of_freedom)}`],
+      // Without a stated sigma, χ² serves only to compare laws.
+      [
+        "χ² / degrees of freedom",
+        chi2 != null &&
+          (given?.sigma ?? given?.columns?.sigma) != null &&
+          `${number(chi2)} / ${count(degrees_of_freedom)}`,
+      ],
       ["Equation residual (RMS)", number(residual_rms, 3)],
       ["Error against the reference", relative_l2 != null && number(relative_l2, 3)],
       ["Trust until", trust_until != null && `t = ${resolved(trust_until, last - first, 4)}`],
