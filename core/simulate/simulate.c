@@ -22,7 +22,7 @@ const SystemTraits SYSTEM_TRAITS[SYSTEM_COUNT] = {
                       .field_known = true,
                       .pair_known = true},
     [SYSTEM_PLANETS] = {.dims = 3, .scenes = 1, .objects = 5, .frames = 1500, .frame_rate = 10, .pair_known = true},
-    [SYSTEM_JUNCTION] = {.dims = 2, .scenes = 1, .objects = 12, .frames = 2000, .frame_rate = 2.5},
+    [SYSTEM_JUNCTION] = {.dims = 2, .scenes = 1, .objects = 12, .frames = 1000, .frame_rate = 2.5},
 };
 
 static const WorldRules *const WORLD_RULES[SYSTEM_COUNT] = {
