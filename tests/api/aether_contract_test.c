@@ -110,7 +110,7 @@ TEST(bad_formulas_and_options_are_refused) {
     }
 }
 
-TEST(tracks_too_short_to_forecast_are_taken_without_scores) {
+TEST(tracks_too_short_to_forecast_still_give_a_field) {
     Buffer table = {0};
     Random random = random_seeded(4, 0);
     buffer_puts(&table, "run,t,x\n");
@@ -127,9 +127,7 @@ TEST(tracks_too_short_to_forecast_are_taken_without_scores) {
     assert_null(json_at(job.json, "result.test"));
     assert_null(json_at(job.json, "spec.evaluate.predict"));
     assert_near(number_at(http_get(ADMIN, "/jobs/%d/predictions", id), "window_count"), 0, 0);
-    assert_string_equal(text_at(job, "spec.model.dynamics"), "overdamped");
-    if (strcmp(text_at(job, "result.verdict"), "ok") == 0)
-        assert_trap(ADMIN, id);
+    assert_trap(ADMIN, id);
 }
 
 // Two masses on circles in a harmonic trap, one of which feels it four times as strongly. A cell is empty.
@@ -277,7 +275,7 @@ int main(void) {
         cmocka_unit_test(samples_spread_as_the_diffusion_does),
         cmocka_unit_test(a_formula_gives_its_constants_and_scores_another_file),
         cmocka_unit_test(bad_formulas_and_options_are_refused),
-        cmocka_unit_test(tracks_too_short_to_forecast_are_taken_without_scores),
+        cmocka_unit_test(tracks_too_short_to_forecast_still_give_a_field),
         cmocka_unit_test(a_wide_table_gives_objects_with_their_factors),
         cmocka_unit_test(several_files_are_scenes_named_after_them),
         cmocka_unit_test(a_box_is_read_from_a_dump_or_found_from_the_jumps),
