@@ -13,7 +13,7 @@
 enum { USEFUL_THREADS = 16 };
 static const double MAX_SIMULATED_PAIRS = 5e11; // a few minutes of one core
 static const double FRACTION_SLACK = 1e-3;
-static const size_t FIXED_BYTES = (size_t)12 << 20; // the worker itself
+static const size_t FIXED_BYTES = (size_t)14 << 20; // the worker itself
 static const size_t THREAD_BYTES = (size_t)1 << 30; // what further threads may take
 // A context's excerpts are held, listed as tensors, and written out.
 static const size_t CONTEXT_BYTES_PER_ROW = 200, MOST_CONTEXT_BYTES = (size_t)64 << 20, CONTEXT_COPIES = 3;

@@ -4,6 +4,7 @@
 
 #include "core/aether/inference/estimator.h"
 #include "core/aether/inference/factors.h"
+#include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 
 enum { POINTS_AT_ONCE = 256, TELLING_FRAMES = 12 };
@@ -140,6 +141,28 @@ static void write_state(const ForceScene *scene, size_t index, double *positions
     }
 }
 
+// Beyond the speeds that were seen, a learned force may feed on itself. An object that runs away so goes back to where
+// coasting from the origin would have taken it.
+static void stop_runaway(ForceScene *scene, size_t index, double frames) {
+    static const double RUNAWAY_FACTOR =
+        100; // times the usual speed and its own first; close encounters stay far below
+    const Space *space = &scene->model.space;
+    Belief *belief = &scene->filter.objects[index].belief;
+    const Belief *start = &((const Tracked *)scene->observed.data)[index].belief;
+    if (space->order == 1 || vector_norm(belief->mean + space->dims, space->dims) <=
+                                 RUNAWAY_FACTOR * (space->speed + vector_norm(start->mean + space->dims, space->dims)))
+        return;
+    // One that starts as many spreads from the data is in other units, which the overflow lets the caller report.
+    if (!(vector_norm(start->mean, space->dims) < RUNAWAY_FACTOR))
+        return;
+    *belief = *start;
+    for (int a = 0; a < space->dims; a++) {
+        belief->mean[a] += frames * start->mean[space->dims + a];
+        scene->filter.integrator.current[index].value[a] = 0;
+    }
+    scene->filter.integrator.step = 0;
+}
+
 bool force_scene_forecast(ForceScene *scene, int steps, Random *random, double *positions, double *velocities) {
     Filter *filter = &scene->filter;
     const size_t dims = (size_t)scene->model.space.dims,
@@ -154,6 +177,7 @@ bool force_scene_forecast(ForceScene *scene, int steps, Random *random, double *
             return false;
         for (size_t i = 0; i < filter->count; i++) {
             const ptrdiff_t place = place_of(scene, &filter->objects[i]);
+            stop_runaway(scene, i, (step + 1) * filter->duration);
             if (random)
                 draw(&filter->shape, &filter->objects[i].belief, random);
             if (place >= 0)
