@@ -118,9 +118,9 @@ class Job(Resource):
         options = _without_underscores(options)
         if positions is None:
             return self._arrays("field", **options)
-        points = {"positions": positions, **options}
+        points: dict[str, Any] = {"positions": positions, **options}
         for name in ("positions", "velocities"):
-            if np.ndim(points.get(name)) == 1:
+            if name in points and np.ndim(points[name]) == 1:
                 points[name] = np.reshape(points[name], (-1, 1))
         return self._ask("field", points)
 
