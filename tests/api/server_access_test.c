@@ -56,7 +56,8 @@ static long expected_status(const Walk *walk, const Client *caller, const char *
         return ALLOWED;
     if (!walk->shared || text_starts_with(pattern, "/users"))
         return 404;
-    return strcmp(method, "GET") == 0 || strstr(pattern, "/predict") || strstr(pattern, "/field") ? ALLOWED : 403;
+    const bool asks = strstr(pattern, "/predict") || strstr(pattern, "/field") || strstr(pattern, "/function");
+    return strcmp(method, "GET") == 0 || asks ? ALLOWED : 403;
 }
 
 static void walk_operation(Walk *walk, const char *method, const char *pattern) {

@@ -15,7 +15,7 @@ typedef struct {
 } Place;
 
 static int floor_divide(int a, int b) {
-    return a >= 0 ? a / b : -((b - 1 - a) / b);
+    return (int)floor((double)a / b);
 }
 
 static Grid grid_for(const Space *space, size_t count, double reach) {
@@ -24,7 +24,8 @@ static Grid grid_for(const Space *space, size_t count, double reach) {
     for (int axis = 0; axis < space->dims; axis++) {
         const bool periodic = space->box[axis] > 0;
         const double span = periodic ? space->box[axis] : space->high[axis] - space->low[axis];
-        grid.cells[axis] = (int)CLAMP(2 * span / reach, 1, most);
+        const int cells = (int)fmin(2 * span / reach, most);
+        grid.cells[axis] = MAX(cells, 1);
         grid.low[axis] = space->low[axis];
         grid.width[axis] = span / grid.cells[axis];
         grid.rings[axis] =

@@ -243,6 +243,14 @@ bool candidates_refine_waves(ForceModel *model, int doublings) {
     return grew;
 }
 
+bool candidates_soften(ForceModel *model) {
+    const size_t before = model->term_count;
+    for (const Term *term = model->terms; term < model->terms + before; term++)
+        if (term->kind == TERM_INVERSE_SQUARE)
+            offer(model, pair_curve(PAIR_RADIAL, FIRST_LEVELS, term->coupling, term->reach));
+    return model->term_count > before;
+}
+
 void candidates_keep_essentials(ForceModel *model) {
     bool placed = false;
     for (const Term *term = model->terms; term < model->terms + model->term_count; term++)

@@ -23,6 +23,9 @@ bool candidates_are_strained(const ForceModel *model);
 // Makes the field's waves finer, or adds fine ones, for detail that the coarser ones show no sign of.
 bool candidates_refine_waves(ForceModel *model, int doublings);
 
+// Adds a curve beside each inverse square that has none. Returns whether there was one.
+bool candidates_soften(ForceModel *model);
+
 // A field that was found keeps a uniform and a linear part, so that their errors count even where they seem to be zero.
 void candidates_keep_essentials(ForceModel *model);
 

@@ -344,6 +344,8 @@ static bool take_rounds(FactorFinder *finder, const Tracks *tracks, Segment *con
     for (int round = 0; round < rounds && longest > SETTLED; round++)
         if (!gather(finder, tracks, segments, count) || !regress(finder, &longest))
             return false;
+    const size_t rows = finder->sightings.size / sizeof(FactorRow);
+    finder->factors->fits = total_misfit(finder, NULL) < BAD_FIT * (double)rows;
     return true;
 }
 

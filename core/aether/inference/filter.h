@@ -17,6 +17,7 @@ typedef struct {
     size_t count;
     ObjectGuess *objects; // ascending
     double field[SCENE_WEIGHTS], covariance[SCENE_WEIGHTS][SCENE_WEIGHTS];
+    bool fits;         // most rows were near their predictions, before the last step
     double complexity; // what they all cost in evidence
 } SceneFactors;
 

@@ -121,6 +121,7 @@ static void find_extremes(ForceFit *fit) {
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
     refit(fit, &sample);
+    search_softening(&fit->search, &fit->best, &sample);
     search_limit(&fit->search, &fit->best, &sample);
     fit->forces->findings.cut_short = search_reach(&fit->search, &fit->best, &sample);
 }
@@ -265,8 +266,10 @@ static void keep_best(ForceFit *fit) {
     const Merit merit = fit->best.merit;
     if (merit.rows > 0 && isfinite(merit.log_likelihood))
         forces->findings.loss = -merit.log_likelihood / merit.rows;
-    if (memcmp(forces->model.weights, fit->best.model.weights, sizeof forces->model.weights) != 0 ||
-        forces->model.weight_count != fit->best.model.weight_count) {
+    bool same = forces->model.weight_count == fit->best.model.weight_count;
+    for (size_t i = 0; same && i < forces->model.weight_count; i++)
+        same = forces->model.weights[i] == fit->best.model.weights[i];
+    if (!same) {
         free(forces->factor);
         forces->factor = NULL;
     }

@@ -61,16 +61,29 @@ static void summarize_noise(const Forces *forces, ForcesSummary *summary) {
     summary->shutter_open = variance.value < -3 * variance.error && variance.error > 0;
 }
 
+// What a formula leaves unresolved, as a share of its force, its unknowns may be off by too.
+static double formula_shortfall(const Forces *forces) {
+    const PartError *parts[] = {&forces->findings.field, &forces->findings.pair};
+    const TermKind kinds[] = {TERM_FIELD_FORMULA, TERM_PAIR_FORMULA};
+    double share = 0;
+    for (size_t k = 0; k < COUNT_OF(parts); k++)
+        if (force_model_has_kind(&forces->model, kinds[k]) && parts[k]->size > 0)
+            share = fmax(share, parts[k]->unresolved / parts[k]->size);
+    return share;
+}
+
 static void summarize_unknowns(const Forces *forces, ForcesSummary *summary) {
     summary->unknown_count = forces->model.unknown_count;
-    for (size_t u = 0; u < summary->unknown_count; u++)
-        summary->unknowns[u] = (Estimate){.value = forces->model.weights[WEIGHT_UNKNOWNS + u],
-                                          .error = sqrt(covariance(forces, WEIGHT_UNKNOWNS + u, WEIGHT_UNKNOWNS + u))};
+    for (size_t u = 0, i = WEIGHT_UNKNOWNS; u < summary->unknown_count; u++, i++) {
+        const double value = forces->model.weights[i];
+        summary->unknowns[u] = (Estimate){
+            .value = value, .error = hypot(sqrt(covariance(forces, i, i)), value * formula_shortfall(forces))};
+    }
     for (size_t u = 0; u < summary->unknown_count; u++)
         for (size_t v = 0; v < summary->unknown_count; v++) {
             const double scale = summary->unknowns[u].error * summary->unknowns[v].error;
-            summary->correlation[u][v] =
-                scale > 0 ? CLAMP(covariance(forces, WEIGHT_UNKNOWNS + u, WEIGHT_UNKNOWNS + v) / scale, -1, 1) : u == v;
+            const double shared = covariance(forces, WEIGHT_UNKNOWNS + u, WEIGHT_UNKNOWNS + v);
+            summary->correlation[u][v] = u != v && scale > 0 ? CLAMP(shared / scale, -1, 1) : u == v;
         }
 }
 

@@ -93,7 +93,7 @@ void search_adopt_formulas(Search *search, ForceModel *model, const Segments *sa
     Target *targets = ARENA_NEW(&arena, Target, 3 * TARGETS);
     search->bench.failed |= !targets;
     pass_run(&search->bench, model, sample, (PassOutputs){.residuals = &residuals});
-    if (!search->bench.failed) {
+    if (targets && !search->bench.failed) {
         const size_t fields = formulas->has_field ? field_targets(model, &residuals, targets) : 0;
         const size_t pairs =
             formulas->has_pair ? targets_of_pairs(&search->bench, model, &residuals, TARGETS, targets + fields) : 0;

@@ -103,3 +103,13 @@ void search_limit(Search *search, Candidate *best, const Segments *sample) {
         force_model_has_kind(&trial, TERM_SOURCES) ? 0 : GAIN_PER_ROW * best->merit.rows / best->merit.temper;
     search_try(search, best, &trial, sample, CLEAR_GAIN + chance);
 }
+
+// The few rows that a softened core would mend weigh too little to call for it, so the curve is fitted before it is
+// judged.
+void search_softening(Search *search, Candidate *best, const Segments *sample) {
+    ForceModel trial = best->model;
+    if (!force_model_is_rough(&trial) || !candidates_soften(&trial))
+        return;
+    descend(&search->bench, &trial, sample, (Descent){.most_steps = 3}, NULL);
+    search_try(search, best, &trial, sample, CLEAR_GAIN + GAIN_PER_ROW * best->merit.rows / best->merit.temper);
+}

@@ -74,19 +74,28 @@ static bool infer_factors(ForceScene *scene, const Tracks *tracks, Segment *segm
     return true;
 }
 
+static Segment last_frames(const Tracks *tracks, size_t origin, size_t frames) {
+    const TrackFrame *last = &tracks->frames[origin];
+    size_t first = origin;
+    while (first > (size_t)tracks->scenes[last->scene].first_frame &&
+           last->number - tracks->frames[first - 1].number < (int64_t)frames)
+        first--;
+    return (Segment){.first = first, .counted = first, .end = origin + 1};
+}
+
 bool force_scene_observe(ForceScene *scene, const Tracks *tracks, size_t origin, int observe) {
     ForceModel *model = &scene->model;
     model->uses_velocities = scene->forces->model.uses_velocities && tracks->velocities_given;
     scene->filter.shape.observed = scene->finder.filter.shape.observed = force_model_observed(model);
-    const size_t frames = frames_worth_filtering(model, (size_t)MAX(observe, 1));
-    const TrackFrame *last = &tracks->frames[origin];
-    Segment segment = {.first = origin, .end = origin + 1};
-    while (segment.first > (size_t)tracks->scenes[last->scene].first_frame &&
-           last->number - tracks->frames[segment.first - 1].number < (int64_t)frames)
-        segment.first--;
-    segment.counted = segment.first;
+    const size_t all = (size_t)MAX(observe, 1), frames = frames_worth_filtering(model, all);
+    Segment segment = last_frames(tracks, origin, frames);
     if (force_model_has_factors(model) && !infer_factors(scene, tracks, &segment))
         return false;
+    if (force_model_is_dynamic(model) && !segment.factors->fits && frames < all) {
+        segment = last_frames(tracks, origin, all);
+        if (!infer_factors(scene, tracks, &segment))
+            return false;
+    }
     if (force_model_misfits_itself(model) && model->uses_velocities)
         segment.first = segment.counted = origin;
     if (!filter_run(&scene->filter, tracks, &segment, NULL))

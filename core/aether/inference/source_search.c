@@ -168,6 +168,8 @@ static bool try_adding(Pursuit *pursuit, Coupling coupling) {
     const int count = source_count(&trial);
     const Term *term =
         force_model_set_term(&trial, &(Term){.kind = TERM_SOURCES, .size = count + 1, .coupling = coupling});
+    if (!term)
+        return false;
     best_new_source(pursuit, coupling, trial.weights + term->first + count * SOURCE_WEIGHTS);
     const bool better = force_regression(&pursuit->regression, &trial, 3, NULL) < (1 - LEAST_GAIN) * pursuit->loss;
     if (better) {

@@ -23,7 +23,7 @@ static void walk_numbers(Walk *walk, double *numbers, size_t count) {
     for (size_t i = 0; walk->valid && i < count; i++, walk->at++) {
         if (walk->in)
             walk->valid = isfinite(numbers[i] = walk->in[walk->at]);
-        else
+        else if (walk->out)
             walk->out[walk->at] = numbers[i];
     }
 }

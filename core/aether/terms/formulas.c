@@ -25,7 +25,7 @@ static int find_symbol(const FormulaSymbol *symbols, size_t count, const Token *
 static int find_variable(const Names *names, const Token *name) {
     if (names->in_pair)
         return token_spells(name, "r") && name->primes == 0 ? FORMULA_DISTANCE : -1;
-    for (int axis = 0; axis < names->dims; axis++)
+    for (int axis = 0; axis < names->dims && axis < AXES; axis++)
         if (token_spells(name, COORDINATES[axis]) && name->primes <= 1)
             return FORMULA_STATE + name->primes * AXES + axis;
     return token_spells(name, "t") && name->primes == 0 ? FORMULA_TIME : -1;

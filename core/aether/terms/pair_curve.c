@@ -115,9 +115,8 @@ static void forward(const TermView *view, const Body *body, const Crowd *crowd, 
 // A B-spline is (1, 4, 6, 4, 1) / 8 of five at the next level, so each level's row follows from the finer one.
 static void coarsen(double *row, int levels) {
     for (int level = levels - 2; level >= 0; level--) {
-        double padded[MAX_SPLINES + 6];
+        double padded[MAX_SPLINES + 6] = {0};
         const size_t fine = intervals(level + 1) + 3;
-        padded[0] = padded[1] = padded[2] = padded[fine + 3] = padded[fine + 4] = padded[fine + 5] = 0;
         memcpy(padded + 3, row + level_start(level + 1), fine * sizeof *row);
         for (size_t j = 0; j < intervals(level) + 3; j++) {
             const double *near = padded + 2 * j;
