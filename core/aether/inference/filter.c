@@ -65,12 +65,14 @@ static double blur_of(const Filter *filter, const Tracked *object, int k) {
 
 static void set_body(const Filter *filter, const Tracked *object, bool uncertain, Body *body) {
     const int dims = filter->shape.dims;
+    // Noise that stands for the model's own error says nothing of where the object is.
+    const bool blurred = uncertain && !force_model_misfits_itself(filter->shape.model);
     *body = object->from;
     body->time = filter->time;
     for (int k = 0; k < filter->shape.states; k++) {
         *(k < dims ? &body->position[k] : &body->velocity[k - dims]) = object->belief.mean[k];
         *(k < dims ? &body->position_blur[k] : &body->velocity_blur[k - dims]) =
-            uncertain ? blur_of(filter, object, k) : 0;
+            blurred ? blur_of(filter, object, k) : 0;
     }
 }
 
