@@ -86,9 +86,9 @@ bool handle_edit(Request *request) {
 }
 
 // Makes a change while none of the jobs is on a worker, and wakes whoever waits for them.
-static bool while_held(Request *request, bool (*change)(Db *db, Request *request)) {
+static bool while_held(Request *request, bool (*change)(Db *db, Request *request), bool pauses) {
     Service *service = request->service;
-    Hold hold = {object_of(request)};
+    Hold hold = {.jobs = object_of(request), .pauses = pauses};
     scheduler_hold(service->scheduler, &hold);
     Db *db = store_write(service->store);
     bool changed = store_end(db, change(db, request), &request->error);
@@ -120,11 +120,11 @@ static bool remove_jobs(Db *db, Request *request) {
 }
 
 bool handle_cancel(Request *request) {
-    return while_held(request, cancel) && handle_show(request);
+    return while_held(request, cancel, false) && handle_show(request);
 }
 
 bool handle_pause(Request *request) {
-    return while_held(request, pause_jobs) && handle_show(request);
+    return while_held(request, pause_jobs, true) && handle_show(request);
 }
 
 // A job whose dataset was taken away stays paused, since running it would fail it and it may be shared again.
@@ -147,7 +147,7 @@ bool handle_resume(Request *request) {
 }
 
 bool handle_delete_jobs(Request *request) {
-    if (!while_held(request, remove_jobs))
+    if (!while_held(request, remove_jobs, false))
         return false;
     garbage_collect(store_of(request));
     store_reclaim(store_of(request));

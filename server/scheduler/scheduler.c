@@ -12,7 +12,8 @@
 
 static const double TICK_SECONDS = 0.05;
 // How long a worker gets to checkpoint before it is killed.
-static const double CHANGE_GRACE_SECONDS = 0.6, DISABLED_GRACE_SECONDS = 10, SHUTDOWN_GRACE_SECONDS = 3;
+static const double CHANGE_GRACE_SECONDS = 0.6, PAUSE_GRACE_SECONDS = 10;
+static const double DISABLED_GRACE_SECONDS = 10, SHUTDOWN_GRACE_SECONDS = 3;
 // A job that is stopping counts as gone after this, so that one long step does not keep a newcomer waiting.
 static const double HANDOVER_SECONDS = 0.04;
 // With these, users who outnumber the cores take turns of about 11 s, a running job keeps three quarters of its core
@@ -329,7 +330,7 @@ static bool stop_covered(Scheduler *scheduler, const Hold *hold) {
     bool any = false;
     for (Run *run = scheduler->runs; run; run = run->next) {
         if (covers(hold, &run->job)) {
-            run_stop(run, STOP_FOR_CHANGE, CHANGE_GRACE_SECONDS);
+            run_stop(run, STOP_FOR_CHANGE, hold->pauses ? PAUSE_GRACE_SECONDS : CHANGE_GRACE_SECONDS);
             any = true;
         }
     }

@@ -18,6 +18,7 @@ void scheduler_wake(Scheduler *scheduler);
 // Keeps a job, or all of a sweep's, off the workers while its state is changed.
 typedef struct Hold {
     Object jobs;
+    bool pauses; // so a long step is waited for, since its checkpoint will be needed
     struct Hold *next;
 } Hold;
 
