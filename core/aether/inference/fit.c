@@ -12,6 +12,7 @@ enum { TELLING_TRACK = 15 }; // frames: a shorter track cannot show its object's
 enum { SMALL_SAMPLE = 6000, MEDIUM_SAMPLE = 24000, LARGE_SAMPLE = 120000, CALIBRATION_SAMPLE = 100000 };
 static const double ENOUGH = 1.5e-3; // more rows are not worth their time once the noise leaves the forces this sure
 static const double USUAL_COST = 8;  // in steps of one object with few neighbours
+static const double SLIGHT = 0.03;   // of one part, for the other
 static const double HURRY = 0.6;     // of the time limit: after that, only the closing stages run
 static const double INFLATION =
     1.15; // of the posterior's deviations, for the priors and terms being chosen by the data
@@ -111,6 +112,8 @@ static void find_sources(ForceFit *fit) {
         search_try(&fit->search, &fit->best, &trial, &sample, 0);
     if (!fit->search.scales.space.packed && search_may_have_sources(&fit->search, model))
         search_sources(&fit->search, &fit->best, &sample, 4);
+    else if (!fit->search.scales.space.packed)
+        search_inverse_squares(&fit->search, &fit->best, &sample);
 }
 
 // How strong the forces get, and how far they reach.
@@ -143,7 +146,7 @@ static void grow_on_few(ForceFit *fit) {
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
     refit(fit, &sample);
-    search_grow(&fit->search, &fit->best, &sample, 4);
+    search_grow(&fit->search, &fit->best, &sample, fit->best.model.space.packed ? 1 : 4);
     if (fit->search.dynamic && !force_model_is_fine(&fit->best.model))
         search_scene_slopes(&fit->search, &fit->best, &sample);
     fit->forces->findings.searched_rows = (double)sample.rows;
@@ -233,20 +236,26 @@ static void calibrate_on_others(ForceFit *fit) {
     calibrate(&fit->search.bench, fit->forces, &sample);
 }
 
-// A pair law that is smaller than its own error, beside a field that is not, has not been found.
-static bool has_phantom_pairs(const Forces *forces) {
-    const Findings *findings = &forces->findings;
-    return findings->pair.error > findings->pair.size && findings->field.error < findings->field.size &&
-           force_model_has_part(&forces->model, true) && !force_model_has_kind(&forces->model, TERM_PAIR_FORMULA);
+// A part that is smaller than its own error, or is both slight and unsure, beside a sound one, has not been found.
+static bool is_phantom(const Forces *forces, bool pairs) {
+    const ForceModel *model = &forces->model;
+    const PartError *part = pairs ? &forces->findings.pair : &forces->findings.field;
+    const PartError *other = pairs ? &forces->findings.field : &forces->findings.pair;
+    const bool asked_for = force_model_has_kind(model, pairs ? TERM_PAIR_FORMULA : TERM_FIELD_FORMULA) ||
+                           (!pairs && force_model_is_dynamic(model));
+    const double most_error = part->size < SLIGHT * other->size ? part->size / 4 : part->size;
+    return force_model_has_part(model, pairs) && !asked_for && part->error > most_error &&
+           other->error < other->size / 2;
 }
 
 static void state_errors(ForceFit *fit) {
     if (!fit->forces->factor)
         settle(fit, SMALL_SAMPLE);
     calibrate_on_others(fit);
-    if (!has_phantom_pairs(fit->forces))
+    const bool pairs = is_phantom(fit->forces, true);
+    if (!pairs && !is_phantom(fit->forces, false))
         return;
-    force_model_remove_part(&fit->best.model, true);
+    force_model_remove_part(&fit->best.model, pairs);
     settle(fit, SIZE_MAX);
     calibrate_on_others(fit);
 }

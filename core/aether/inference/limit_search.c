@@ -113,3 +113,17 @@ void search_softening(Search *search, Candidate *best, const Segments *sample) {
     descend(&search->bench, &trial, sample, (Descent){.most_steps = 3}, NULL);
     search_try(search, best, &trial, sample, CLEAR_GAIN + GAIN_PER_ROW * best->merit.rows / best->merit.temper);
 }
+
+void search_inverse_squares(Search *search, Candidate *best, const Segments *sample) {
+    if (!force_model_has_kind(&best->model, TERM_PAIR_CURVE))
+        return;
+    ForceModel trial = best->model;
+    force_model_remove_part(&trial, true);
+    for (const Term *term = best->model.terms; term < best->model.terms + best->model.term_count; term++)
+        if (term_is_pair(term) && term->coupling != COUPLING_EACH)
+            force_model_set_term(
+                &trial, &(Term){.kind = TERM_INVERSE_SQUARE, .coupling = term->coupling, .reach = term->reach});
+    noise_reset(&trial);
+    descend(&search->bench, &trial, sample, EXPLORING, NULL);
+    search_try(search, best, &trial, sample, CLEAR_GAIN);
+}

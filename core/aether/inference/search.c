@@ -14,6 +14,7 @@ static const double CLEAR_WIN_PER_ROW = 0.01;
 // place.
 static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, FLOW_JUMPS = 0.08, PROMISING_MISFIT = 0.45;
 static const double UNRESOLVED = 0.003; // of the field: a larger pattern in the residuals calls for finer waves
+static const double FAINT = 0.15; // of the force: the random sum of all the neighbours, were they as faint as the last
 static const double REACH_GROWTH = 1.7, MOST_EDGES = 3e6;
 
 void search_blank_model(const Search *search, int order, ForceModel *model) {
@@ -146,9 +147,26 @@ void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *samp
     *best = first[inertial];
 }
 
+// In a fluid, each further shell of neighbours costs much, so a law that has died away is not followed.
+static bool has_died_away(Search *search, const ForceModel *model) {
+    const double reach = force_model_reach(model);
+    const Body unit = {.response = 1, .strength = 1, .charge = 1};
+    Body couple[2] = {unit, unit};
+    const Crowd crowd = crowd_of_two(couple);
+    Arena arena = {0};
+    Force force = {0};
+    Evaluator *evaluator = evaluator_create(model, search->bench.formulas, search->bench.isa, &arena);
+    couple[1].position[0] = 0.9 * reach;
+    if (evaluator)
+        evaluator_pairs(evaluator, 1U << PAIR_RADIAL, couple, &crowd, false, &force);
+    arena_free(&arena);
+    return fabs(force.value[0]) * sqrt(neighbours_within(&model->space, &search->menu, reach)) <
+           FAINT * model->space.force;
+}
+
 bool search_reach(Search *search, Candidate *best, const Segments *sample) {
     const Space *space = &best->model.space;
-    if (force_model_is_fine(&best->model))
+    if (force_model_is_fine(&best->model) || (space->packed && has_died_away(search, &best->model)))
         return false;
     for (double reach; (reach = force_model_reach(&best->model)) > 0 && reach < space->diameter;) {
         if (search->menu.crowd * neighbours_within(space, &search->menu, reach) > MOST_EDGES)
