@@ -9,7 +9,7 @@
 static const double SHORTEST_STEP = 1.0 / 512, SHORTEST_ROUGH_STEP = 1.0 / 32; // of a frame
 static const double SKIN = 4;           // neighbours are listed this many typical moves beyond the reach
 static const double STEPS_PER_PASS = 2; // in the time it takes to cross a near approach, lest a collision be missed
-static const double MOST_PASSING_STEPS = 12;
+static const double MOST_PASSING_STEPS = 12, MOST_PASSING_EDGES = 1e5; // in a frame; the second over all its steps
 
 typedef struct {
     Acceleration *current, *last;
@@ -105,16 +105,18 @@ static void accept_step(Integrator *integrator, const Stages *stages, double h) 
     }
 }
 
-static double longest_step(const ForceModel *model) {
+static double longest_step(const Integrator *integrator) {
+    const ForceModel *model = integrator->evaluator->model;
     const Space *space = &model->space;
     if (space->order == 1 || !force_model_has_part(model, true))
         return 1;
-    return CLAMP(space->closest / space->speed / STEPS_PER_PASS, 1 / MOST_PASSING_STEPS, 1);
+    const double affordable = (double)integrator->crowd.first[integrator->count] / MOST_PASSING_EDGES;
+    return fmin(fmax(space->closest / space->speed / STEPS_PER_PASS, fmax(1 / MOST_PASSING_STEPS, affordable)), 1);
 }
 
 void integrator_run(Integrator *integrator, double duration, StepVisitor *visitor, void *context) {
     const Stages stages = stages_of(integrator);
-    const double longest = longest_step(integrator->evaluator->model);
+    const double longest = longest_step(integrator);
     const double shortest = CLAMP(10 * integrator->tolerance, SHORTEST_STEP, SHORTEST_ROUGH_STEP);
     double wanted = integrator->step > 0 ? integrator->step : longest;
     for (double left = duration; left > 1e-9;) {

@@ -123,20 +123,19 @@ bool neighbour_list_build(NeighbourList *list, const Space *space, const Body *b
     if (!first)
         return false;
     memset(first, 0, (count + 1) * sizeof *first);
-    *crowd = (Crowd){.bodies = bodies, .first = first};
-    if (!buffer_resize(&list->edges, 0, sizeof(Edge)))
+    *crowd = (Crowd){.bodies = bodies, .first = first, .edges = buffer_resize(&list->edges, 0, sizeof(Edge))};
+    if (!crowd->edges)
         return false;
-    Search search = {.space = space, .bodies = bodies, .reach = reach};
-    if (reach > 0 && count > 0) {
-        search.grid = grid_for(space, count, reach);
-        const size_t cells = (size_t)search.grid.cells[0] * search.grid.cells[1] * search.grid.cells[2];
-        search.starts = buffer_resize(&list->cells, cells + 2, sizeof *search.starts);
-        search.members = buffer_resize(&list->members, count, sizeof *search.members);
-        if (!search.starts || !search.members)
-            return false;
-        sort_into_cells(&search, count, cells);
-    }
-    for (size_t i = 0; reach > 0 && i < count; i++) {
+    if (!(reach > 0) || count == 0)
+        return true;
+    Search search = {.space = space, .grid = grid_for(space, count, reach), .bodies = bodies, .reach = reach};
+    const size_t cells = (size_t)search.grid.cells[0] * search.grid.cells[1] * search.grid.cells[2];
+    search.starts = buffer_resize(&list->cells, cells + 2, sizeof *search.starts);
+    search.members = buffer_resize(&list->members, count, sizeof *search.members);
+    if (!search.starts || !search.members)
+        return false;
+    sort_into_cells(&search, count, cells);
+    for (size_t i = 0; i < count; i++) {
         if (!add_neighbours(&search, i, &list->edges))
             return false;
         first[i + 1] = list->edges.size / sizeof(Edge);

@@ -15,9 +15,13 @@ static const double LEAST_ERROR = 1e-4; // what the integrator and the tables ar
 
 static void measure(Workbench *bench, Estimator *estimator, unsigned parts, const Body *bodies, size_t count,
                     double *size, double *error) {
+    const ForceModel *model = &estimator->forces->model;
     double *values = ARENA_NEW(&estimator->arena, double, 2 * AXES * count + 1), *errors = values + AXES * count;
     bench->failed |= !values || !estimate_forces(estimator, parts, bodies, count, values, errors);
     for (size_t i = 0; !bench->failed && i < count; i++) {
+        // No track can show a force beyond the limit, and none is moved by it.
+        if (model->limited && dot(values + i * AXES, values + i * AXES) > exp(2 * model->weights[WEIGHT_LIMIT]))
+            continue;
         *size += dot(values + i * AXES, values + i * AXES);
         *error += dot(errors + i * AXES, errors + i * AXES);
     }
