@@ -91,7 +91,7 @@ bool force_scene_observe(ForceScene *scene, const Tracks *tracks, size_t origin,
     Segment segment = last_frames(tracks, origin, frames);
     if (force_model_has_factors(model) && !infer_factors(scene, tracks, &segment))
         return false;
-    if (force_model_is_dynamic(model) && !segment.factors->fits && frames < all) {
+    if (force_model_is_dynamic(model) && segment.factors && !segment.factors->fits && frames < all) {
         segment = last_frames(tracks, origin, all);
         if (!infer_factors(scene, tracks, &segment))
             return false;
