@@ -58,4 +58,5 @@ def browser(window, api):
 def refusals(browser):
     """For tests that make requests fail, which Chromium itself reports in the console."""
     yield
+    browser.open("account")  # or a refusal still on its way would be logged after this
     assert [entry for entry in browser.console_errors() if entry["source"] != "network"] == []

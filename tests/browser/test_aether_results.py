@@ -60,6 +60,7 @@ def test_a_drift_is_shown_with_its_error_potential_and_futures_and_scores_a_new_
     browser.click("Start job")
     browser.see("trap (scored)", "h1")
     browser.see("0 steps", "[aria-label^=Scores]")
+    browser.see("No pair law")
 
 
 def test_several_files_and_a_formula_give_a_constant_and_a_curve(browser):
