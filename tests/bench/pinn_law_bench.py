@@ -22,7 +22,7 @@ def judge(result, truth):
     """Whether the terms are the true ones, and the relative error of the right sides."""
     import numpy as np
 
-    from tests.bench.pinn_law_cases import evaluate
+    from tests.cases.experiments import evaluate
 
     path, errors, sizes, unspanned = truth["path"], 0, 0, 0
     ones = np.ones(len(path["x"]))
@@ -60,7 +60,8 @@ def hunt(client, laws, share):
 def main(names):
     if not switch_to_scipy():
         return 0
-    from tests.bench.pinn_law_cases import LAWS, MORE_LAWS
+    from tests.bench.pinn_law_cases import MORE_LAWS
+    from tests.cases.experiments import LAWS
 
     trials = (
         ("the ten laws", LAWS, 0.05, {"must": 9}),

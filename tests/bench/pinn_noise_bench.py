@@ -116,10 +116,11 @@ def main(names):
     from numpy.random import default_rng
 
     from tests.bench import pinn_noise_cases as all_cases
+    from tests.cases import noise
 
     groups = (
-        (judge_right_law, all_cases.RIGHT_LAWS | all_cases.MORE_RIGHT_LAWS),
-        (judge_wrong_law, all_cases.WRONG_LAWS | all_cases.MORE_WRONG_LAWS),
+        (judge_right_law, noise.RIGHT_LAWS | all_cases.MORE_RIGHT_LAWS),
+        (judge_wrong_law, noise.WRONG_LAWS | all_cases.MORE_WRONG_LAWS),
         (judge_hopeless, all_cases.HOPELESS),
     )
     with Daemon("--cores", "1") as daemon:
