@@ -104,15 +104,14 @@ static void find_sources(ForceFit *fit) {
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
     refit(fit, &sample);
-    if (!force_model_is_rough(model) || force_model_is_fine(model))
+    if (!force_model_is_rough(model) || force_model_is_fine(model) || fit->search.scales.space.packed)
         return;
     ForceModel trial = *model;
     search_offer_pairs(&fit->search, &trial);
-    if (!fit->search.scales.space.packed)
-        search_try(&fit->search, &fit->best, &trial, &sample, 0);
-    if (!fit->search.scales.space.packed && search_may_have_sources(&fit->search, model))
+    search_try(&fit->search, &fit->best, &trial, &sample, 0);
+    if (search_may_have_sources(&fit->search, model))
         search_sources(&fit->search, &fit->best, &sample, 4);
-    else if (!fit->search.scales.space.packed)
+    else
         search_inverse_squares(&fit->search, &fit->best, &sample);
 }
 

@@ -109,7 +109,7 @@ static size_t active_place(const Posterior *posterior, size_t weight) {
 double posterior_support(const Posterior *posterior, const double *weights, size_t first, size_t end) {
     const size_t n = posterior->active_count, start = active_place(posterior, first);
     const int count = (int)(active_place(posterior, end) - start);
-    if (count == 0)
+    if (count <= 0)
         return 0;
     double *covariance = malloc(sizeof *covariance * count * (count + 1));
     if (!covariance)
@@ -153,13 +153,6 @@ double posterior_overdispersion(const Posterior *posterior, const NormalEquation
         concentration += share * share;
     }
     return resolved > 0.5 && concentration < 0.5 ? scatter / (resolved * (1 - concentration)) : 1;
-}
-
-double posterior_deviation(const Posterior *posterior, size_t weight) {
-    const size_t n = posterior->active_count, j = active_place(posterior, weight);
-    const bool active = j < n && posterior->active[j] == weight;
-    return sqrt(posterior->variance[weight]) *
-           (active ? cblas_dnrm2((int)(n - j), posterior->inverse + j * n + j, 1) : 1);
 }
 
 void posterior_pack(const Posterior *posterior, float *packed) {

@@ -38,8 +38,6 @@ double posterior_support(const Posterior *posterior, const double *weights, size
 // How much more the folds' gradients scatter than the Hessian says that they should.
 double posterior_overdispersion(const Posterior *posterior, const NormalEquations *equations);
 
-double posterior_deviation(const Posterior *posterior, size_t weight);
-
 // Sets the lower triangle R, packed by columns, whose RᵀR is the covariance of all the weights.
 void posterior_pack(const Posterior *posterior, float *packed);
 
