@@ -1,4 +1,6 @@
 // Right answers, with default settings: the reference cases, real files, and how often the error bars hold the truth.
+#include <stdlib.h>
+
 #include "core/base/random.h"
 #include "core/base/text.h"
 #include "tests/support/pinn_replies.h"
@@ -78,24 +80,36 @@ static void run_case(Client *client, const json_t *one, Buffer *faults) {
         buffer_printf(faults, " in %s\n", json_string_value(json_object_get(one, "name")));
 }
 
-static void run_cases(Client *client, Buffer file) {
+// Runs the cases that need a real file, or else those that need none.
+static void run_cases(Client *client, const char *path, bool with_files) {
     Buffer faults = {0};
-    json_t *cases = json_loadb(file.data, file.size, 0, NULL);
-    assert_true(json_array_size(cases) > 0);
-    for (size_t i = 0; i < json_array_size(cases); i++)
-        run_case(client, json_array_get(cases, i), &faults);
-    require(faults.size == 0, "\n%s", faults.data);
+    json_t *cases = json_load_file(path, 0, NULL);
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(cases); i++) {
+        const json_t *one = json_array_get(cases, i);
+        if (json_is_string(json_object_get(one, "file")) != with_files)
+            continue;
+        run_case(client, one, &faults);
+        count++;
+    }
     json_decref(cases);
-    buffer_free(&file);
+    assert_true(count > 0);
+    require(faults.size == 0, "\n%s", faults.data);
 }
 
 TEST(every_reference_case_is_right) {
-    run_cases(ADMIN, read_file("tests/cases/pinn.json"));
+    run_cases(ADMIN, "tests/cases/pinn.json", false);
+}
+
+TEST(every_reference_fit_to_a_real_file_is_right) {
+    if (!getenv("FIELDWORK_DATA"))
+        skip();
+    run_cases(ADMIN, "tests/cases/pinn.json", true);
 }
 
 // Awkward problems in the same form, answered by formulas or by SciPy's integrator.
 TEST(every_awkward_case_is_right) {
-    run_cases(ADMIN, read_file("tests/api/pinn_cases.json"));
+    run_cases(ADMIN, "tests/api/pinn_cases.json", false);
 }
 
 TEST(adam_trains_on_a_phone_recording) {
@@ -163,6 +177,7 @@ TEST(intervals_cover_the_truth_in_any_units) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_reference_case_is_right),
+        cmocka_unit_test(every_reference_fit_to_a_real_file_is_right),
         cmocka_unit_test(every_awkward_case_is_right),
         cmocka_unit_test(adam_trains_on_a_phone_recording),
         cmocka_unit_test(intervals_cover_the_truth_in_any_units),
