@@ -44,15 +44,20 @@ static const double NUDGE = 1e-3; // large enough for the waves, which are in fl
 typedef struct {
     TermView view;
     Body bodies[CROWD];
-    Crowd crowd;
     double weights[MOST_TERM_WEIGHTS];
 } Probe;
+
+static Neighbours others_of(const Probe *probe, Neighbour *others) {
+    for (int i = 1; i < CROWD; i++)
+        others[i - 1] = neighbour_of(probe->bodies, &probe->bodies[i]);
+    return (Neighbours){.items = others, .count = CROWD - 1};
+}
 
 static Force force_of(const Probe *probe) {
     const TermOperations *operations = term_operations(probe->view.term);
     Force force = {0};
     operations->weigh(&probe->view, probe->weights);
-    operations->forward(&probe->view, probe->bodies, operations->pair ? &probe->crowd : NULL, true, &force);
+    operations->forward(&probe->view, probe->bodies, others_of(probe, (Neighbour[CROWD]){0}), true, &force);
     return force;
 }
 
@@ -92,14 +97,12 @@ static void check_design(Probe *probe, size_t count) {
     const TermOperations *operations = term_operations(probe->view.term);
     double rows[AXES][MOST_TERM_WEIGHTS] = {0};
     operations->weigh(&probe->view, probe->weights);
-    operations->design(&probe->view, probe->bodies, operations->pair ? &probe->crowd : NULL, *rows, MOST_TERM_WEIGHTS);
+    operations->design(&probe->view, probe->bodies, others_of(probe, (Neighbour[CROWD]){0}), *rows, MOST_TERM_WEIGHTS);
     for (size_t i = 0; i < count; i++)
         check_derivative(probe, &probe->weights[i], *rows + i, MOST_TERM_WEIGHTS);
 }
 
 static void check_term(int dims, Term term, const Formulas *formulas) {
-    static const size_t FIRST[CROWD + 1] = {0, 3, 3, 3, 3};
-    static const Edge EDGES[] = {{.other = 1}, {.other = 2}, {.other = 3}};
     const Space space = open_space(dims, 2);
     term.reach = term_is_pair(&term) ? space.diameter : 0;
     const size_t count = term_weights(&space, &term);
@@ -111,7 +114,6 @@ static void check_term(int dims, Term term, const Formulas *formulas) {
         Random random = random_seeded(term.kind, (uint64_t)dims);
         Probe probe = {.view = {&space, &term, term_operations(&term)->declare(&space, &term, formulas, isa, &arena)}};
         require(probe.view.table, "out of memory");
-        probe.crowd = (Crowd){.bodies = probe.bodies, .first = FIRST, .edges = EDGES};
         scatter(probe.bodies, CROWD, dims, 1.5, &random);
         for (int i = 1; i < CROWD; i++) // clear of the core, where a pair law may have a kink
             probe.bodies[i].position[0] = probe.bodies->position[0] + (i % 2 ? 0.45 : -0.45) * i;
@@ -167,33 +169,32 @@ TEST(formulas_have_the_derivatives_of_their_forces) {
 
 enum { IMAGES = 4, SIDE = 2 * IMAGES + 1 };
 
-static int times_listed(const Crowd *crowd, size_t body, const Edge *wanted) {
+static int times_listed(Neighbours near, const Body *other, const double *offset) {
     int count = 0;
-    for (size_t e = crowd->first[body]; e < crowd->first[body + 1]; e++)
-        count += crowd->edges[e].other == wanted->other &&
-                 memcmp(crowd->edges[e].image, wanted->image, sizeof wanted->image) == 0;
+    for (const Neighbour *one = near.items; one < near.items + near.count; one++)
+        count += one->body == other && fabs(one->offset[0] - offset[0]) + fabs(one->offset[1] - offset[1]) +
+                                               fabs(one->offset[2] - offset[2]) <
+                                           1e-9;
     return count;
 }
 
 // Checks that each image of the other body is listed once if it is within reach. Returns how many are.
-static size_t check_images(const Space *space, const Crowd *crowd, size_t body, size_t other, double reach) {
-    size_t near = 0;
+static size_t check_images(const Space *space, Neighbours near, const Body *body, const Body *other, double reach) {
+    size_t count = 0;
     for (int k = 0; k < SIDE * SIDE * SIDE; k++) {
         const int image[AXES] = {k % SIDE - IMAGES, k / SIDE % SIDE - IMAGES, k / SIDE / SIDE - IMAGES};
-        Edge edge = {.other = (int32_t)other};
         bool exists = body != other || image[0] || image[1] || image[2];
         double offset[AXES];
         for (int axis = 0; axis < AXES; axis++) {
-            edge.image[axis] = (int16_t)image[axis];
+            offset[axis] = other->position[axis] - body->position[axis] + image[axis] * space->box[axis];
             exists &= image[axis] == 0 || space->box[axis] > 0;
         }
-        edge_offset(space, &crowd->bodies[body], &crowd->bodies[other], &edge, offset);
         if (exists && dot(offset, offset) < square(reach)) {
-            assert_int_equal(times_listed(crowd, body, &edge), 1);
-            near++;
+            assert_int_equal(times_listed(near, other, offset), 1);
+            count++;
         }
     }
-    return near;
+    return count;
 }
 
 TEST(neighbours_are_those_of_brute_force) {
@@ -213,14 +214,16 @@ TEST(neighbours_are_those_of_brute_force) {
         Random random = random_seeded(1, c);
         Body bodies[BODIES];
         scatter(bodies, BODIES, space.dims, 3, &random); // some lie beyond the space, or in another image
-        Crowd crowd;
-        assert_true(neighbour_list_build(&list, &space, bodies, BODIES, CASES[c].reach, &crowd));
-        assert_true(crowd.first[BODIES] > BODIES);
+        assert_true(neighbour_list_build(&list, &space, bodies, BODIES, CASES[c].reach, 0.2));
+        assert_true(list.pairs > BODIES);
+        for (size_t i = 0; i < BODIES; i++)
+            bodies[i].position[0] += random_uniform(&random, -0.1, 0.1); // which the skin allows for
         for (size_t i = 0; i < BODIES; i++) {
-            size_t near = 0;
+            const Neighbours near = neighbour_list_near(&list, bodies, i);
+            size_t count = 0;
             for (size_t j = 0; j < BODIES; j++)
-                near += check_images(&space, &crowd, i, j, CASES[c].reach);
-            assert_int_equal(crowd.first[i + 1] - crowd.first[i], near);
+                count += check_images(&space, near, &bodies[i], &bodies[j], CASES[c].reach);
+            assert_int_equal(near.count, count);
         }
     }
     neighbour_list_free(&list);

@@ -73,35 +73,36 @@ static inline void clear(Force *force, bool slopes) {
         memset(force->value, 0, sizeof force->value);
 }
 
-static inline void add_scaled(Force *sum, double factor, const Force *part, bool slopes) {
-    for (int a = 0; a < AXES; a++) {
+static inline void add_scaled(Force *restrict sum, double factor, const Force *restrict part, bool slopes) {
+    for (int a = 0; a < AXES; a++)
         sum->value[a] += factor * part->value[a];
-        for (int k = 0; slopes && k < MAX_STATE; k++)
+    for (int a = 0; slopes && a < AXES; a++) {
+        for (int k = 0; k < MAX_STATE; k++)
             sum->slope[a][k] += factor * part->slope[a][k];
-        for (int b = 0; slopes && b < AXES; b++)
+        for (int b = 0; b < AXES; b++)
             sum->spread[a][b] += factor * factor * part->spread[a][b];
     }
 }
 
-static void add_term(Evaluator *evaluator, TermInstance *instance, const Body *body, const Crowd *crowd, bool slopes,
+static void add_term(Evaluator *evaluator, TermInstance *instance, const Body *body, Neighbours near, bool slopes,
                      Force *force) {
     if (instance->idle)
         return;
     const TermView *view = view_for(evaluator, instance, body);
     if (instance->term->coupling != COUPLING_CONTRAST) {
-        instance->operations->forward(view, body, crowd, slopes, force);
+        instance->operations->forward(view, body, near, slopes, force);
         return;
     }
     Force part;
     clear(&part, slopes);
-    instance->operations->forward(view, body, crowd, slopes, &part);
+    instance->operations->forward(view, body, near, slopes, &part);
     add_scaled(force, class_factor(evaluator, instance->term, body), &part, slopes);
 }
 
 static void add_field_terms(Evaluator *evaluator, const Body *body, bool slopes, Force *force) {
     for (size_t t = 0; t < evaluator->model->term_count; t++)
         if (!evaluator->instances[t].operations->pair)
-            add_term(evaluator, &evaluator->instances[t], body, NULL, slopes, force);
+            add_term(evaluator, &evaluator->instances[t], body, (Neighbours){0}, slopes, force);
 }
 
 // The body as the scene's field sees it.
@@ -150,11 +151,11 @@ static bool is_among(const TermInstance *instance, unsigned parts) {
     return parts & (instance->operations->pair ? 1U << instance->term->variant : PART_FIELD);
 }
 
-void evaluator_pairs(Evaluator *evaluator, unsigned kinds, const Body *body, const Crowd *crowd, bool slopes,
+void evaluator_pairs(Evaluator *evaluator, unsigned kinds, const Body *body, Neighbours near, bool slopes,
                      Force *force) {
     for (size_t t = 0; t < evaluator->model->term_count; t++)
         if (is_among(&evaluator->instances[t], kinds & PART_PAIRS))
-            add_term(evaluator, &evaluator->instances[t], body, crowd, slopes, force);
+            add_term(evaluator, &evaluator->instances[t], body, near, slopes, force);
 }
 
 // Multiplies the force F by (1 + u)^(-1/64), with u = (|F| / limit)⁶⁴.
@@ -176,7 +177,7 @@ static void apply_limit(double limit, bool slopes, BodyForce *force) {
     }
 }
 
-void evaluator_force(Evaluator *evaluator, const Body *body, const Crowd *crowd, bool slopes, BodyForce *force) {
+void evaluator_force(Evaluator *evaluator, const Body *body, Neighbours near, bool slopes, BodyForce *force) {
     Force field, *total = &force->total;
     clear(&field, slopes);
     clear(total, slopes);
@@ -188,7 +189,7 @@ void evaluator_force(Evaluator *evaluator, const Body *body, const Crowd *crowd,
         if (!instance->operations->pair)
             continue;
         const double before[AXES] = {total->value[0], total->value[1], total->value[2]};
-        add_term(evaluator, instance, body, crowd, slopes, total);
+        add_term(evaluator, instance, body, near, slopes, total);
         for (int a = 0; instance->term->coupling == COUPLING_CHARGE && body->response != 0 && a < AXES; a++)
             force->by_response[a] += (total->value[a] - before[a]) / body->response;
     }
@@ -212,7 +213,7 @@ static void spread_rows(const Evaluator *evaluator, const TermInstance *instance
         }
 }
 
-void evaluator_design(Evaluator *evaluator, unsigned parts, const Body *body, const Crowd *crowd, double *rows,
+void evaluator_design(Evaluator *evaluator, unsigned parts, const Body *body, Neighbours near, double *rows,
                       size_t stride) {
     const ForceModel *model = evaluator->model;
     const Body moved = centred(evaluator, body);
@@ -229,9 +230,27 @@ void evaluator_design(Evaluator *evaluator, unsigned parts, const Body *body, co
         // Most terms' rows go straight to their columns.
         const bool direct =
             factor == 1 && term->harmonics == 0 && term->coupling != COUPLING_EACH && !term_is_formula(term);
-        instance->operations->design(view_for(evaluator, instance, body), pair ? body : &moved, pair ? crowd : NULL,
+        instance->operations->design(view_for(evaluator, instance, body), pair ? body : &moved, near,
                                      direct ? rows + term->first : evaluator->scratch, direct ? stride : MAX_WEIGHTS);
         if (!direct)
             spread_rows(evaluator, instance, copy_for(evaluator, instance, body), factor, rows, stride);
     }
+}
+
+void evaluator_isolated(Evaluator *evaluator, unsigned parts, const Body *bodies, double *force) {
+    Force sum;
+    clear(&sum, false);
+    if (parts == PART_FIELD) {
+        evaluator_field(evaluator, bodies, false, &sum);
+    } else {
+        const Neighbour other = neighbour_of(bodies, bodies + 1);
+        evaluator_pairs(evaluator, parts, bodies, (Neighbours){&other, 1}, false, &sum);
+    }
+    memcpy(force, sum.value, sizeof sum.value);
+}
+
+void evaluator_isolated_design(Evaluator *evaluator, unsigned parts, const Body *bodies, double *rows, size_t stride) {
+    const bool alone = parts == PART_FIELD;
+    const Neighbour other = neighbour_of(bodies, bodies + !alone);
+    evaluator_design(evaluator, parts, bodies, (Neighbours){&other, !alone}, rows, stride);
 }

@@ -35,20 +35,26 @@ typedef struct {
     double limiting[AXES][AXES], by_limit[AXES];
 } BodyForce;
 
-// The force on a body, which is one of the crowd's. Without `slopes`, only the values are set.
-void evaluator_force(Evaluator *evaluator, const Body *body, const Crowd *crowd, bool slopes, BodyForce *force);
+// The force on a body. Without `slopes`, only the values are set.
+void evaluator_force(Evaluator *evaluator, const Body *body, Neighbours near, bool slopes, BodyForce *force);
 
 // Adds the field alone, for a response of 1 and under no limit.
 void evaluator_field(Evaluator *evaluator, const Body *body, bool slopes, Force *force);
 
 // Adds the pair terms that `kinds` has a bit for.
-void evaluator_pairs(Evaluator *evaluator, unsigned kinds, const Body *body, const Crowd *crowd, bool slopes,
+void evaluator_pairs(Evaluator *evaluator, unsigned kinds, const Body *body, Neighbours near, bool slopes,
                      Force *force);
 
 enum { PART_FIELD = 1 << PAIR_KIND_COUNT, PART_PAIRS = PART_FIELD - 1, ALL_PARTS = PART_FIELD | PART_PAIRS };
 
+// The force of those parts on the first body: of the field alone, or else of the second body.
+void evaluator_isolated(Evaluator *evaluator, unsigned parts, const Body *bodies, double *force);
+
+// The same as evaluator_design, for such bodies.
+void evaluator_isolated_design(Evaluator *evaluator, unsigned parts, const Body *bodies, double *rows, size_t stride);
+
 // Sets columns WEIGHT_UNKNOWNS and on of rows [dims][stride]: the derivative of those parts by each weight.
-void evaluator_design(Evaluator *evaluator, unsigned parts, const Body *body, const Crowd *crowd, double *rows,
+void evaluator_design(Evaluator *evaluator, unsigned parts, const Body *body, Neighbours near, double *rows,
                       size_t stride);
 
 // Sets rows [AXES][SCENE_WEIGHTS] to the field's derivative by the scene's weights, for a response of 1.

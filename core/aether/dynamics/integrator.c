@@ -26,11 +26,15 @@ static Stages stages_of(const Integrator *integrator) {
     return stages;
 }
 
+static void find_force(Integrator *integrator, const Body *bodies, size_t index, bool slopes, BodyForce *force) {
+    const Neighbours near = neighbour_list_near(&integrator->neighbours, bodies, index);
+    evaluator_force(integrator->evaluator, &bodies[index], near, slopes, force);
+}
+
 static void find_forces(Integrator *integrator, const Body *bodies, Acceleration *forces) {
-    integrator->crowd.bodies = bodies;
     for (size_t i = 0; i < integrator->count; i++) {
         BodyForce force;
-        evaluator_force(integrator->evaluator, &bodies[i], &integrator->crowd, false, &force);
+        find_force(integrator, bodies, i, false, &force);
         memcpy(forces[i].value, force.total.value, sizeof forces->value);
     }
 }
@@ -42,8 +46,8 @@ bool integrator_begin(Integrator *integrator, Body *bodies, size_t count, double
     integrator->count = count;
     integrator->current =
         buffer_resize(&integrator->memory, count, 2 * sizeof(Acceleration) + sizeof(BodyForce) + 2 * sizeof(Body));
-    if (!integrator->current || !neighbour_list_build(&integrator->neighbours, &model->space, bodies, count,
-                                                      reach > 0 ? reach + skin : 0, &integrator->crowd))
+    if (!integrator->current ||
+        !neighbour_list_build(&integrator->neighbours, &model->space, bodies, count, reach, skin))
         return false;
     find_forces(integrator, bodies, integrator->current);
     return true;
@@ -71,10 +75,9 @@ static double try_step(Integrator *integrator, const Stages *stages, double h, b
     for (size_t i = 0; i < integrator->count; i++)
         move(space->order, &integrator->bodies[i], h / 2, stages->current[i].value, stages->current[i].value,
              &stages->halfway[i]);
-    integrator->crowd.bodies = stages->halfway;
     for (size_t i = 0; i < integrator->count; i++) {
         double lever[AXES], push[AXES];
-        evaluator_force(integrator->evaluator, &stages->halfway[i], &integrator->crowd, slopes, &stages->middle[i]);
+        find_force(integrator, stages->halfway, i, slopes, &stages->middle[i]);
         blend(1.0 / 3, stages->current[i].value, 2.0 / 3, stages->middle[i].total.value, lever);
         blend(-1, stages->current[i].value, 2, stages->middle[i].total.value, push);
         move(space->order, &integrator->bodies[i], h, lever, push, &stages->end[i]);
@@ -110,7 +113,7 @@ static double longest_step(const Integrator *integrator) {
     const Space *space = &model->space;
     if (space->order == 1 || !force_model_has_part(model, true))
         return 1;
-    const double affordable = (double)integrator->crowd.first[integrator->count] / MOST_PASSING_EDGES;
+    const double affordable = (double)integrator->neighbours.pairs / MOST_PASSING_EDGES;
     return fmin(fmax(space->closest / space->speed / STEPS_PER_PASS, fmax(1 / MOST_PASSING_STEPS, affordable)), 1);
 }
 
@@ -127,9 +130,8 @@ void integrator_run(Integrator *integrator, double duration, StepVisitor *visito
         wanted = CLAMP(next, shortest, longest);
         if (!accepted)
             continue;
-        integrator->crowd.bodies = stages.halfway;
         if (visitor)
-            visitor(context, &integrator->crowd, stages.middle, h);
+            visitor(context, stages.halfway, stages.middle, h);
         accept_step(integrator, &stages, h);
         left -= h;
     }

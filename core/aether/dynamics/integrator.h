@@ -17,13 +17,12 @@ typedef struct {
     size_t count;
     Acceleration *current; // [count] the force on each body as it stands
     double step;           // the length to try next, or 0
-    Crowd crowd;
     NeighbourList neighbours;
     Buffer memory;
 } Integrator;
 
-// Called for each step of length h, with the crowd and its forces, slopes included, at the step's middle.
-typedef void StepVisitor(void *context, const Crowd *middle, const BodyForce *forces, double h);
+// Called for each step of length h, with the bodies and their forces, slopes included, at the step's middle.
+typedef void StepVisitor(void *context, const Body *middle, const BodyForce *forces, double h);
 
 // Borrows the bodies, finds their neighbours for the time ahead, and sets `current`. False without memory.
 bool integrator_begin(Integrator *integrator, Body *bodies, size_t count, double duration);

@@ -1,19 +1,11 @@
 #include "core/aether/dynamics/matrix.h"
 
-// With n and `columns` constant, these loops unroll into a few vector operations.
-static inline __attribute__((always_inline)) void multiply(int n, int columns, const Matrix *restrict a,
-                                                           const Matrix *restrict b, Matrix *restrict product) {
-    for (int i = 0; i < n; i++) {
-        double row[MAX_STATE] = {0};
-#pragma GCC unroll 6
-        for (int k = 0; k < n; k++)
-#pragma GCC unroll 6
-            for (int j = 0; j < columns; j++)
-                row[j] += a->at[i][k] * b->at[k][j];
-#pragma GCC unroll 6
-        for (int j = 0; j < MAX_STATE; j++)
-            product->at[i][j] = row[j];
-    }
+static inline __attribute__((always_inline)) void multiply(int n, int columns, const Matrix *a, const Matrix *b,
+                                                           Matrix *product) {
+    matrix_product(n, columns, a, b, product);
+    for (int i = 0; i < n; i++)
+        for (int j = columns; j < MAX_STATE; j++)
+            product->at[i][j] = 0;
 }
 
 // A state of up to four numbers has at most four columns in use.

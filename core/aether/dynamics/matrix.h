@@ -14,6 +14,22 @@ static inline Matrix matrix_identity(int n) {
     return identity;
 }
 
+// Sets the first n rows and so many columns of a b. With those constant, the loops unroll into a few vector operations.
+static inline __attribute__((always_inline)) void matrix_product(int n, int columns, const Matrix *restrict a,
+                                                                 const Matrix *restrict b, Matrix *restrict product) {
+    for (int i = 0; i < n; i++) {
+        double row[MAX_STATE] = {0};
+#pragma GCC unroll 6
+        for (int k = 0; k < n; k++)
+#pragma GCC unroll 6
+            for (int j = 0; j < columns; j++)
+                row[j] += a->at[i][k] * b->at[k][j];
+#pragma GCC unroll 6
+        for (int j = 0; j < columns; j++)
+            product->at[i][j] = row[j];
+    }
+}
+
 // Sets the first n rows of a b. The product is neither operand.
 void matrix_multiply(int n, const Matrix *a, const Matrix *b, Matrix *product);
 

@@ -15,7 +15,7 @@ typedef struct {
 } Place;
 
 static int floor_divide(int a, int b) {
-    return (int)floor((double)a / b);
+    return a >= 0 ? a / b : -((b - 1 - a) / b);
 }
 
 static Grid grid_for(const Space *space, size_t count, double reach) {
@@ -55,98 +55,163 @@ static size_t cell_of(const Grid *grid, const Place *place, int *image) {
     return index;
 }
 
+// A body, seen at its position plus `image` periods.
 typedef struct {
-    const Space *space;
+    int32_t body;
+    int16_t image[AXES];
+} Edge;
+
+typedef struct {
+    Edge edge;
+    double position[AXES]; // of that image
+} Member;
+
+// One body's edges.
+typedef struct {
+    size_t first, count;
+} Span;
+
+typedef struct {
+    NeighbourList *list;
     Grid grid;
-    const Body *bodies;
-    size_t *starts; // [cells + 1], into the members
-    Edge *members;  // by cell; each has the image that its body lies in
-    double reach;
+    size_t *starts;  // [cells + 1], into the members
+    Member *members; // by cell, each as its image within the box
+    double radius;
 } Search;
 
-static void sort_into_cells(Search *search, size_t count, size_t cells) {
+static inline void shift(const Space *space, const Member *member, const int *periods, Member *moved) {
+    moved->edge.body = member->edge.body;
+    for (int axis = 0; axis < AXES; axis++) {
+        moved->edge.image[axis] = (int16_t)(member->edge.image[axis] + periods[axis]);
+        moved->position[axis] = member->position[axis] + periods[axis] * space->box[axis];
+    }
+}
+
+// A counting sort.
+static void sort_into_cells(Search *search, const Body *bodies, size_t count, size_t cells) {
+    const Space *space = search->list->space;
     memset(search->starts, 0, (cells + 2) * sizeof *search->starts);
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < count; i++) {
             int image[AXES];
-            const Place place = place_of(&search->grid, search->space, &search->bodies[i]);
+            const Place place = place_of(&search->grid, space, &bodies[i]);
             const size_t cell = cell_of(&search->grid, &place, image);
+            Member member = {.edge.body = (int32_t)i};
+            memcpy(member.position, bodies[i].position, sizeof member.position);
             if (round == 0)
                 search->starts[cell + 2]++;
             else
-                search->members[search->starts[cell + 1]++] = (Edge){(int32_t)i, {image[0], image[1], image[2]}};
+                shift(space, &member, (int[]){-image[0], -image[1], -image[2]},
+                      &search->members[search->starts[cell + 1]++]);
         }
         for (size_t cell = 0; round == 0 && cell < cells; cell++)
             search->starts[cell + 2] += search->starts[cell + 1];
     }
 }
 
-static bool add_cell(const Search *search, size_t index, const Place *place, Buffer *edges) {
-    const Space *space = search->space;
+static void add_candidates(const Search *search, const Place *place) {
+    const Space *space = search->list->space;
     int image[AXES];
-    const size_t cell = cell_of(&search->grid, place, image), size = edges->size;
+    const size_t cell = cell_of(&search->grid, place, image), first = search->starts[cell];
+    const size_t count = search->starts[cell + 1] - first;
     for (int axis = 0; axis < AXES; axis++)
-        if (space->box[axis] == 0 && image[axis] != 0)
-            return true;
-    Edge *found = buffer_extend(edges, (search->starts[cell + 1] - search->starts[cell]) * sizeof *found);
-    size_t count = 0;
-    for (size_t m = search->starts[cell]; found && m < search->starts[cell + 1]; m++) {
-        Edge edge = search->members[m];
-        double offset[AXES];
-        for (int axis = 0; axis < AXES; axis++)
-            edge.image[axis] = (int16_t)(image[axis] - edge.image[axis]);
-        edge_offset(space, &search->bodies[index], &search->bodies[edge.other], &edge, offset);
-        const bool itself = (size_t)edge.other == index && !edge.image[0] && !edge.image[1] && !edge.image[2];
-        found[count] = edge;
-        count += !itself && dot(offset, offset) < square(search->reach);
-    }
-    if (found)
-        buffer_truncate(edges, size + count * sizeof *found);
-    return found;
+        if (count == 0 || (space->box[axis] == 0 && image[axis] != 0))
+            return;
+    Member *candidates = buffer_extend(&search->list->candidates, count * sizeof *candidates);
+    for (size_t m = 0; candidates && m < count; m++)
+        shift(space, &search->members[first + m], image, &candidates[m]);
 }
 
-static bool add_neighbours(const Search *search, size_t index, Buffer *edges) {
-    const int *rings = search->grid.rings;
-    const Place centre = place_of(&search->grid, search->space, &search->bodies[index]);
-    bool ok = true;
+// Lists the candidates that are near one member. Writing each and then deciding to keep it saves a branch.
+static void add_edges(const Search *search, const Member *own) {
+    NeighbourList *list = search->list;
+    const Member *candidates = (const Member *)list->candidates.data;
+    const size_t count = list->candidates.size / sizeof *candidates;
+    Edge *edges = buffer_extend(&list->edges, count * sizeof *edges);
+    size_t near = 0, kept = 0;
+    for (size_t c = 0; edges && c < count; c++) {
+        const double *position = candidates[c].position;
+        edges[near] = candidates[c].edge;
+        near += square(position[0] - own->position[0]) + square(position[1] - own->position[1]) +
+                    square(position[2] - own->position[2]) <
+                square(search->radius);
+    }
+    for (size_t e = 0; e < near; e++) {
+        Edge edge = edges[e];
+        for (int axis = 0; axis < AXES; axis++)
+            edge.image[axis] = (int16_t)(edge.image[axis] - own->edge.image[axis]);
+        edges[kept] = edge;
+        kept += edge.body != own->edge.body || edge.image[0] || edge.image[1] || edge.image[2];
+    }
+    ((Span *)list->spans.data)[own->edge.body] = (Span){.first = list->pairs, .count = kept};
+    list->pairs += kept;
+    buffer_truncate(&list->edges, list->pairs * sizeof *edges);
+}
+
+// The members of a cell share their candidates: all the bodies in the cells around it.
+static void search_cell(const Search *search, size_t cell) {
+    const int *rings = search->grid.rings, *cells = search->grid.cells;
+    const int centre[AXES] = {(int)(cell / cells[2] / cells[1]), (int)(cell / cells[2] % cells[1]),
+                              (int)(cell % cells[2])};
+    buffer_truncate(&search->list->candidates, 0);
     for (int x = -rings[0]; x <= rings[0]; x++)
         for (int y = -rings[1]; y <= rings[1]; y++)
             for (int z = -rings[2]; z <= rings[2]; z++)
-                ok = ok &&
-                     add_cell(search, index, &(Place){{centre.at[0] + x, centre.at[1] + y, centre.at[2] + z}}, edges);
-    return ok;
+                add_candidates(search, &(Place){{centre[0] + x, centre[1] + y, centre[2] + z}});
+    for (size_t m = search->starts[cell]; m < search->starts[cell + 1]; m++)
+        add_edges(search, &search->members[m]);
 }
 
-bool neighbour_list_build(NeighbourList *list, const Space *space, const Body *bodies, size_t count, double reach,
-                          Crowd *crowd) {
-    size_t *first = buffer_resize(&list->first, count + 1, sizeof *first);
-    if (!first)
-        return false;
-    memset(first, 0, (count + 1) * sizeof *first);
-    *crowd = (Crowd){.bodies = bodies, .first = first, .edges = buffer_resize(&list->edges, 0, sizeof(Edge))};
-    if (!crowd->edges)
-        return false;
-    if (!(reach > 0) || count == 0)
-        return true;
-    Search search = {.space = space, .grid = grid_for(space, count, reach), .bodies = bodies, .reach = reach};
+static bool find_edges(NeighbourList *list, const Body *bodies, size_t count, double radius) {
+    Search search = {.list = list, .grid = grid_for(list->space, count, radius), .radius = radius};
     const size_t cells = (size_t)search.grid.cells[0] * search.grid.cells[1] * search.grid.cells[2];
     search.starts = buffer_resize(&list->cells, cells + 2, sizeof *search.starts);
     search.members = buffer_resize(&list->members, count, sizeof *search.members);
     if (!search.starts || !search.members)
         return false;
-    sort_into_cells(&search, count, cells);
-    for (size_t i = 0; i < count; i++) {
-        if (!add_neighbours(&search, i, &list->edges))
-            return false;
-        first[i + 1] = list->edges.size / sizeof(Edge);
+    sort_into_cells(&search, bodies, count, cells);
+    for (size_t cell = 0; cell < cells; cell++)
+        if (search.starts[cell + 1] > search.starts[cell])
+            search_cell(&search, cell);
+    return !list->candidates.failed && !list->edges.failed;
+}
+
+bool neighbour_list_build(NeighbourList *list, const Space *space, const Body *bodies, size_t count, double reach,
+                          double skin) {
+    Span *spans = buffer_resize(&list->spans, count, sizeof *spans);
+    if (!spans || !buffer_resize(&list->edges, 0, sizeof(Edge)))
+        return false;
+    memset(spans, 0, count * sizeof *spans);
+    list->space = space;
+    list->reach = reach;
+    list->pairs = 0;
+    if (reach > 0 && count > 0 && !find_edges(list, bodies, count, reach + skin))
+        return false;
+    size_t most = 0;
+    for (size_t i = 0; i < count; i++)
+        most = MAX(most, spans[i].count);
+    return buffer_resize(&list->found, most, sizeof(Neighbour));
+}
+
+Neighbours neighbour_list_near(NeighbourList *list, const Body *bodies, size_t index) {
+    const Span span = ((const Span *)list->spans.data)[index];
+    const Edge *edges = (const Edge *)list->edges.data + span.first;
+    const double *box = list->space->box, *own = bodies[index].position, most = square(list->reach);
+    Neighbour *restrict found = (Neighbour *)list->found.data;
+    size_t count = 0;
+    for (const Edge *edge = edges; edge < edges + span.count; edge++) {
+        const Body *other = &bodies[edge->body];
+        const double x = other->position[0] - own[0] + edge->image[0] * box[0];
+        const double y = other->position[1] - own[1] + edge->image[1] * box[1];
+        const double z = other->position[2] - own[2] + edge->image[2] * box[2], squared = x * x + y * y + z * z;
+        found[count] = (Neighbour){.offset = {x, y, z}, .squared = squared, .body = other};
+        count += squared < most;
     }
-    crowd->edges = (const Edge *)list->edges.data;
-    return true;
+    return (Neighbours){.items = found, .count = count};
 }
 
 void neighbour_list_free(NeighbourList *list) {
-    buffer_free(&list->first);
-    buffer_free(&list->edges);
-    buffer_free(&list->cells);
-    buffer_free(&list->members);
+    Buffer *buffers[] = {&list->spans, &list->edges, &list->cells, &list->members, &list->candidates, &list->found};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffer_free(buffers[i]);
 }

@@ -22,8 +22,12 @@ static inline void transition_begin(Transition *transition) {
     transition->begun = false;
 }
 
-// Appends a step of length h, under a force with these slopes, and sets that step's own response.
-void transition_extend(Transition *transition, const Space *space, const Force *force, double h, StepResponse *step);
+typedef struct {
+    // Appends a step of length h, under a force with these slopes, and sets that step's own response.
+    void (*extend)(Transition *transition, const Space *space, const Force *force, double h, StepResponse *step);
+} TransitionKernels;
+
+ISA_DECLARE(TransitionKernels, transition_kernels);
 
 // The covariance that the frame adds: from `diffusion` [dims], and from the neighbours.
 void transition_noise(const Transition *transition, const Space *space, const double *diffusion, double duration,

@@ -21,20 +21,9 @@ static bool prepare(Estimator *estimator) {
     return !estimator->arena.failed;
 }
 
-static void find_value(const Estimator *estimator, unsigned parts, const Body *body, double *value) {
-    const Crowd crowd = crowd_of_two(body);
-    Force force = {0};
-    if (parts == PART_FIELD)
-        evaluator_field(estimator->evaluator, body, false, &force);
-    else
-        evaluator_pairs(estimator->evaluator, parts, body, &crowd, false, &force);
-    memcpy(value, force.value, sizeof force.value);
-}
-
 static void gather_rows(const Estimator *estimator, unsigned parts, const Body *body, float *rows) {
     const ForceModel *model = &estimator->forces->model;
-    const Crowd crowd = crowd_of_two(body);
-    evaluator_design(estimator->evaluator, parts, body, &crowd, estimator->design, model->weight_count);
+    evaluator_isolated_design(estimator->evaluator, parts, body, estimator->design, model->weight_count);
     for (size_t i = 0; i < model->space.dims * model->weight_count; i++)
         rows[i] = (float)estimator->design[i];
 }
@@ -92,7 +81,7 @@ bool estimate_forces(Estimator *estimator, unsigned parts, const Body *bodies, s
     for (size_t first = 0; first < count; first += BATCH) {
         const size_t end = MIN(first + BATCH, count);
         for (size_t i = first; i < end; i++) {
-            find_value(estimator, parts, &bodies[i * each], values + i * AXES);
+            evaluator_isolated(estimator->evaluator, parts, &bodies[i * each], values + i * AXES);
             if (errors)
                 gather_rows(estimator, parts, &bodies[i * each], estimator->rows + (i - first) * block);
         }

@@ -27,23 +27,21 @@ static bool infers_strengths(const ForceModel *model, const SceneFactors *factor
     return model->strength.variance > 0 && factors->count <= MOST_STRENGTHS;
 }
 
-static void design_strengths(Filter *filter, const Body *body, const Crowd *crowd, double *rows) {
-    const size_t index = (size_t)(body - crowd->bodies);
-    for (const Edge *edge = crowd->edges + crowd->first[index]; edge < crowd->edges + crowd->first[index + 1]; edge++) {
-        Body couple[2] = {*body, crowd->bodies[edge->other]};
-        const Crowd two = crowd_of_two(couple);
+static void design_strengths(Filter *filter, const Body *body, Neighbours near, double *rows) {
+    for (size_t j = 0; j < near.count; j++) {
+        Neighbour neighbour = near.items[j];
+        Body unit = *neighbour.body;
         Force force = {0};
-        for (int a = 0; a < AXES; a++)
-            couple[1].position[a] += edge->image[a] * filter->shape.model->space.box[a];
-        couple[1].strength = 1;
-        couple[1].charge = 0;
-        evaluator_pairs(filter->integrator.evaluator, PART_PAIRS, couple, &two, false, &force);
-        for (int a = 0; couple[1].factor >= 0 && a < filter->shape.dims; a++)
-            rows[a * filter->shape.width + STRENGTH_COLUMNS + couple[1].factor] += force.value[a];
+        unit.strength = 1;
+        unit.charge = 0;
+        neighbour.body = &unit;
+        evaluator_pairs(filter->integrator.evaluator, PART_PAIRS, body, (Neighbours){&neighbour, 1}, false, &force);
+        for (int a = 0; unit.factor >= 0 && a < filter->shape.dims; a++)
+            rows[a * filter->shape.width + STRENGTH_COLUMNS + unit.factor] += force.value[a];
     }
 }
 
-static void design_factors(void *context, const Body *body, const Crowd *crowd, double *rows) {
+static void design_factors(void *context, const Body *body, Neighbours near, double *rows) {
     FactorFinder *finder = context;
     Filter *filter = &finder->filter;
     memset(rows, 0, filter->shape.dims * filter->shape.width * sizeof *rows);
@@ -55,7 +53,7 @@ static void design_factors(void *context, const Body *body, const Crowd *crowd, 
                 rows[a * filter->shape.width + SCENE_COLUMNS + k] = body->response * scene[a][k];
     }
     if (infers_strengths(filter->shape.model, finder->factors))
-        design_strengths(filter, body, crowd, rows);
+        design_strengths(filter, body, near, rows);
 }
 
 static size_t row_block(const FactorFinder *finder) {

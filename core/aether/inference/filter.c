@@ -84,18 +84,24 @@ static void predict_covariance(const Filter *filter, Tracked *object) {
     object->growth_known = object->settled;
 }
 
-static void visit_step(void *context, const Crowd *middle, const BodyForce *forces, double h) {
+static void find_design(Filter *filter, const Body *bodies, size_t index) {
+    const Neighbours near = neighbour_list_near(&filter->integrator.neighbours, bodies, index);
+    if (filter->sink->design)
+        filter->sink->design(filter->sink->context, &bodies[index], near, filter->design);
+    else
+        evaluator_design(filter->integrator.evaluator, ALL_PARTS, &bodies[index], near, filter->design,
+                         filter->shape.width);
+}
+
+static void visit_step(void *context, const Body *middle, const BodyForce *forces, double h) {
     Filter *filter = context;
     const KalmanShape *shape = &filter->shape;
     for (size_t i = 0; i < filter->count; i++) {
         Tracked *object = &filter->objects[i];
         StepResponse step;
-        transition_extend(&object->transition, &shape->model->space, &forces[i].total, h, &step);
-        if (object->belief.sensitivities && filter->sink->design)
-            filter->sink->design(filter->sink->context, &middle->bodies[i], middle, filter->design);
-        else if (object->belief.sensitivities)
-            evaluator_design(filter->integrator.evaluator, ALL_PARTS, &middle->bodies[i], middle, filter->design,
-                             shape->width);
+        shape->transitions->extend(&object->transition, &shape->model->space, &forces[i].total, h, &step);
+        if (object->belief.sensitivities)
+            find_design(filter, middle, i);
         kalman_carry(shape, &object->belief, &step, &forces[i], filter->design);
         for (int a = 0; a < AXES; a++) {
             object->field[a] += h / filter->duration * forces[i].field[a];

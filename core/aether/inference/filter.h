@@ -61,7 +61,7 @@ typedef struct {
     // Where the next sighting's rows [observed][width] go. NULL when the weights are not being fitted.
     double *(*rows)(void *context);
     // With that, sets rows [dims][width] to the force's derivatives. NULL for those by the model's weights.
-    void (*design)(void *context, const Body *body, const Crowd *crowd, double *rows);
+    void (*design)(void *context, const Body *body, Neighbours near, double *rows);
     void (*sighted)(void *context, const Sighting *sighting);
     size_t most_chosen; // at once
 } FilterSink;

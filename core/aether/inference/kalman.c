@@ -9,10 +9,11 @@ KalmanShape kalman_shape(const ForceModel *model, Isa isa) {
     KalmanShape shape = {.model = model,
                          .isa = isa,
                          .kernels = ISA_PICK(row_kernels, isa),
+                         .transitions = ISA_PICK(transition_kernels, isa),
                          .dims = dims,
                          .states = model->space.order * dims,
                          .observed = force_model_observed(model),
-                         .width = round_up(model->weight_count + 1, ROW_MULTIPLE)};
+                         .width = round_up(model->weight_count, ROW_MULTIPLE)};
     for (int axis = 0; axis < dims; axis++) {
         shape.noises[shape.noise_count++] = WEIGHT_DIFFUSION + axis;
         shape.noises[shape.noise_count++] = WEIGHT_TRACKER + axis;

@@ -20,6 +20,7 @@ typedef struct {
     const ForceModel *model;
     Isa isa;
     const RowKernels *kernels;
+    const TransitionKernels *transitions;
     int dims, states, observed;
     size_t width;
     int noise_count, noises[NOISE_WEIGHTS]; // the noise weights that play a part

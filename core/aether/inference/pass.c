@@ -10,6 +10,8 @@ enum {
     MOST_FITTED = 1500, // objects of one frame that carry sensitivities, which take most of the memory
     MANY_WEIGHTS = 600, // beyond which each shard's matrix takes megabytes
     LEAST_FOLD_FRAMES = 8,
+    SKETCH_PER_WEIGHT = 8, // rows
+    LEAST_SKETCH = 4000,
 };
 
 typedef struct Pass Pass;
@@ -19,9 +21,10 @@ typedef struct {
     Filter filter;
     Likelihood likelihood;
     NoiseScore noise;
-    double *block, *gram, *folds; // a row's last column is its innovation, so the Gram matrix holds the gradient too
-    double fold_rows[FOLDS];
-    size_t waiting;      // rows of the block
+    double *rows; // [observed][width] of the sighting at hand
+    double *block, *gram, *folds, fold_rows[FOLDS];
+    size_t waiting; // rows that have been added to the block
+    Random signs;
     Residual *residuals; // of the segment at hand
     int32_t first_row;
     size_t first_frame, frames_before; // its first counted one, and how many the earlier segments count
@@ -34,42 +37,48 @@ struct Pass {
     const Segments *segments;
     PassOutputs outputs;
     size_t shard_count, fold_frames; // without enough frames that is 0, and objects make the folds
+    size_t merged;                   // rows that are summed into one of a block
     Shard shards[MAX_SHARDS];
 };
 
 static void flush(Shard *shard) {
-    shard->filter.shape.kernels->gram(shard->block, shard->waiting, shard->filter.shape.width, shard->gram);
+    const KalmanShape *shape = &shard->filter.shape;
+    const size_t rows = divide_up(shard->waiting, shard->pass->merged);
+    shape->kernels->gram(shard->block, rows, shape->width, shard->gram);
+    memset(shard->block, 0, rows * shape->width * sizeof *shard->block);
     shard->waiting = 0;
 }
 
 static double *next_rows(void *context) {
-    Shard *shard = context;
-    if (shard->waiting + MAX_STATE > BLOCK_ROWS)
-        flush(shard);
-    return shard->block + shard->waiting * shard->filter.shape.width;
+    return ((Shard *)context)->rows;
+}
+
+static size_t fold_of(const Shard *shard, const Sighting *sighting) {
+    const Pass *pass = shard->pass;
+    if (pass->fold_frames == 0)
+        return (size_t)pass->bench->tracks->objects[sighting->object->row] % FOLDS;
+    return (shard->frames_before + sighting->frame - shard->first_frame) / pass->fold_frames % FOLDS;
 }
 
 static void add_rows(Shard *shard, const Sighting *sighting) {
     const KalmanShape *shape = &shard->filter.shape;
-    const Pass *pass = shard->pass;
     const Innovation *innovation = sighting->innovation;
-    const double root = sqrt(likelihood_weight(shape, innovation->squared));
-    const size_t fold =
-        (pass->fold_frames ? (shard->frames_before + sighting->frame - shard->first_frame) / pass->fold_frames
-                           : (size_t)pass->bench->tracks->objects[sighting->object->row]) %
-        FOLDS;
-    const int m = shape->observed;
-    RowMix mix = {.inputs = m + 1, .outputs = m + 1};
-    for (int i = 0; i < m; i++) {
-        double *row = shard->block + (shard->waiting++) * shape->width;
-        row[pass->model->weight_count] = innovation->whitened[i];
-        mix.in[i] = mix.out[i] = row;
-        mix.coefficients[i][i] = root;
-        mix.coefficients[m][i] = root * root * innovation->whitened[i];
+    const double weight = likelihood_weight(shape, innovation->squared), root = sqrt(weight);
+    const size_t fold = fold_of(shard, sighting), merged = shard->pass->merged;
+    const uint64_t signs = random_below(&shard->signs, 1 << MAX_STATE);
+    for (int i = 0; i < shape->observed; i++) {
+        double *sum = shard->block + shard->waiting++ / merged * shape->width;
+        double *gradient = shard->folds + fold * shape->width;
+        const RowMix mix = {
+            .inputs = 3,
+            .outputs = 2,
+            .in = {shard->rows + i * shape->width, sum, gradient},
+            .out = {sum, gradient},
+            .coefficients = {{signs >> i & 1 ? root : -root, 1, 0}, {weight * innovation->whitened[i], 0, 1}}};
+        shape->kernels->mix(&mix, shape->width);
+        if (shard->waiting == BLOCK_ROWS * merged)
+            flush(shard);
     }
-    mix.in[m] = mix.out[m] = shard->folds + fold * shape->width;
-    mix.coefficients[m][m] = 1;
-    shape->kernels->mix(&mix, shape->width);
     shard->fold_rows[fold]++;
     noise_score_add_row(&shard->noise, shape, innovation);
 }
@@ -99,6 +108,7 @@ static void run_shard(void *context, size_t index, int member) {
                              .sighted = sighted,
                              .most_chosen = pass->outputs.every_object ? SIZE_MAX : MOST_FITTED};
     shard->pass = pass;
+    shard->signs = random_seeded(0, index);
     const KalmanShape shape = kalman_shape(pass->model, pass->bench->isa);
     shard->ok = filter_init(&shard->filter, &shape, pass->bench->formulas);
     size_t rows_before = 0;
@@ -131,6 +141,7 @@ static bool prepare_equations(Pass *pass, Arena *arena) {
                                    .folds = memory + (count + 1) * width,
                                    .memory = equations->memory};
     for (Shard *shard = pass->shards; shard < pass->shards + pass->shard_count; shard++) {
+        shard->rows = ARENA_NEW(arena, double, MAX_STATE *width);
         shard->block = ARENA_NEW(arena, double, BLOCK_ROWS *width);
         shard->gram = ARENA_NEW(arena, double, width *width);
         shard->folds = ARENA_NEW(arena, double, FOLDS *width);
@@ -149,7 +160,8 @@ static void gather_equations(const Shard *shard, NormalEquations *equations) {
     for (size_t i = 0; i < count; i++) {
         for (size_t j = i; j < count; j++)
             equations->hessian[i * width + j] += shard->gram[i * width + j];
-        equations->gradient[i] += shard->gram[i * width + count];
+        for (size_t fold = 0; fold < FOLDS; fold++)
+            equations->gradient[i] += shard->folds[fold * width + i];
     }
     for (size_t p = 0; p < NOISE_WEIGHTS; p++) {
         equations->gradient[p] += shard->noise.score[p];
@@ -176,6 +188,14 @@ static size_t fold_frames(const Segments *segments) {
     return crowded ? 0 : MAX(frames / (2 * FOLDS), LEAST_FOLD_FRAMES);
 }
 
+// The Hessian costs the rows times the squared weights. Rows that are summed with random signs have the same expected
+// Gram matrix (a count sketch), and with the gradient exact the steps lead to the same answer (Pilanci and Wainwright,
+// 2016). They get there more slowly, which matters only where there is no noise to stop at.
+static size_t rows_to_merge(const ForceModel *model, const Segments *segments) {
+    const size_t enough = MAX(SKETCH_PER_WEIGHT * model->weight_count, LEAST_SKETCH);
+    return force_model_is_exact(model) ? 1 : MAX(segments->rows * (size_t)force_model_observed(model) / enough, 1);
+}
+
 Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *segments, PassOutputs outputs) {
     Arena arena = {0};
     Likelihood sum = {0};
@@ -187,7 +207,8 @@ Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *s
                        .outputs = outputs,
                        .shard_count = CLAMP(segments->rows / SHARD_ROWS / 2 * 2, 2,
                                             model->weight_count > MANY_WEIGHTS ? MAX_SHARDS / 2 : MAX_SHARDS),
-                       .fold_frames = fold_frames(segments)};
+                       .fold_frames = fold_frames(segments),
+                       .merged = rows_to_merge(model, segments)};
     bool ok = pass && (!outputs.equations || prepare_equations(pass, &arena)) &&
               (!outputs.residuals || prepare_residuals(outputs.residuals, segments->rows));
     if (ok)

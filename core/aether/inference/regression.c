@@ -25,14 +25,10 @@ static double find_misfits(const Work *work) {
     evaluator_refresh(work->evaluator);
     for (size_t i = 0; i < regression->count; i++) {
         const Target *target = &regression->targets[i];
-        const Crowd crowd = crowd_of_two(target->bodies);
-        Force force = {0};
-        if (target->pair)
-            evaluator_pairs(work->evaluator, PART_PAIRS, target->bodies, &crowd, false, &force);
-        else
-            evaluator_field(work->evaluator, target->bodies, false, &force);
+        double force[AXES];
+        evaluator_isolated(work->evaluator, target->pair ? PART_PAIRS : PART_FIELD, target->bodies, force);
         for (int a = 0; a < AXES; a++)
-            work->misfits[i][a] = target->force[a] - force.value[a];
+            work->misfits[i][a] = target->force[a] - force[a];
         sum += target_loss(target, work->misfits[i]);
     }
     return sum / (double)regression->count;
@@ -46,11 +42,10 @@ static void find_gram(const Work *work) {
     memset(work->gram, 0, work->width * work->width * sizeof *work->gram);
     for (size_t i = 0; i < regression->count; i++) {
         const Target *target = &regression->targets[i];
-        const Crowd crowd = crowd_of_two(target->bodies);
         const double root = 1 / sqrt(square(target->scale) + dot(work->misfits[i], work->misfits[i]));
         double *rows = work->block + i % BLOCK_TARGETS * dims * work->width;
-        evaluator_design(work->evaluator, target->pair ? PART_PAIRS : PART_FIELD, target->bodies, &crowd, rows,
-                         work->width);
+        evaluator_isolated_design(work->evaluator, target->pair ? PART_PAIRS : PART_FIELD, target->bodies, rows,
+                                  work->width);
         for (size_t a = 0; a < dims; a++, rows += work->width) {
             rows[count] = work->misfits[i][a];
             for (size_t j = WEIGHT_UNKNOWNS; j <= count; j++)
@@ -136,11 +131,8 @@ size_t targets_of_pairs(Workbench *bench, const ForceModel *model, const Residua
     bench->failed |= arena.failed;
     count = bench->failed || !force_model_has_part(model, true) ? 0 : count;
     for (size_t i = 0; i < count; i++) {
-        const Crowd crowd = crowd_of_two(couples + 2 * i);
-        Force force = {0};
-        evaluator_pairs(evaluator, 1U << PAIR_RADIAL, crowd.bodies, &crowd, false, &force);
-        targets[i] = (Target){.bodies = {crowd.bodies[0], crowd.bodies[1]}, .pair = true};
-        memcpy(targets[i].force, force.value, sizeof force.value);
+        targets[i] = (Target){.bodies = {couples[2 * i], couples[2 * i + 1]}, .pair = true};
+        evaluator_isolated(evaluator, 1U << PAIR_RADIAL, targets[i].bodies, targets[i].force);
     }
     arena_free(&arena);
     return count;

@@ -1,16 +1,15 @@
 // BLAS has the Gram product too, but its serial build is not promised to be safe on several threads at once.
 #include "core/aether/inference/rows.h"
-#include "core/kernels/vector.h"
+#include "core/aether/terms/doubles.h"
 
-enum { DOUBLES = LANES / 2, TILE_VECTORS = 3, TILE_ROWS = LANES == 16 ? 8 : 4 };
-typedef double Doubles __attribute__((vector_size(8 * DOUBLES), aligned(8)));
+enum { TILE_VECTORS = 3, TILE_ROWS = LANES == 16 ? 8 : 4 };
 
 VEC_INLINE void mix_of(const RowMix *mix, int inputs, size_t width) {
     for (size_t at = 0; at < width; at += DOUBLES) {
         Doubles in[MAX_STATE + AXES];
         VEC_UNROLL
         for (int c = 0; c < inputs; c++)
-            in[c] = *(const Doubles *)(mix->in[c] + at);
+            in[c] = doubles_load(mix->in[c] + at);
         for (int r = 0; r < mix->outputs; r++) {
             Doubles sum = mix->coefficients[r][0] * in[0];
             VEC_UNROLL

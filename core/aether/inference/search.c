@@ -152,16 +152,14 @@ static bool has_died_away(Search *search, const ForceModel *model) {
     const double reach = force_model_reach(model);
     const Body unit = {.response = 1, .strength = 1, .charge = 1};
     Body couple[2] = {unit, unit};
-    const Crowd crowd = crowd_of_two(couple);
     Arena arena = {0};
-    Force force = {0};
+    double force[AXES] = {0};
     Evaluator *evaluator = evaluator_create(model, search->bench.formulas, search->bench.isa, &arena);
     couple[1].position[0] = 0.9 * reach;
     if (evaluator)
-        evaluator_pairs(evaluator, 1U << PAIR_RADIAL, couple, &crowd, false, &force);
+        evaluator_isolated(evaluator, 1U << PAIR_RADIAL, couple, force);
     arena_free(&arena);
-    return fabs(force.value[0]) * sqrt(neighbours_within(&model->space, &search->menu, reach)) <
-           FAINT * model->space.force;
+    return fabs(force[0]) * sqrt(neighbours_within(&model->space, &search->menu, reach)) < FAINT * model->space.force;
 }
 
 bool search_reach(Search *search, Candidate *best, const Segments *sample) {

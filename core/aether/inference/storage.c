@@ -7,6 +7,7 @@
 #include "core/aether/terms/formulas.h"
 #include "core/aether/terms/pair.h"
 #include "core/aether/terms/polynomial.h"
+#include "core/aether/terms/sources.h"
 #include "core/base/numbers.h"
 
 enum { LAYOUT_VERSION = 1, MOST_NUMBERS = 4096 };
@@ -63,7 +64,7 @@ static void walk_term(Walk *walk, const ForceModel *model, Term *term) {
         [TERM_POLYNOMIAL] = {0, SHAPE_COUNT - 1, 0, POLYNOMIAL_MAX_DEGREE},
         [TERM_SPEED] = {-1, 4, 0, 0},
         [TERM_WAVES] = {0, SHAPE_TURN, 1, MAX_WEIGHTS},
-        [TERM_SOURCES] = {0, 0, 1, MAX_WEIGHTS},
+        [TERM_SOURCES] = {0, 0, 1, MAX_SOURCES},
         [TERM_FIELD_FORMULA] = {0, 0, 0, FORMULA_MAX_UNKNOWNS},
         [TERM_PAIR_CURVE] = {0, PAIR_KIND_COUNT - 1, 1, CURVE_MAX_LEVELS},
         [TERM_INVERSE_SQUARE] = {0, 0, 0, 1},

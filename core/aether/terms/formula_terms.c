@@ -65,8 +65,8 @@ static double finite_output(const Program *program, int output) {
     return isfinite(value) ? value : 0;
 }
 
-static void forward_field(const TermView *view, const Body *body, const Crowd *crowd, bool slopes, Force *force) {
-    (void)crowd;
+static void forward_field(const TermView *view, const Body *body, Neighbours near, bool slopes, Force *force) {
+    (void)near;
     const Space *space = view->space;
     const FieldPrograms *programs = view->table;
     Program *program = slopes ? programs->everything : programs->values;
@@ -81,8 +81,8 @@ static void forward_field(const TermView *view, const Body *body, const Crowd *c
     }
 }
 
-static void design_field(const TermView *view, const Body *body, const Crowd *crowd, double *rows, size_t stride) {
-    (void)crowd;
+static void design_field(const TermView *view, const Body *body, Neighbours near, double *rows, size_t stride) {
+    (void)near;
     Program *program = ((const FieldPrograms *)view->table)->everything;
     run_at(view->space, program, body);
     for (int axis = 0; axis < view->space->dims; axis++)
@@ -146,13 +146,13 @@ static void weigh_pair(const TermView *view, const double *weights) {
         radial_table_fit(&table->radial, function, table->values + function * points);
 }
 
-static void forward_pair(const TermView *view, const Body *body, const Crowd *crowd, bool slopes, Force *force) {
-    pair_forward(view, &((const PairTable *)view->table)->radial, 0, body, crowd, slopes, force);
+static void forward_pair(const TermView *view, const Body *body, Neighbours near, bool slopes, Force *force) {
+    pair_forward(view, &((const PairTable *)view->table)->radial, 0, body, near, slopes, force);
 }
 
-static void design_pair(const TermView *view, const Body *body, const Crowd *crowd, double *rows, size_t stride) {
+static void design_pair(const TermView *view, const Body *body, Neighbours near, double *rows, size_t stride) {
     for (size_t u = 0; u < (size_t)view->term->size; u++)
-        pair_design(view, &((const PairTable *)view->table)->radial, 1 + u, body, crowd, rows + u, stride);
+        pair_design(view, &((const PairTable *)view->table)->radial, 1 + u, body, near, rows + u, stride);
 }
 
 const TermOperations PAIR_FORMULA_TERM = {

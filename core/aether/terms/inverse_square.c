@@ -32,12 +32,12 @@ static void weigh(const TermView *view, const double *weights) {
     tabulate(view->space, view->term, view->table, 0, *weights);
 }
 
-static void forward(const TermView *view, const Body *body, const Crowd *crowd, bool slopes, Force *force) {
-    pair_forward(view, &((const PowerTable *)view->table)->radial, 0, body, crowd, slopes, force);
+static void forward(const TermView *view, const Body *body, Neighbours near, bool slopes, Force *force) {
+    pair_forward(view, &((const PowerTable *)view->table)->radial, 0, body, near, slopes, force);
 }
 
-static void design(const TermView *view, const Body *body, const Crowd *crowd, double *rows, size_t stride) {
-    pair_design(view, &((const PowerTable *)view->table)->radial, 1, body, crowd, rows, stride);
+static void design(const TermView *view, const Body *body, Neighbours near, double *rows, size_t stride) {
+    pair_design(view, &((const PowerTable *)view->table)->radial, 1, body, near, rows, stride);
 }
 
 const TermOperations INVERSE_SQUARE_TERM = {

@@ -70,7 +70,8 @@ static inline double coupling_of(const TermView *view, const Body *body, const B
 }
 
 static inline double mean_blur(const Space *space, const Body *body) {
-    return (body->position_blur[0] + body->position_blur[1] + body->position_blur[2]) * (1.0 / space->dims);
+    static const double SHARES[AXES] = {1, 1.0 / 2, 1.0 / 3};
+    return (body->position_blur[0] + body->position_blur[1] + body->position_blur[2]) * SHARES[space->dims - 1];
 }
 
 static void vector_of(PairKind kind, const Body *body, const Body *other, const double *offset, double s,
@@ -101,45 +102,41 @@ static inline void spread_points(const Space *space, double squared, double blur
     }
 }
 
-static inline __attribute__((always_inline)) bool find_points(const TermView *view, double core_squared,
-                                                              const Body *body, const Crowd *crowd, const Edge *edge,
-                                                              double *offset, PairPoints *points) {
+static inline __attribute__((always_inline)) void find_points(const TermView *view, bool radial, double core_squared,
+                                                              const Body *body, const Neighbour *neighbour,
+                                                              PairPoints *points) {
     const Space *space = view->space;
-    const Body *other = &crowd->bodies[edge->other];
-    edge_offset(space, body, other, edge, offset);
-    memcpy(points->vector, offset, sizeof points->vector);
-    const double squared = dot(offset, offset), blur = mean_blur(space, body) + mean_blur(space, other);
-    if (!(squared < square(view->term->reach)))
-        return false;
+    const Body *other = neighbour->body;
+    const double blur = mean_blur(space, body) + mean_blur(space, other);
     points->count = 1;
     points->group = view->term->coupling == COUPLING_EACH ? space->group[other->class_index] : 0;
-    points->s[0] = squared + core_squared;
-    points->weight[0] = coupling_of(view, body, other);
-    if (view->term->variant != PAIR_RADIAL)
-        vector_of(view->term->variant, body, other, offset, points->s[0], points->vector);
+    points->s[0] = neighbour->squared + core_squared;
+    points->weight[0] = neighbour->squared < square(view->term->reach) ? coupling_of(view, body, other) : 0;
+    for (int axis = 0; axis < AXES; axis++)
+        points->vector[axis] = neighbour->offset[axis];
+    if (!radial)
+        vector_of(view->term->variant, body, other, neighbour->offset, points->s[0], points->vector);
     else if (blur > SHARP * points->s[0])
-        spread_points(space, squared, blur, points);
-    return true;
+        spread_points(space, neighbour->squared, blur, points);
 }
 
-bool pair_points(const TermView *view, double core_squared, const Body *body, const Crowd *crowd, const Edge *edge,
-                 PairPoints *points) {
-    double offset[AXES];
-    return find_points(view, core_squared, body, crowd, edge, offset, points);
+void pair_points(const TermView *view, double core_squared, const Body *body, Neighbours near, PairPoints *points) {
+    for (size_t j = 0; j < near.count; j++)
+        find_points(view, view->term->variant == PAIR_RADIAL, core_squared, body, &near.items[j], &points[j]);
 }
 
 // With G the derivative of the force by the offset, one's own position has the slope -G, and the other's blur P the
 // spread G P Gᵀ.
-static inline void add_slopes(const TermView *view, const Body *other, const double *offset, const PairPoints *points,
-                              double g, double slope, Force *force) {
+static void add_slopes(const TermView *view, const Neighbour *neighbour, const PairPoints *points, double g,
+                       double slope, Force *force) {
     const PairKind kind = view->term->variant;
     const int dims = view->space->dims;
+    const double *offset = neighbour->offset;
     double matrix[AXES][AXES];
     for (int a = 0; a < AXES; a++)
         for (int b = 0; b < AXES; b++)
             matrix[a][b] = 2 * slope * points->vector[a] * offset[b];
     for (int a = 0; a < dims; a++) {
-        matrix[a][a] += kind == PAIR_RADIAL ? g : 0;
         force->slope[a][AXES + a] -= kind == PAIR_ALIGNMENT ? g : 0;
         for (int b = 0; kind == PAIR_DAMPING && b < dims; b++)
             force->slope[a][AXES + b] -= g * offset[a] * offset[b] / points->s[0];
@@ -148,7 +145,7 @@ static inline void add_slopes(const TermView *view, const Body *other, const dou
         matrix[0][1] -= g;
         matrix[1][0] += g;
     }
-    const double blur = mean_blur(view->space, other);
+    const double blur = mean_blur(view->space, neighbour->body);
     for (int a = 0; a < dims; a++)
         for (int b = 0; b < dims; b++) {
             force->slope[a][b] -= matrix[a][b];
@@ -156,40 +153,85 @@ static inline void add_slopes(const TermView *view, const Body *other, const dou
         }
 }
 
+// A sum of matrices of the form p I + q d dᵀ, which G and G Gᵀ both have under a radial law.
+typedef struct {
+    double diagonal, xx, xy, xz, yy, yz, zz;
+} RadialSum;
+
+static inline void add_radial(RadialSum *sum, double p, double q, const double *d) {
+    const double x = q * d[0], y = q * d[1];
+    *sum = (RadialSum){.diagonal = sum->diagonal + p,
+                       .xx = sum->xx + x * d[0],
+                       .xy = sum->xy + x * d[1],
+                       .xz = sum->xz + x * d[2],
+                       .yy = sum->yy + y * d[1],
+                       .yz = sum->yz + y * d[2],
+                       .zz = sum->zz + q * d[2] * d[2]};
+}
+
+static inline double radial_entry(const RadialSum *sum, int a, int b) {
+    const double outer[AXES][AXES] = {
+        {sum->xx, sum->xy, sum->xz}, {sum->xy, sum->yy, sum->yz}, {sum->xz, sum->yz, sum->zz}};
+    return outer[a][b] + (a == b ? sum->diagonal : 0);
+}
+
+// Returns Σ g(s) weight, and with `slopes` sets its derivative by s.
+static inline __attribute__((always_inline)) double weighted_law(const RadialTable *table, size_t first,
+                                                                 const PairPoints *points, bool slopes, double *slope) {
+    const Piece *pieces = table->pieces + (first + points->group) * table->count;
+    double g = 0;
+    *slope = 0;
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++)
+        if (k < points->count)
+            g += points->weight[k] * look_up(table, pieces, points->s[k], points->weight[k], slopes ? slope : NULL);
+    return g;
+}
+
 static inline __attribute__((always_inline)) void sum_pairs(const TermView *view, const RadialTable *table,
-                                                            size_t first, const Body *body, const Crowd *crowd,
-                                                            bool slopes, Force *force) {
-    const size_t index = (size_t)(body - crowd->bodies);
+                                                            size_t first, const Body *body, Neighbours near,
+                                                            bool radial, bool slopes, Force *force) {
     double sum[AXES] = {0};
-    for (const Edge *edge = crowd->edges + crowd->first[index]; edge < crowd->edges + crowd->first[index + 1]; edge++) {
+    RadialSum gradient = {0}, spread = {0};
+    for (const Neighbour *neighbour = near.items; neighbour < near.items + near.count; neighbour++) {
         PairPoints points;
-        double offset[AXES], g = 0, slope = 0;
-        if (!find_points(view, table->core_squared, body, crowd, edge, offset, &points))
-            continue;
-        const Piece *pieces = table->pieces + (first + points.group) * table->count;
-        for (int k = 0; k < points.count; k++)
-            g += points.weight[k] * look_up(table, pieces, points.s[k], points.weight[k], slopes ? &slope : NULL);
+        double slope;
+        find_points(view, radial, table->core_squared, body, neighbour, &points);
+        const double g = weighted_law(table, first, &points, slopes, &slope);
+#pragma GCC unroll 3
         for (int axis = 0; axis < AXES; axis++)
             sum[axis] += g * points.vector[axis];
-        if (slopes)
-            add_slopes(view, &crowd->bodies[edge->other], offset, &points, g, slope, force);
+        if (slopes && !radial)
+            add_slopes(view, neighbour, &points, g, slope, force);
+        if (!slopes || !radial)
+            continue;
+        const double blur = mean_blur(view->space, neighbour->body);
+        add_radial(&gradient, g, 2 * slope, neighbour->offset);
+        add_radial(&spread, blur * g * g, 4 * blur * slope * (g + slope * neighbour->squared), neighbour->offset);
     }
-    for (int axis = 0; axis < AXES; axis++)
-        force->value[axis] += sum[axis];
+    for (int a = 0; a < view->space->dims; a++) {
+        force->value[a] += sum[a];
+        for (int b = 0; slopes && radial && b < view->space->dims; b++) {
+            force->slope[a][b] -= radial_entry(&gradient, a, b);
+            force->spread[a][b] += radial_entry(&spread, a, b);
+        }
+    }
 }
 
-void pair_forward(const TermView *view, const RadialTable *table, size_t first, const Body *body, const Crowd *crowd,
+void pair_forward(const TermView *view, const RadialTable *table, size_t first, const Body *body, Neighbours near,
                   bool slopes, Force *force) {
-    if (slopes)
-        sum_pairs(view, table, first, body, crowd, true, force);
+    if (view->term->variant != PAIR_RADIAL)
+        sum_pairs(view, table, first, body, near, false, slopes, force);
+    else if (slopes)
+        sum_pairs(view, table, first, body, near, true, true, force);
     else
-        sum_pairs(view, table, first, body, crowd, false, force);
+        sum_pairs(view, table, first, body, near, true, false, force);
 }
 
-void pair_design(const TermView *view, const RadialTable *table, size_t function, const Body *body, const Crowd *crowd,
+void pair_design(const TermView *view, const RadialTable *table, size_t function, const Body *body, Neighbours near,
                  double *rows, size_t stride) {
     Force force = {0};
-    pair_forward(view, table, function, body, crowd, false, &force);
+    pair_forward(view, table, function, body, near, false, &force);
     for (int axis = 0; axis < view->space->dims; axis++)
         rows[axis * stride] = force.value[axis];
 }

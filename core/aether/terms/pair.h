@@ -26,11 +26,11 @@ double radial_table_point(const RadialTable *table, size_t point);
 void radial_table_fit(const RadialTable *table, size_t function, const double *values);
 
 // Adds to the force. Function `first` serves every other body, or with COUPLING_EACH the first group of them.
-void pair_forward(const TermView *view, const RadialTable *table, size_t first, const Body *body, const Crowd *crowd,
+void pair_forward(const TermView *view, const RadialTable *table, size_t first, const Body *body, Neighbours near,
                   bool slopes, Force *force);
 
 // Sets one column of rows [dims][stride] to the force of that function.
-void pair_design(const TermView *view, const RadialTable *table, size_t function, const Body *body, const Crowd *crowd,
+void pair_design(const TermView *view, const RadialTable *table, size_t function, const Body *body, Neighbours near,
                  double *rows, size_t stride);
 
 // A pair's force, averaged over their blur, is Σ g(s) weight × vector over these points.
@@ -39,9 +39,8 @@ typedef struct {
     double s[3], weight[3], vector[AXES];
 } PairPoints;
 
-// False when the pair is out of reach.
-bool pair_points(const TermView *view, double core_squared, const Body *body, const Crowd *crowd, const Edge *edge,
-                 PairPoints *points);
+// Sets points [near.count].
+void pair_points(const TermView *view, double core_squared, const Body *body, Neighbours near, PairPoints *points);
 
 // The radius within which a pair term's detail stops growing finer.
 static inline double pair_core(const Space *space) {

@@ -4,7 +4,7 @@
 
 #include "core/base/numbers.h"
 
-enum { COARSEST_INTERVALS = 4, MAX_SPLINES = (COARSEST_INTERVALS << (CURVE_MAX_LEVELS - 1)) + 3 };
+enum { COARSEST_INTERVALS = 4, MAX_SPLINES = (COARSEST_INTERVALS << (CURVE_MAX_LEVELS - 1)) + 3, PAIRS_AT_ONCE = 64 };
 
 typedef struct {
     RadialTable radial;
@@ -108,47 +108,70 @@ static void weigh(const TermView *view, const double *weights) {
     }
 }
 
-static void forward(const TermView *view, const Body *body, const Crowd *crowd, bool slopes, Force *force) {
-    pair_forward(view, &((const CurveTable *)view->table)->radial, 0, body, crowd, slopes, force);
+static void forward(const TermView *view, const Body *body, Neighbours near, bool slopes, Force *force) {
+    pair_forward(view, &((const CurveTable *)view->table)->radial, 0, body, near, slopes, force);
 }
 
 // A B-spline is (1, 4, 6, 4, 1) / 8 of five at the next level, so each level's row follows from the finer one.
 static void coarsen(double *row, int levels) {
     for (int level = levels - 2; level >= 0; level--) {
-        double padded[MAX_SPLINES + 6] = {0};
-        const size_t fine = intervals(level + 1) + 3;
-        memcpy(padded + 3, row + level_start(level + 1), fine * sizeof *row);
-        for (size_t j = 0; j < intervals(level) + 3; j++) {
-            const double *near = padded + 2 * j;
-            row[level_start(level) + j] = (near[0] + near[4] + 4 * (near[1] + near[3]) + 6 * near[2]) / 8;
+        const double *fine = row + level_start(level + 1);
+        double *coarse = row + level_start(level);
+        const size_t last = intervals(level) + 2, end = 2 * last - 1;
+        coarse[0] = (4 * fine[0] + fine[1]) / 8;
+        coarse[1] = (4 * (fine[0] + fine[2]) + 6 * fine[1] + fine[3]) / 8;
+        for (size_t j = 2; j + 1 < last; j++) {
+            const double *near = fine + 2 * j - 3;
+            coarse[j] = (near[0] + near[4] + 4 * (near[1] + near[3]) + 6 * near[2]) / 8;
         }
+        coarse[last - 1] = (4 * (fine[end - 1] + fine[end - 3]) + 6 * fine[end - 2] + fine[end - 4]) / 8;
+        coarse[last] = (4 * fine[end - 1] + fine[end - 2]) / 8;
     }
 }
 
-static void design(const TermView *view, const Body *body, const Crowd *crowd, double *rows, size_t stride) {
+// A spline's sums along each axis lie together, so that additions to neighbouring splines never overlap in memory.
+typedef struct {
+    double axes[AXES + 1];
+} SplineSums;
+
+static void add_points(const TermView *view, const PairPoints *points, size_t count, SplineSums *sums) {
     const CurveTable *table = view->table;
-    const int dims = view->space->dims, finest = view->term->size - 1;
-    const size_t count = length(view->space, view->term), groups = term_copies(view->space, view->term);
-    const size_t index = (size_t)(body - crowd->bodies);
-    for (int axis = 0; axis < dims; axis++)
-        memset(rows + axis * stride, 0, groups * count * sizeof *rows);
-    for (const Edge *edge = crowd->edges + crowd->first[index]; edge < crowd->edges + crowd->first[index + 1]; edge++) {
-        PairPoints points;
-        if (!pair_points(view, table->radial.core_squared, body, crowd, edge, &points))
-            continue;
-        for (int k = 0; k < points.count; k++) {
+    const int finest = view->term->size - 1;
+    const double lowest = table->lowest, scale = 1 / table->span;
+    for (const PairPoints *pair = points; pair < points + count; pair++)
+        for (int k = 0; k < pair->count; k++) {
             double splines[4];
-            const double place = (logf((float)points.s[k]) - table->lowest) / table->span;
-            const double weight = points.weight[k] * normalisation(view, points.s[k]);
-            double *row = rows + points.group * count + level_start(finest) + splines_at(finest, place, splines);
-            for (int axis = 0; axis < dims; axis++, row += stride)
-                for (int j = 0; j < 4; j++)
-                    row[j] += weight * points.vector[axis] * splines[j];
+            const double place = (logf((float)pair->s[k]) - lowest) * scale;
+            const double weight = pair->weight[k] * normalisation(view, pair->s[k]);
+            const SplineSums force = {{weight * pair->vector[0], weight * pair->vector[1], weight * pair->vector[2]}};
+            SplineSums *near = sums + pair->group * (intervals(finest) + 3) + splines_at(finest, place, splines);
+#pragma GCC unroll 4
+            for (int j = 0; j < 4; j++)
+                for (int axis = 0; axis <= AXES; axis++)
+                    near[j].axes[axis] += splines[j] * force.axes[axis];
         }
+}
+
+static void design(const TermView *view, const Body *body, Neighbours near, double *rows, size_t stride) {
+    const CurveTable *table = view->table;
+    const int finest = view->term->size - 1;
+    const size_t count = length(view->space, view->term), groups = term_copies(view->space, view->term);
+    const size_t splines = intervals(finest) + 3;
+    SplineSums sums[MAX_GROUPS * MAX_SPLINES];
+    memset(sums, 0, groups * splines * sizeof *sums);
+    for (size_t first = 0; first < near.count; first += PAIRS_AT_ONCE) {
+        PairPoints points[PAIRS_AT_ONCE];
+        const Neighbours some = {.items = near.items + first, .count = MIN(near.count - first, PAIRS_AT_ONCE)};
+        pair_points(view, table->radial.core_squared, body, some, points);
+        add_points(view, points, some.count, sums);
     }
-    for (int axis = 0; axis < dims; axis++)
-        for (size_t group = 0; group < groups; group++)
-            coarsen(rows + axis * stride + group * count, view->term->size);
+    for (int axis = 0; axis < view->space->dims; axis++)
+        for (size_t group = 0; group < groups; group++) {
+            double *row = rows + axis * stride + group * count;
+            for (size_t j = 0; j < splines; j++)
+                row[level_start(finest) + j] = sums[group * splines + j].axes[axis];
+            coarsen(row, view->term->size);
+        }
 }
 
 const TermOperations PAIR_CURVE_TERM = {

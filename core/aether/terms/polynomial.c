@@ -140,8 +140,8 @@ static void add_slopes(const Entry *entry, const Moments *moments, const Body *b
     }
 }
 
-static void forward(const TermView *view, const Body *body, const Crowd *crowd, bool slopes, Force *force) {
-    (void)crowd;
+static void forward(const TermView *view, const Body *body, Neighbours near, bool slopes, Force *force) {
+    (void)near;
     const Polynomials *table = view->table;
     Moments moments;
     find_moments(body, view->term->size, &moments);
@@ -152,8 +152,8 @@ static void forward(const TermView *view, const Body *body, const Crowd *crowd, 
     }
 }
 
-static void design(const TermView *view, const Body *body, const Crowd *crowd, double *rows, size_t stride) {
-    (void)crowd;
+static void design(const TermView *view, const Body *body, Neighbours near, double *rows, size_t stride) {
+    (void)near;
     const Polynomials *table = view->table;
     Moments moments;
     find_moments(body, view->term->size, &moments);

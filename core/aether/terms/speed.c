@@ -21,8 +21,8 @@ static double coefficient(const TermView *view, double squared) {
     return power / view->space->speed;
 }
 
-static void forward(const TermView *view, const Body *body, const Crowd *crowd, bool slopes, Force *force) {
-    (void)crowd;
+static void forward(const TermView *view, const Body *body, Neighbours near, bool slopes, Force *force) {
+    (void)near;
     const double squared = squared_speed(view->space, body), *velocity = body->velocity;
     const double factor = *(const double *)view->table * coefficient(view, squared);
     for (int a = 0; a < view->space->dims; a++) {
@@ -33,8 +33,8 @@ static void forward(const TermView *view, const Body *body, const Crowd *crowd, 
     }
 }
 
-static void design(const TermView *view, const Body *body, const Crowd *crowd, double *rows, size_t stride) {
-    (void)crowd;
+static void design(const TermView *view, const Body *body, Neighbours near, double *rows, size_t stride) {
+    (void)near;
     const double factor = coefficient(view, squared_speed(view->space, body));
     for (int axis = 0; axis < view->space->dims; axis++)
         rows[axis * stride] = factor * body->velocity[axis];

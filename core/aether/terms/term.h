@@ -35,31 +35,16 @@ typedef struct {
     int factor; // its place among the scene's factors, or -1
 } Body;
 
-// The other body is seen at its position plus `image` periods.
+// Another body, or a periodic image of one, as a body sees it.
 typedef struct {
-    int32_t other;
-    int16_t image[AXES];
-} Edge;
+    double offset[AXES], squared; // to it, and the squared length of that
+    const Body *body;
+} Neighbour;
 
-static inline void edge_offset(const Space *space, const Body *body, const Body *other, const Edge *edge,
-                               double *offset) {
-    for (int axis = 0; axis < AXES; axis++)
-        offset[axis] = other->position[axis] - body->position[axis] + edge->image[axis] * space->box[axis];
-}
-
-// Body i feels edges[first[i]] up to edges[first[i + 1]].
 typedef struct {
-    const Body *bodies;
-    const size_t *first;
-    const Edge *edges;
-} Crowd;
-
-// The first of two bodies feels the second.
-static inline Crowd crowd_of_two(const Body *bodies) {
-    static const size_t FIRST[] = {0, 1, 1};
-    static const Edge EDGE = {.other = 1};
-    return (Crowd){.bodies = bodies, .first = FIRST, .edges = &EDGE};
-}
+    const Neighbour *items;
+    size_t count;
+} Neighbours;
 
 typedef struct {
     double value[AXES];
@@ -144,11 +129,11 @@ typedef struct {
     void *(*declare)(const Space *space, const Term *term, const Formulas *formulas, Isa isa, Arena *arena);
     void (*weigh)(const TermView *view, const double *weights);
 
-    // Adds to the value, and with `slopes` to the rest. A field term is given `body` alone, and a NULL crowd.
-    void (*forward)(const TermView *view, const Body *body, const Crowd *crowd, bool slopes, Force *force);
+    // Adds to the value, and with `slopes` to the rest. A field term ignores the neighbours.
+    void (*forward)(const TermView *view, const Body *body, Neighbours near, bool slopes, Force *force);
 
     // Sets rows [dims][stride]: the derivative of the force by each weight.
-    void (*design)(const TermView *view, const Body *body, const Crowd *crowd, double *rows, size_t stride);
+    void (*design)(const TermView *view, const Body *body, Neighbours near, double *rows, size_t stride);
 } TermOperations;
 
 extern const TermOperations POLYNOMIAL_TERM, SPEED_TERM, WAVES_TERM, SOURCES_TERM, FIELD_FORMULA_TERM, PAIR_CURVE_TERM,
@@ -195,6 +180,14 @@ static inline double prior_log_variance(const WeightPrior *prior, const double *
 
 static inline double dot(const double *a, const double *b) {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+static inline Neighbour neighbour_of(const Body *body, const Body *other) {
+    Neighbour neighbour = {.body = other};
+    for (int axis = 0; axis < AXES; axis++)
+        neighbour.offset[axis] = other->position[axis] - body->position[axis];
+    neighbour.squared = dot(neighbour.offset, neighbour.offset);
+    return neighbour;
 }
 
 static inline double square(double x) {

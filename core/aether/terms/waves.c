@@ -179,8 +179,8 @@ static void add_velocity_slopes(const TermView *view, const double *sum, double 
     }
 }
 
-static void forward(const TermView *view, const Body *body, const Crowd *crowd, bool slopes, Force *force) {
-    (void)crowd;
+static void forward(const TermView *view, const Body *body, Neighbours near, bool slopes, Force *force) {
+    (void)near;
     const WaveTable *table = view->table;
     const double window = waves_window(view->space, body->position);
     if (window == 0)
@@ -197,8 +197,8 @@ static void forward(const TermView *view, const Body *body, const Crowd *crowd, 
         add_velocity_slopes(view, sum, window, force);
 }
 
-static void design(const TermView *view, const Body *body, const Crowd *crowd, double *rows, size_t stride) {
-    (void)crowd;
+static void design(const TermView *view, const Body *body, Neighbours near, double *rows, size_t stride) {
+    (void)near;
     const WaveTable *table = view->table;
     const Waves *waves = &table->waves;
     const bool turns_in_space = view->term->variant == SHAPE_TURN && view->space->dims == 3;
