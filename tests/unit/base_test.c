@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "core/base/arena.h"
 #include "core/base/error.h"
 #include "core/base/random.h"
@@ -61,6 +63,20 @@ TEST(normal_numbers_have_the_right_quantiles) {
     assert_near(quantile(values, COUNT_OF(values), 0.975), 1.96, 0.06);
 }
 
+TEST(quantiles_are_those_of_the_sorted_values) {
+    Random random = random_seeded(3, 4);
+    for (size_t count = 2; count < 60; count++) {
+        double values[60], sorted[60];
+        for (size_t i = 0; i < count; i++)
+            values[i] = sorted[i] = (double)random_below(&random, count % 2 ? 4 : 1000);
+        qsort(sorted, count, sizeof *sorted, compare_doubles);
+        for (size_t i = 0; i + 1 < count; i++)
+            assert_near(quantile(values, count, ((double)i + 0.25) / (double)(count - 1)),
+                        0.75 * sorted[i] + 0.25 * sorted[i + 1], 1e-9);
+        assert_true(quantile(values, count, 0) == sorted[0] && quantile(values, count, 1) == sorted[count - 1]);
+    }
+}
+
 static void count_task(void *context, size_t task, int member __attribute__((unused))) {
     ((int *)context)[task]++;
 }
@@ -86,6 +102,7 @@ int main(void) {
         cmocka_unit_test(arena_aligns_measures_and_refuses_overflow),
         cmocka_unit_test(buffer_prints_any_length),
         cmocka_unit_test(normal_numbers_have_the_right_quantiles),
+        cmocka_unit_test(quantiles_are_those_of_the_sorted_values),
         cmocka_unit_test(team_runs_each_task_once_while_resized),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
