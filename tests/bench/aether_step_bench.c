@@ -16,15 +16,16 @@
 #define PEER "tests/bench/peers/aether_peers.py"
 #define SECONDS_PER_TIMING 0.5
 
-enum { CORES = 2, DIMS = 3, FRAMES = 2, LEAST_STEPS = 7, MOST_STEPS = 200, MOST_WORKERS = 16 };
+enum { CORES = 2, DIMS = 3, FRAMES = 2, LEAST_STEPS = 7, MOST_STEPS = 200, MOST_WORKERS = 16, JOB_STEPS = 60 };
 
 typedef struct {
     int batch, objects, hidden;
+    double avx2_must, avx2_aim; // shares of the FMA peak in percent, or zero
 } Size;
 
 // The first is the published size.
-static const Size SIZES[] = {{128, 20, 64}, {128, 5, 64},  {32, 100, 64}, {128, 20, 32},
-                             {128, 20, 50}, {64, 20, 100}, {64, 20, 256}};
+static const Size SIZES[] = {{128, 20, 64, 76, 85}, {128, 5, 64},          {32, 100, 64, 65, 75}, {128, 20, 32, 65, 75},
+                             {128, 20, 50, 65, 75}, {64, 20, 100, 65, 75}, {64, 20, 256}};
 
 // Of the matrix products alone, with node terms projected once: two for a multiply-add, times three passes.
 static double step_flops(Size size) {
@@ -70,7 +71,7 @@ static double median_step(Trainer *trainer, int cores, Error *error) {
 
 // Seconds, or NaN after saying why.
 static double own_step(Size size, const Kernels *kernels, int cores) {
-    setenv("FIELDWORK_ISA", kernels->name, 1);
+    setenv("FIELDWORK_ISA", kernels->name, 1); // also for the peer and the daemon that follow
     AetherSettings settings = aether_settings();
     settings.model = (ModelSettings){.architecture = ARCHITECTURE_PAPER,
                                      .target = TARGET_POSITION,
@@ -92,7 +93,6 @@ static double own_step(Size size, const Kernels *kernels, int cores) {
     if (error.code)
         report_at_least(error.message, 0, "", 1, NAN);
     trainer_destroy(trainer);
-
     tracks_free(&tracks);
     return seconds;
 }
@@ -111,12 +111,17 @@ static double jax_step(Size size) {
     return seconds;
 }
 
-// Of a real worker, on the published size and too few scenes to count.
-static void report_worker_memory(void) {
+// The published size as a job runs it, validation included, on too few scenes to count in the worker's memory.
+static void report_job(double floor, double jax) {
     Daemon *daemon = daemon_start("--cores 2");
-    run_job(
-        daemon->admin,
-        "{\"preset\": \"lorentz-paper\", \"data\": {\"simulate\": {\"scenes\": 400}}, \"train\": {\"epochs\": 10}}");
+    Response job = run_job(daemon->admin,
+                           "{\"preset\": \"lorentz-paper\", \"data\": {\"simulate\": {\"scenes\": 400}}, "
+                           "\"train\": {\"epochs\": null, \"steps\": %d}}",
+                           JOB_STEPS);
+    const double own = number_at(job, "result.train_seconds") / JOB_STEPS;
+    report_figure("  through HTTP, share of the FMA peak", 100 * floor / own, "%");
+    if (!isnan(jax))
+        report_at_least("  through HTTP, against sliced JAX", jax / own, "x", 2, NAN);
     pid_t workers[MOST_WORKERS];
     double peak = NAN;
     for (size_t i = 0, count = daemon_workers(daemon, workers, MOST_WORKERS); i < count; i++) {
@@ -125,12 +130,13 @@ static void report_worker_memory(void) {
             peak = fmax(peak, strtod(kilobytes.data, NULL) / 1e3);
         buffer_free(&kilobytes);
     }
-    report_at_most("a worker's peak memory, batch 128, 20 objects, hidden 64", peak, "MB", 100, 30);
+    report_at_most("  a worker's peak memory", peak, "MB", 100, 30);
     daemon_destroy(daemon);
 }
 
-static void compare(Size size, const Kernels *best, double peak_flops) {
-    const bool published = memcmp(&size, &SIZES[0], sizeof size) == 0;
+static void compare(Size size, const Kernels *best) {
+    const bool published = size.batch == SIZES->batch && size.objects == SIZES->objects && size.hidden == SIZES->hidden;
+    const double peak_flops = CORES * 1e9 * fma_peak_gflops(best->isa);
     const Kernels *float32 = kernels_for(best->isa);
     const double floor = step_flops(size) / peak_flops, own = own_step(size, float32, CORES), jax = jax_step(size);
     const bool jax_is_efficient = !published && floor / jax > 1.0 / 3 && jax / own < 2;
@@ -138,15 +144,20 @@ static void compare(Size size, const Kernels *best, double peak_flops) {
     snprintf(title, sizeof title, "Aether step, batch %d, %d objects, hidden %d, %s", size.batch, size.objects,
              size.hidden, float32->name);
     report_figure(title, 1e3 * own, "ms");
-    report_at_least("  share of the FMA peak", 100 * floor / own, "%", jax_is_efficient ? 65 : NAN, 80);
+    if (best->isa == ISA_AVX2 && size.avx2_must > 0)
+        report_at_least("  share of the FMA peak", 100 * floor / own, "%", size.avx2_must, size.avx2_aim);
+    else
+        report_at_least("  share of the FMA peak", 100 * floor / own, "%", jax_is_efficient ? 65 : NAN, 80);
     if (isnan(jax)) {
         report_skipped("  against sliced JAX", "needs $PEERS_PYTHON and " PEER);
     } else {
         report_figure("  sliced JAX's share of the FMA peak", 100 * floor / jax, "%");
         report_at_least("  against sliced JAX", jax / own, "x", jax_is_efficient ? NAN : 2, published ? 2.5 : NAN);
     }
-    if (published)
+    if (published) {
         report_at_least("  two cores against one", own_step(size, float32, 1) / own, "x", 1.8, NAN);
+        report_job(floor, jax);
+    }
     if (best == float32)
         return;
     const double rough = own_step(size, best, CORES);
@@ -169,20 +180,19 @@ static bool keep_to_cores(void) {
 
 int main(int argc, char **argv) {
     Error error = {0};
-    const Kernels *best = kernels_select(&error);
-    if (!best || !keep_to_cores()) {
-        report_skipped("Aether step", best ? "needs two cores" : error.message);
+    const Kernels *kernels[2];
+    const int count = kernels_to_time(kernels, &error);
+    if (count == 0 || !keep_to_cores()) {
+        report_skipped("Aether step", count ? "needs two cores" : error.message);
         return 0;
     }
     kernels_flush_denormals();
-    const double peak = fma_peak_gflops();
-    report_figure("FMA peak of one core, float32", peak, "GFLOP/s");
-    if (argc == 4) {
-        compare((Size){atoi(argv[1]), atoi(argv[2]), atoi(argv[3])}, best, CORES * peak * 1e9);
-        return report_status();
+    for (int k = 0; k < count; k++) {
+        report_figure("FMA peak of one core, float32", fma_peak_gflops(kernels[k]->isa), "GFLOP/s");
+        if (argc == 4)
+            compare((Size){.batch = atoi(argv[1]), .objects = atoi(argv[2]), .hidden = atoi(argv[3])}, kernels[k]);
+        for (size_t i = 0; argc != 4 && i < COUNT_OF(SIZES); i++)
+            compare(SIZES[i], kernels[k]);
     }
-    for (size_t i = 0; i < COUNT_OF(SIZES); i++)
-        compare(SIZES[i], best, CORES * peak * 1e9);
-    report_worker_memory();
     return report_status();
 }

@@ -1,5 +1,6 @@
 // The tutorial's Adam step as a job reports it, metrics and all, beside compiled JAX and the machine's FMA peak.
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -38,19 +39,33 @@ static double jax_step(void) {
     return best;
 }
 
-int main(void) {
+static void compare(Isa isa) {
+    const char *name = kernels_for(isa)->name;
+    setenv("FIELDWORK_ISA", name, 1); // for the daemon and the peer
     Daemon *daemon = daemon_start("--cores 1");
-    double own = own_step(daemon->admin, "", 20000), peak = fma_peak_gflops(), jax = jax_step();
-    report_figure("tutorial PINN step, one core", own, "us");
+    double own = own_step(daemon->admin, "", 20000), peak = fma_peak_gflops(isa), jax = jax_step();
+    char title[100];
+    snprintf(title, sizeof title, "tutorial PINN step, one core, %s", name);
+    report_figure(title, own, "us");
     report_figure("  share of the FMA peak", 100 * STEP_FLOPS / (1e3 * own * peak), "%");
     if (isnan(jax))
         report_skipped("  against compiled JAX", "needs $PEERS_PYTHON and " PEER);
     else
-        report_at_least("  against compiled JAX", jax / own, "x", 3, 4.5);
+        report_at_least("  against compiled JAX", jax / own, "x", isa == ISA_AVX2 ? 3.2 : 3, isa == ISA_AVX2 ? 4 : 4.5);
     double small = own_step(daemon->admin, "\"hidden\":[50,50,50],\"collocation\":300,", 500);
     double large = own_step(daemon->admin, "\"hidden\":[50,50,50],\"collocation\":3000,", 50);
     report_figure("three layers of 50, 300 collocation points", small, "us");
     report_at_most("  ten times the points", large / small, "x", 12, NAN);
     daemon_destroy(daemon);
+}
+
+int main(void) {
+    Error error = {0};
+    const Kernels *kernels[2];
+    const int count = kernels_to_time(kernels, &error);
+    if (count == 0)
+        report_skipped("tutorial PINN step", error.message);
+    for (int i = 0; i < count; i++)
+        compare(kernels[i]->isa);
     return report_status();
 }

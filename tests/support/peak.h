@@ -3,8 +3,12 @@
 
 #include "core/kernels/kernels.h"
 
-// Measures one core's float32 multiply-adds, in GFLOP/s, on the best instruction set it has. Takes about 50 ms.
-double fma_peak_gflops(void);
+// Measures one core's float32 multiply-adds, in GFLOP/s, on an instruction set it has. Takes about 50 ms.
+double fma_peak_gflops(Isa isa);
+
+// The kernels to time: those that FIELDWORK_ISA names, or else the best and AVX2, which most labs have. Returns how
+// many.
+int kernels_to_time(const Kernels *kernels[2], Error *error);
 
 typedef struct {
     // Returns the floating-point operations done.

@@ -19,6 +19,7 @@ import resource
 import time
 
 import numpy as np
+from isa_hold import add_xla_flag, hold_jax
 
 LAYERS, FIELD_WIDTH, EMBEDDING, EDGE_FEATURES, NODE_FEATURES = 4, 32, 16, 26, 9
 JAX_SLICE = 4
@@ -101,7 +102,8 @@ def predict(xp, silu, w, pos, vel, charge, class_one_hot, others):
 def jax_step(weights, inputs, target):
     """One shard per core, each walked in slices small enough to stay in cache."""
     cores = len(os.sched_getaffinity(0))
-    os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={cores}"
+    add_xla_flag(f"--xla_force_host_platform_device_count={cores}")
+    hold_jax()
     import jax
     import jax.numpy as jnp
     import optax

@@ -15,6 +15,7 @@ import json
 import time
 
 import numpy as np
+from isa_hold import hold_jax
 
 DAMPING, STIFFNESS, PHYSICS_WEIGHT, LEARNING_RATE = 4.0, 400.0, 1e-4, 1e-4
 WIDTHS = (1, 32, 32, 1)
@@ -57,6 +58,7 @@ def run_torch(steps: int, seed: int) -> tuple[np.ndarray, dict[str, float]]:
 
 
 def run_jax(steps: int, seed: int) -> tuple[np.ndarray, dict[str, float]]:
+    hold_jax()
     import jax
     import jax.numpy as jnp
     import optax
