@@ -56,6 +56,7 @@ typedef struct {
 typedef struct {
     Isa isa;
     const char *name;
+    int transposed_depth; // the depth at which to cut a product whose `a` is transposed, as every tile reads all of it
     void (*product)(const Product *product);
     // out [columns][rows] = in [rows][columns]
     void (*transpose)(int rows, int columns, const float *in, float *out);

@@ -138,10 +138,13 @@ static void adamw(const AdamStep *step, size_t count, const float *gradient, flo
     VEC_EACH(count, adamw_at, constants, gradient, m, v, weights);
 }
 
+// Narrow tiles do so little with each line that their rows must stay in a first-level cache of 32 KB.
+enum { TRANSPOSED_DEPTH = LANES == 16 ? 192 : 64 };
+
 #define TABLE(isa, name, product)                                                                                      \
     {                                                                                                                  \
-        isa, name, product, transpose, add_rows, sum_segments, scatter_rows, activate, exponentials, combine, dot,     \
-            matern, adamw                                                                                              \
+        isa, name, TRANSPOSED_DEPTH, product, transpose, add_rows, sum_segments, scatter_rows, activate, exponentials, \
+            combine, dot, matern, adamw                                                                                \
     }
 
 #if defined(__AVX512F__)

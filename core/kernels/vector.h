@@ -187,3 +187,20 @@ VEC_INLINE void vec_transpose(Vec rows[LANES]) {
             rows[i] = zipped[i];
     }
 }
+
+// Lane i of the result is the sum of the lanes of rows[i], which are used up.
+VEC_INLINE Vec vec_sums(Vec rows[LANES]) {
+    VEC_UNROLL
+    for (int round = 1; round < LANES; round *= 2) {
+        const int half = LANES / 2 / round;
+        VEC_UNROLL
+        for (int i = 0; i < LANES / 2; i++) {
+            Vec low, high;
+            if (i >= half)
+                break;
+            vec_zip(rows[i], rows[i + half], &low, &high);
+            rows[i] = low + high;
+        }
+    }
+    return rows[0];
+}

@@ -40,13 +40,38 @@ VEC_INLINE Vec vec_log(Vec x) {
     return __builtin_convertvector(n, Vec) * (float)M_LN2 + (series + x * 0); // x × 0 carries a NaN over
 }
 
-VEC_INLINE Vec vec_sigmoid(Vec x) {
-    return 1 / (1 + vec_exp2(x * (float)-M_LOG2E));
+typedef struct {
+    Vec above, below;
+} VecRatio;
+
+// An activation's exponent is held within this, so that the ratio below stays a normal number.
+#define VEC_LARGEST_EXPONENT 80.0f
+
+// exp(rate × x) = 2ⁿ exp(r), with r = f ln 2, |f| ≤ 1/2, and exp(r) = (even + odd) / (even - odd) by Padé's
+// approximant: even = 120 + 12 r² and odd = 60 r + r³. An activation divides anyway, so this is cheaper than a
+// polynomial.
+VEC_INLINE VecRatio vec_exp_ratio(float rate, Vec x) {
+    const float to_base_two = (float)(rate * M_LOG2E);
+    Vec rounded = x * to_base_two + VEC_ROUNDER, f = x * to_base_two - (rounded - VEC_ROUNDER), square = f * f;
+    Vec even = (float)(120 * M_LOG2E * M_LOG2E * M_LOG2E) + (float)(12 * M_LOG2E) * square;
+    Vec odd_over_f = (float)(60 * M_LOG2E * M_LOG2E) + square;
+    return (VecRatio){.above = (Vec)((VecBits)(even + odd_over_f * f) + ((VecBits)rounded << FLOAT_MANTISSA_BITS)),
+                      .below = even - odd_over_f * f};
+}
+
+VEC_INLINE Vec vec_silu(Vec x, Vec *slope) {
+    x = vec_max(vec_splat(-VEC_LARGEST_EXPONENT), x);
+    VecRatio decay = vec_exp_ratio(-1, vec_min(vec_splat(VEC_LARGEST_EXPONENT), x));
+    Vec sigmoid = decay.below / (decay.below + decay.above), y = x * sigmoid;
+    *slope = sigmoid + y * (1 - sigmoid);
+    return y;
 }
 
 // The error is absolute, about 2e-7, even near zero.
 VEC_INLINE Vec vec_tanh(Vec x) {
-    return 1 - 2 / (1 + vec_exp2(x * (float)(2 * M_LOG2E)));
+    const Vec limit = vec_splat(VEC_LARGEST_EXPONENT / 2);
+    VecRatio growth = vec_exp_ratio(2, vec_min(limit, vec_max(-limit, x)));
+    return (growth.above - growth.below) / (growth.above + growth.below);
 }
 
 // Accurate up to |x| of about 1e5. Beyond 1e7, where floats are radians apart, the results are merely within ±1.
@@ -80,9 +105,7 @@ VEC_INLINE Vec vec_activate(Activation activation, Vec x, Vec *slope) {
     Vec y = x;
     *slope = vec_splat(1);
     if (activation == ACTIVATION_SILU) {
-        Vec sigmoid = vec_sigmoid(x);
-        y = x * sigmoid;
-        *slope = sigmoid + y * (1 - sigmoid);
+        y = vec_silu(x, slope);
     } else if (activation == ACTIVATION_TANH) {
         y = vec_tanh(x);
         *slope = 1 - y * y;

@@ -54,9 +54,8 @@ void dense_forward(const Parameters *parameters, const Dense *layer, int rows, c
 
 void dense_backward_weights(const Parameters *parameters, const Dense *layer, int rows, const float *x, const float *dy,
                             float *gradient) {
-    // Every tile of the gradient reads all the rows, so take as many at a time as stay in cache.
-    enum { ROWS_AT_A_TIME = 128 };
-    int blocks = MAX(1, rows / ROWS_AT_A_TIME), block = (rows + blocks - 1) / blocks;
+    const int blocks = MAX(1, (int)divide_up(rows, parameters->kernels->transposed_depth));
+    const int block = (int)divide_up(rows, blocks);
     Product product = product_of(layer->outputs, layer->inputs, 0, dy, x, gradient + layer->weight);
     product.rough = layer->rough;
     product.a_row_stride = 1;

@@ -9,8 +9,8 @@
 
 // Edges go through a layer in runs of whole receivers, about this many at a time, so that a run stays in cache.
 enum { RUN_EDGES = 256 };
-// With more than this in all the layers' messages, a tape outgrows the last-level cache.
-enum { CACHED_MESSAGE_FLOATS = 1 << 19 };
+// With more than this in all the layers' messages, a tape outgrows a second-level cache of 512 KB.
+enum { CACHED_MESSAGE_FLOATS = 1 << 15 };
 
 // Arrays are [nodes][hidden] or [edges][hidden]. The backward pass overwrites each slope with the gradient it gates.
 typedef struct {
@@ -136,7 +136,7 @@ static float *row(const Pass *pass, float *array, int index) {
     return array ? array + (size_t)index * pass->hidden : NULL;
 }
 
-// Has a product fetch the rows that come after it, when there are too many for any cache to hold.
+// Has a product fetch the rows that come after it, when there are too many for the core's own caches.
 static void fetch_ahead(const Pass *pass, Product *product, float *values, float *slopes, int edge) {
     const size_t edges = pass->input->first_edge[pass->nodes];
     if (slopes && edges * pass->hidden * pass->graph->config.layers > CACHED_MESSAGE_FLOATS) {

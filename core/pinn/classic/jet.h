@@ -27,7 +27,8 @@ static inline int jet_batch_row(const JetBatch *batch, int point, int order) {
     return point + order * batch->jets;
 }
 
-// A hidden layer. Its rows and vectors are padded with zeros to a multiple of JET_ALIGNMENT.
+// A hidden layer. Its rows and vectors are padded with zeros to a multiple of JET_ALIGNMENT, as is the number of rows
+// that it has room for.
 typedef struct {
     Activation activation; // tanh or sin
     int width;

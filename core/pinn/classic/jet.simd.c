@@ -17,28 +17,34 @@ VEC_INLINE Vec kept_of(Activation activation, Vec z) {
 VEC_INLINE Slopes slopes_of(Activation activation, Vec kept) {
     if (activation == ACTIVATION_TANH) {
         Vec f1 = 1.0f - kept * kept;
-        return (Slopes){kept, f1, -2.0f * kept * f1, f1 * (4.0f - 6.0f * f1)};
+        return (Slopes){kept, f1, -(kept + kept) * f1, f1 * (4.0f - 6.0f * f1)};
     }
     Vec sine, cosine;
     vec_sincos(kept, &sine, &cosine);
     return (Slopes){sine, cosine, -sine, -cosine};
 }
 
+// Two short loops, since few turns of a long chain of dependent steps fit in a core's scheduler.
 VEC_INLINE void forward_strip(Activation activation, bool is_first, JetBatch batch, JetLayer layer, int column) {
     Vec bias = vec_load(layer.bias + column), zero = {0};
     Vec time_weight = is_first ? vec_load(layer.time_weight + column) : zero;
-    size_t next = batch.jets * layer.stride; // from a row to that of the next derivative
     float *z = layer.z + column, *y = layer.y + column;
-    for (int point = 0; point < batch.plain + batch.jets; point++, z += layer.stride, y += layer.stride) {
-        Vec kept = kept_of(activation, (is_first ? time_weight * batch.times[point] : vec_load(z)) + bias);
-        Slopes f = slopes_of(activation, kept);
-        vec_store(z, kept);
-        vec_store(y, f.f0);
-        if (point < batch.plain)
-            continue;
-        Vec z1 = is_first ? time_weight : vec_load(z + next), bend = f.f2 * (z1 * z1);
-        vec_store(y + next, f.f1 * z1);
-        vec_store(y + 2 * next, is_first ? bend : bend + f.f1 * vec_load(z + 2 * next));
+    for (int point = 0; point < batch.plain + batch.jets; point++) {
+        size_t at = point * layer.stride;
+        Vec kept = kept_of(activation, (is_first ? time_weight * batch.times[point] : vec_load(z + at)) + bias);
+        vec_store(z + at, kept);
+        if (activation == ACTIVATION_TANH || point < batch.plain)
+            vec_store(y + at, slopes_of(activation, kept).f0);
+    }
+    size_t next = batch.jets * layer.stride; // from a row to that of the next derivative
+    for (int point = batch.plain; point < batch.plain + batch.jets; point++) {
+        size_t at = point * layer.stride;
+        Slopes f = slopes_of(activation, vec_load(z + at));
+        Vec z1 = is_first ? time_weight : vec_load(z + at + next), bend = f.f2 * (z1 * z1);
+        if (activation != ACTIVATION_TANH)
+            vec_store(y + at, f.f0);
+        vec_store(y + at + next, f.f1 * z1);
+        vec_store(y + at + 2 * next, is_first ? bend : bend + f.f1 * vec_load(z + at + 2 * next));
     }
 }
 
@@ -61,21 +67,29 @@ static Vec output_weight(const JetLayer *last, const JetOutput *output, int stat
     return vec_load_part(output->weight + state * last->width + column, MIN(last->width - column, LANES));
 }
 
+// LANES rows at a time. The last block reads rows that are not in use, and drops their sums.
 static void output(const JetBatch *batch, const JetLayer *last, const JetOutput *top) {
-    int rows = jet_batch_rows(batch), points = batch->plain + batch->jets;
-    size_t stride = last->stride;
+    const int rows = jet_batch_rows(batch), points = batch->plain + batch->jets;
+    const size_t stride = last->stride;
     for (int state = 0; state < top->states; state++) {
-        Vec sums[rows];
-        for (int column = 0; column < last->width; column += LANES) {
-            Vec weight = output_weight(last, top, state, column);
-            const float *y = last->y + column;
-            for (int row = 0; row < rows; row++)
-                sums[row] =
-                    column == 0 ? weight * vec_load(y + row * stride) : sums[row] + weight * vec_load(y + row * stride);
+        float *values = top->values + state * rows;
+        for (int row = 0; row < rows; row += LANES) {
+            const float *y = last->y + row * stride;
+            Vec sums[LANES], weight = output_weight(last, top, state, 0);
+            VEC_UNROLL
+            for (int r = 0; r < LANES; r++)
+                sums[r] = weight * vec_load(y + r * stride);
+            for (int column = LANES; column < last->width; column += LANES) {
+                weight = output_weight(last, top, state, column);
+                VEC_UNROLL
+                for (int r = 0; r < LANES; r++)
+                    sums[r] += weight * vec_load(y + r * stride + column);
+            }
+            vec_store_part(values + row, vec_sums(sums), MIN(LANES, rows - row));
         }
-        float *values = top->values + state * rows, bias = top->bias[state];
-        for (int row = 0; row < rows; row++)
-            values[row] = vec_sum(sums[row]) + (row < points ? bias : 0);
+        const float bias = top->bias[state];
+        for (int row = 0; row < points; row++)
+            values[row] += bias;
     }
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 
 enum { MAX_ROWS = PERCEPTRON_PLAIN + JET_ORDERS * PERCEPTRON_JETS };
+_Static_assert(MAX_ROWS % JET_ALIGNMENT == 0, "the output layer reads whole blocks of rows");
 
 void perceptron_create(Perceptron *network, const PerceptronShape *shape, int unknown_count, const Kernels *kernels,
                        Arena *arena) {
