@@ -167,10 +167,10 @@ bool keys_choose(Sample *sample, KeyChoice *choice) {
         // A titled time whose values repeat shows that a key is missing, not that another column is the time.
         if (tried.time == tried.object || (titled.time != NO_COLUMN && !has_time_title(&sample->columns[tried.time])))
             continue;
-        if (!paths_link(sample, tried, paths))
-            return false;
+        paths_link(sample, tried, paths);
         pairs[count] = (Pair){.keys = tried, .score = score_of(sample, paths)};
         count += !isnan(pairs[count].score);
     }
-    return paths_link(sample, count > 0 ? judge_pairs(sample, pairs, count, choice) : titled, paths);
+    paths_link(sample, count > 0 ? judge_pairs(sample, pairs, count, choice) : titled, paths);
+    return true;
 }

@@ -1,8 +1,8 @@
 #include "api/formats/guess/paths.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "api/formats/guess/order.h"
 #include "core/base/numbers.h"
 
 enum { MEASURED_LINKS = 2000 }; // medians need no more
@@ -10,53 +10,46 @@ enum { MEASURED_LINKS = 2000 }; // medians need no more
 static const double EVEN_WITHIN = 0.05;
 static const double VELOCITY_WITHIN = 0.3, VELOCITY_AGREEMENT = 0.7; // this near to the median ratio, in this share
 
-typedef struct {
-    double scene, object, time;
-    uint32_t row;
-} Key;
-
-static int compare_keys(const void *first, const void *second) {
-    const Key *a = first, *b = second;
-    if (a->scene != b->scene)
-        return a->scene < b->scene ? -1 : 1;
-    if (a->object != b->object)
-        return a->object < b->object ? -1 : 1;
-    return (a->time > b->time) - (a->time < b->time);
-}
-
 static double value_at(const Sample *sample, size_t column, size_t row, double otherwise) {
     return column == NO_COLUMN ? otherwise : sample->columns[column].values[row];
 }
 
-bool paths_link(const Sample *sample, Keys keys, Paths *paths) {
-    *paths = (Paths){.keys = keys, .links = paths->links};
-    Key *sorted = malloc((sample->rows + 1) * sizeof *sorted);
-    if (!sorted)
-        return false;
-    size_t count = 0;
-    for (uint32_t row = 0; row < sample->rows; row++) {
-        Key key = {.scene = value_at(sample, keys.scene, row, 0),
-                   .object = value_at(sample, keys.object, row, 0),
-                   .time = value_at(sample, keys.time, row, row),
-                   .row = row};
-        sorted[count] = key;
-        count += !isnan(key.scene) && !isnan(key.object) && !isnan(key.time);
-    }
-    qsort(sorted, count, sizeof *sorted, compare_keys);
-    for (const Key *key = sorted; key < sorted + count; key++) {
-        if (key == sorted || key->scene != key[-1].scene || key->object != key[-1].object)
-            paths->path_count++;
-        else if (key->time == key[-1].time)
-            paths->repeats++;
-        else
-            paths->links[paths->link_count++] = (Link){.from = key[-1].row, .to = key->row};
-    }
-    free(sorted);
-    return true;
-}
-
 static double change_in(const Sample *sample, size_t column, Link link) {
     return value_at(sample, column, link.to, link.to) - value_at(sample, column, link.from, link.from);
+}
+
+// The rows that have all their keys, by scene, then object, then time. Returns how many.
+static size_t sort_rows(const Sample *sample, Keys keys, uint32_t *rows) {
+    const bool has_time = keys.time != NO_COLUMN;
+    size_t count = 0;
+    for (uint32_t i = 0; i < (has_time ? sample->columns[keys.time].present : sample->rows); i++) {
+        const uint32_t row = rows[count] = has_time ? sample->columns[keys.time].order[i] : i;
+        count += !isnan(value_at(sample, keys.scene, row, 0)) && !isnan(value_at(sample, keys.object, row, 0));
+    }
+    if (keys.object != NO_COLUMN)
+        order_by(sample->columns[keys.object].values, rows, sample->scratch_rows[1], count);
+    if (keys.scene != NO_COLUMN)
+        order_by(sample->columns[keys.scene].values, rows, sample->scratch_rows[1], count);
+    return count;
+}
+
+static bool differs_in(const Sample *sample, size_t column, Link link) {
+    return column != NO_COLUMN && change_in(sample, column, link) != 0;
+}
+
+void paths_link(const Sample *sample, Keys keys, Paths *paths) {
+    uint32_t *rows = sample->scratch_rows[0];
+    const size_t count = sort_rows(sample, keys, rows);
+    *paths = (Paths){.keys = keys, .links = paths->links, .path_count = count > 0};
+    for (size_t i = 1; i < count; i++) {
+        const Link link = {.from = rows[i - 1], .to = rows[i]};
+        if (differs_in(sample, keys.scene, link) || differs_in(sample, keys.object, link))
+            paths->path_count++;
+        else if (change_in(sample, keys.time, link) == 0)
+            paths->repeats++;
+        else
+            paths->links[paths->link_count++] = link;
+    }
 }
 
 static size_t stride_of(const Paths *paths) {

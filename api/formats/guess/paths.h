@@ -19,8 +19,8 @@ typedef struct {
     size_t repeats; // rows with the same time as another of their path
 } Paths;
 
-// `links` must have room. False without memory.
-bool paths_link(const Sample *sample, Keys keys, Paths *paths);
+// `links` must have room.
+void paths_link(const Sample *sample, Keys keys, Paths *paths);
 
 // The share of links that take about the usual time.
 double paths_evenness(const Sample *sample, const Paths *paths);

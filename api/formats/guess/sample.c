@@ -1,9 +1,9 @@
 #include "api/formats/guess/sample.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "api/formats/guess/order.h"
 #include "api/spec/json.h"
 #include "core/base/numbers.h"
 
@@ -43,25 +43,27 @@ static double value_of(Survey *survey, size_t column, bool is_text) {
 }
 
 static void measure_column(const Sample *sample, SampleColumn *column) {
-    double *sorted = sample->scratch;
+    const double *values = column->values;
+    uint32_t *order = column->order;
     size_t count = 0, rises = 0, changes = 0;
     column->is_whole = true;
-    for (size_t row = 0; row < sample->rows; row++) {
-        double value = column->values[row];
-        if (isnan(value))
+    for (uint32_t row = 0; row < sample->rows; row++) {
+        if (isnan(values[row]))
             continue;
-        rises += count > 0 && value > sorted[count - 1];
-        changes += count > 0 && value != sorted[count - 1];
-        column->is_whole &= value == floor(value);
-        sorted[count++] = value;
+        rises += count > 0 && values[row] > values[order[count - 1]];
+        changes += count > 0 && values[row] != values[order[count - 1]];
+        column->is_whole = column->is_whole && values[row] == floor(values[row]);
+        order[count++] = row;
     }
+    column->present = count;
     column->rising = changes > 0 ? (double)rises / (double)changes : 0;
-    qsort(sorted, count, sizeof *sorted, compare_doubles);
+    order_by(values, order, sample->scratch_rows[0], count);
     for (size_t i = 0; i < count; i++)
-        column->distinct += i == 0 || sorted[i] != sorted[i - 1];
-    if (count > 0)
-        column->spread = sorted[3 * count / 4] > sorted[count / 4] ? sorted[3 * count / 4] - sorted[count / 4]
-                                                                   : sorted[count - 1] - sorted[0];
+        column->distinct += i == 0 || values[order[i]] != values[order[i - 1]];
+    if (count > 0) {
+        const double middle_half = values[order[3 * count / 4]] - values[order[count / 4]];
+        column->spread = middle_half > 0 ? middle_half : values[order[count - 1]] - values[order[0]];
+    }
     if (column->is_text)
         column->varies |= column->distinct > 1;
 }
@@ -71,13 +73,17 @@ static bool take_rows(Sample *sample, Survey *survey, size_t wanted) {
     *sample = (Sample){.rows = MIN(survey->row_count, wanted), .width = survey->layout.width};
     SampleColumn *columns = sample->columns = ARENA_NEW(&sample->arena, SampleColumn, sample->width);
     sample->scratch = ARENA_NEW(&sample->arena, double, sample->rows);
+    for (size_t i = 0; i < COUNT_OF(sample->scratch_rows); i++)
+        sample->scratch_rows[i] = ARENA_NEW(&sample->arena, uint32_t, sample->rows);
     for (size_t i = 0; !sample->arena.failed && i < sample->width; i++) {
         describe_column(&columns[i], survey->summary, i);
         columns[i].varies |= columns[i].is_text && survey->columns[i].texts_differ;
         TitleKind kind = columns[i].title.kind;
         bool has_role = kind != TITLE_PLAIN && kind != TITLE_OTHER_VECTOR && kind != TITLE_ERROR;
-        if (i < SAMPLE_COLUMNS || (has_role && titled++ < SAMPLE_COLUMNS))
+        if (i < SAMPLE_COLUMNS || (has_role && titled++ < SAMPLE_COLUMNS)) {
             columns[i].values = ARENA_NEW(&sample->arena, double, sample->rows);
+            columns[i].order = ARENA_NEW(&sample->arena, uint32_t, sample->rows);
+        }
     }
     if (sample->arena.failed)
         return false;

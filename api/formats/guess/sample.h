@@ -15,9 +15,11 @@ typedef struct {
     bool has_gaps;
 
     // Only for the columns that were sampled.
-    double *values; // [rows], NaN where missing; text is hashed
-    bool is_whole;  // whole numbers, or text
-    double spread;  // the interquartile range, or else the range
+    double *values;  // [rows], NaN where missing; text is hashed
+    uint32_t *order; // [present]: the rows that have a value, in its order
+    size_t present;
+    bool is_whole; // whole numbers, or text
+    double spread; // the interquartile range, or else the range
     size_t distinct;
     double rising; // the share of its changes from row to row that are upward
 } SampleColumn;
@@ -25,7 +27,8 @@ typedef struct {
 typedef struct {
     size_t rows, width;
     SampleColumn *columns;
-    double *scratch; // [rows]
+    double *scratch;           // [rows]
+    uint32_t *scratch_rows[2]; // [rows] each
     Arena arena;
 } Sample;
 

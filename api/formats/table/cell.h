@@ -1,6 +1,8 @@
 // What one cell holds. Its form is also evidence of how its column writes numbers and dates.
 #pragma once
 
+#include <math.h>
+
 #include "core/base/buffer.h"
 
 typedef enum {
@@ -41,6 +43,8 @@ typedef struct {
     double number;   // for a time, whole seconds from midnight or from 1970
 } Cell;
 
+#define TEXT_CELL ((Cell){.form = FORM_TEXT, .number = NAN})
+
 static inline bool form_is_value(CellForm form) {
     return form > FORM_TEXT;
 }
@@ -63,8 +67,15 @@ static inline bool is_digit(char character) {
 
 Cell cell_parse(Bytes text, CellStyle style);
 
-// Cell `column` of a row. A clock time just after a plain date is the time on that date.
-Cell cell_parse_in_row(const Bytes *cells, size_t column, CellStyle style);
+// A clock time just after a plain date is the time on that date.
+Cell cell_after(Bytes before, Cell clock, CellStyle style);
+
+// Cell `column` of a row.
+static inline Cell cell_parse_in_row(const Bytes *cells, size_t column, CellStyle style) {
+    Cell cell = cell_parse(cells[column], style);
+    bool is_clock = form_is_time(cell.form) && !form_is_date(cell.form);
+    return is_clock && column > 0 ? cell_after(cells[column - 1], cell, style) : cell;
+}
 
 static inline CellForm cell_form(Bytes text) {
     return cell_parse(text, (CellStyle){0}).form;
@@ -74,9 +85,9 @@ static inline double cell_seconds_since(Cell time, Cell origin) {
     return ((time.number - origin.number) * 1e9 + (time.nanoseconds - origin.nanoseconds)) / 1e9;
 }
 
-// The parts of cell_parse. They take text that is not empty, and return whether all of it has their form.
-bool cell_parse_number(Bytes text, CellStyle style, Cell *cell);
-bool cell_parse_time(Bytes text, CellStyle style, Cell *cell);
+// The parts of cell_parse. They take text that is not empty, and give TEXT_CELL unless all of it has their form.
+Cell cell_parse_number(Bytes text, CellStyle style);
+Cell cell_parse_time(Bytes text, CellStyle style);
 
 // Append a time in a form that reads back as it is. Both take whole seconds, from midnight or from 1970.
 void write_clock(Buffer *out, double seconds, int nanoseconds);

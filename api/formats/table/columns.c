@@ -46,14 +46,23 @@ static void take_sample(Bytes text, Sample *sample) {
     }
 }
 
+static bool sample_has(const Sample *sample, char character) {
+    for (size_t i = 0; i < sample->count; i++)
+        if (memchr(sample->lines[i].data, character, sample->lines[i].size))
+            return true;
+    return false;
+}
+
 // Whether text looks like cells that the wrong delimiter left joined: "5;2" or "5 2".
 static bool is_joined_cells(Bytes text) {
     bool has_digit = false, has_delimiter = false, only_numbers = true;
     for (size_t i = 0; i < text.size; i++) {
         char character = text.data[i];
         has_digit |= is_digit(character);
+        if (is_digit(character))
+            continue;
         has_delimiter |= character && character != ' ' && strchr(TABLE_DELIMITERS, character);
-        only_numbers &= is_digit(character) || strchr(" .+-eE", character);
+        only_numbers &= strchr(" .+-eE", character) != NULL;
     }
     return has_digit && (has_delimiter || (only_numbers && memchr(text.data, ' ', text.size)));
 }
@@ -145,9 +154,15 @@ bool layout_find_columns(Layout *layout, Bytes text, RowReader *rows, Error *err
     Sample sample;
     take_sample(text, &sample);
     Split best = {0};
+    bool tried_absent = false;
     for (const char *delimiter = TABLE_DELIMITERS; *delimiter; delimiter++) {
+        // All that the sample lacks leave its lines whole, so the first of them stands for the rest.
+        bool is_absent = *delimiter != DELIMITER_SPACES && !sample_has(&sample, *delimiter);
+        if (layout->delimiter ? layout->delimiter != *delimiter : is_absent && tried_absent)
+            continue;
+        tried_absent |= is_absent;
         Split split = try_split(layout, &sample, *delimiter, rows);
-        if (split.typical.weight > best.typical.weight && (!layout->delimiter || layout->delimiter == *delimiter))
+        if (split.typical.weight > best.typical.weight)
             best = split;
     }
     if (best.typical.weight == 0)

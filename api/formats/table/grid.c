@@ -112,6 +112,8 @@ Cell grid_cell(const Grid *grid, size_t row, size_t column) {
     }
     if (source->type.kind == 'M' || source->type.kind == 'm')
         return time_cell(source->type, item);
+    if (source->type.kind == 'S')
+        return cell_parse((Bytes){item, strnlen(item, source->type.size)}, (CellStyle){0});
     Buffer text = {0};
     append_text(&text, source->type, item);
     Cell cell = cell_parse(buffer_bytes(&text), (CellStyle){0});

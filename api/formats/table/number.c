@@ -51,7 +51,13 @@ static inline char take_mark(const char **at, const char *end) {
 
 // True for a minus.
 static inline bool take_sign(const char **at, const char *end) {
-    return !take_text(at, end, "+") && (take_text(at, end, "-") || take_text(at, end, MINUS_SIGN));
+    if (*at == end)
+        return false;
+    if (take_text(at, end, MINUS_SIGN))
+        return true;
+    const char first = **at; // no branch on it, since signs come at random
+    *at += (first == '-') | (first == '+');
+    return first == '-';
 }
 
 static inline Digits take_mantissa(const char **at, const char *end) {
@@ -106,7 +112,8 @@ static inline CellForm read_marks(const Digits *digits, bool may_group, CellStyl
 
 // The digits with a point after the whole ones, and then the exponent as C writes it.
 static double read_respelt(const char *at, const char *exponent, const char *end, size_t whole_digits) {
-    char text[MAX_NUMBER_BYTES + sizeof "0."] = "0";
+    char text[MAX_NUMBER_BYTES + sizeof "0."];
+    text[0] = '0';
     size_t length = 1;
     for (; at < exponent; at++) {
         if (is_digit(*at) && length == whole_digits + 1)
@@ -121,26 +128,26 @@ static double read_respelt(const char *at, const char *exponent, const char *end
         while (at < end)
             text[length++] = *at++;
     }
+    text[length] = '\0';
     double size;
     return digits_parse(text, length, &size) ? size : strtod(text, NULL); // which rounds what is out of range
 }
 
-bool cell_parse_number(Bytes text, CellStyle style, Cell *cell) {
+Cell cell_parse_number(Bytes text, CellStyle style) {
     const char *at = text.data, *end = at + text.size;
     bool negative = take_sign(&at, end);
     const char *mantissa = at;
     Digits digits = take_mantissa(&at, end);
     if (digits.digit_count == 0 || text.size > MAX_NUMBER_BYTES || (at < end && !is_exponent(at, end)))
-        return false;
+        return TEXT_CELL;
     bool may_group = at == end && digits.first_run > 0 && digits.first_run <= GROUP_DIGITS && *mantissa != '0';
     size_t decimals;
     CellForm form = read_marks(&digits, may_group, style, &decimals);
     if (form == FORM_TEXT)
-        return false;
-    bool has_groups = digits.mark_count > 0 && decimals == 0;
+        return TEXT_CELL;
+    bool is_as_in_c = digits.mark_count == 0 || (digits.mark_count == 1 && digits.last_mark == '.' && decimals > 0);
     double size;
-    if (has_groups || !digits_parse(mantissa, (size_t)(end - mantissa), &size))
+    if (!is_as_in_c || !digits_parse(mantissa, (size_t)(end - mantissa), &size))
         size = read_respelt(mantissa, at, end, digits.digit_count - decimals);
-    *cell = isinf(size) ? (Cell){FORM_INFINITE, .number = NAN} : (Cell){form, .number = negative ? -size : size};
-    return true;
+    return isinf(size) ? (Cell){FORM_INFINITE, .number = NAN} : (Cell){form, .number = size * (1 - 2 * negative)};
 }

@@ -36,6 +36,11 @@ static Example example_of(Bytes text, size_t line) {
     return example;
 }
 
+static bool is_example(const Example *example, Bytes text) {
+    bool is_identical = text.size == strlen(example->text) && memcmp(text.data, example->text, text.size) == 0;
+    return is_identical || strcmp(example_of(text, 0).text, example->text) == 0; // an example may be cut short
+}
+
 static void add_time(ColumnProfile *profile, Cell cell, Bytes text, size_t line) {
     if (cell_seconds_since(cell, profile->earliest) < 0)
         profile->earliest = cell;
@@ -51,7 +56,7 @@ void profile_add(ColumnProfile *profile, Cell cell, Bytes text, size_t line) {
     if (profile->counts[cell.form]++ == 0)
         profile->first[cell.form] = example_of(text, line);
     if (cell.form == FORM_TEXT && !profile->texts_differ)
-        profile->texts_differ = strcmp(example_of(text, line).text, profile->first[FORM_TEXT].text) != 0;
+        profile->texts_differ = !is_example(&profile->first[FORM_TEXT], text);
     if (form_is_time(cell.form)) {
         add_time(profile, cell, text, line);
     } else { // NaN, from a cell without a number, changes neither

@@ -6,7 +6,7 @@
 
 #include "api/formats/table/cell.h"
 
-enum { MONTHS = 12, MONTH_ABBREVIATION = 3, FIRST_SHORT_YEAR = 69, MAX_HOUR_DIGITS = 6 };
+enum { MONTHS = 12, MONTH_ABBREVIATION = 3, FIRST_SHORT_YEAR = 69, MAX_HOUR_DIGITS = 6, CASE_BIT = 'a' - 'A' };
 
 typedef struct {
     const char *at, *end;
@@ -25,7 +25,8 @@ static bool take_any(Scanner *scanner, const char *characters) {
 }
 
 static bool take_word(Scanner *scanner, const char *word, size_t length) {
-    if ((size_t)(scanner->end - scanner->at) < length || strncasecmp(scanner->at, word, length) != 0)
+    if ((size_t)(scanner->end - scanner->at) < length || (*scanner->at | CASE_BIT) != (*word | CASE_BIT) ||
+        strncasecmp(scanner->at, word, length) != 0)
         return false;
     scanner->at += length;
     return true;
@@ -48,11 +49,11 @@ static int take_integer(Scanner *scanner, int most_digits, int *value) {
 static bool take_month_name(Scanner *scanner, int *month) {
     static const char *const NAMES[MONTHS] = {"january", "february", "march",     "april",   "may",      "june",
                                               "july",    "august",   "september", "october", "november", "december"};
-    if (scanner->at == scanner->end || is_digit(*scanner->at))
+    if (scanner->end - scanner->at < MONTH_ABBREVIATION || is_digit(*scanner->at))
         return false;
     for (*month = 1; *month <= MONTHS; ++*month) {
         const char *name = NAMES[*month - 1];
-        if ((*scanner->at | ('a' - 'A')) == *name &&
+        if ((*scanner->at | CASE_BIT) == *name &&
             (take_word(scanner, name, strlen(name)) || take_word(scanner, name, MONTH_ABBREVIATION)))
             return true;
     }
@@ -158,25 +159,24 @@ static int take_zone(Scanner *scanner) {
     return sign * (3600 * hours + 60 * minutes);
 }
 
-bool cell_parse_time(Bytes text, CellStyle style, Cell *cell) {
+Cell cell_parse_time(Bytes text, CellStyle style) {
     Scanner scanner = {text.data, text.data + text.size};
-    if (take_clock(&scanner, cell))
-        return scanner.at == scanner.end;
+    Cell cell;
+    if (take_clock(&scanner, &cell))
+        return scanner.at == scanner.end ? cell : TEXT_CELL;
     scanner.at = text.data;
     Date date;
     double midnight;
     if (!take_date(&scanner, style, &date) || !seconds_since_1970(&date, &midnight))
-        return false;
-    *cell = (Cell){0};
+        return TEXT_CELL;
+    cell = (Cell){0};
     if (take_any(&scanner, "T ,_")) {
         skip_spaces(&scanner);
-        if (!take_clock(&scanner, cell))
-            return false;
-        cell->number -= take_zone(&scanner);
+        if (!take_clock(&scanner, &cell))
+            return TEXT_CELL;
+        cell.number -= take_zone(&scanner);
     }
-    cell->form = date.form;
-    cell->number += midnight;
-    return scanner.at == scanner.end;
+    return scanner.at == scanner.end ? (Cell){date.form, cell.nanoseconds, midnight + cell.number} : TEXT_CELL;
 }
 
 void write_clock(Buffer *out, double seconds, int nanoseconds) {
