@@ -25,7 +25,14 @@ static void free_entry(Entry *entry) {
     blobs_free(&entry->blobs);
 }
 
+// A short job's end is stored with its start, whose context it replaces.
+static void drop_contexts(Journal *journal) {
+    BUFFER_EACH(Entry, entry, &journal->entries) buffer_free(&entry->blobs.named[BLOB_CONTEXT]);
+}
+
 void journal_add(Journal *journal, Frame *frame, Blobs *blobs) {
+    if (frame->type == FRAME_FINISHED)
+        drop_contexts(journal);
     Entry entry = {frame->type, frame->header, .blobs = *blobs};
     *blobs = (Blobs){0};
     buffer_append(&entry.payload, frame->payload.data, frame->payload.size);

@@ -17,7 +17,10 @@
 #include "server/store/datasets.h"
 #include "server/version.h"
 
-enum { READ_BYTES = 1 << 16 };
+enum {
+    READ_BYTES = 1 << 16,
+    PIPE_BYTES = 1 << 18, // holds all that a small job sends either way, so that neither side waits for the other
+};
 
 static const double CUTOFF_CHECK_SECONDS = 0.05;
 // How long a process gets to exit after its stdin closes, and then after SIGTERM, which srun passes on to Slurm.
@@ -47,6 +50,11 @@ static void close_if_open(int fd) {
         close(fd);
 }
 
+static void tune_pipe(int fd) {
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
+}
+
 Process *process_spawn(const char *path, char *const arguments[], Error *error) {
     int to[2] = {-1, -1}, from[2] = {-1, -1};
     Process *process = calloc(1, sizeof *process);
@@ -63,8 +71,8 @@ Process *process_spawn(const char *path, char *const arguments[], Error *error) 
     }
     process->to_worker = to[1];
     process->from_worker = from[0];
-    fcntl(process->to_worker, F_SETFL, O_NONBLOCK);
-    fcntl(process->from_worker, F_SETFL, O_NONBLOCK);
+    tune_pipe(process->to_worker);
+    tune_pipe(process->from_worker);
     return process;
 }
 

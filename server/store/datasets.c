@@ -11,8 +11,8 @@ int64_t datasets_add(Db *db, const NewDataset *dataset) {
 }
 
 json_t *datasets_describe(Db *db, int64_t dataset) {
-    Row *row =
-        db_row(db, "SELECT name, summary, encoding, size FROM datasets WHERE id = ?", DB_VALUES(DB_INTEGER(dataset)));
+    Row *row = db_row(db, "SELECT name, json_remove(summary, '$.preview'), encoding, size FROM datasets WHERE id = ?",
+                      DB_VALUES(DB_INTEGER(dataset)));
     return row ? json_pack("{sI ss* so ss* sI}", "id", (json_int_t)dataset, "name", row_text(row, 0), "summary",
                            row_json(row, 1), "encoding", row_text(row, 2), "size", (json_int_t)row_integer(row, 3))
                : NULL;

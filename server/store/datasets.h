@@ -12,7 +12,7 @@ typedef struct {
 
 int64_t datasets_add(Db *db, const NewDataset *dataset);
 
-// A new description as job_datasets_read takes it, or NULL.
+// A new description as job_datasets_read takes it, without the preview that no job reads; or NULL.
 json_t *datasets_describe(Db *db, int64_t dataset);
 // `name`, which may be NULL, lasts until the transaction ends.
 Blob datasets_file(Db *db, int64_t dataset, const char **name);

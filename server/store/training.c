@@ -56,7 +56,8 @@ void training_start_over(Db *db, int64_t job, Content context) {
            "NOT NULL",
            DB_VALUES(DB_INTEGER(job)));
     db_run(db, "UPDATE blobs SET job = NULL WHERE job = ?", DB_VALUES(DB_INTEGER(job)));
-    blobs_put(db, job, ROLE_CONTEXT, 0, context);
+    if (context.bytes.size > 0)
+        blobs_put(db, job, ROLE_CONTEXT, 0, context);
 }
 
 void training_start(Db *db, int64_t job, const char *spec, int64_t steps) {
@@ -86,7 +87,8 @@ void training_add_snapshot(Db *db, int64_t job, int64_t step, Content model) {
 static void keep_models(Db *db, int64_t job, const Models *models, const char *resume) {
     db_run(db, "UPDATE blobs SET job = NULL WHERE job = ? AND role = 'model' AND NOT snapshot AND step != ?",
            DB_VALUES(DB_INTEGER(job), DB_INTEGER(models->best_step)));
-    blobs_put(db, job, ROLE_MODEL, models->step, models->model);
+    if (models->model.bytes.size > 0)
+        blobs_put(db, job, ROLE_MODEL, models->step, models->model);
     if (!blobs_find(db, job, ROLE_MODEL, models->best_step).id)
         blobs_put(db, job, ROLE_MODEL, models->best_step, models->best);
     db_run(db,

@@ -8,7 +8,7 @@
 json_t *training_input(Db *db, int64_t job, Blob blobs[BLOB_COUNT]);
 
 void training_mark_running(Db *db, int64_t job, double seconds_ago);
-// For a run from step 0. Drops whatever checkpoint its worker could not use.
+// For a run from step 0. Drops whatever checkpoint its worker could not use. The context may be left to its end.
 void training_start_over(Db *db, int64_t job, Content context);
 // Stores the completed spec, and drops whatever came after the last checkpoint, since it will come again.
 void training_start(Db *db, int64_t job, const char *spec, int64_t steps);
@@ -19,7 +19,7 @@ void training_add_snapshot(Db *db, int64_t job, int64_t step, Content model);
 
 typedef struct {
     int64_t step, best_step;
-    Content model, best; // `best` only when it is the older
+    Content model, best; // `model` unless it is a snapshot already; `best` only when it is the older
 } Models;
 
 // `resume` is the JSON to give back to a worker.

@@ -37,10 +37,11 @@ typedef enum {
     FRAME_SNAPSHOT,   // {step}: the model
     FRAME_CHECKPOINT, // {step, train_seconds, best_step, best_score?, done?} [model, state, best?]; `best` comes
                       // when it is older than `model`; best_step == step means that `model` is the best.
+                      // `model` is left out when the snapshot of this step has been sent.
                       // Every metric and snapshot up to `step` has been sent.
     FRAME_STOPPED,    // {}: follows a CHECKPOINT
     FRAME_FINISHED,   // {step, train_seconds, best_step, result, spec?: if it changed} [model, best?, context];
-                      // `best` as for CHECKPOINT
+                      // `model` and `best` as for CHECKPOINT
     FRAME_OVERRUN,    // {last_step}: a step ran far past the time limit, and the worker exits. A new one can end the
                       // job at `last_step`, unless that is 0.
     FRAME_REPLY,      // {content_type}: the body

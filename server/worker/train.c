@@ -23,7 +23,7 @@ typedef struct {
     json_t *spec, *started_spec; // the kind's to change; as the daemon has it
     Team *team;
     int max_cores;
-    int64_t step, steps, checkpoint_step;
+    int64_t step, steps, checkpoint_step, snapshot_step;
     Cadence logs, snapshots;
     double train_seconds, max_seconds, last_step_seconds, checkpoint_train_seconds;
     bool done;
@@ -62,6 +62,12 @@ static void send_snapshot(Training *training) {
     frame_write(&training->channel->output, FRAME_SNAPSHOT, json_pack("{sI}", "step", (json_int_t)training->step),
                 buffer_bytes(&model));
     buffer_free(&model);
+    training->snapshot_step = training->step;
+}
+
+// Empty if a snapshot has brought it to the daemon already.
+static Buffer save_latest(Training *training) {
+    return training->snapshot_step == training->step ? (Buffer){0} : save(training, training->kind->save_model);
 }
 
 static bool best_is_older(const Training *training) {
@@ -84,7 +90,7 @@ static void send_models(Training *training, Bytes latest) {
 
 static void send_checkpoint(Training *training) {
     send_metrics(training);
-    Buffer latest = save(training, training->kind->save_model);
+    Buffer latest = save_latest(training);
     send_models(training, buffer_bytes(&latest));
     buffer_free(&latest);
     send_blob(training, BLOB_STATE, training->kind->save_state);
@@ -270,7 +276,7 @@ static bool finish(Training *training, Error *error) {
         send_metrics(training);
     if (training->train_seconds >= PROGRESS_SECONDS || active_clock_seconds() >= training->next_progress)
         channel_flush(training->channel);
-    Buffer latest = save(training, training->kind->save_model);
+    Buffer latest = save_latest(training);
     json_t *result = judge_best(training, error);
     if (result) {
         send_models(training, buffer_bytes(&latest));
@@ -303,7 +309,7 @@ static bool train(Training *training, Error *error) {
 }
 
 bool task_train(Channel *channel, Task *task, Error *error) {
-    Training training = {.channel = channel, .best_score = INFINITY};
+    Training training = {.channel = channel, .snapshot_step = -1, .best_score = INFINITY};
     bool ended_well = start(&training, task, error) && train(&training, error);
     pending_metrics_free(&training.metrics);
     buffer_free(&training.best);
