@@ -101,6 +101,8 @@ TEST(irregular_rows) {
     CHECK_1_2("t x\n0 1\n1 1\n2 1\n3 1\n4 1\n5 1\n6 1\n7 1\n8 1\nf a b\n0 1 2\n1 1 2\n2 1 2\n3 1 2\n4 1 2\n",
               "!line 11 has text between");
     CHECK_1_2("t,x\n0,0,1,5\n0,5,2,25\n", "!its commas may be decimal marks");
+    CHECK("Height (m)\n1,25\n1,04\n0,98\n", "[1]", "n", "!line 3, \"1,04\", could be one number");
+    CHECK_T_X("t,x\n1,25\n2,04\n", "1 25|2 4");
     CHECK("t x n\n0 1 a\n1 2 big ball\n2 3 b\n", "[3]", "l", "!line 3: the text runs on");
 }
 

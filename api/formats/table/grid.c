@@ -99,7 +99,7 @@ static void append_text(Buffer *out, ItemType type, const char *item) {
     }
 }
 
-Cell grid_cell(const Grid *grid, size_t row, size_t column) {
+Cell grid_cell(const Grid *grid, size_t row, size_t column, CellStyle style) {
     const GridColumn *source = &grid->columns[column];
     if (row >= source->length)
         return (Cell){.form = FORM_EMPTY, .number = NAN};
@@ -113,10 +113,10 @@ Cell grid_cell(const Grid *grid, size_t row, size_t column) {
     if (source->type.kind == 'M' || source->type.kind == 'm')
         return time_cell(source->type, item);
     if (source->type.kind == 'S')
-        return cell_parse((Bytes){item, strnlen(item, source->type.size)}, (CellStyle){0});
+        return cell_parse((Bytes){item, strnlen(item, source->type.size)}, style);
     Buffer text = {0};
     append_text(&text, source->type, item);
-    Cell cell = cell_parse(buffer_bytes(&text), (CellStyle){0});
+    Cell cell = cell_parse(buffer_bytes(&text), style);
     buffer_free(&text);
     return cell;
 }

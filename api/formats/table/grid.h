@@ -39,6 +39,6 @@ typedef struct {
 bool grid_add_column(Grid *grid, const char *name, GridColumn column, Error *error);
 void grid_free(Grid *grid);
 
-Cell grid_cell(const Grid *grid, size_t row, size_t column);
+Cell grid_cell(const Grid *grid, size_t row, size_t column, CellStyle style);
 // The cell as a text file would have it, in `storage`.
 Bytes grid_text(const Grid *grid, size_t row, size_t column, Buffer *storage);

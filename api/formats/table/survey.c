@@ -36,7 +36,7 @@ bool survey_next_row(Survey *survey) {
 
 Cell survey_cell(const Survey *survey, size_t column) {
     if (survey->grid)
-        return grid_cell(survey->grid, survey->grid_rows_read - 1, column);
+        return grid_cell(survey->grid, survey->grid_rows_read - 1, column, survey->columns[column].style);
     if (column >= survey->rows->count)
         return (Cell){FORM_EMPTY, .number = NAN};
     return cell_parse_in_row(survey->rows->cells, column, survey->columns[column].style);
@@ -172,6 +172,27 @@ static bool check_commas(const Survey *survey, Error *error) {
         layout->first_line, layout->narrow_header_line);
 }
 
+static bool has_leading_zero(Bytes cell) {
+    return cell.size > 1 && cell.data[0] == '0';
+}
+
+// So would one column of "0,04" as two, but for the zeros that no count begins with. Two names settle it.
+static bool check_lone_column(Survey *survey, const Headings *headings, Error *error) {
+    Bytes header = headings->count > 0 ? headings->rows[headings->count - 1] : headings->comment;
+    if (survey->layout.delimiter != ',' || survey->layout.width != 2 ||
+        survey->columns[0].counts[FORM_WHOLE] < survey->row_count ||
+        survey->columns[1].counts[FORM_WHOLE] + survey->columns[1].counts[FORM_EMPTY] < survey->row_count ||
+        (header.size > 0 && memchr(header.data, ',', header.size)))
+        return true;
+    for (survey_rewind(survey); survey_next_row(survey);)
+        if (has_leading_zero(survey_cell_text(survey, 1)))
+            return FAIL(error, ERROR_INVALID,
+                        "line %zu, \"%.*s\", could be one number with a decimal comma, or two. Save the file with "
+                        "decimal points, or name both columns with a comma between",
+                        survey_line(survey), QUOTED(survey->rows->text));
+    return true;
+}
+
 // A delimiter at the end of each line makes no column.
 static void drop_empty_last_columns(Survey *survey) {
     Layout *layout = &survey->layout;
@@ -194,13 +215,26 @@ bool survey_text(Survey *survey, Bytes text, Error *error) {
     if (!survey->rows)
         return FAIL_NO_MEMORY(error);
     Headings headings;
+    const bool is_upload = survey->layout.first_line == 0; // what was once accepted stays readable
     if (!check_line_ends(text, error) || !layout_find_columns(&survey->layout, text, survey->rows, error) ||
         !layout_find_start(&survey->layout, text, survey->rows, &headings, error) ||
         !layout_find_names(&survey->layout, &headings, survey->rows, error) || !survey_columns(survey, error) ||
-        !check_commas(survey, error))
+        !check_commas(survey, error) || (is_upload && !check_lone_column(survey, &headings, error)))
         return false;
     drop_empty_last_columns(survey);
     return survey_summarize(survey, error);
+}
+
+static void survey_grid_column(Survey *survey, size_t column) {
+    ColumnProfile *profile = &survey->columns[column];
+    const size_t length = survey->grid->columns[column].length;
+    profile_reset(profile);
+    for (survey_rewind(survey); survey->grid_rows_read < length && survey_next_row(survey);) {
+        Cell cell = survey_cell(survey, column);
+        bool needs_text = profile->counts[cell.form] == 0 || cell.form == FORM_CLOCK ||
+                          (cell.form == FORM_TEXT && !profile->texts_differ);
+        profile_add(profile, cell, needs_text ? survey_cell_text(survey, column) : (Bytes){0}, survey_line(survey));
+    }
 }
 
 bool survey_grid(Survey *survey, const Grid *grid, Error *error) {
@@ -214,16 +248,10 @@ bool survey_grid(Survey *survey, const Grid *grid, Error *error) {
     survey->columns = calloc(grid->width, sizeof *survey->columns);
     if (!survey->columns)
         return FAIL_NO_MEMORY(error);
-    for (size_t column = 0; column < grid->width; column++) {
-        ColumnProfile *profile = &survey->columns[column];
-        profile_reset(profile);
-        for (survey_rewind(survey); survey->grid_rows_read < grid->columns[column].length && survey_next_row(survey);) {
-            Cell cell = survey_cell(survey, column);
-            bool needs_text = profile->counts[cell.form] == 0 || cell.form == FORM_CLOCK || cell.form == FORM_TEXT;
-            profile_add(profile, cell, needs_text ? survey_cell_text(survey, column) : (Bytes){0}, survey_line(survey));
-        }
-    }
-    profiles_settle(survey->columns, grid->width, ',');
+    do
+        for (size_t column = 0; column < grid->width; column++)
+            survey_grid_column(survey, column);
+    while (profiles_settle(survey->columns, grid->width, ','));
     return survey_summarize(survey, error);
 }
 
