@@ -137,3 +137,19 @@ def test_columns_keep_their_names_and_types(client):
     assert info["columns"] == ["when", "Höhe 'a' (µm)", "φ"]
     assert info["preview"][1] == ["2024-02-01 10:00:01.500", 2, None]
     assert (info["column_details"][0]["max"], info["column_details"][1]["unit"]) == (3, "µm")
+
+
+@pytest.mark.parametrize("note", ["", "long " * 100])
+def test_columns_of_text_are_read_as_in_a_file(client, note):
+    frame = pd.DataFrame(
+        {
+            "day": ["31/01/2024", "01/02/2024", "02/02/2024"],
+            "count": ["1,234", "12,345.5", None],
+            "name": [" Zoë", None, "#2"],
+            "note": note,
+        }
+    )
+    info = client.upload(frame).info
+    day, count, name, _ = info["column_details"]
+    assert (day["max"], count["min"], count["missing"], name["missing"]) == (2 * 86400, 1234, 1, 1)
+    assert [row[2] for row in info["preview"]] == ["Zoë", None, "#2"]

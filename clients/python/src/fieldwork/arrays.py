@@ -39,6 +39,8 @@ def to_plain(value: Any, path: str = "", in_list: bool = False) -> Any:
         return [to_plain(item, path, in_list=True) for item in value]
     if isinstance(value, np.ma.MaskedArray):
         value = unmasked(value)
+    if isinstance(value, np.ndarray) and np.can_cast(value.dtype, float) and np.isfinite(value).all():
+        return value.tolist()  # many times faster than looking at each number
     if isinstance(value, np.floating):  # tolist leaves a long double as it is
         return to_plain(float(value), path, in_list)
     if hasattr(value, "tolist"):

@@ -12,6 +12,7 @@ from .arrays import Array, unmasked
 from .resource import Resource
 
 _TIME_UNITS = ("W", "D", "h", "m", "s", "ms", "us", "ns")  # of datetime64, that the server reads
+_LONGEST_FIELD = 100  # characters; every record would be padded to the longest text
 
 
 class Dataset(Resource):
@@ -70,15 +71,17 @@ def _column(name: Any, values: Any) -> Array:
 
 
 def _table_file(columns: list[tuple[Any, Any]]) -> IO[bytes]:
-    """Numbers and dates go as a ``.npy`` of records, many times faster than as text."""
+    """A ``.npy`` of records, which is many times faster than CSV, unless names or long text rule it out."""
     arrays = [_column(name, values) for name, values in columns]
     if len({len(array) for array in arrays}) > 1:
         raise ValueError(f"the columns differ in length: {[len(array) for array in arrays]}")
     # A header of bare numbers, as in DataFrame(array), could be read as a row of data.
     names = [name.strip() if isinstance(name, str) else f"column {place}" for place, (name, _) in enumerate(columns, 1)]
     can_name_fields = len(set(names)) == len(names) and all(name and name.isprintable() for name in names)
-    if arrays and len(arrays[0]) and can_name_fields and all(map(_is_binary, arrays)):
-        return _records_file(names, arrays)
+    if arrays and len(arrays[0]) and can_name_fields:
+        fields = [field for array in arrays if (field := _as_field(array)) is not None]
+        if len(fields) == len(arrays):
+            return _records_file(names, fields)
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(names)
@@ -91,6 +94,13 @@ def _is_binary(column: Array) -> bool:
         unit, count = np.datetime_data(column.dtype)
         return unit in _TIME_UNITS and count == 1
     return column.dtype.kind in "fiu"
+
+
+def _as_field(column: Array) -> Array | None:
+    if _is_binary(column):
+        return column
+    texts = ["" if cell is None else str(cell).strip() for cell in _cells(column)]
+    return np.array(list(map(str.encode, texts))) if max(map(len, texts)) <= _LONGEST_FIELD else None
 
 
 def _records_file(names: list[str], arrays: list[Array]) -> IO[bytes]:
