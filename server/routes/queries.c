@@ -56,15 +56,11 @@ static bool find_model(Db *db, const Question *question, Blob *model) {
 }
 
 static json_t *query_header(Db *db, const Question *question, Blob model) {
-    json_t *header = jobs_documents(db, question->request->id);
-    json_t *asked =
-        json_pack("{ss ss sO sI sb sI}", "method", question->query->method, "name", question->query->name, "parameters",
-                  question->request->parameters, "step", (json_int_t)model.step, "is_best", question->step < 0,
-                  "max_points", (json_int_t)question->request->service->config->max_query_points);
-    if (json_object_update_new(header, asked) == 0)
-        return header;
-    json_decref(header);
-    return NULL;
+    const Request *request = question->request;
+    return json_pack("{so* ss ss sO sI sb sI}", "result", jobs_result(db, request->id), "method",
+                     question->query->method, "name", question->query->name, "parameters", request->parameters, "step",
+                     (json_int_t)model.step, "is_best", question->step < 0, "max_points",
+                     (json_int_t)request->service->config->max_query_points);
 }
 
 // In one transaction, since a running job replaces its checkpoints.
@@ -74,6 +70,7 @@ static bool send_question(void *context, Process *process, Error *error) {
     Blob model;
     Db *db = store_read(store_of(request));
     bool sent = find_model(db, question, &model) &&
+                process_send_bytes(process, BLOB_SPEC, jobs_spec(db, request->id)) &&
                 process_send_blob(process, BLOB_CONTEXT, db, blobs_find(db, request->id, ROLE_CONTEXT, 0)) &&
                 process_send_blob(process, BLOB_MODEL, db, model) &&
                 process_send_bytes(process, BLOB_BODY, buffer_bytes(&request->body)) &&

@@ -97,12 +97,11 @@ static const char *text_of(const json_t *value, Buffer *text) {
 static void store_entry(Journal *journal, Db *db, const Entry *entry, Buffer *text) {
     int64_t job = journal->job;
     Models models = models_in(entry);
-    const json_t *spec = json_object_get(entry->header, "spec");
     switch (entry->type) {
     case FRAME_STARTED:
         if (!json_is_true(json_object_get(entry->header, "resumed")))
             training_start_over(db, job, entry->contents[BLOB_CONTEXT]);
-        training_start(db, job, text_of(spec, text), integer_in(entry, "steps"));
+        training_start(db, job, entry->payload.data, integer_in(entry, "steps"));
         break;
     case FRAME_PROGRESS:
         store_progress(journal, db, entry);
@@ -114,8 +113,8 @@ static void store_entry(Journal *journal, Db *db, const Entry *entry, Buffer *te
         training_checkpoint(db, job, &models, entry->contents[BLOB_STATE], text_of(entry->header, text));
         break;
     case FRAME_FINISHED:
-        if (spec)
-            training_set_spec(db, job, text_of(spec, text));
+        if (entry->payload.size > 0)
+            training_set_spec(db, job, entry->payload.data);
         training_succeed(db, job, &models, entry->contents[BLOB_CONTEXT],
                          text_of(json_object_get(entry->header, "result"), text));
         break;

@@ -9,6 +9,7 @@
 #include "server/log.h"
 #include "server/scheduler/journal.h"
 #include "server/store/datasets.h"
+#include "server/store/jobs.h"
 #include "server/store/training.h"
 
 enum { MAX_DEATHS = 3, MAX_JOURNAL_BYTES = 8 << 20 };
@@ -80,7 +81,8 @@ static bool send_task(Session *session) {
                                                  run->job.size.max_threads, "checkpoint_seconds",
                                                  session->setting->config->checkpoint_seconds, "last_step",
                                                  session->last_step ? json_integer(session->last_step) : NULL)) == 0;
-    sent = sent && process_send_datasets(session->process, db, json_object_get(header, "datasets"));
+    sent = sent && process_send_bytes(session->process, BLOB_SPEC, jobs_spec(db, run->job.id)) &&
+           process_send_datasets(session->process, db, json_object_get(header, "datasets"));
     for (int name = 0; sent && name < BLOB_COUNT; name++)
         sent = process_send_blob(session->process, name, db, blobs[name]);
     sent = store_end(db, sent, &session->error) && process_send(session->process, FRAME_TRAIN, json_incref(header));

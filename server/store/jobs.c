@@ -124,9 +124,14 @@ void jobs_write_snapshots(Db *db, int64_t job, Page page, Buffer *out) {
     db_write_page(db, rows, page.limit, out);
 }
 
-json_t *jobs_documents(Db *db, int64_t job) {
-    Row *row = db_row(db, "SELECT spec, result FROM job_documents WHERE job = ?", DB_VALUES(DB_INTEGER(job)));
-    return row ? json_pack("{so so*}", "spec", row_json(row, 0), "result", row_json(row, 1)) : NULL;
+Bytes jobs_spec(Db *db, int64_t job) {
+    Row *row = db_row(db, "SELECT spec FROM job_documents WHERE job = ?", DB_VALUES(DB_INTEGER(job)));
+    return row ? row_bytes(row, 0) : (Bytes){0};
+}
+
+json_t *jobs_result(Db *db, int64_t job) {
+    Row *row = db_row(db, "SELECT result FROM job_documents WHERE job = ?", DB_VALUES(DB_INTEGER(job)));
+    return row ? row_json(row, 0) : NULL;
 }
 
 int64_t jobs_count_in_state(Db *db, const char *state) {

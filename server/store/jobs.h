@@ -53,8 +53,10 @@ Blob jobs_best_model(Db *db, int64_t job);
 void jobs_write_checkpoints(Db *db, int64_t job, Page page, Buffer *out);
 void jobs_write_snapshots(Db *db, int64_t job, Page page, Buffer *out);
 
-// A new {"spec", "result"}, or NULL.
-json_t *jobs_documents(Db *db, int64_t job);
+// As text, until the next call or the transaction's end.
+Bytes jobs_spec(Db *db, int64_t job);
+// A new one, or NULL if there is none.
+json_t *jobs_result(Db *db, int64_t job);
 
 int64_t jobs_count_in_state(Db *db, const char *state);
 

@@ -19,23 +19,21 @@ static json_t *describe_datasets(Db *db, int64_t job) {
 }
 
 json_t *training_input(Db *db, int64_t job, Blob blobs[BLOB_COUNT]) {
-    Row *row =
-        db_row(db,
-               "SELECT spec, checkpoint, checkpoint_step, best_step, init, (SELECT size FROM blobs WHERE id = init)"
-               " FROM jobs JOIN job_documents ON job = id WHERE id = ?",
-               DB_VALUES(DB_INTEGER(job)));
+    Row *row = db_row(db,
+                      "SELECT checkpoint, checkpoint_step, best_step, init, (SELECT size FROM blobs WHERE id = init)"
+                      " FROM jobs WHERE id = ?",
+                      DB_VALUES(DB_INTEGER(job)));
     if (!row)
         return NULL;
-    blobs[BLOB_INIT] = (Blob){.id = row_integer(row, 4), .size = row_integer(row, 5)};
-    if (row_text(row, 1)) {
-        int64_t step = row_integer(row, 2), best_step = row_integer(row, 3);
+    blobs[BLOB_INIT] = (Blob){.id = row_integer(row, 3), .size = row_integer(row, 4)};
+    if (row_text(row, 0)) {
+        int64_t step = row_integer(row, 1), best_step = row_integer(row, 2);
         blobs[BLOB_STATE] = blobs_find(db, job, ROLE_STATE, 0);
         blobs[BLOB_MODEL] = blobs_find(db, job, ROLE_MODEL, step);
         if (best_step != step)
             blobs[BLOB_BEST] = blobs_find(db, job, ROLE_MODEL, best_step);
     }
-    return json_pack("{so so so*}", "spec", row_json(row, 0), "datasets", describe_datasets(db, job), "resume",
-                     row_json(row, 1));
+    return json_pack("{so so*}", "datasets", describe_datasets(db, job), "resume", row_json(row, 0));
 }
 
 void training_mark_running(Db *db, int64_t job, double seconds_ago) {

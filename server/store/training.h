@@ -4,7 +4,7 @@
 #include "server/store/blobs.h"
 #include "server/worker/protocol.h"
 
-// A new {"spec", "datasets", "resume"?} as in a TRAIN frame, or NULL; and the job's own blobs that go with it.
+// A new {"datasets", "resume"?} as in a TRAIN frame, or NULL; and the job's own blobs that go with it.
 json_t *training_input(Db *db, int64_t job, Blob blobs[BLOB_COUNT]);
 
 void training_mark_running(Db *db, int64_t job, double seconds_ago);

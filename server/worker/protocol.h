@@ -18,21 +18,21 @@ typedef enum {
 
     // To a worker. Blobs are listed in brackets; `?` marks what may be absent.
     FRAME_CHOSEN,    // {worker}: the answer to HELLO. A launcher may start several workers, and the others fall silent.
-    FRAME_TRAIN,     // {spec, datasets, cores, max_cores, checkpoint_seconds, resume?: the last checkpoint's header,
+    FRAME_TRAIN,     // {datasets, cores, max_cores, checkpoint_seconds, resume?: the last checkpoint's header,
                      // last_step?: from OVERRUN}
-                     // [dataset?, init?, and to resume: model, state, best?]; `dataset` is the files of all `datasets`,
-                     // end to end, as job_datasets_read takes them
+                     // [spec, dataset?, init?, and to resume: model, state, best?]; `dataset` is the files of all
+                     // `datasets`, end to end, as job_datasets_read takes them
     FRAME_CORES,     // {cores}; ignored unless training
     FRAME_STOP,      // {}: checkpoint and end with STOPPED; ignored unless training, so FINISHED may come instead
     FRAME_SUMMARIZE, // {encoding?, sheet?, member?, max_bytes} [dataset]; the REPLY is the summary as JSON
     FRAME_INSPECT,   // {spec, datasets} [dataset]; the REPLY is empty
-    FRAME_QUERY,     // {spec, result?, method, name, parameters, step, is_best, max_points} [context, model, body?];
+    FRAME_QUERY,     // {result?, method, name, parameters, step, is_best, max_points} [spec, context, model, body?];
                      // the worker parses and checks the body, and the daemon has checked the parameters
 
     // From a worker. Training sends STARTED, any of the next three, and ends with STOPPED, FINISHED, OVERRUN or
     // FAILED (the last two may come at once). Other tasks end with REPLY or FAILED.
     FRAME_HELLO,      // {version, worker: a random name}: its first frame
-    FRAME_STARTED,    // {spec, steps, resumed} [context, unless resumed]: the spec is now complete
+    FRAME_STARTED,    // {steps, resumed} [context, unless resumed]: the spec, now complete
     FRAME_PROGRESS,   // {step, train_seconds, series: [{name, count}]}: each series' new MetricPoints in turn
     FRAME_SNAPSHOT,   // {step}: the model
     FRAME_CHECKPOINT, // {step, train_seconds, best_step, best_score?, done?} [model, state, best?]; `best` comes
@@ -40,7 +40,7 @@ typedef enum {
                       // `model` is left out when the snapshot of this step has been sent.
                       // Every metric and snapshot up to `step` has been sent.
     FRAME_STOPPED,    // {}: follows a CHECKPOINT
-    FRAME_FINISHED,   // {step, train_seconds, best_step, result, spec?: if it changed} [model, best?, context];
+    FRAME_FINISHED,   // {step, train_seconds, best_step, result} [model, best?, context]: the spec, if it changed;
                       // `model` and `best` as for CHECKPOINT
     FRAME_OVERRUN,    // {last_step}: a step ran far past the time limit, and the worker exits. A new one can end the
                       // job at `last_step`, unless that is 0.
@@ -57,6 +57,7 @@ typedef enum {
     BLOB_BEST,
     BLOB_CONTEXT,
     BLOB_BODY,
+    BLOB_SPEC, // as text, which the daemon passes on unread: it may hold a table of numbers
     BLOB_COUNT
 } BlobName;
 

@@ -53,6 +53,14 @@ static void send_frame(Training *training, FrameType type, json_t *header) {
     frame_write(&training->channel->output, type, header, (Bytes){0});
 }
 
+static void send_with_spec(Training *training, FrameType type, json_t *header) {
+    Buffer text = {0};
+    json_write(&text, training->spec);
+    training->channel->output.failed |= text.failed;
+    frame_write(&training->channel->output, type, header, buffer_bytes(&text));
+    buffer_free(&text);
+}
+
 static void send_metrics(Training *training) {
     pending_metrics_send(&training->metrics, training->step, training->train_seconds, &training->channel->output);
 }
@@ -178,8 +186,8 @@ static bool start(Training *training, Task *task, Error *error) {
     training->checkpoint_gap = fmin(FIRST_CHECKPOINT_SECONDS, training->longest_checkpoint_gap);
     if (!resumed)
         send_blob(training, BLOB_CONTEXT, training->kind->save_context);
-    send_frame(training, FRAME_STARTED,
-               json_pack("{sO sI sb}", "spec", spec, "steps", (json_int_t)training->steps, "resumed", resumed));
+    send_with_spec(training, FRAME_STARTED,
+                   json_pack("{sI sb}", "steps", (json_int_t)training->steps, "resumed", resumed));
     training->started_spec = json_deep_copy(spec);
     training->steps = (int64_t)json_number_at(task->header, "last_step", (double)training->steps);
     blobs_free(&task->blobs);
@@ -283,9 +291,10 @@ static bool finish(Training *training, Error *error) {
         send_blob(training, BLOB_CONTEXT, training->kind->save_context);
         json_t *header = position_header(training);
         training->channel->output.failed |= json_object_set_new(header, "result", result) != 0;
-        if (!json_equal(training->spec, training->started_spec))
-            training->channel->output.failed |= json_object_set(header, "spec", training->spec) != 0;
-        send_frame(training, FRAME_FINISHED, header);
+        if (json_equal(training->spec, training->started_spec))
+            send_frame(training, FRAME_FINISHED, header);
+        else
+            send_with_spec(training, FRAME_FINISHED, header);
     }
     buffer_free(&latest);
     return result;

@@ -15,6 +15,13 @@
 // again.
 static const double TRIM_AFTER_SECONDS = 0.02;
 
+static bool read_spec(Task *task, Error *error) {
+    Bytes text = task_blob(task, BLOB_SPEC);
+    return text.size == 0 ||
+           json_object_set_new(task->header, "spec", json_loadb(text.data, text.size, 0, NULL)) == 0 ||
+           FAIL_NO_MEMORY(error);
+}
+
 static bool do_task(Channel *channel, Task *task, Error *error) {
     switch (task->type) {
     case FRAME_TRAIN:
@@ -34,7 +41,7 @@ static void serve(Channel *channel) {
     for (Task task; channel_next_task(channel, &task);) {
         double started = clock_seconds();
         Error error = {0};
-        if (!do_task(channel, &task, &error))
+        if (!read_spec(&task, &error) || !do_task(channel, &task, &error))
             frame_write_error(&channel->output, &error);
         channel_finish_task(channel);
         task_free(&task);
