@@ -43,8 +43,8 @@ static Cases random_cases(CaseShape shape, Random *random, Arena *arena) {
     cases.first[1] = 4;
     cases.first[2] = SUBJECTS;
     for (int i = 0; i < SUBJECTS; i++) {
-        cases.subjects[i] =
-            (Subject){.class_index = i % 3, .mobility = 0.8, .whole = true, .targets = i % (shape.steps + 1)};
+        cases.subjects[i] = (Subject){.class_index = i % 3, .mobility = 0.8, .lags_known = shape.lags};
+        cases.targets[i] = i % (shape.steps + 1);
         for (int axis = 0; axis < shape.dims; axis++) {
             cases.subjects[i].place[axis] = random_normal(random);
             for (int lag = 0; lag < shape.lags; lag++)
@@ -152,6 +152,62 @@ TEST(a_longer_or_shorter_forecast_starts_the_same) {
     arena_free(&law.arena);
 }
 
+TEST(no_frame_is_a_target_both_kept_and_held_out) {
+    LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, 1, 3, 100});
+    AetherRun run = {tracks_of(&law.arrays), aether_settings()};
+    aether_run_start(&run);
+    const CaseRequest request = {
+        .tracks = &run.tracks, .shape = {.dims = 2, .steps = 12, .lags = 7}, .observe = 8, .positions = 100000};
+    Cases cases;
+    assert_true(cases_gather(&cases, &request, NULL, &run.arena));
+    const Folds folds = folds_create(&cases, &run.arena);
+    assert_true(folds_deal(&folds, &run.tracks));
+    int holder[100] = {0};
+    for (int pass = 0; pass < 2; pass++)
+        for (int fold = 0; fold < FOLD_COUNT; fold++)
+            for (size_t i = 0; i < cases.count; i++)
+                for (int step = 1; step <= (pass ? folds.kept : folds.held)[fold].targets[i]; step++) {
+                    int *own = &holder[cases.origins[i / 3] + step];
+                    assert_true(pass ? *own != 0 && *own != fold + 1 : *own == 0 || *own == fold + 1);
+                    *own = pass ? *own : fold + 1;
+                }
+    for (int frame = 8; frame < 100; frame++) {
+        assert_true((holder[frame] == 0) == (run.tracks.frames[frame].part == PART_TEST));
+        assert_true((holder[frame] == VALIDATION_FOLD + 1) == (run.tracks.frames[frame].part == PART_VALIDATION));
+    }
+    // Forecasts that start in the training part are followed into the validation part.
+    assert_int_equal(cases.targets[3 * (65 - 7)], 12);
+    assert_int_equal(folds.kept[VALIDATION_FOLD].targets[3 * (65 - 7)], 4);
+    aether_run_free(&run);
+    arena_free(&law.arena);
+}
+
+// Groups of walkers, each group at a velocity of its own, under a tracker's noise as large as a step. No force acts,
+// but companions show a walker's velocity better than its own track does.
+TEST(forecasts_learn_from_companions) {
+    enum { SCENES = 40, GROUPS = 2, MEMBERS = 6, FRAMES = 12 };
+    LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, SCENES, GROUPS * MEMBERS, FRAMES});
+    Random random = random_seeded(4, 0);
+    for (size_t line = 0; line < SCENES * GROUPS * 2; line++) {
+        const size_t axis = line % 2, group = line / 2 % GROUPS, scene = line / 2 / GROUPS;
+        const double centre = 300 * random_normal(&random), velocity = 3 * random_normal(&random);
+        for (size_t walker = group * MEMBERS; walker < (group + 1) * MEMBERS; walker++) {
+            const double start = centre + 10 * random_normal(&random);
+            for (size_t frame = 0; frame < FRAMES; frame++)
+                law.positions[((scene * FRAMES + frame) * GROUPS * MEMBERS + walker) * 2 + axis] =
+                    start + velocity * (double)frame + random_normal(&random);
+        }
+    }
+    AetherRun run = {tracks_of(&law.arrays), aether_settings()};
+    run.settings.horizon = (Horizon){.observe = 4, .predict = 8};
+    run.settings.model.layers = 0;
+    aether_run_train(&run);
+    const Scores scores = aether_run_score(&run);
+    assert_near(scores.model.ade / scores.baselines[BASELINE_LINEAR].ade, 0, 0.85);
+    aether_run_free(&run);
+    arena_free(&law.arena);
+}
+
 // How far random futures end from the mean forecast, over how far the truth does, in the last scenes.
 static double relative_spread(AetherRun *run, size_t scenes) {
     const Tracks *tracks = &run->tracks;
@@ -208,6 +264,8 @@ int main(void) {
         cmocka_unit_test(the_networks_gradients_hold_in_any_dimension),
         cmocka_unit_test(forecasts_learn_the_map_and_survive_storing),
         cmocka_unit_test(a_longer_or_shorter_forecast_starts_the_same),
+        cmocka_unit_test(no_frame_is_a_target_both_kept_and_held_out),
+        cmocka_unit_test(forecasts_learn_from_companions),
         cmocka_unit_test(random_walks_end_early_beat_no_baseline_and_spread_as_they_should),
         cmocka_unit_test(long_training_on_random_walks_gains_nothing_and_loses_nothing),
     };

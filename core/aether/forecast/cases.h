@@ -4,34 +4,49 @@
 #include "core/aether/forecast/baselines.h"
 #include "core/aether/inference/forces.h"
 
+// The neighbours' velocities less one's own, averaged in two ways: over those close by that move alike, as friends or
+// a queue do, and over all those around.
+enum { FLOW_COMPANIONS, FLOW_CROWD, FLOW_KINDS };
+
 // What is known of an object at the origin, in the data's units. Axes past the tracks' own hold zeros.
 typedef struct {
     double place[TRACKS_MAX_DIMS];                // wrapped into the box
     double heading[TRACKS_MAX_DIMS];              // from the heading column, or else zero
     double velocities[MAX_LAGS][TRACKS_MAX_DIMS]; // the latest first; the oldest known stands in for older ones
+    double usual[TRACKS_MAX_DIMS];                // their mean
+    double flows[FLOW_KINDS][TRACKS_MAX_DIMS];
     // From 0 when it stands to 1 when it moves. It scales the learned parts: people and cars that stand tend to stay.
     double mobility;
+    double roughness; // from 0 when its velocity is steady to 1 when that is all jitter
     int class_index;
-    bool whole;  // all the lags are known; only such objects are corrected
-    int targets; // steps for which the truth is known, in a whole one
+    int lags_known; // only an object for which all are known is corrected
 } Subject;
 
 typedef struct {
     int dims, steps, lags;
+    int neighbours;        // that the flows are averaged over
     bool velocities_given; // false takes backward differences, whatever the tracks hold
-    double standing_speed; // at which the mobility is a half
+    double speed, spacing; // as in Scales
 } CaseShape;
 
-// Paths are [count][steps][dims], each position less that at the origin.
+// Paths are [count][steps][dims], each position less that at the origin. A copy with other `targets` is a view of some
+// of the cases.
 typedef struct {
     CaseShape shape;
     size_t count, frame_count;
-    size_t *first; // [frame_count + 1] each frame's first subject
+    size_t *first;          // [frame_count + 1] each frame's first subject
+    const int32_t *origins; // [frame_count] in the tracks, once gathered
     Subject *subjects;
+    int *targets;             // [count] steps for which the truth is known; 0 unless the subject is whole
     double *forces, *blended; // the forces' forecast, and that once blended
     double *truth;
-    double scatter; // the summed distance of one random future from the forces' forecast, over the targets
+    bool thinned;   // the tracks have more frames than these
+    double scatter; // the mean distance of a random future from the forces' forecast, over some targets
 } Cases;
+
+static inline bool subject_is_whole(const Cases *cases, size_t subject) {
+    return cases->subjects[subject].lags_known == cases->shape.lags;
+}
 
 static inline size_t path_size(const CaseShape *shape) {
     return (size_t)shape->steps * (size_t)shape->dims;
@@ -45,28 +60,25 @@ static inline size_t path_at(const CaseShape *shape, size_t subject, int step) {
 // Makes room for these many. The arena may be measuring.
 Cases cases_create(CaseShape shape, size_t subjects, size_t frames, Arena *arena);
 
-// Sets the subjects from `first` on to the objects of frame `origin`, with no targets. `positions`
-// [steps][objects][dims] is the forces' forecast after `observe` frames.
-void cases_describe(const Cases *cases, size_t first, const Tracks *tracks, size_t origin, int observe,
-                    const double *positions);
+// Sets the forces' paths from subject `first` on, from their forecast [steps][objects][dims] of frame `origin`.
+void cases_take_forecast(const Cases *cases, size_t first, const Tracks *tracks, size_t origin,
+                         const double *positions);
 
 typedef struct {
-    const Forces *forces;
+    const Forces *forces; // NULL leaves their forecasts zero
     const Tracks *tracks;
     CaseShape shape;
     int observe;
-    Part part;
     size_t positions; // about the most to observe and forecast; past that, frames are an even sample
 } CaseRequest;
 
-// The frames of a part in which some whole subject has a target; there may be none. False without memory.
+// The frames in which some whole subject has a target in the training or validation part; there may be none. False
+// without memory.
 bool cases_gather(Cases *cases, const CaseRequest *request, Team *team, Arena *arena);
-
-// The subjects of both, with their blended paths and their truth, in no frames. False without memory.
-bool cases_join(Cases *joined, const Cases *a, const Cases *b, Arena *arena);
 
 // The summed distance from the truth over all the targets, of these paths.
 double cases_miss(const Cases *cases, const double *paths);
+double cases_mean_miss(const Cases *cases, const double *paths); // 0 without targets
 size_t cases_target_count(const Cases *cases);
 
 // How many independent stretches of track the cases are worth, and at least 1: overlapping forecasts count once.

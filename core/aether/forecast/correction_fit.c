@@ -5,167 +5,214 @@
 #include "core/base/numbers.h"
 
 enum {
-    // How many positions the forces observe and forecast, to make each set of cases.
-    VALIDATION_POSITIONS = 30000,
-    PILOT_POSITIONS = 20000,
-    TRAINING_POSITIONS = 200000,
-    PILOT_CENTRES = 800,
-    SHARE_STEPS = 8, // shares are tried in eighths
+    // How many positions the forces observe and forecast, to make the cases.
+    PILOT_POSITIONS = 30000,
+    FULL_POSITIONS = 200000,
+    TRIAL_CENTRES = 700, // of the regressions that are cross-validated
+    SHARE_STEPS = 8,     // shares are tried in eighths
+    OVERLAP_STEPS = 2,   // and how much of the regression's the network's replaces, in halves
 };
 #define WORTHWHILE_GAIN 0.02 // where the pilot gains less than this share, the forces leave only noise
 #define LEAST_GAIN 0.005     // learned parts that gain less are left out
-#define CHANCE_GAIN 0.05     // and so are those that gain less than this over the root of the stretches of track
-#define STANDING_SHARE 0.25  // of the RMS speed: slower objects count as standing
+// And so are those that gain less than this over the root of the stretches of track. The network is judged many times
+// on one fold, so chance favours it more.
+#define REGRESSION_CHANCE 0.05
+#define NETWORK_CHANCE 0.4
 #define MOST_SPREAD 10.0
+// The trials are single regressions with few centres, far in time from what they are judged on. The model's own, a mean
+// of larger ones, deserves this many times their share.
+#define SHARE_FACTOR 3
+// The forces were fitted to the cases that are held out, which flatters them the more the less sure they are. Their
+// miss counts up to MOST_DISCOUNT times, which it reaches at an uncertainty of DOUBTED, and by this power of it below.
+#define MOST_DISCOUNT 1.5
+#define DOUBTED 0.3
+#define DOUBT_POWER 4
 
-static bool gather(CorrectionFit *fit, Part part, size_t positions, Team *team) {
-    const CaseRequest request = {.forces = fit->model->base.forces,
+static size_t paths_size(const Cases *cases) {
+    return cases->count * path_size(&cases->shape);
+}
+
+// The arena may be measuring.
+static void lay_out(CorrectionFit *fit, const Cases *cases) {
+    fit->folds = folds_create(cases, &fit->arena);
+    fit->regressed = ARENA_NEW(&fit->arena, double, paths_size(cases));
+    fit->networked = ARENA_NEW(&fit->arena, double, paths_size(cases));
+    fit->mixed = ARENA_NEW(&fit->arena, double, paths_size(cases));
+}
+
+static bool gather(CorrectionFit *fit, const Forces *forces, size_t positions, Team *team) {
+    const CaseRequest request = {.forces = forces,
                                  .tracks = fit->tracks,
                                  .shape = fit->model->shape,
                                  .observe = fit->horizon.observe,
-                                 .part = part,
                                  .positions = positions};
-    return cases_gather(part == PART_TRAIN ? &fit->training : &fit->validation, &request, team, &fit->arena);
-}
-
-static size_t validation_size(const CorrectionFit *fit) {
-    return fit->validation.count * path_size(&fit->validation.shape);
-}
-
-static bool gather_validation(CorrectionFit *fit, Team *team) {
-    if (!gather(fit, PART_VALIDATION, VALIDATION_POSITIONS, team))
+    Cases cases;
+    arena_free(&fit->arena);
+    if (!cases_gather(&cases, &request, team, &fit->arena))
         return false;
-    fit->regressed = ARENA_NEW(&fit->arena, double, validation_size(fit));
-    fit->networked = ARENA_NEW(&fit->arena, double, validation_size(fit));
-    fit->mixed = ARENA_NEW(&fit->arena, double, validation_size(fit));
-    return !fit->arena.failed;
+    lay_out(fit, &cases);
+    return !fit->arena.failed && folds_deal(&fit->folds, fit->tracks);
 }
 
-static double mixed_miss(const CorrectionFit *fit, double regression_share, double network_share) {
-    const double *blended = fit->validation.blended;
-    for (size_t i = 0; i < validation_size(fit); i++)
-        fit->mixed[i] = blended[i] + regression_share * fit->regressed[i] + network_share * fit->networked[i];
-    return cases_miss(&fit->validation, fit->mixed);
+static double mixed_miss(const CorrectionFit *fit, const Cases *cases, double regression_share, double network_share) {
+    for (size_t subject = 0; subject < cases->count; subject++)
+        for (size_t i = path_at(&cases->shape, subject, 0);
+             i < path_at(&cases->shape, subject, cases->targets[subject]); i++)
+            fit->mixed[i] =
+                cases->blended[i] + regression_share * fit->regressed[i] + network_share * fit->networked[i];
+    return cases_mean_miss(cases, fit->mixed);
+}
+
+// What a further part must bring this miss below.
+static double miss_to_beat(const Cases *cases, double miss, double chance) {
+    return (1 - fmax(LEAST_GAIN, chance / sqrt(cases_stretches(cases)))) * miss;
+}
+
+static void measure_validation(CorrectionFit *fit) {
+    const Cases *cases = &fit->folds.held[VALIDATION_FOLD];
+    const CorrectionWeights *weights = &fit->model->weights;
+    fit->validation_miss =
+        cases_target_count(cases) > 0 ? mixed_miss(fit, cases, weights->regression_share, weights->network_share) : NAN;
+}
+
+// The two learn the same misses, so the network may take over some of the regression's share.
+void correction_weigh_network(CorrectionFit *fit) {
+    const Cases *cases = &fit->folds.held[VALIDATION_FOLD];
+    CorrectionWeights *weights = &fit->model->weights;
+    double least = miss_to_beat(cases, mixed_miss(fit, cases, fit->regression_share, 0), NETWORK_CHANCE);
+    weights->regression_share = fit->regression_share;
+    weights->network_share = 0;
+    for (int step = 1; step <= SHARE_STEPS; step++)
+        for (int overlap = 0; overlap <= OVERLAP_STEPS; overlap++) {
+            const double network = (double)step / SHARE_STEPS;
+            const double regression = fit->regression_share * (1 - network * overlap / OVERLAP_STEPS);
+            const double miss = mixed_miss(fit, cases, regression, network);
+            if (miss < least) {
+                least = miss;
+                weights->regression_share = regression;
+                weights->network_share = network;
+            }
+        }
+    measure_validation(fit);
+}
+
+// Sets `regressed`, and `mixed` to the truth plus the regression's draws. A model without a field knows no places, so
+// it has no regression.
+static bool cross_validate_regression(const CorrectionFit *fit) {
+    const Folds *folds = &fit->folds;
+    const Kernels *kernels = fit->model->base.parameters.kernels;
+    KernelRidge trial = {.numbers = fit->model->regressions[0].numbers};
+    Random random = random_seeded(0, 0);
+    memcpy(fit->mixed, folds->all.truth, paths_size(&folds->all) * sizeof(double));
+    for (int fold = 0; fit->model->base.settings.field != FIELD_NONE && fold < FOLD_COUNT; fold++) {
+        if (!kernel_ridge_fit(&trial, kernels, &folds->kept[fold], REGRESSION_MIDDLING, TRIAL_CENTRES))
+            return false;
+        for (size_t i = 0; i < folds->all.count; i++) {
+            if (folds->held[fold].targets[i] == 0)
+                continue;
+            kernel_ridge_apply(&trial, kernels, &folds->all, i, 1, fit->regressed);
+            kernel_ridge_draw(&trial, kernels, &folds->all, i, &random, 1, fit->mixed);
+        }
+    }
+    return true;
 }
 
 static double spread_for(double miss, double scatter) {
     return scatter > 0 ? CLAMP(miss / scatter, 1 / MOST_SPREAD, MOST_SPREAD) : 1;
 }
 
-static void choose_shares(CorrectionFit *fit, bool with_network) {
-    PhysicalModel *model = fit->model;
-    const double targets = (double)cases_target_count(&fit->validation);
-    double least = mixed_miss(fit, 0, 0);
-    const double enough = (1 - fmax(LEAST_GAIN, CHANCE_GAIN / sqrt(cases_stretches(&fit->validation)))) * least;
-    model->weights.regression_share = model->weights.network_share = 0;
-    for (int regression = 0; regression <= (model->regression.count > 0 ? SHARE_STEPS : 0); regression++)
-        for (int network = 0; network <= (with_network ? SHARE_STEPS : 0); network++) {
-            const double miss = mixed_miss(fit, (double)regression / SHARE_STEPS, (double)network / SHARE_STEPS);
-            if (miss < fmin(least, enough)) {
-                least = miss;
-                model->weights.regression_share = (double)regression / SHARE_STEPS;
-                model->weights.network_share = (double)network / SHARE_STEPS;
-            }
+// Returns the mean miss of the held-out cases.
+static double weigh_regression(CorrectionFit *fit) {
+    const Cases *cases = &fit->folds.judged;
+    CorrectionWeights *weights = &fit->model->weights;
+    const double drawn_scatter = cases_mean_miss(cases, fit->mixed), alone = mixed_miss(fit, cases, 0, 0);
+    double least = alone, best = 0;
+    for (int step = 1; step <= SHARE_STEPS; step++) {
+        const double miss = mixed_miss(fit, cases, (double)step / SHARE_STEPS, 0);
+        if (miss < fmin(least, miss_to_beat(cases, alone, REGRESSION_CHANCE))) {
+            least = miss;
+            best = (double)step / SHARE_STEPS;
         }
-    model->weights.spread = spread_for(least, fit->validation.scatter);
-    model->weights.drawn_spread = spread_for(least, fit->drawn_scatter);
-    fit->validation_miss = targets > 0 ? least / targets : NAN;
+    }
+    weights->regression_share = fit->regression_share = fmin(SHARE_FACTOR * best, 1);
+    weights->network_share = 0;
+    weights->drawn_spread = spread_for(least, drawn_scatter);
+    if (cases->scatter > 0)
+        weights->spread = spread_for(least, cases->scatter);
+    measure_validation(fit);
+    return least;
 }
 
-void correction_weigh_network(CorrectionFit *fit) {
-    choose_shares(fit, true);
+static double discount_of(const Forces *forces) {
+    ForcesSummary summary;
+    forces_summarize(forces, &summary);
+    const double uncertainty = fmax(0, fmax(summary.field_uncertainty, summary.pair_uncertainty));
+    return pow(MOST_DISCOUNT, pow(fmin(uncertainty / DOUBTED, 1), DOUBT_POWER));
 }
 
-static bool fit_blend(CorrectionFit *fit, const Baselines *baselines, size_t positions, Team *team) {
-    double *blend = fit->model->blend;
-    if (!gather(fit, PART_TRAIN, positions, team) || !blend_fit(blend, baselines, &fit->training, &fit->validation))
+// Fits the blend and weighs the regression. Sets `gain` to the share of the forces' miss that they save.
+static bool cross_validate(CorrectionFit *fit, const Baselines *baselines, const Forces *forces, size_t positions,
+                           Team *team, double *gain) {
+    const Folds *folds = &fit->folds;
+    const double discount = forces ? discount_of(forces) : INFINITY;
+    if (!gather(fit, forces, positions, team) || !blend_fit(fit->model->blend, baselines, folds, discount))
         return false;
-    blend_apply(blend, &fit->training);
-    blend_apply(blend, &fit->validation);
+    blend_apply(fit->model->blend, &folds->all);
+    if (!cross_validate_regression(fit))
+        return false;
+    *gain = 1 - weigh_regression(fit) / (discount * cases_mean_miss(&folds->judged, folds->judged.forces));
     return true;
 }
 
-// A model without a field knows no places, so it has none.
-static bool fit_regression(CorrectionFit *fit, int choice, size_t centres) {
-    KernelRidge *regression = &fit->model->regression;
-    const Kernels *kernels = fit->model->base.parameters.kernels;
-    if (fit->model->base.settings.field != FIELD_NONE &&
-        !kernel_ridge_fit(regression, kernels, &fit->training, choice, centres))
-        return false;
-    memset(fit->regressed, 0, validation_size(fit) * sizeof(double));
-    kernel_ridge_apply(regression, kernels, &fit->validation, 1, fit->regressed);
-    Random random = random_seeded(0, 0);
-    memcpy(fit->mixed, fit->validation.truth, validation_size(fit) * sizeof(double));
-    kernel_ridge_draw(regression, kernels, &fit->validation, &random, 1, fit->mixed);
-    fit->drawn_scatter = cases_miss(&fit->validation, fit->mixed);
-    choose_shares(fit, false);
+static bool fit_regressions(const CorrectionFit *fit) {
+    PhysicalModel *model = fit->model;
+    for (int member = 0; fit->regression_share > 0 && member < REGRESSION_MEMBERS; member++)
+        if (!kernel_ridge_fit(&model->regressions[member], model->base.parameters.kernels, &fit->folds.all, member,
+                              REGRESSION_MAX_CENTRES))
+            return false;
     return true;
 }
 
-// Once it has been judged, the regression learns from the validation cases too: they are the latest.
-static bool refit_regression(const CorrectionFit *fit, int choice) {
+static bool fit_parts(CorrectionFit *fit, const Baselines *baselines, bool always_in_full, Team *team) {
+    PhysicalModel *model = fit->model;
+    const CaseShape shape = {.dims = fit->tracks->dims,
+                             .steps = baselines->predict,
+                             .lags = baselines->lags,
+                             .neighbours = model->base.settings.neighbours,
+                             .velocities_given = fit->tracks->velocities_given,
+                             .speed = model->base.scales.speed,
+                             .spacing = model->base.scales.spacing};
+    double gain;
+    model->weights.spread = 1;
+    if (!physical_make_room(model, shape) ||
+        !cross_validate(fit, baselines, model->base.forces, PILOT_POSITIONS, team, &gain))
+        return false;
+    fit->in_full = always_in_full || gain > WORTHWHILE_GAIN;
+    const Forces *used = blend_uses_forces(model->blend, shape.steps) ? model->base.forces : NULL;
+    if (fit->in_full && fit->folds.all.thinned && !cross_validate(fit, baselines, used, FULL_POSITIONS, team, &gain))
+        return false;
+    model->network.units = network_measure_units(&fit->folds.kept[VALIDATION_FOLD]);
+    return fit_regressions(fit);
+}
+
+bool correction_fit(CorrectionFit *fit, bool always_in_full, Team *team) {
     Arena arena = {0};
-    Cases both;
-    const bool fitted = cases_join(&both, &fit->training, &fit->validation, &arena) &&
-                        kernel_ridge_fit(&fit->model->regression, fit->model->base.parameters.kernels, &both, choice,
-                                         REGRESSION_MAX_CENTRES);
+    Baselines baselines;
+    const bool fitted = baselines_fit(&baselines, fit->tracks, fit->horizon, &arena) &&
+                        fit_parts(fit, &baselines, always_in_full, team);
     arena_free(&arena);
     return fitted;
 }
 
-static bool fit_in_full(CorrectionFit *fit, const Baselines *baselines, Team *team) {
-    if (!fit_blend(fit, baselines, TRAINING_POSITIONS, team))
-        return false;
-    fit->model->network.units = network_measure_units(&fit->training);
-    int best = 0;
-    double least = INFINITY;
-    for (int choice = 0; choice < REGRESSION_CHOICES; choice++) {
-        if (!fit_regression(fit, choice, PILOT_CENTRES))
-            return false;
-        best = fit->validation_miss < least ? choice : best;
-        least = fmin(fit->validation_miss, least);
-    }
-    return fit_regression(fit, best, REGRESSION_MAX_CENTRES) &&
-           (fit->model->weights.regression_share == 0 || refit_regression(fit, best));
-}
-
-static bool pilot_gains(const CorrectionFit *fit) {
-    const Cases *cases = &fit->validation;
-    const double missed = fit->validation_miss * (double)cases_target_count(cases);
-    return missed < (1 - WORTHWHILE_GAIN) * cases_miss(cases, cases->forces);
-}
-
-bool correction_fit(CorrectionFit *fit, bool always_in_full, Team *team) {
-    PhysicalModel *model = fit->model;
-    Baselines baselines;
-    arena_free(&fit->arena);
-    if (!baselines_fit(&baselines, fit->tracks, fit->horizon, &fit->arena))
-        return false;
-    const CaseShape shape = {.dims = fit->tracks->dims,
-                             .steps = baselines.predict,
-                             .lags = baselines.lags,
-                             .standing_speed = STANDING_SHARE * model->base.scales.speed,
-                             .velocities_given = fit->tracks->velocities_given};
-    if (!physical_make_room(model, shape, REGRESSION_MAX_CENTRES) || !gather_validation(fit, team) ||
-        !fit_blend(fit, &baselines, PILOT_POSITIONS, team) || !fit_regression(fit, 0, PILOT_CENTRES))
-        return false;
-    fit->in_full = always_in_full || pilot_gains(fit);
-    if (fit->in_full && !fit_in_full(fit, &baselines, team))
-        return false;
-    if (model->weights.regression_share == 0)
-        model->regression.count = 0;
-    return true;
-}
-
 size_t correction_fit_memory(Horizon horizon, const ProblemSize *size, size_t *frames) {
-    enum { MORE_VALIDATION_PATHS = 6 }; // the fit's own, and the blend's candidates
     const CaseShape shape = {.dims = size->dims, .steps = horizon.predict};
     const size_t window = (size_t)horizon.observe + (size_t)horizon.predict;
-    const size_t training = MIN(size->rows, TRAINING_POSITIONS / window + size->largest_frame);
-    const size_t validation = MIN(size->rows, VALIDATION_POSITIONS / window + size->largest_frame);
-    Arena measure = {.measuring = true};
-    cases_create(shape, 2 * (training + validation), training + validation, &measure); // apart, and joined
-    *frames = training;
-    return measure.bytes + MORE_VALIDATION_PATHS * validation * path_size(&shape) * sizeof(double) +
-           kernel_ridge_fit_memory(MIN(training + validation, REGRESSION_MAX_CENTRES));
+    const size_t subjects = MIN(size->rows, FULL_POSITIONS / window + size->largest_frame);
+    CorrectionFit measure = {.arena.measuring = true};
+    const Cases cases = cases_create(shape, subjects, subjects, &measure.arena);
+    lay_out(&measure, &cases);
+    *frames = subjects;
+    return measure.arena.bytes +
+           REGRESSION_MEMBERS * kernel_ridge_size(&shape, REGRESSION_MAX_CENTRES) * sizeof(float) +
+           MAX(blend_fit_memory(&shape, subjects), kernel_ridge_fit_memory(subjects, REGRESSION_MAX_CENTRES));
 }

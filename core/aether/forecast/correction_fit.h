@@ -1,4 +1,4 @@
-// Fits a model's blend and kernel regression, and weighs the learned parts against each other on the validation part.
+// Fits a model's blend and kernel regression, and weighs the learned parts by what they gain on held-out cases.
 #pragma once
 
 #include "core/aether/forecast/physical.h"
@@ -9,19 +9,20 @@ typedef struct {
     const Tracks *tracks;
     Horizon horizon;
     Arena arena;
-    Cases training, validation;            // both blended
-    double *regressed, *networked, *mixed; // paths for the validation cases: the two learned parts, and the whole
-    double drawn_scatter;                  // as Cases.scatter, of the regression's draws
-    bool in_full;                          // false when it ended with the pilot
-    double validation_miss;                // the mean distance, or NAN without validation cases
+    Folds folds; // blended
+    // Paths for the cases: the regression's from the folds that held each out, the network's, and the whole
+    double *regressed, *networked, *mixed;
+    double regression_share; // as all the folds chose it, without the network
+    bool in_full;            // false when it ended with the pilot
+    double validation_miss;  // the mean distance, or NAN without validation cases
 } CorrectionFit;
 
 // Starts with a pilot on few cases. Unless `always_in_full`, it ends there if the forces leave only noise. The network
 // is left out. False without memory.
 bool correction_fit(CorrectionFit *fit, bool always_in_full, Team *team);
 
-// Chooses the shares again, once the network's paths are in `networked`.
+// Chooses the shares again on the validation part, once the network's paths for it are in `networked`.
 void correction_weigh_network(CorrectionFit *fit);
 
-// An upper estimate, and the most frames that the training cases then have.
+// An upper estimate, and the most frames that the cases then have.
 size_t correction_fit_memory(Horizon horizon, const ProblemSize *size, size_t *frames);

@@ -1,86 +1,94 @@
 #include "core/aether/forecast/kernel_ridge.h"
 
+#include <float.h>
 #include <lapacke.h>
 #include <string.h>
 
 #include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 
-// Length scales, in standard deviations of each group of features: a middling choice, a smooth one, and one for a map
-// with fine detail. Chosen on the first four fifths of recordings of cars and of people; the misses are flat about
-// them.
-static const double LENGTH_SCALES[REGRESSION_CHOICES][FEATURE_GROUPS] = {
-    {1, 1, 2.7, 1.6},
-    {2.1, 1.6, 4.5, 2.7},
-    {0.4, 1, 2.7, 1.6},
+// Length scales, in standard deviations of each group of features. Chosen on the first four fifths of recordings of
+// cars and of people; the misses are flat about them.
+static const double LENGTH_SCALES[REGRESSION_MEMBERS][FEATURE_GROUPS] = {
+    [REGRESSION_MIDDLING] = {0.8, 2, 5, 1.6, 1.5},
+    [REGRESSION_FINE] = {0.4, 2, 5, 1.6, 1.5},
+    [REGRESSION_COARSE] = {1.6, 2, 5, 1.6, 1.5},
 };
-#define RIDGE 0.5f       // the variance of a typical miss, over that of the kernel
-#define LEAST_MISS 0.2   // of the typical one: smaller misses count as squares
-#define SLOW_SHARE 0.1   // of the RMS speed
-#define CLASS_DISTANCE 1 // between neighbouring classes, in length scales
+#define RIDGE 0.35f          // the variance of a typical miss, over that of the kernel
+#define LEAST_MISS 0.2       // of the typical one: smaller misses count as squares
+#define SLOW_SHARE 0.1       // of the RMS speed: below this, a heading that is read from the motion fades
+#define CLASS_DISTANCE 1     // between neighbouring classes, in length scales
+#define STANDING_CHANCE 0.05 // of being a centre, over that of an object that moves
 
 enum { DRAW_SQUARINGS = 3 }; // draws go by the eighth power of the kernel, which is wide
 enum { FITS = 2, MAX_OUTPUTS = KNOTS * TRACKS_MAX_DIMS };
 
-static void raw_features(const KernelRidgeMetric *metric, const CaseShape *shape, const Subject *subject,
+static int feature_count(const CaseShape *shape) {
+    return FEATURE_GROUPS * shape->dims + 1;
+}
+
+static int output_count(const CaseShape *shape) {
+    return knot_count(shape->steps) * shape->dims;
+}
+
+size_t kernel_ridge_size(const CaseShape *shape, size_t centres) {
+    return centres * (size_t)(feature_count(shape) + output_count(shape) + 1);
+}
+
+static void raw_features(const KernelRidgeMetric *metric, const Cases *cases, size_t index,
                          double groups[FEATURE_GROUPS][TRACKS_MAX_DIMS]) {
-    double usual[TRACKS_MAX_DIMS] = {0};
-    for (int lag = 0; lag < shape->lags; lag++)
-        for (int axis = 0; axis < TRACKS_MAX_DIMS; axis++)
-            usual[axis] += subject->velocities[lag][axis] / shape->lags;
-    const bool faces = vector_norm(subject->heading, TRACKS_MAX_DIMS) > 0;
-    const double speed = hypot(vector_norm(usual, TRACKS_MAX_DIMS), metric->slow);
-    for (int axis = 0; axis < TRACKS_MAX_DIMS; axis++) {
+    const CaseShape *shape = &cases->shape;
+    const Subject *subject = &cases->subjects[index];
+    const bool faces = vector_norm(subject->heading, shape->dims) > 0;
+    const double speed = hypot(vector_norm(subject->usual, shape->dims), SLOW_SHARE * shape->speed);
+    for (int axis = 0; axis < shape->dims; axis++) {
         const double latest = subject->velocities[0][axis];
         groups[FEATURE_PLACE][axis] = subject->place[axis] - metric->centre[axis];
         groups[FEATURE_VELOCITY][axis] = latest;
         groups[FEATURE_ACCELERATION][axis] = latest - (subject->velocities[1][axis] + subject->velocities[2][axis]) / 2;
-        groups[FEATURE_HEADING][axis] = faces ? subject->heading[axis] : speed > 0 ? usual[axis] / speed : 0;
+        groups[FEATURE_HEADING][axis] = faces ? subject->heading[axis] : speed > 0 ? subject->usual[axis] / speed : 0;
+        groups[FEATURE_GOAL][axis] = cases->blended[path_at(shape, index, shape->steps - 1) + axis];
     }
 }
 
-static void features_of(const KernelRidgeMetric *metric, const CaseShape *shape, const Subject *subject,
-                        float *features) {
+static void features_of(const KernelRidgeMetric *metric, const Cases *cases, size_t subject, float *features) {
     double groups[FEATURE_GROUPS][TRACKS_MAX_DIMS];
-    raw_features(metric, shape, subject, groups);
+    raw_features(metric, cases, subject, groups);
     for (int group = 0; group < FEATURE_GROUPS; group++)
-        for (int axis = 0; axis < TRACKS_MAX_DIMS; axis++)
+        for (int axis = 0; axis < cases->shape.dims; axis++)
             *features++ = (float)(metric->factors[group] * groups[group][axis]);
-    *features = (float)(CLASS_DISTANCE * subject->class_index);
+    *features = (float)(CLASS_DISTANCE * cases->subjects[subject].class_index);
 }
 
-// Sets row [centres] to the kernel between a subject and each.
+// Sets row [count] to the kernel between a subject and each of the first centres.
 static void kernel_row(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, size_t subject,
-                       float *row) {
-    float features[REGRESSION_FEATURES];
-    features_of(&regression->metric, &cases->shape, &cases->subjects[subject], features);
-    kernels->matern(regression->count, REGRESSION_FEATURES, features, regression->numbers, regression->count, row);
+                       size_t count, float *row) {
+    float features[REGRESSION_MAX_FEATURES];
+    features_of(&regression->metric, cases, subject, features);
+    kernels->matern(count, feature_count(&cases->shape), features, regression->numbers, regression->count, row);
 }
 
-static float *coefficients_of(const KernelRidge *regression) {
-    return regression->numbers + REGRESSION_FEATURES * regression->count;
+static float *coefficients_of(const KernelRidge *regression, const CaseShape *shape) {
+    return regression->numbers + (size_t)feature_count(shape) * regression->count;
 }
 
-void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, double factor,
-                        double *paths) {
+void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, size_t subject,
+                        double factor, double *paths) {
     const CaseShape *shape = &cases->shape;
-    const int outputs = knot_count(shape->steps) * shape->dims;
-    for (size_t i = 0; regression->count > 0 && i < cases->count; i++) {
-        if (!cases->subjects[i].whole)
-            continue;
-        float row[REGRESSION_MAX_CENTRES], knots[MAX_OUTPUTS];
-        kernel_row(regression, kernels, cases, i, row);
-        for (int output = 0; output < outputs; output++)
-            knots[output] =
-                kernels->dot(regression->count, row, coefficients_of(regression) + output * regression->count);
-        path_add_knots(shape, knots, shape->dims, factor * cases->subjects[i].mobility * regression->metric.unit,
-                       paths + path_at(shape, i, 0));
-    }
+    const size_t count = regression->count;
+    float row[REGRESSION_MAX_CENTRES], knots[MAX_OUTPUTS];
+    if (count == 0)
+        return;
+    kernel_row(regression, kernels, cases, subject, count, row);
+    for (int output = 0; output < output_count(shape); output++)
+        knots[output] = kernels->dot(count, row, coefficients_of(regression, shape) + output * count);
+    path_add_knots(shape, knots, shape->dims, factor * cases->subjects[subject].mobility * regression->metric.unit,
+                   paths + path_at(shape, subject, 0));
 }
 
 // A centre's residual is its ridge times its coefficients. The ridge is 0 for one whose track ended early.
 static float *ridges_of(const KernelRidge *regression, const CaseShape *shape) {
-    return coefficients_of(regression) + (size_t)(knot_count(shape->steps) * shape->dims) * regression->count;
+    return coefficients_of(regression, shape) + (size_t)output_count(shape) * regression->count;
 }
 
 // With a chance in proportion to a power of the kernel. Returns `count` when none is near.
@@ -101,23 +109,19 @@ static size_t draw_centre(const float *row, const float *ridges, size_t count, R
     return count;
 }
 
-void kernel_ridge_draw(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, Random *random,
-                       double factor, double *paths) {
+void kernel_ridge_draw(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, size_t subject,
+                       Random *random, double factor, double *paths) {
     const CaseShape *shape = &cases->shape;
     const size_t count = regression->count;
     const float *ridges = ridges_of(regression, shape);
-    for (size_t i = 0; i < cases->count; i++) {
-        if (!cases->subjects[i].whole)
-            continue;
-        float row[REGRESSION_MAX_CENTRES], knots[MAX_OUTPUTS];
-        kernel_row(regression, kernels, cases, i, row);
-        const size_t centre = draw_centre(row, ridges, count, random);
-        if (centre == count)
-            continue;
-        for (int output = 0; output < knot_count(shape->steps) * shape->dims; output++)
-            knots[output] = ridges[centre] * coefficients_of(regression)[output * count + centre];
-        path_add_knots(shape, knots, shape->dims, factor * regression->metric.unit, paths + path_at(shape, i, 0));
-    }
+    float row[REGRESSION_MAX_CENTRES], knots[MAX_OUTPUTS];
+    kernel_row(regression, kernels, cases, subject, count, row);
+    const size_t centre = draw_centre(row, ridges, count, random);
+    if (centre == count)
+        return;
+    for (int output = 0; output < output_count(shape); output++)
+        knots[output] = ridges[centre] * coefficients_of(regression, shape)[output * count + centre];
+    path_add_knots(shape, knots, shape->dims, factor * regression->metric.unit, paths + path_at(shape, subject, 0));
 }
 
 // The centres stand in order of how many knots they have targets for, the most first. Each knot's own system is then a
@@ -125,6 +129,7 @@ void kernel_ridge_draw(const KernelRidge *regression, const Kernels *kernels, co
 typedef struct {
     KernelRidge *regression;
     const Cases *cases;
+    double *keys;         // [2][cases]
     size_t *subjects;     // [centres]
     size_t counts[KNOTS]; // of centres with a target at each knot
     float *misses;        // like the coefficients
@@ -135,48 +140,47 @@ typedef struct {
 static int knots_known(const Cases *cases, size_t subject) {
     const int steps = cases->shape.steps;
     int known = 0;
-    while (known < knot_count(steps) && knot_step(steps, known) < cases->subjects[subject].targets)
+    while (known < knot_count(steps) && knot_step(steps, known) < cases->targets[subject])
         known++;
     return known;
 }
 
-static void choose_centres(Fit *fit, size_t most) {
+// The subjects with the lowest keys: Ohlsson's sequential Poisson sampling. The members' random numbers are shifted
+// against each other, so they share as few subjects as can be.
+static void choose_centres(Fit *fit, int member, size_t most) {
     const Cases *cases = fit->cases;
-    size_t usable = 0, count = 0;
-    for (size_t i = 0; i < cases->count; i++)
-        usable += knots_known(cases, i) > 0;
+    Random random = random_seeded(0, 0);
+    for (size_t i = 0; i < cases->count; i++) {
+        const double drawn = fmod(random_uniform(&random, 0, 1) + (double)member / REGRESSION_MEMBERS, 1);
+        fit->keys[i] = knots_known(cases, i) > 0 ? drawn / (cases->subjects[i].mobility + STANDING_CHANCE) : DBL_MAX;
+    }
+    double *copies = memcpy(fit->keys + cases->count, fit->keys, cases->count * sizeof *copies);
+    const double highest = quantile(copies, cases->count, (double)(most - 1) / (double)cases->count);
+    size_t count = 0;
     for (int known = knot_count(cases->shape.steps); known > 0; known--) {
-        Random random = random_seeded(0, 0); // the same draw for each: Knuth's selection sampling
-        for (size_t i = 0, left = usable, wanted = MIN(most, usable); i < cases->count; i++) {
-            if (knots_known(cases, i) == 0 || random_below(&random, left--) >= wanted)
-                continue;
-            wanted--;
-            if (knots_known(cases, i) == known)
+        for (size_t i = 0; i < cases->count && count < most; i++)
+            if (fit->keys[i] <= highest && knots_known(cases, i) == known)
                 fit->subjects[count++] = i;
-        }
         fit->counts[known - 1] = count;
     }
     fit->regression->count = count;
 }
 
 static void measure_metric(const Fit *fit, const double *length_scales) {
-    const CaseShape *shape = &fit->cases->shape;
+    const Cases *cases = fit->cases;
+    const int dims = cases->shape.dims;
     KernelRidgeMetric *metric = &fit->regression->metric;
     const size_t count = fit->regression->count;
-    double speed = 0, squares[FEATURE_GROUPS] = {0};
-    *metric = (KernelRidgeMetric){0};
-    for (size_t i = 0; i < count; i++) {
-        const Subject *subject = &fit->cases->subjects[fit->subjects[i]];
-        speed += vector_dot(subject->velocities[0], subject->velocities[0], TRACKS_MAX_DIMS) / (double)count;
-        for (int axis = 0; axis < TRACKS_MAX_DIMS; axis++)
-            metric->centre[axis] += subject->place[axis] / (double)count;
-    }
-    metric->slow = SLOW_SHARE * sqrt(speed);
+    double squares[FEATURE_GROUPS] = {0};
+    *metric = (KernelRidgeMetric){.unit = cases_mean_miss(cases, cases->blended)};
+    for (size_t i = 0; i < count; i++)
+        for (int axis = 0; axis < dims; axis++)
+            metric->centre[axis] += cases->subjects[fit->subjects[i]].place[axis] / (double)count;
     for (size_t i = 0; i < count; i++) {
         double groups[FEATURE_GROUPS][TRACKS_MAX_DIMS];
-        raw_features(metric, shape, &fit->cases->subjects[fit->subjects[i]], groups);
+        raw_features(metric, cases, fit->subjects[i], groups);
         for (int group = 0; group < FEATURE_GROUPS; group++)
-            squares[group] += vector_dot(groups[group], groups[group], TRACKS_MAX_DIMS) / (double)count / shape->dims;
+            squares[group] += vector_dot(groups[group], groups[group], dims) / (double)count / dims;
     }
     for (int group = 0; group < FEATURE_GROUPS; group++)
         metric->factors[group] = squares[group] > 0 ? 1 / (length_scales[group] * sqrt(squares[group])) : 0;
@@ -187,11 +191,10 @@ static void describe_centres(const Fit *fit) {
     const CaseShape *shape = &cases->shape;
     KernelRidge *regression = fit->regression;
     const size_t count = regression->count;
-    regression->metric.unit = cases_miss(cases, cases->blended) / (double)cases_target_count(cases);
     for (size_t i = 0; i < count; i++) {
-        float features[REGRESSION_FEATURES];
-        features_of(&regression->metric, shape, &cases->subjects[fit->subjects[i]], features);
-        for (size_t feature = 0; feature < REGRESSION_FEATURES; feature++)
+        float features[REGRESSION_MAX_FEATURES];
+        features_of(&regression->metric, cases, fit->subjects[i], features);
+        for (int feature = 0; feature < feature_count(shape); feature++)
             regression->numbers[feature * count + i] = features[feature];
         for (int knot = 0; knot < knots_known(cases, fit->subjects[i]); knot++)
             for (int axis = 0; axis < shape->dims; axis++) {
@@ -233,14 +236,11 @@ static bool solve(const Fit *fit, const Kernels *kernels) {
     const CaseShape *shape = &fit->cases->shape;
     const size_t count = regression->count, block = count * (size_t)shape->dims;
     for (size_t i = 0; i < count; i++) {
-        float features[REGRESSION_FEATURES];
-        for (size_t feature = 0; feature < REGRESSION_FEATURES; feature++)
-            features[feature] = regression->numbers[feature * count + i];
-        kernels->matern(i + 1, REGRESSION_FEATURES, features, regression->numbers, count, fit->matrix + i * count);
+        kernel_row(regression, kernels, fit->cases, fit->subjects[i], i + 1, fit->matrix + i * count);
         fit->matrix[i * count + i] += fit->ridges[i];
     }
     float *coefficients =
-        memcpy(coefficients_of(regression), fit->misses, knot_count(shape->steps) * block * sizeof(float));
+        memcpy(coefficients_of(regression, shape), fit->misses, knot_count(shape->steps) * block * sizeof(float));
     bool solved = LAPACKE_spotrf_work(LAPACK_COL_MAJOR, 'U', (int)count, fit->matrix, (int)count) == 0;
     for (int knot = 0; solved && knot < knot_count(shape->steps); knot++)
         solved = LAPACKE_spotrs_work(LAPACK_COL_MAJOR, 'U', (int)fit->counts[knot], shape->dims, fit->matrix,
@@ -248,36 +248,42 @@ static bool solve(const Fit *fit, const Kernels *kernels) {
     return solved && isfinite(kernels->dot(knot_count(shape->steps) * block, coefficients, coefficients));
 }
 
-size_t kernel_ridge_fit_memory(size_t centres) {
-    return centres * ((centres + MAX_OUTPUTS + 1) * sizeof(float) + sizeof(size_t));
+static Fit fit_create(size_t subjects, size_t centres, Arena *arena) {
+    return (Fit){.keys = ARENA_NEW(arena, double, 2 * subjects),
+                 .subjects = ARENA_NEW(arena, size_t, centres),
+                 .misses = ARENA_NEW(arena, float, centres *MAX_OUTPUTS),
+                 .ridges = ARENA_NEW(arena, float, centres),
+                 .matrix = ARENA_NEW(arena, float, centres *centres)};
 }
 
-bool kernel_ridge_fit(KernelRidge *regression, const Kernels *kernels, const Cases *training, int choice,
-                      size_t centres) {
+size_t kernel_ridge_fit_memory(size_t subjects, size_t centres) {
+    Arena measure = {.measuring = true};
+    fit_create(subjects, MIN(centres, subjects), &measure);
+    return measure.bytes;
+}
+
+bool kernel_ridge_fit(KernelRidge *regression, const Kernels *kernels, const Cases *cases, int member, size_t centres) {
+    const CaseShape *shape = &cases->shape;
     Arena arena = {0};
-    centres = MIN(centres, training->count);
-    Fit fit = {.regression = regression,
-               .cases = training,
-               .subjects = ARENA_NEW(&arena, size_t, centres),
-               .misses = ARENA_NEW(&arena, float, centres *MAX_OUTPUTS),
-               .ridges = ARENA_NEW(&arena, float, centres),
-               .matrix = ARENA_NEW(&arena, float, centres *centres)};
+    centres = MIN(centres, cases->count);
+    Fit fit = fit_create(cases->count, centres, &arena);
+    fit.regression = regression;
+    fit.cases = cases;
     const bool allocated = !arena.failed;
     regression->count = 0;
-    if (allocated)
-        choose_centres(&fit, centres);
+    if (allocated && centres > 0)
+        choose_centres(&fit, member, centres);
     if (regression->count > 0) {
-        measure_metric(&fit, LENGTH_SCALES[choice]);
+        measure_metric(&fit, LENGTH_SCALES[member]);
         describe_centres(&fit);
     }
     for (int round = 0; round < FITS && regression->count > 0; round++) {
-        reweigh(&fit, round == 0 ? fit.misses : coefficients_of(regression));
+        reweigh(&fit, round == 0 ? fit.misses : coefficients_of(regression, shape));
         if (!solve(&fit, kernels))
             *regression = (KernelRidge){.numbers = regression->numbers};
     }
     for (size_t i = 0; i < regression->count; i++)
-        ridges_of(regression, &training->shape)[i] =
-            i < fit.counts[knot_count(training->shape.steps) - 1] ? fit.ridges[i] : 0;
+        ridges_of(regression, shape)[i] = i < fit.counts[knot_count(shape->steps) - 1] ? fit.ridges[i] : 0;
     arena_free(&arena);
     return allocated;
 }

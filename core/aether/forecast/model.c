@@ -1,15 +1,18 @@
+#include <limits.h>
 #include <string.h>
 
 #include "core/aether/forecast/physical.h"
+#include "core/aether/forecast/subjects.h"
+#include "core/aether/tracks/neighbours.h"
 #include "core/base/numbers.h"
 
 enum { FORCES_LAYOUT, FORCES_WEIGHTS, FORCES_POSTERIOR, CORRECTION, BLEND, REGRESSION, ARRAY_COUNT };
 
 // The correction's sizes and few numbers, as they are stored.
 typedef struct {
-    double steps, lags, velocities_given, standing_speed, centres;
+    double steps, lags, neighbours, velocities_given, centres[REGRESSION_MEMBERS];
     CorrectionWeights weights;
-    KernelRidgeMetric metric;
+    KernelRidgeMetric metrics[REGRESSION_MEMBERS];
     NetworkUnits network_units;
 } StoredCorrection;
 
@@ -21,21 +24,28 @@ typedef struct {
     uint64_t version; // of the forces that it was made for
 } PhysicalWorkspace;
 
-bool physical_make_room(PhysicalModel *model, CaseShape shape, size_t centres) {
+bool physical_make_room(PhysicalModel *model, CaseShape shape) {
     Arena *arena = &model->base.arena;
+    const size_t numbers = kernel_ridge_size(&shape, REGRESSION_MAX_CENTRES);
     model->blend = ARENA_NEW(arena, double, (size_t)shape.steps *BLEND_TERMS);
-    model->regression = (KernelRidge){.numbers = ARENA_NEW(arena, float, kernel_ridge_size(&shape, centres))};
+    for (int member = 0; member < REGRESSION_MEMBERS; member++)
+        model->regressions[member] = (KernelRidge){.numbers = ARENA_NEW(arena, float, numbers)};
     model->shape = shape;
     return !arena->failed;
 }
 
+static KernelRidge copy_regression(PhysicalModel *model, KernelRidge regression) {
+    regression.numbers = arena_copy(&model->base.arena, regression.numbers,
+                                    kernel_ridge_size(&model->shape, regression.count), sizeof(float));
+    return regression;
+}
+
 bool physical_copy_correction(PhysicalModel *model, const PhysicalModel *from) {
     Arena *arena = &model->base.arena;
-    const size_t numbers = kernel_ridge_size(&from->shape, from->regression.count);
     model->shape = from->shape;
     model->blend = arena_copy(arena, from->blend, (size_t)from->shape.steps * BLEND_TERMS, sizeof(double));
-    model->regression = from->regression;
-    model->regression.numbers = arena_copy(arena, from->regression.numbers, numbers, sizeof(float));
+    for (int member = 0; member < REGRESSION_MEMBERS; member++)
+        model->regressions[member] = copy_regression(model, from->regressions[member]);
     model->network.units = from->network.units;
     model->weights = from->weights;
     return !arena->failed;
@@ -53,32 +63,52 @@ Forces *physical_copy_forces(const Model *model, const FormulaSource *formulas, 
     return copy;
 }
 
-static bool read_correction(PhysicalModel *model, const NamedArray *arrays, Error *error) {
-    StoredCorrection stored = {0};
+static bool is_count(double value, double most) {
+    return value >= 0 && value <= most && value == floor(value);
+}
+
+// False when it is damaged.
+static bool read_layout(PhysicalModel *model, const NamedArray *arrays, StoredCorrection *stored) {
     bool valid = arrays[CORRECTION].count == STORED_COUNT;
     for (size_t i = 0; valid && i < STORED_COUNT; i++)
         valid = isfinite(((const double *)arrays[CORRECTION].values)[i]);
-    if (valid)
-        memcpy(&stored, arrays[CORRECTION].values, sizeof stored);
-    valid = valid && stored.steps * BLEND_TERMS == (double)arrays[BLEND].count && stored.steps == floor(stored.steps) &&
-            (stored.weights.network_share == 0 || model->base.settings.layers > 0) && stored.lags >= 0 &&
-            stored.lags <= MAX_LAGS && stored.centres >= 0 && stored.centres <= REGRESSION_MAX_CENTRES;
     if (!valid)
+        return false;
+    memcpy(stored, arrays[CORRECTION].values, sizeof *stored);
+    if (!is_count(stored->steps, INT_MAX) || stored->steps * BLEND_TERMS != (double)arrays[BLEND].count ||
+        !is_count(stored->lags, MAX_LAGS) || !is_count(stored->neighbours, NEIGHBOURS_MAX) ||
+        (stored->weights.network_share != 0 && model->base.settings.layers == 0))
+        return false;
+    model->shape = (CaseShape){.dims = (int)model->base.scales.dims,
+                               .steps = (int)stored->steps,
+                               .lags = (int)stored->lags,
+                               .neighbours = (int)stored->neighbours,
+                               .velocities_given = stored->velocities_given != 0,
+                               .speed = model->base.scales.speed,
+                               .spacing = model->base.scales.spacing};
+    size_t centres = 0;
+    for (int member = 0; member < REGRESSION_MEMBERS; member++) {
+        if (!is_count(stored->centres[member], REGRESSION_MAX_CENTRES))
+            return false;
+        centres += (size_t)stored->centres[member];
+    }
+    return kernel_ridge_size(&model->shape, centres) == arrays[REGRESSION].count;
+}
+
+static bool read_correction(PhysicalModel *model, const NamedArray *arrays, Error *error) {
+    StoredCorrection stored;
+    if (!read_layout(model, arrays, &stored))
         return FAIL(error, ERROR_INVALID, "the model's correction is damaged");
-    const CaseShape shape = {.dims = (int)model->base.scales.dims,
-                             .steps = (int)stored.steps,
-                             .lags = (int)stored.lags,
-                             .standing_speed = stored.standing_speed,
-                             .velocities_given = stored.velocities_given != 0};
-    if (kernel_ridge_size(&shape, (size_t)stored.centres) != arrays[REGRESSION].count)
-        return FAIL(error, ERROR_INVALID, "the model's correction is damaged");
-    Arena *arena = &model->base.arena;
-    model->shape = shape;
-    model->blend = arena_copy(arena, arrays[BLEND].values, arrays[BLEND].count, sizeof(double));
-    model->regression =
-        (KernelRidge){.metric = stored.metric,
-                      .count = (size_t)stored.centres,
-                      .numbers = arena_copy(arena, arrays[REGRESSION].values, arrays[REGRESSION].count, sizeof(float))};
+    model->blend = arena_copy(&model->base.arena, arrays[BLEND].values, arrays[BLEND].count, sizeof(double));
+    float *numbers = arrays[REGRESSION].values;
+    for (int member = 0; member < REGRESSION_MEMBERS; member++) {
+        const size_t count = (size_t)stored.centres[member];
+        if (count == 0)
+            continue;
+        model->regressions[member] =
+            copy_regression(model, (KernelRidge){.metric = stored.metrics[member], .count = count, .numbers = numbers});
+        numbers += kernel_ridge_size(&model->shape, count);
+    }
     model->network.units = stored.network_units;
     model->weights = stored.weights;
     return true;
@@ -107,16 +137,29 @@ static void set_array(NamedArray *array, const void *values, size_t count) {
     array->count = count;
 }
 
+// The members' numbers, one after another.
+static void export_regressions(const PhysicalModel *model, StoredCorrection *stored, NamedArray *array, Arena *arena) {
+    size_t centres = 0;
+    for (int member = 0; member < REGRESSION_MEMBERS; member++) {
+        stored->centres[member] = (double)model->regressions[member].count;
+        stored->metrics[member] = model->regressions[member].metric;
+        centres += model->regressions[member].count;
+    }
+    float *numbers = ARENA_NEW(arena, float, kernel_ridge_size(&model->shape, centres));
+    set_array(array, numbers, kernel_ridge_size(&model->shape, centres));
+    for (int member = 0; numbers && member < REGRESSION_MEMBERS; member++)
+        for (size_t i = 0; i < kernel_ridge_size(&model->shape, model->regressions[member].count); i++)
+            *numbers++ = model->regressions[member].numbers[i];
+}
+
 static bool physical_export(const Model *base, Arena *arena, NamedArrays *arrays) {
     const PhysicalModel *model = (const PhysicalModel *)base;
-    const StoredCorrection stored = {.steps = model->shape.steps,
-                                     .lags = model->shape.lags,
-                                     .standing_speed = model->shape.standing_speed,
-                                     .velocities_given = model->shape.velocities_given,
-                                     .centres = (double)model->regression.count,
-                                     .weights = model->weights,
-                                     .metric = model->regression.metric,
-                                     .network_units = model->network.units};
+    StoredCorrection stored = {.steps = model->shape.steps,
+                               .lags = model->shape.lags,
+                               .neighbours = model->shape.neighbours,
+                               .velocities_given = model->shape.velocities_given,
+                               .weights = model->weights,
+                               .network_units = model->network.units};
     ForcesArrays forces;
     if (!forces_export(base->forces, arena, &forces))
         return false;
@@ -124,9 +167,9 @@ static bool physical_export(const Model *base, Arena *arena, NamedArrays *arrays
     set_array(&items[FORCES_LAYOUT], forces.layout, forces.layout_count);
     set_array(&items[FORCES_WEIGHTS], forces.weights, forces.weight_count);
     set_array(&items[FORCES_POSTERIOR], forces.posterior, forces.posterior_count);
+    export_regressions(model, &stored, &items[REGRESSION], arena);
     set_array(&items[CORRECTION], arena_copy(arena, &stored, 1, sizeof stored), STORED_COUNT);
     set_array(&items[BLEND], model->blend, (size_t)model->shape.steps * BLEND_TERMS);
-    set_array(&items[REGRESSION], model->regression.numbers, kernel_ridge_size(&model->shape, model->regression.count));
     return !arena->failed;
 }
 
@@ -176,6 +219,12 @@ typedef struct {
     double *changes; // [steps + 1][size] to add to its positions
 } Forecast;
 
+// Whether a random future is the regression's, and not the forces'.
+static bool is_drawn(const Forecast *forecast, const Cases *cases, size_t object) {
+    return forecast->random && forecast->model->regressions[REGRESSION_MIDDLING].count > 0 &&
+           subject_is_whole(cases, object);
+}
+
 // Sets the paths of the cases to the corrected forecast, or to a random future if the regression draws those.
 static bool find_paths(const Forecast *forecast, const Cases *cases, double *paths) {
     const PhysicalModel *model = forecast->model;
@@ -183,10 +232,14 @@ static bool find_paths(const Forecast *forecast, const Cases *cases, double *pat
     const Kernels *kernels = model->base.parameters.kernels;
     blend_apply(model->blend, cases);
     memcpy(paths, cases->blended, cases->count * path_size(&cases->shape) * sizeof *paths);
-    if (weights->regression_share != 0)
-        kernel_ridge_apply(&model->regression, kernels, cases, weights->regression_share, paths);
-    if (forecast->random && model->regression.count > 0)
-        kernel_ridge_draw(&model->regression, kernels, cases, forecast->random, weights->drawn_spread, paths);
+    for (size_t i = 0; i < cases->count; i++) {
+        for (int member = 0; subject_is_whole(cases, i) && member < REGRESSION_MEMBERS; member++)
+            kernel_ridge_apply(&model->regressions[member], kernels, cases, i,
+                               weights->regression_share / REGRESSION_MEMBERS, paths);
+        if (is_drawn(forecast, cases, i))
+            kernel_ridge_draw(&model->regressions[REGRESSION_MIDDLING], kernels, cases, i, forecast->random,
+                              weights->drawn_spread, paths);
+    }
     if (weights->network_share == 0)
         return true;
     Arena *arena = &forecast->workspace->arena;
@@ -199,7 +252,7 @@ static bool find_paths(const Forecast *forecast, const Cases *cases, double *pat
 // Sets one object's changes. A path that the regression drew takes the place of the forces' own straying.
 static void find_changes(const Forecast *forecast, const Cases *cases, const double *paths, size_t object) {
     const CaseShape *shape = &cases->shape;
-    const bool drawn = forecast->random && forecast->model->regression.count > 0 && cases->subjects[object].whole;
+    const bool drawn = is_drawn(forecast, cases, object);
     const int last = MIN(forecast->steps, shape->steps) - 1;
     for (int axis = 0; axis < shape->dims; axis++) {
         const size_t first = object * shape->dims + axis;
@@ -225,9 +278,10 @@ static bool correct(const Forecast *forecast) {
     if (workspace->arena.failed)
         return false;
     cases.first[1] = objects;
-    cases_describe(&cases, 0, workspace->tracks, workspace->origin, workspace->observe, forecast->mean.positions);
+    cases_take_forecast(&cases, 0, workspace->tracks, workspace->origin, forecast->mean.positions);
     double *paths = cases.truth; // which a forecast lacks
-    if (!find_paths(forecast, &cases, paths))
+    if (!subjects_describe(&cases, 0, workspace->tracks, workspace->origin, workspace->observe, &workspace->arena) ||
+        !find_paths(forecast, &cases, paths))
         return false;
     for (size_t object = 0; object < objects; object++)
         find_changes(forecast, &cases, paths, object);

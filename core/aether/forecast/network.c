@@ -33,12 +33,14 @@ void network_declare(Network *network, const ModelSettings *settings, const Scal
 
 NetworkUnits network_measure_units(const Cases *cases) {
     double change = 0, count = 0;
-    for (const Subject *subject = cases->subjects; subject < cases->subjects + cases->count; subject++) {
-        change += subject->whole ? vector_distance(subject->velocities[0], subject->velocities[1], TRACKS_MAX_DIMS) : 0;
-        count += subject->whole;
+    for (size_t i = 0; i < cases->count; i++) {
+        const Subject *subject = &cases->subjects[i];
+        if (cases->targets[i] == 0)
+            continue;
+        change += vector_distance(subject->velocities[0], subject->velocities[1], TRACKS_MAX_DIMS);
+        count++;
     }
-    return (NetworkUnits){.change = change / fmax(count, 1),
-                          .miss = cases_miss(cases, cases->blended) / fmax((double)cases_target_count(cases), 1)};
+    return (NetworkUnits){.change = change / fmax(count, 1), .miss = cases_mean_miss(cases, cases->blended)};
 }
 
 NetworkTape network_tape(const Network *network, const CaseShape *shape, size_t objects, bool training, Arena *arena) {
@@ -69,15 +71,12 @@ static void describe_node(const Network *network, const NetworkTape *tape, const
     const Subject *subject = &cases->subjects[tape->subjects[node]];
     const double *end = cases->blended + path_at(shape, tape->subjects[node], shape->steps - 1);
     const double *latest = subject->velocities[0], duration = shape->steps * scales->dt;
-    double usual[TRACKS_MAX_DIMS] = {0}, ahead[TRACKS_MAX_DIMS] = {0};
-    for (int axis = 0; axis < shape->dims; axis++) {
-        ahead[axis] = end[axis] / duration;
-        for (int lag = 0; lag < shape->lags; lag++)
-            usual[axis] += subject->velocities[lag][axis] / shape->lags;
-    }
+    double ahead[TRACKS_MAX_DIMS] = {0};
+    for (int axis = 0; axis < shape->dims; axis++)
+        ahead[axis] = subject_is_whole(cases, tape->subjects[node]) ? end[axis] / duration : latest[axis];
     const Quad vectors[VECTOR_COUNT] = {
         [VECTOR_CHANGE] = bounded_difference(latest, subject->velocities[1], network->units.change, VECTOR_LIMIT),
-        [VECTOR_TREND] = bounded_difference(latest, usual, 2 * network->units.change, VECTOR_LIMIT),
+        [VECTOR_TREND] = bounded_difference(latest, subject->usual, 2 * network->units.change, VECTOR_LIMIT),
         [VECTOR_BLEND] = bounded_difference(ahead, latest, 2 * network->units.miss / duration, VECTOR_LIMIT),
         [VECTOR_CENTRE] = bounded_difference(scales->centre, subject->place, scales->length, 2 * VECTOR_LIMIT),
         [VECTOR_AXIS] = {1}};
@@ -138,7 +137,7 @@ void network_apply(const Network *network, const NetworkTape *tape, const Cases 
         GraphInput input;
         done += forward(network, tape, cases, frames + done, count - done, &input);
         for (int node = 0; node < input.nodes; node++)
-            if (cases->subjects[tape->subjects[node]].whole)
+            if (subject_is_whole(cases, tape->subjects[node]))
                 path_add_knots(shape, scale_knots(network, tape, cases, node), network->graph.config.dims,
                                factor * network->units.miss, paths + path_at(shape, tape->subjects[node], 0));
     }
@@ -149,7 +148,7 @@ static void score_node(const Network *network, const NetworkTape *tape, const Ca
                        Tally *tally) {
     const CaseShape *shape = &cases->shape;
     const size_t subject = tape->subjects[node], first = path_at(shape, subject, 0);
-    const int stride = network->graph.config.dims, targets = cases->subjects[subject].targets;
+    const int stride = network->graph.config.dims, targets = cases->targets[subject];
     float *knots = scale_knots(network, tape, cases, node);
     for (size_t i = 0; i < path_size(shape); i++)
         tape->path[i] = (cases->blended[first + i] - cases->truth[first + i]) / network->units.miss;

@@ -35,7 +35,6 @@ typedef struct {
     size_t *subjects; // of the nodes
     double *path;
     void *neighbour_scratch;
-
 } NetworkTape;
 
 // For frames of up to `objects` objects. The arena may be measuring.

@@ -2,8 +2,8 @@
 //
 //     forecast = blend(the forces' forecast, recent velocities) + a · kernel regression + b · graph network
 //
-// The last two each learn the blend's misses in the training part. The validation part chooses the blend, a and b, and
-// the forces alone and the linear baseline are among its choices.
+// The last two each learn the blend's misses. Held-out cases choose the blend, a and b, and the forces alone and the
+// linear baseline are among their choices.
 #pragma once
 
 #include "core/aether/architecture.h"
@@ -11,10 +11,10 @@
 #include "core/aether/forecast/kernel_ridge.h"
 #include "core/aether/forecast/network.h"
 
-// What the validation part chooses as the network trains. Doubles alone, to be stored as such.
+// What the held-out cases choose. Doubles alone, to be stored as such.
 typedef struct {
     double regression_share, network_share; // a and b
-    // What makes random futures stray as far as the validation part did: the forces', and the regression's draws.
+    // What makes random futures stray as far as those cases did: the forces', and the regression's draws.
     double spread, drawn_spread;
 } CorrectionWeights;
 
@@ -23,13 +23,13 @@ typedef struct {
     uint64_t version; // goes up whenever the forces change
     CaseShape shape;  // with 0 steps for no correction; later steps keep the last one's
     double *blend;
-    KernelRidge regression;
+    KernelRidge regressions[REGRESSION_MEMBERS];
     Network network; // when there are layers
     CorrectionWeights weights;
 } PhysicalModel;
 
 // Makes room for a correction of this shape. False without memory.
-bool physical_make_room(PhysicalModel *model, CaseShape shape, size_t centres);
+bool physical_make_room(PhysicalModel *model, CaseShape shape);
 
 // All but the network's parameters. False without memory.
 bool physical_copy_correction(PhysicalModel *model, const PhysicalModel *from);

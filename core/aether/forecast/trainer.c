@@ -37,7 +37,8 @@ typedef struct {
     Sgd sgd;
     double time_before; // the share of the time limit that was used before the descent
     NetworkTape *tapes; // [threads]
-    int32_t *frames;    // 0, 1, 2, …, as many as any cases have
+    int32_t *validated; // the frames of the cases that have targets in the validation part
+    size_t validated_count;
 } PhysicalTrainer;
 
 // A short run still fits the forces whole, in fewer and longer steps.
@@ -92,9 +93,7 @@ static void lay_out_descent(PhysicalTrainer *trainer, size_t frames, size_t larg
                               frame_cycles(&model->base.settings, &model->base.scales), arena);
     trainer->sgd.optimizer.beta2 = BETA2;
     trainer->sgd.validate_every = (int64_t)divide_up((size_t)MAX(train.steps, 1), VALIDATIONS);
-    trainer->frames = ARENA_NEW(arena, int32_t, frames);
-    for (size_t frame = 0; trainer->frames && frame < frames; frame++)
-        trainer->frames[frame] = (int32_t)frame;
+    trainer->validated = ARENA_NEW(arena, int32_t, frames);
     trainer->tapes = ARENA_NEW(arena, NetworkTape, trainer->threads);
     const CaseShape shape = {.dims = (int)model->base.scales.dims, .steps = trainer->base.settings.horizon.predict};
     for (int member = 0; member < trainer->threads; member++) {
@@ -211,23 +210,29 @@ static bool end_force_fit(PhysicalTrainer *trainer) {
     return true;
 }
 
+// Lists the frames in which some subject has a target, and returns how many.
+static size_t list_frames(const Cases *cases, int32_t *frames) {
+    size_t count = 0;
+    for (size_t frame = 0; frame < cases->frame_count; frame++) {
+        size_t i = cases->first[frame];
+        while (i < cases->first[frame + 1] && cases->targets[i] == 0)
+            i++;
+        if (i < cases->first[frame + 1])
+            frames[count++] = (int32_t)frame;
+    }
+    return count;
+}
+
 // Readies the descent on the training cases. False when there is nothing for it to learn, or to judge it by.
 static bool start_descent(PhysicalTrainer *trainer, double time_share) {
     const CorrectionFit *correction = &trainer->correction;
-    const Cases *cases = &correction->training;
     Sampler *sampler = &trainer->sgd.sampler;
     if (trainer->base.settings.model.layers == 0 || !correction->in_full || isnan(correction->validation_miss) ||
         !(correction->model->network.units.miss > 0))
         return false;
-    sampler->count = 0;
+    sampler->count = list_frames(&correction->folds.kept[VALIDATION_FOLD], sampler->examples);
     sampler->epoch = -1;
-    for (size_t frame = 0; frame < cases->frame_count; frame++) {
-        size_t i = cases->first[frame];
-        while (i < cases->first[frame + 1] && cases->subjects[i].targets == 0)
-            i++;
-        if (i < cases->first[frame + 1])
-            sampler->examples[sampler->count++] = (int32_t)frame;
-    }
+    trainer->validated_count = list_frames(&correction->folds.held[VALIDATION_FOLD], trainer->validated);
     trainer->time_before = time_share;
     return sampler->count > 0;
 }
@@ -256,23 +261,23 @@ static bool resume_descent(PhysicalTrainer *trainer, Team *team, TrainerStep *st
 static Tally train_shard(void *context, const Shard *shard) {
     const PhysicalTrainer *trainer = context;
     const CorrectionFit *correction = &trainer->correction;
-    return network_train(&correction->model->network, &trainer->tapes[shard->member], &correction->training,
-                         trainer->base.settings.train.loss, shard);
+    return network_train(&correction->model->network, &trainer->tapes[shard->member],
+                         &correction->folds.kept[VALIDATION_FOLD], trainer->base.settings.train.loss, shard);
 }
 
 static Tally validate_shard(void *context, const Shard *shard) {
     const PhysicalTrainer *trainer = context;
     const CorrectionFit *correction = &trainer->correction;
-    network_apply(&correction->model->network, &trainer->tapes[shard->member], &correction->validation, shard->examples,
+    network_apply(&correction->model->network, &trainer->tapes[shard->member], &correction->folds.all, shard->examples,
                   shard->count, 1, correction->networked);
     return (Tally){0};
 }
 
 static double validate(PhysicalTrainer *trainer, Team *team) {
     CorrectionFit *correction = &trainer->correction;
-    const Cases *cases = &correction->validation;
+    const Cases *cases = &correction->folds.all;
     memset(correction->networked, 0, cases->count * path_size(&cases->shape) * sizeof(double));
-    objective_measure(&(Objective){validate_shard, trainer}, trainer->frames, cases->frame_count, team);
+    objective_measure(&(Objective){validate_shard, trainer}, trainer->validated, trainer->validated_count, team);
     correction_weigh_network(correction);
     return correction->validation_miss;
 }

@@ -179,7 +179,7 @@ static bool is_origin(const Tracks *tracks, Part part, Horizon horizon, size_t o
 bool windows_find(Windows *windows, const Tracks *tracks, Part part, Horizon horizon, Arena *arena) {
     size_t targets = 0;
     for (size_t frame = 0; frame < tracks->frame_count; frame++)
-        targets += tracks->frames[frame].part == (int32_t)part;
+        targets += frame_in_part(&tracks->frames[frame], part);
     *windows = (Windows){horizon, .origins = ARENA_NEW(arena, int32_t, targets + 1)};
     for (size_t frame = 0; windows->origins && frame < tracks->frame_count; frame++)
         if (is_origin(tracks, part, horizon, frame))

@@ -52,7 +52,7 @@ bool tracks_frame_continues(const Tracks *tracks, size_t frame) {
 int tracks_frames_ahead(const Tracks *tracks, size_t frame, Part part, int most) {
     int count = 0;
     while (count < most && tracks_frame_continues(tracks, frame + count) &&
-           tracks->frames[frame + count + 1].part == (int32_t)part)
+           frame_in_part(&tracks->frames[frame + count + 1], part))
         count++;
     return count;
 }

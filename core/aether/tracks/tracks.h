@@ -10,7 +10,8 @@
 
 enum { TRACKS_MAX_DIMS = 3, TRACKS_MAX_CLASSES = 64, NO_ROW = -1 };
 
-typedef enum { PART_TRAIN, PART_VALIDATION, PART_TEST, PART_COUNT } Part;
+// PART_FITTED is no frame's own: it asks for the training and validation parts as one.
+typedef enum { PART_TRAIN, PART_VALIDATION, PART_TEST, PART_COUNT, PART_FITTED } Part;
 
 typedef struct {
     int32_t first_row, row_count;
@@ -19,6 +20,10 @@ typedef struct {
     int64_t number; // in steps of dt; frames follow each other when it goes up by one
     double time;    // as the source gave it, before any time scale
 } TrackFrame;
+
+static inline bool frame_in_part(const TrackFrame *frame, Part part) {
+    return part == PART_FITTED ? frame->part <= PART_VALIDATION : frame->part == (int32_t)part;
+}
 
 typedef struct {
     int32_t first_frame, frame_count;
