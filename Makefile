@@ -120,7 +120,7 @@ run-benches: $(FIELDWORKD) $(BENCHES)
 		case $$bench in *.py) $(PYTHON) $$bench;; *) $$bench;; esac || status=1; done; exit $$status
 
 PREFIX ?= /usr/local
-VERSION = $(shell cut -s -d'"' -f2 server/version.h)
+VERSION = $(shell cut -s -d'"' -f2 server/base/version.h)
 INSTALLED = $(DESTDIR)$(PREFIX)
 INSTALLED_DOCS = $(INSTALLED)/share/doc/fieldwork
 .PHONY: install uninstall dist deb

@@ -10,7 +10,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#include "api/job_datasets.h"
+#include "api/formats/job_datasets.h"
 #include "api/spec/option.h"
 #include "core/base/buffer.h"
 #include "core/base/error.h"

@@ -1,7 +1,7 @@
 // The data folder: making it, locking it, and the token files in it.
 #pragma once
 
-#include "server/config.h"
+#include "server/state/config.h"
 #include "server/store/users.h"
 
 typedef struct {

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "core/base/numbers.h"
+#include "server/base/version.h"
 #include "server/data_folder.h"
-#include "server/service.h"
-#include "server/version.h"
+#include "server/serve.h"
 #include "server/worker/worker.h"
 
 enum { EXIT_USAGE = 2 };

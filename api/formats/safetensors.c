@@ -38,10 +38,6 @@ void safetensors_add(TensorWriter *writer, const char *name, TensorType type, Te
     buffer_append(&writer->data, values, entry.size);
 }
 
-void safetensors_add_integer(TensorWriter *writer, const char *name, int64_t value) {
-    safetensors_add(writer, name, TENSOR_I64, SHAPE_SCALAR, &value);
-}
-
 void safetensors_add_number(TensorWriter *writer, const char *name, double value) {
     safetensors_add(writer, name, TENSOR_F64, SHAPE_SCALAR, &value);
 }
@@ -237,14 +233,6 @@ bool safetensors_read(const TensorFile *file, const char *name, TensorType type,
     if (tensor && tensor->count > 0)
         memcpy(values, tensor->data.data, tensor->data.size);
     return tensor != NULL;
-}
-
-bool safetensors_read_integer(const TensorFile *file, const char *name, int64_t *value, Error *error) {
-    return safetensors_read(file, name, TENSOR_I64, SHAPE_SCALAR, value, error);
-}
-
-bool safetensors_read_number(const TensorFile *file, const char *name, double *value, Error *error) {
-    return safetensors_read(file, name, TENSOR_F64, SHAPE_SCALAR, value, error);
 }
 
 void *safetensors_load(const TensorFile *file, const char *name, TensorType type, TensorShape *shape, Arena *arena,

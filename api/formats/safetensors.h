@@ -27,8 +27,7 @@ typedef struct {
 } TensorWriter;
 
 void safetensors_add(TensorWriter *writer, const char *name, TensorType type, TensorShape shape, const void *values);
-// Scalar tensors, I64 and F64.
-void safetensors_add_integer(TensorWriter *writer, const char *name, int64_t value);
+// A scalar tensor, F64.
 void safetensors_add_number(TensorWriter *writer, const char *name, double value);
 // Metadata, in UTF-8.
 void safetensors_add_text(TensorWriter *writer, const char *key, const char *text);
@@ -61,8 +60,6 @@ const char *safetensors_text(const TensorFile *file, const char *key);
 // Copies a tensor that must have exactly this type and shape into `values`.
 bool safetensors_read(const TensorFile *file, const char *name, TensorType type, TensorShape shape, void *values,
                       Error *error);
-bool safetensors_read_integer(const TensorFile *file, const char *name, int64_t *value, Error *error);
-bool safetensors_read_number(const TensorFile *file, const char *name, double *value, Error *error);
 
 // Copies a tensor whose sizes are not all known into `arena`, or returns NULL. It must have the rank of `*shape`, and
 // each of its sizes that is not 0; the zeros are filled in. For example, with `TensorShape shape = SHAPE(0, 3)`.

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "api/formats/dataset.h"
-#include "api/job_datasets.h"
+#include "api/formats/job_datasets.h"
 #include "core/base/arena.h"
 
 typedef struct {

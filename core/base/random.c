@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-uint64_t random_bits(Random *random) {
+static uint64_t random_bits(Random *random) {
     uint64_t bits = random->state += 0x9E3779B97F4A7C15u;
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9u;
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBu;

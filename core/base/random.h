@@ -10,7 +10,6 @@ typedef struct {
 
 // Each (seed, stream) pair gives an unrelated sequence, so a scene or a step can have its own.
 Random random_seeded(uint64_t seed, uint64_t stream);
-uint64_t random_bits(Random *random);
 size_t random_below(Random *random, size_t bound);
 double random_uniform(Random *random, double low, double high);
 double random_normal(Random *random);

@@ -23,11 +23,6 @@ float *gradients_begin(const Gradients *gradients, int shard);
 // Adds the first `count` shards in order into shard 0, which is `gradients->shards`, and returns the sum's norm.
 double gradients_sum(const Gradients *gradients, int count, Team *team);
 
-// The factor that brings a gradient of this norm within `limit`.
-static inline double clip_factor(double norm, double limit) {
-    return norm > limit ? limit / norm : 1;
-}
-
 // AdamW (Loshchilov and Hutter), or Muon (Jordan et al.) on the tensors marked for it and AdamW on the rest.
 typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_MUON } OptimizerKind;
 

@@ -1,7 +1,7 @@
 // The listening socket, and the certificate that goes with it.
 #pragma once
 
-#include "server/config.h"
+#include "server/state/config.h"
 
 typedef struct {
     int socket; // or -1

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "server/problem.h"
+#include "server/base/problem.h"
 
 // For a reply that a browser opens by itself, such as a plot: it may be styled, and nothing more.
 #define INERT_POLICY "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; sandbox"

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "api/spec/option.h"
+#include "server/state/waiters.h"
 #include "server/store/blobs.h"
 #include "server/store/users.h"
-#include "server/waiters.h"
 
 enum { MAX_REPLY_HEADERS = 4, PATH_WORD_SIZE = 256 };
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "server/list.h"
+#include "server/base/list.h"
 #include "server/store/garbage.h"
 
 enum { JOBS_AT_ONCE = 500, BYTES_AT_ONCE = 4 << 20 };

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "core/base/text.h"
-#include "server/parameters.h"
+#include "server/base/parameters.h"
 #include "server/routes/route.h"
 
 enum { PARSER_BYTES = 1 << 16, MAX_FIELD_BYTES = 1024, FILE_NAME_BYTES = 200 };

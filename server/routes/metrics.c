@@ -4,8 +4,8 @@
 
 #include "api/formats/csv.h"
 #include "core/base/numbers.h"
-#include "server/list.h"
-#include "server/routes/heavy.h"
+#include "server/base/list.h"
+#include "server/routes/admission.h"
 #include "server/routes/objects.h"
 #include "server/store/series.h"
 
@@ -142,7 +142,7 @@ static bool write_metrics(Db *db, Request *request) {
         return false;
     Buffer list = {0}, *out = &request->reply.body;
     int64_t cursor = choose_series(db, request, &list);
-    bool admitted = heavy_admit_reply(request, most_reply_bytes(request, &list));
+    bool admitted = admission_of_reply(request, most_reply_bytes(request, &list));
     if (admitted && csv_is_wanted(request->parameters)) {
         reply_type(&request->reply, CSV_CONTENT_TYPE);
         write_csv(db, request, &list, out);

@@ -7,7 +7,7 @@
 #include "server/http/request.h"
 #include "server/routes/access.h"
 #include "server/routes/json_text.h"
-#include "server/service.h"
+#include "server/routes/service.h"
 
 typedef struct Route {
     Operation operation;

@@ -6,9 +6,9 @@
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
-#include "server/log.h"
+#include "server/base/log.h"
+#include "server/routes/admission.h"
 #include "server/routes/body.h"
-#include "server/routes/heavy.h"
 #include "server/routes/route.h"
 
 enum { MAX_ID_DIGITS = 18, STATUS_OK = 200, STATUS_WRONG_METHOD = 405 };
@@ -80,7 +80,7 @@ static bool admit(Request *request) {
         return false;
     const Route *route = request->route;
     return (route->access == ACCESS_PUBLIC ||
-            (check_caller(request) && check_parameters(request) && heavy_admit_request(request))) &&
+            (check_caller(request) && check_parameters(request) && admission_of_request(request))) &&
            body_admit(request) && (!route->admit || route->admit(request));
 }
 
@@ -91,7 +91,7 @@ static bool answer(Request *request) {
     if ((may_have_lapsed && !check_caller(request)) || !body_parse(request) || !request->route->handle(request))
         return false;
     bool changed_nothing = strcmp(request->method, "GET") == 0 || request->route->checks_own_input;
-    return !changed_nothing || heavy_admit_reply(request, (int64_t)request->reply.body.size);
+    return !changed_nothing || admission_of_reply(request, (int64_t)request->reply.body.size);
 }
 
 // A query, or a path that led nowhere, may hold a token pasted in the wrong place, so neither is logged.

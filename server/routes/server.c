@@ -1,8 +1,8 @@
 // What the server says about itself.
-#include "api/spec/spec.h"
+#include "api/jobs/spec.h"
+#include "server/base/version.h"
 #include "server/routes/route.h"
 #include "server/store/jobs.h"
-#include "server/version.h"
 
 // Takes over `value`.
 static bool reply_with(Request *request, json_t *value) {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/spec/spec.h"
-#include "server/list.h"
+#include "api/jobs/spec.h"
+#include "server/base/list.h"
 #include "server/routes/body.h"
 #include "server/routes/enqueue.h"
 #include "server/store/datasets.h"

@@ -5,7 +5,7 @@
 #include "api/formats/csv.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "server/list.h"
+#include "server/base/list.h"
 #include "server/routes/objects.h"
 
 enum { MAX_PATH_LENGTH = 256 };

@@ -5,7 +5,7 @@
 #include "api/spec/json.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
-#include "server/list.h"
+#include "server/base/list.h"
 #include "server/store/garbage.h"
 #include "server/store/series.h"
 #include "server/store/training.h"
@@ -46,7 +46,7 @@ void journal_add(Journal *journal, Frame *frame, Blobs *blobs) {
         free_entry(&entry);
 }
 
-void journal_clear(Journal *journal) {
+static void journal_clear(Journal *journal) {
     BUFFER_EACH(Entry, entry, &journal->entries) free_entry(entry);
     buffer_free(&journal->entries);
     journal->bytes = 0;

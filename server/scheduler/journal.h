@@ -20,4 +20,3 @@ typedef struct {
 void journal_add(Journal *journal, Frame *frame, Blobs *blobs);
 // Empties the journal whether or not it succeeds.
 bool journal_store(Journal *journal, Store *store, Error *error);
-void journal_clear(Journal *journal);

@@ -11,8 +11,8 @@
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "server/log.h"
-#include "server/machine.h"
+#include "server/base/log.h"
+#include "server/base/machine.h"
 #include "server/scheduler/slots.h"
 
 // Still this version after an upgrade has replaced the file.

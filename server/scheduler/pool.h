@@ -1,8 +1,8 @@
 // Where workers come from: warm ones on this machine, or new ones through the launcher. Thread-safe.
 #pragma once
 
-#include "server/config.h"
 #include "server/scheduler/process.h"
+#include "server/state/config.h"
 
 typedef struct Pool Pool;
 

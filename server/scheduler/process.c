@@ -14,8 +14,8 @@
 #include "api/spec/json.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
+#include "server/base/version.h"
 #include "server/store/datasets.h"
-#include "server/version.h"
 
 enum {
     READ_BYTES = 1 << 16,

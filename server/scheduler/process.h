@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "server/event.h"
+#include "server/base/event.h"
 #include "server/store/blobs.h"
 #include "server/worker/protocol.h"
 

@@ -6,7 +6,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
-#include "server/log.h"
+#include "server/base/log.h"
 #include "server/scheduler/journal.h"
 #include "server/store/datasets.h"
 #include "server/store/jobs.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "server/scheduler/pool.h"
+#include "server/state/waiters.h"
 #include "server/store/queue.h"
-#include "server/waiters.h"
 
 typedef struct {
     const Config *config;

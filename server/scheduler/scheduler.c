@@ -6,7 +6,7 @@
 #include "core/base/arena.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
-#include "server/list.h"
+#include "server/base/list.h"
 #include "server/scheduler/plan.h"
 #include "server/scheduler/run.h"
 

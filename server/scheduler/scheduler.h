@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/scheduler/pool.h"
-#include "server/waiters.h"
+#include "server/state/waiters.h"
 
 typedef struct Scheduler Scheduler;
 

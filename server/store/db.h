@@ -6,7 +6,7 @@
 
 #include <sqlite3.h>
 
-#include "server/list.h"
+#include "server/base/list.h"
 #include "server/store/store.h"
 
 #define SQL_NOW "strftime('%Y-%m-%dT%H:%M:%fZ')"

@@ -6,7 +6,7 @@
 
 #include "api/embedded.h"
 #include "core/base/text.h"
-#include "server/version.h"
+#include "server/base/version.h"
 
 #define SCHEMA_FOLDER "schema/"
 

@@ -1,6 +1,6 @@
 #include "server/store/training.h"
 
-#include "server/problem.h"
+#include "server/base/problem.h"
 #include "server/store/datasets.h"
 #include "server/store/db.h"
 #include "server/store/series.h"

@@ -1,6 +1,6 @@
 #include "server/worker/cadence.h"
 
-#include "api/spec/spec.h"
+#include "api/jobs/spec.h"
 
 bool cadence_is_due(Cadence *cadence, int64_t step, double time_share) {
     int64_t marks = (int64_t)(time_share * (double)cadence->usual_count);

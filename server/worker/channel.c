@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "api/spec/json.h"
-#include "server/version.h"
+#include "server/base/version.h"
 #include "server/worker/active_clock.h"
 
 enum { READ_SIZE = 1 << 16, KEPT_CAPACITY = 1 << 18, WATCH_MILLISECONDS = 200 };

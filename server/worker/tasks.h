@@ -2,7 +2,7 @@
 // frame to the caller.
 #pragma once
 
-#include "api/job_datasets.h"
+#include "api/formats/job_datasets.h"
 #include "server/worker/channel.h"
 
 bool task_train(Channel *channel, Task *task, Error *error);

@@ -1,8 +1,8 @@
 // The one training loop, for every kind of job.
 #include <math.h>
 
+#include "api/jobs/spec.h"
 #include "api/spec/json.h"
-#include "api/spec/spec.h"
 #include "core/base/numbers.h"
 #include "server/worker/active_clock.h"
 #include "server/worker/cadence.h"

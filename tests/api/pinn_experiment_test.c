@@ -1,5 +1,5 @@
 // Whole experiments: runs, inputs, definitions, any order, functions, unknown laws, and what results say of them.
-#include "api/spec/spec.h"
+#include "api/jobs/spec.h"
 #include "core/base/random.h"
 #include "core/base/text.h"
 #include "tests/support/aether_client.h"

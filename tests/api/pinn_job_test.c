@@ -69,7 +69,7 @@ static void expect_in_checkpoint(Client *client, int job, const char *tensor, si
     Error error = {0};
     double stored = 0;
     assert_succeeds(safetensors_open(buffer_bytes(&bytes), &file, &error) &&
-                        safetensors_read_number(&file, "unknown.mu", &stored, &error),
+                        safetensors_read(&file, "unknown.mu", TENSOR_F64, SHAPE_SCALAR, &stored, &error),
                     error);
     assert_near(stored, mu, 0);
     require(safetensors_find(&file, tensor) && safetensors_find(&file, tensor)->shape.rank == rank, "no %s", tensor);

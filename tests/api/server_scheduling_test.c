@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
-#include "server/version.h"
+#include "server/base/version.h"
 #include "tests/support/durability.h"
 
 // One that can use several cores, given its steps and threads.

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api/kind.h"
-#include "server/parameters.h"
+#include "server/base/parameters.h"
 #include "server/routes/route.h"
 #include "tests/fuzz/fuzz.h"
 

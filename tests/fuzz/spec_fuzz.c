@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "api/formats/dataset.h"
+#include "api/jobs/spec.h"
 #include "api/spec/json.h"
-#include "api/spec/spec.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char TABLE[] = "t,id,x,y,note\n0,1,0.5,1,a\n1,1,0.7,2,b\n2,1,0.6,4,a\n0,2,3,1,a\n1,2,4,,b\n2,2,5,3,a\n"

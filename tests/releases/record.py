@@ -44,7 +44,7 @@ def record(client):
 
 
 if __name__ == "__main__":
-    version = (ROOT / "server/version.h").read_text().split('"')[1]
+    version = (ROOT / "server/base/version.h").read_text().split('"')[1]
     with Daemon() as daemon, Client(daemon.url, daemon.token) as client:
         Path(__file__).with_name(f"{version}.json").write_text(json.dumps(record(client)) + "\n")
         copy = daemon.folder / "copy.db"

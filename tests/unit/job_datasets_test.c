@@ -1,5 +1,5 @@
 // Finding the datasets that a spec names, and handing their files to a kind.
-#include "api/job_datasets.h"
+#include "api/formats/job_datasets.h"
 #include "tests/support/test.h"
 
 TEST(ids_are_found_through_objects_and_lists) {

@@ -119,7 +119,7 @@ static void train_on_noise(Network *net, Team *team) {
     double norm = gradients_sum(&gradients, SHARDS, team);
     assert_memory_equal(gradients.shards, net->gradient, size * sizeof(float));
     assert_near(norm, sqrt(floats_dot(net->gradient, net->gradient, size)), 1e-5 * norm);
-    optimizer_step(&optimizer, &net->parameters, gradients.shards, clip_factor(norm, 1), 0.01, 1, team);
+    optimizer_step(&optimizer, &net->parameters, gradients.shards, 1 / norm, 0.01, 1, team);
 }
 
 TEST(a_team_gives_the_same_bits_as_one_thread) {

@@ -8,7 +8,7 @@ static Buffer sample_file(void) {
     safetensors_add(&writer, "flags", TENSOR_U8, SHAPE(3), "abc");
     safetensors_add(&writer, "w \"1\"", TENSOR_F32, SHAPE(2, 3), WEIGHTS);
     safetensors_add(&writer, "none", TENSOR_I32, SHAPE(0, 2), NULL);
-    safetensors_add_integer(&writer, "step", -7);
+    safetensors_add(&writer, "step", TENSOR_I64, SHAPE_SCALAR, &(int64_t){-7});
     safetensors_add_text(&writer, "note", "µ\n");
     Buffer file = {0};
     safetensors_finish(&writer, &file);
@@ -38,7 +38,7 @@ TEST(tensors_are_read_only_as_what_they_are) {
     int64_t step;
     TensorShape shape = SHAPE(0, 3);
     assert_succeeds(safetensors_open(buffer_bytes(&bytes), &file, &error), error);
-    assert_true(safetensors_read_integer(&file, "step", &step, &error) && step == -7);
+    assert_true(safetensors_read(&file, "step", TENSOR_I64, SHAPE_SCALAR, &step, &error) && step == -7);
     assert_string_equal(safetensors_text(&file, "note"), "µ\n");
     assert_null(safetensors_text(&file, "other"));
     const float *weights = safetensors_load(&file, "w \"1\"", TENSOR_F32, &shape, &arena, &error);
@@ -47,8 +47,8 @@ TEST(tensors_are_read_only_as_what_they_are) {
     assert_non_null(safetensors_load(&file, "none", TENSOR_I32, &SHAPE(0, 2), &arena, &error));
     assert_false(safetensors_read(&file, "w \"1\"", TENSOR_F32, SHAPE(3, 2), (float[6]){0}, &error));
     assert_contains(error.message, "is F32[2][3], where F32[3][2] is needed");
-    assert_false(safetensors_read_number(&file, "step", &(double){0}, &error));
-    assert_false(safetensors_read_number(&file, "absent", &(double){0}, &error));
+    assert_false(safetensors_read(&file, "step", TENSOR_F64, SHAPE_SCALAR, &(double){0}, &error));
+    assert_false(safetensors_read(&file, "absent", TENSOR_F64, SHAPE_SCALAR, &(double){0}, &error));
     assert_contains(error.message, "no tensor \"absent\"");
     arena_free(&arena);
     safetensors_close(&file);

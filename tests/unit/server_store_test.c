@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/random.h"
-#include "server/list.h"
+#include "server/base/list.h"
 #include "server/store/garbage.h"
 #include "server/store/jobs.h"
 #include "server/store/series.h"

@@ -1,5 +1,5 @@
+#include "api/jobs/spec.h"
 #include "api/spec/json.h"
-#include "api/spec/spec.h"
 #include "core/base/random.h"
 #include "tests/support/test.h"
 

@@ -1,4 +1,4 @@
-#include "server/parameters.h"
+#include "server/base/parameters.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "server/waiters.h"
+#include "server/state/waiters.h"
 
 bool waiters_join(Waiters *waiters, Waiter *waiter, int64_t user, Error *error) {
     if (waiter->user)

@@ -1,12 +1,12 @@
-#include "server/config.h"
+#include "server/state/config.h"
 
 #include <string.h>
 
 #include "api/shapes.h"
 #include "api/spec/json.h"
 #include "core/base/text.h"
-#include "server/machine.h"
-#include "server/parameters.h"
+#include "server/base/machine.h"
+#include "server/base/parameters.h"
 
 static const double MEMORY_SHARE = 0.8;       // the rest is for the daemon, queries and the page cache
 static const double QUERY_MEMORY_SHARE = 0.5; // a limit for a few seconds' use, so the two may overlap

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "server/event.h"
+#include "server/base/event.h"
 #include "server/store/objects.h"
 
 // What a request holds that is limited for each user: an upload on the disk, or a reply in memory.

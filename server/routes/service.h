@@ -1,11 +1,10 @@
-// The running daemon.
+// The running daemon's parts, as a request sees them.
 #pragma once
 
-#include "server/config.h"
 #include "server/scheduler/scheduler.h"
-#include "server/traffic.h"
+#include "server/state/config.h"
+#include "server/state/traffic.h"
 
-// Its parts, as a request sees them.
 typedef struct Service {
     const Config *config;
     Store *store;
@@ -14,6 +13,3 @@ typedef struct Service {
     Scheduler *scheduler;
     Traffic traffic;
 } Service;
-
-// Serves until SIGTERM or SIGINT.
-bool service_run(const Config *config, Error *error);

@@ -1,23 +1,24 @@
-#include "server/routes/heavy.h"
+#include "server/routes/admission.h"
 
 #include "server/routes/route.h"
 
-enum { HEAVY_BYTES = 256 << 10 };
+enum { UNCOUNTED_BYTES = 256 << 10 };
 
 static bool join_waiters(Request *request) {
     return waiters_join(&request->service->waiters, &request->waiter, request->user.id, &request->error);
 }
 
-bool heavy_admit_request(Request *request) {
+bool admission_of_request(Request *request) {
     const Route *route = request->route;
-    bool is_heavy = route->operation.takes_file || route->checks_own_input || request->declared_bytes > HEAVY_BYTES ||
-                    request_header(request, "Transfer-Encoding") || wait_seconds(request) > 0;
-    return !is_heavy || join_waiters(request);
+    bool is_counted = route->operation.takes_file || route->checks_own_input ||
+                      request->declared_bytes > UNCOUNTED_BYTES || request_header(request, "Transfer-Encoding") ||
+                      wait_seconds(request) > 0;
+    return !is_counted || join_waiters(request);
 }
 
 // One reply alone is never too large.
-bool heavy_admit_reply(Request *request, int64_t bytes) {
-    if (!request->user.id || bytes + request->reply.blob.size <= HEAVY_BYTES)
+bool admission_of_reply(Request *request, int64_t bytes) {
+    if (!request->user.id || bytes + request->reply.blob.size <= UNCOUNTED_BYTES)
         return true;
     if (!join_waiters(request))
         return false;

@@ -1,4 +1,4 @@
-#include "server/event.h"
+#include "server/base/event.h"
 
 #include <errno.h>
 #include <math.h>

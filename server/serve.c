@@ -1,4 +1,4 @@
-#include "server/service.h"
+#include "server/serve.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #include "core/kernels/kernels.h"
+#include "server/base/log.h"
+#include "server/base/version.h"
 #include "server/data_folder.h"
 #include "server/http/server.h"
-#include "server/log.h"
 #include "server/routes/router.h"
+#include "server/routes/service.h"
 #include "server/store/garbage.h"
 #include "server/store/queue.h"
-#include "server/version.h"
 
 #define FIRST_USER "admin"
 

@@ -1,4 +1,4 @@
-#include "server/traffic.h"
+#include "server/state/traffic.h"
 
 #define REQUESTS "fieldwork_http_requests_total"
 #define DURATION "fieldwork_http_request_duration_seconds"

@@ -4,6 +4,6 @@
 #include "server/http/request.h"
 
 // By what the request's head says.
-bool heavy_admit_request(Request *request);
+bool admission_of_request(Request *request);
 // For a reply that takes about this much memory. Only where nothing has been changed, since it may be refused.
-bool heavy_admit_reply(Request *request, int64_t bytes);
+bool admission_of_reply(Request *request, int64_t bytes);

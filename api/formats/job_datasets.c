@@ -1,4 +1,4 @@
-#include "api/job_datasets.h"
+#include "api/formats/job_datasets.h"
 
 #include <string.h>
 

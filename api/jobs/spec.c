@@ -1,4 +1,4 @@
-#include "api/spec/spec.h"
+#include "api/jobs/spec.h"
 
 #include <string.h>
 
