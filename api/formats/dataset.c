@@ -64,6 +64,7 @@ const Option DATASET_SUMMARY_MEMBERS[] = {
     {"preview", OPTION_LIST, "The first rows as read: numbers, text, and null where missing.", .item = &PREVIEW_ROW},
     {"arrays", OPTION_OBJECT, "An archive's arrays, by name.", .item = &ARRAY_DETAILS},
     {"encoding", OPTION_STRING, "That of a text file, as found or as named at upload.", .nullable = true},
+    {"delimiter", OPTION_STRING, "What parts the cells of a text table; a space stands for any run of blanks."},
     {"sheet", OPTION_STRING, "The workbook's sheet that was read."},
     {"sheets", OPTION_LIST, "All of its sheets.", .item = &NAME},
     {"member", OPTION_STRING, "The file in a zip or tar archive that was read."},

@@ -32,14 +32,18 @@ static bool open_grid(Opener *opener, const Grid *grid, Error *error) {
     return opened;
 }
 
-// `delimiter` is 0 where it has to be found.
-static bool open_table(Opener *opener, Bytes text, char delimiter, Error *error) {
+// A workbook's text is between tabs. Any other has its delimiter found at upload, and noted for its jobs.
+static bool open_table(Opener *opener, Bytes text, bool of_workbook, Error *error) {
     const Opening *opening = opener->opening;
+    const char *delimiter = of_workbook ? "\t" : json_string_value(json_object_get(opening->stored, "delimiter"));
     Survey survey = {.summary = opener->summary};
-    survey.layout.delimiter = delimiter;
+    if (delimiter)
+        survey.layout.delimiter = *delimiter;
     survey.layout.as_in_0_1_0 = opening->stored && !json_object_get(opening->stored, "guess");
     survey.layout.first_line = (size_t)json_integer_value(json_object_get(opening->stored, "first_line"));
-    bool opened = survey_text(&survey, text, error) && opening->use(&survey, opening->context, error);
+    bool opened = survey_text(&survey, text, error) &&
+                  (of_workbook || set_fact(opener, "delimiter", json_stringn(&survey.layout.delimiter, 1), error)) &&
+                  opening->use(&survey, opening->context, error);
     survey_free(&survey);
     return opened;
 }
@@ -64,7 +68,7 @@ static bool open_text(Opener *opener, Bytes file, Error *error) {
         opened = opened && open_particles(opener, decoded.text, error);
     else
         opened = opened && (opening->stored || check_text_format(decoded.text, error)) &&
-                 open_table(opener, decoded.text, 0, error);
+                 open_table(opener, decoded.text, false, error);
     buffer_free(&decoded.storage);
     return opened;
 }
@@ -102,7 +106,7 @@ static bool open_workbook(Opener *opener, const Members *parts, Error *error) {
     const UploadOptions *options = &opener->opening->options;
     Buffer text = {0};
     bool has_text = workbook_read(parts, options->sheet, options->max_bytes, &text, opener->summary, error);
-    bool opened = has_text && open_table(opener, buffer_bytes(&text), '\t', error);
+    bool opened = has_text && open_table(opener, buffer_bytes(&text), true, error);
     buffer_free(&text);
     const json_t *sheets = json_object_get(opener->summary, "sheets");
     if (opened || !has_text || opener->opening->stored || json_array_size(sheets) == 1)

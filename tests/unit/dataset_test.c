@@ -38,7 +38,7 @@ TEST(a_summary_describes_each_column) {
         "\"column_details\":[{\"type\":\"time\",\"missing\":0,\"min\":0,\"max\":2,\"other_names\":[\"(s)\"],\"unit\":"
         "\"s\"},"
         "{\"type\":\"number\",\"missing\":1,\"min\":-3,\"max\":1.5,\"other_names\":[\"(m)\"],\"unit\":\"m\"}],"
-        "\"preview\":[[\"10:00:00\",1.5],[\"10:00:02\",null],[\"10:00:01\",-3]]}");
+        "\"preview\":[[\"10:00:00\",1.5],[\"10:00:02\",null],[\"10:00:01\",-3]],\"delimiter\":\";\"}");
     buffer_free(&text);
     json_decref(summary);
 }
