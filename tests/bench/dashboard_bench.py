@@ -1,6 +1,11 @@
-"""The dashboard in headless Chromium: each page with 10,000 jobs stored, or with a million points."""
+"""The dashboard in headless Chromium: each page with 10,000 jobs stored, or with a million points.
+
+CASES picks some of list, rows, chart, tracks, runs and columns.
+"""
 
 import math
+import os
+import random
 import statistics
 import sys
 
@@ -90,13 +95,60 @@ def time_chart(browser, api):
     report.at_most("dashboard: drawing them", statistics.median(run[2] for run in runs), "ms", must=1000)
 
 
+def trapped_beads(beads, frames=100):
+    noise = random.Random(beads)
+    for bead in range(beads):
+        x, y = noise.gauss(0, 1), noise.gauss(0, 1)
+        for frame in range(frames):
+            x, y = 0.9 * x + noise.gauss(0, 0.4), 0.9 * y + noise.gauss(0, 0.4)
+            yield frame, bead, f"{x:.4f}", f"{y:.4f}"
+
+
+def time_tracks(browser, api):
+    for beads in (100, 1000):
+        content = samples.table(["frame", "particle", "x", "y"], trapped_beads(beads))
+        job = api.run({"kind": "aether", "data": {"dataset": api("POST", "/datasets", content=content)["id"]}})
+        for name, ready in (("field", "[aria-label='Learned field']"), ("forecasts", "[aria-label=Forecasts] canvas")):
+            time_page(browser, f"the {name} of {beads:,} beads", f"jobs/{job['id']}", ready)
+
+
+def time_runs(browser, api):
+    noise = random.Random(0)
+    for runs in (20, 200):
+        rows = (
+            (run, t / 10, (1 + run % 5) * math.exp(-t / 20) + noise.gauss(0, 0.01))
+            for run in range(runs)
+            for t in range(50)
+        )
+        dataset = api("POST", "/datasets", content=samples.table(["trial", "t", "x"], rows))["id"]
+        data = {"dataset": dataset, "columns": {"run": "trial"}, "noise": "white"}
+        job = api.run({"kind": "pinn", "equations": ["x' = -k*x"], "unknowns": ["k"], "data": data})
+        time_page(browser, f"a fit to {runs} runs", f"jobs/{job['id']}", ".curves canvas")
+        time_page(browser, f"the form, copying {runs} runs", f"new?from={job['id']}", ".job-form")
+
+
+def time_columns(browser, api):
+    for width in (400, 4000):
+        rows = ([row, *(f"{math.sin(row * column):.3f}" for column in range(1, width))] for row in range(50))
+        content = samples.table(["t", *(f"channel {column}" for column in range(1, width))], rows)
+        dataset = api("POST", "/datasets", content=content)["id"]
+        time_page(browser, f"the form, for {width:,} columns", f"new?dataset={dataset}", ".job-form")
+
+
 def main():
+    cases = {
+        "list": time_list,
+        "rows": time_rows,
+        "chart": time_chart,
+        "tracks": time_tracks,
+        "runs": time_runs,
+        "columns": time_columns,
+    }
     with Daemon() as daemon, Browser(daemon.url) as browser:
         api = Api(daemon.url, daemon.token)
         browser.sign_in(daemon.token)
-        time_list(browser, api)
-        time_rows(browser, api)
-        time_chart(browser, api)
+        for name in os.environ["CASES"].split(",") if "CASES" in os.environ else cases:
+            cases[name](browser, api)
     return report.status()
 
 

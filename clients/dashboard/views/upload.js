@@ -11,6 +11,7 @@ import { table } from "../ui/table.js";
 /** @import { Dataset } from "../base/types.js" */
 
 const PREVIEW_ROWS = 6;
+const PREVIEW_COLUMNS = 100; // a browser takes seconds to lay out thousands
 const FORMATS = "Text, Excel, NumPy or a simulator's dump, packed or not";
 const ENCODINGS = [
   "UTF-8",
@@ -150,7 +151,7 @@ export function datasetPreview({ columns, column_details = [], preview, arrays }
       Object.entries(arrays),
     );
   }
-  const shown = columns.map((name, index) => ({
+  const shown = columns.slice(0, PREVIEW_COLUMNS).map((name, index) => ({
     title: [
       name,
       h("div", { class: "about", title: column_details[index].problem }, describeColumn(column_details[index])),
@@ -158,5 +159,7 @@ export function datasetPreview({ columns, column_details = [], preview, arrays }
     class: column_details[index].type === "number" ? "numeric" : undefined,
     cell: (/** @type {Dataset["preview"][number]} */ row) => row[index] ?? NOTHING,
   }));
-  return div("preview", table(shown, preview.slice(0, PREVIEW_ROWS)));
+  const rest =
+    columns.length > shown.length && div("help", `The first ${shown.length} of ${count(columns.length)} columns.`);
+  return [div("preview", table(shown, preview.slice(0, PREVIEW_ROWS))), rest];
 }
