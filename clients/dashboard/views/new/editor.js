@@ -40,7 +40,7 @@ function dataSummary(spec, files, remove) {
     files.length < filesOf(spec).length &&
       notice("warn", "This job's file is not available", "It was deleted, or is not shared with you."),
     ...lines,
-    files.length > 0 && datasetPreview(files[0]),
+    ...files.slice(0, 1).flatMap(datasetPreview),
     inline > 0 && div("help", `${plural(inline, "row")}, held in the spec itself.`),
     spec.kind === "pinn" && !spec.data && !spec.runs && div("help", "None: the conditions alone fix the solution."),
   ];
