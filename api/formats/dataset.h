@@ -42,10 +42,8 @@ bool dataset_column(const json_t *summary, const json_t *selector, ColumnUse use
 // Whether it has columns. An .npz has them unless it holds tracks, or was stored by 0.1.0.
 bool dataset_is_table(const json_t *summary);
 
-// The roles are "time", "object", "position", "velocity", "class", "scene" and "series". A role that is sure and has no
-// column is one that the file lacks.
-bool dataset_guess_is_sure(const json_t *summary, const char *role);
-// The selector, or list of them, that is sure to have this role (borrowed); or NULL.
+// The roles are "time", "object", "position", "velocity", "class", "scene" and "series". Gives the selector, or list of
+// them, that is sure to have this role (borrowed); or NULL.
 json_t *dataset_guess(const json_t *summary, const char *role);
 
 // A new `data.columns` for an Aether job with this `data.time_scale`. Where the guess is unsure, the error shows it.

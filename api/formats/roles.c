@@ -15,7 +15,7 @@ bool dataset_is_table(const json_t *summary) {
     return json_object_get(summary, "columns") != NULL;
 }
 
-bool dataset_guess_is_sure(const json_t *summary, const char *role) {
+static bool is_sure(const json_t *summary, const char *role) {
     const json_t *unsure = json_at(summary, "guess.unsure");
     for (size_t i = 0; i < json_array_size(unsure); i++)
         if (strcmp(json_string_value(json_array_get(unsure, i)), role) == 0)
@@ -24,7 +24,7 @@ bool dataset_guess_is_sure(const json_t *summary, const char *role) {
 }
 
 json_t *dataset_guess(const json_t *summary, const char *role) {
-    return dataset_guess_is_sure(summary, role) ? json_object_get(json_at(summary, "guess.columns"), role) : NULL;
+    return is_sure(summary, role) ? json_object_get(json_at(summary, "guess.columns"), role) : NULL;
 }
 
 static bool copy_role(json_t *columns, const json_t *summary, const char *role) {
@@ -37,8 +37,13 @@ static bool check_sure(const json_t *summary, const json_t *columns, Error *erro
         return FAIL_FIELD(error, "/data/columns",
                           "tracks in this table need data.columns, such as {\"time\": \"frame\", \"object\": \"id\", "
                           "\"position\": [\"x\", \"y\"]}");
+    if (json_object_get(summary, "frames") && !json_object_get(columns, "object") &&
+        json_number_at(summary, "rows", 0) > json_number_at(summary, "frames", 0))
+        return FAIL_FIELD(error, "/data/columns",
+                          "the file has no id column to follow each atom from frame to frame; add id to the dump "
+                          "command, or name the column that tells atoms apart in data.columns");
     for (size_t i = 0; i < COUNT_OF(TRACK_ROLES); i++) {
-        if (dataset_guess_is_sure(summary, TRACK_ROLES[i]))
+        if (is_sure(summary, TRACK_ROLES[i]))
             continue;
         Buffer guess = {0};
         json_write(&guess, columns);

@@ -19,6 +19,22 @@ static void check_refused(const char *file, const char *cause) {
 }
 
 // clang-format off
+TEST(the_time_is_the_step_that_an_xyz_file_states) {
+    const char *file = "2\nAtoms. Timestep: 0\nAr 0 0 0\nAr 1 1 2\n2\nAtoms. Timestep: 50\nAr .1 0 .1\nAr 1 1.1 2\n"
+                       "2\nAtoms. Timestep: 100\nAr .2 0 .1\nAr 1 1.2 2.1\n";
+    check_fact(file, "guess.columns.time", "'timestep'");
+    check_fact(file, "guess.unsure", "['series']");
+}
+
+TEST(a_dump_without_ids_is_told_so) {
+    const char *file = FRAME(0, 2, CUBE, "type x y z") "1 0 0 1\n1 1 1 2\n" FRAME(9, 2, CUBE, "type x y z") "1 0 1 1\n1 1 0 3\n";
+    Error error = {0};
+    json_t *summary = summarize_upload((Bytes){file, strlen(file)}, (UploadOptions){0}, &error);
+    assert_null(dataset_track_columns(summary, 1, &error));
+    assert_non_null(strstr(error.message, "add id to the dump"));
+    json_decref(summary);
+}
+
 TEST(coordinates_come_in_the_boxs_units) {
     const char *scaled = FRAME(0, 2, CUBE, "id type xs ys zs ix iy iz") "2 1 0.25 0.5 0.5 0 0 0\n1 2 0.75 0 0.25 1 0 -1\n"
                          FRAME(10, 2, CUBE, "id type xs ys zs ix iy iz") "1 2 0 0.25 0.5 2 0 -1\n2 1 0.5 0.75 1 0 0 0\n";
@@ -76,9 +92,12 @@ TEST(xyz_files) {
 // clang-format on
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(coordinates_come_in_the_boxs_units),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_time_is_the_step_that_an_xyz_file_states),
+                                       cmocka_unit_test(a_dump_without_ids_is_told_so),
+                                       cmocka_unit_test(coordinates_come_in_the_boxs_units),
                                        cmocka_unit_test(frames_have_their_times),
                                        cmocka_unit_test(a_box_that_no_job_can_use_says_why),
-                                       cmocka_unit_test(damaged_dumps_are_refused), cmocka_unit_test(xyz_files)};
+                                       cmocka_unit_test(damaged_dumps_are_refused),
+                                       cmocka_unit_test(xyz_files)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,7 +13,7 @@ static const double TIME_TITLE[TITLE_KINDS] = {[TITLE_TIME] = 10, [TITLE_CAPITAL
 static const double CLOCK = 12;       // dates need no title, and come in seconds
 static const double GAPS = -6;        // for a time that some rows lack
 static const double EVENNESS = 3;     // if every step is the usual one
-static const double COUNTER = -1.5;   // an untitled 0, 1, 2… is more likely the row's number
+static const double COUNTER = -1.5;   // an untitled 0, 1, 2… is more likely the row's number, or the frame's
 static const double PER_PLACE = -0.3; // the time tends to be the first column or the second
 static const double OBJECT_TITLE[TITLE_KINDS] = {[TITLE_OBJECT] = 9, [TITLE_ID] = 6};
 static const double SMOOTHNESS_LIMIT = 5; // a point for each halving of the roughness
@@ -56,8 +56,9 @@ static double time_merit(const Sample *sample, size_t index) {
     bool fits = has_time_title(column) || (may_be && (column->rising >= LEAST_RISING || has_repeats(sample, column)));
     if (!column->values || !column->is_number || column->distinct < 2 || !fits)
         return NAN;
-    return (column->is_clock ? CLOCK : TIME_TITLE[kind]) + (column->has_gaps ? GAPS : 0) +
-           (!has_time_title(column) && counts_rows(sample, column) ? COUNTER : 0) + PER_PLACE * (double)MIN(index, 2);
+    bool is_counter = column->is_made_up || (!has_time_title(column) && counts_rows(sample, column));
+    return (column->is_clock ? CLOCK : TIME_TITLE[kind]) + (column->has_gaps ? GAPS : 0) + (is_counter ? COUNTER : 0) +
+           PER_PLACE * (double)MIN(index, 2);
 }
 
 static bool could_label_rows(const Sample *sample, const SampleColumn *column) {

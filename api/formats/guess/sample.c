@@ -25,8 +25,9 @@ static double hash_of(Bytes text) {
 
 static void describe_column(SampleColumn *column, const json_t *summary, size_t index) {
     const json_t *details = json_array_get(json_object_get(summary, "column_details"), index);
-    column->title = title_read(json_string_value(json_array_get(json_object_get(summary, "columns"), index)),
-                               json_object_get(details, "other_names"));
+    const char *name = json_string_value(json_array_get(json_object_get(summary, "columns"), index));
+    column->title = title_read(name, json_object_get(details, "other_names"));
+    column->is_made_up = json_object_get(summary, "frames") && strcmp(name, "frame") == 0;
     column->is_text = json_equals_at(details, "type", "text");
     column->is_clock = json_equals_at(details, "type", "time");
     column->is_number =

@@ -13,6 +13,7 @@ typedef struct {
     bool is_number;         // numbers or times that a job can use
     bool varies;            // over the whole table
     bool has_gaps;
+    bool is_made_up; // the number that the reader gave each frame of a trajectory
 
     // Only for the columns that were sampled.
     double *values;  // [rows], NaN where missing; text is hashed
