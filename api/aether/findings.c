@@ -12,10 +12,6 @@ typedef struct {
     Workspace *workspaces[TEAM_MAX_SIZE];
 } Scoring;
 
-static int compare_origins(const void *a, const void *b) {
-    return *(const int32_t *)a - *(const int32_t *)b;
-}
-
 // Forecasts for the scorer, and keeps those of the context's windows on the way.
 static bool forecast_and_keep(void *untyped, int member, size_t origin, double *positions, double *velocities) {
     const Scoring *scoring = untyped;

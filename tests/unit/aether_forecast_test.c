@@ -157,7 +157,7 @@ TEST(no_frame_is_a_target_both_kept_and_held_out) {
     AetherRun run = {tracks_of(&law.arrays), aether_settings()};
     aether_run_start(&run);
     const CaseRequest request = {
-        .tracks = &run.tracks, .shape = {.dims = 2, .steps = 12, .lags = 7}, .observe = 8, .positions = 100000};
+        .tracks = &run.tracks, .shape = {.dims = 2, .steps = 12, .lags = 7}, .observe = 8, .subjects = 1000};
     Cases cases;
     assert_true(cases_gather(&cases, &request, NULL, &run.arena));
     const Folds folds = folds_create(&cases, &run.arena);

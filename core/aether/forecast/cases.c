@@ -1,5 +1,6 @@
 #include "core/aether/forecast/cases.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/aether/forecast/subjects.h"
@@ -7,7 +8,7 @@
 #include "core/base/numbers.h"
 
 enum { MAX_CHUNKS = 64, SCATTER_STREAM = 7 };
-enum { SCATTER_POSITIONS = 15000 }; // about as many as random futures are drawn for
+enum { SCATTER_STRIDE = 3 }; // one window in this many has a random future drawn
 
 Cases cases_create(CaseShape shape, size_t subjects, size_t frames, Arena *arena) {
     Cases cases = {.shape = shape, .count = subjects, .frame_count = frames};
@@ -39,7 +40,7 @@ typedef struct {
     Cases *cases;
     const CaseRequest *request;
     Windows windows;
-    size_t chunks, scatter_stride;
+    size_t chunks;
     Scatter scatters[MAX_CHUNKS];
     bool failed[MAX_CHUNKS];
 } Gathering;
@@ -77,20 +78,29 @@ static void add_scatter(const Cases *cases, size_t window, const double *mean, c
         }
 }
 
+static bool copy_pilot_forecast(const Cases *cases, size_t window, const Cases *pilot) {
+    const int32_t *found = bsearch(&cases->origins[window], pilot->origins, pilot->frame_count, sizeof *found, compare_origins);
+    if (found)
+        memcpy(cases->forces + path_at(&cases->shape, cases->first[window], 0),
+               pilot->forces + path_at(&cases->shape, pilot->first[found - pilot->origins], 0),
+               (cases->first[window + 1] - cases->first[window]) * path_size(&cases->shape) * sizeof(double));
+    return found;
+}
+
 // False without memory.
 static bool gather_window(const Gathering *gathering, size_t window, ForceScene *scene, Scatter *scatter,
                           Arena *scratch) {
     const CaseRequest *request = gathering->request;
     const Cases *cases = gathering->cases;
     const Tracks *tracks = request->tracks;
-    const size_t origin = (size_t)gathering->windows.origins[window], first = cases->first[window];
+    const size_t origin = (size_t)cases->origins[window], first = cases->first[window];
     const TrackFrame *frame = &tracks->frames[origin];
     const size_t size = (size_t)frame->row_count * path_size(&cases->shape);
     const int steps = cases->shape.steps, ahead = tracks_frames_ahead(tracks, origin, PART_FITTED, steps);
     double *mean = ARENA_NEW(scratch, double, 3 * size);
     if (!mean || !subjects_describe(cases, first, tracks, origin, request->observe, scratch))
         return false;
-    if (scene) {
+    if (scene && !(request->pilot && copy_pilot_forecast(cases, window, request->pilot))) {
         if (!force_scene_observe(scene, tracks, origin, request->observe) ||
             !force_scene_forecast(scene, steps, NULL, mean, mean + size))
             return false;
@@ -98,7 +108,7 @@ static bool gather_window(const Gathering *gathering, size_t window, ForceScene 
     }
     for (int32_t i = 0; i < frame->row_count; i++)
         find_targets(cases, first + (size_t)i, tracks, frame->first_row + i, ahead);
-    if (!scene || window % gathering->scatter_stride != 0)
+    if (!scene || request->pilot || window % SCATTER_STRIDE != 0)
         return true;
     Random random = random_seeded(window, SCATTER_STREAM);
     double *drawn = mean + size;
@@ -134,7 +144,7 @@ static size_t rows_of(const Windows *windows, const Tracks *tracks) {
 // Windows like the test's. Where those are too few, also ones that observe or forecast less.
 static bool find_windows(Windows *windows, const CaseRequest *request, bool *thinned, Arena *arena) {
     const CaseShape *shape = &request->shape;
-    const size_t rows = request->positions / (size_t)(request->observe + shape->steps);
+    const size_t rows = request->subjects;
     const Horizon whole = {.observe = request->observe, .predict = shape->steps};
     const Horizon least = {.observe = MIN(request->observe, shape->lags + !shape->velocities_given), .predict = 1};
     if (!windows_find(windows, request->tracks, PART_FITTED, whole, arena))
@@ -160,7 +170,6 @@ bool cases_gather(Cases *cases, const CaseRequest *request, Team *team, Arena *a
     cases->thinned = thinned;
     cases->origins = windows->origins;
     gathering.chunks = MIN(windows->count, MAX_CHUNKS);
-    gathering.scatter_stride = 1 + cases->count * (size_t)(request->observe + request->shape.steps) / SCATTER_POSITIONS;
     team_run(team, gathering.chunks, gather_chunk, &gathering);
     Scatter scatter = {0};
     for (size_t chunk = 0; chunk < gathering.chunks; chunk++) {

@@ -69,7 +69,8 @@ typedef struct {
     const Tracks *tracks;
     CaseShape shape;
     int observe;
-    size_t positions; // about the most to observe and forecast; past that, frames are an even sample
+    size_t subjects;    // about the most; past that, frames are an even sample
+    const Cases *pilot; // whose forecasts need not be made again; NULL also measures the scatter
 } CaseRequest;
 
 // The frames in which some whole subject has a target in the training or validation part; there may be none. False

@@ -4,10 +4,14 @@
 
 #include "core/base/numbers.h"
 
+// How many cases there may be: subjects, and positions that the forces observe and forecast for them.
+typedef struct {
+    size_t subjects, positions;
+} Budget;
+
+static const Budget PILOT = {.subjects = 1500, .positions = 30000}, FULL = {.subjects = 8000, .positions = 200000};
+
 enum {
-    // How many positions the forces observe and forecast, to make the cases.
-    PILOT_POSITIONS = 30000,
-    FULL_POSITIONS = 200000,
     TRIAL_CENTRES = 700, // of the regressions that are cross-validated
     SHARE_STEPS = 8,     // shares are tried in eighths
     OVERLAP_STEPS = 2,   // and how much of the regression's the network's replaces, in halves
@@ -28,6 +32,10 @@ enum {
 #define DOUBTED 0.3
 #define DOUBT_POWER 4
 
+static size_t most_subjects(Budget budget, Horizon horizon) {
+    return MIN(budget.subjects, budget.positions / ((size_t)horizon.observe + (size_t)horizon.predict));
+}
+
 static size_t paths_size(const Cases *cases) {
     return cases->count * path_size(&cases->shape);
 }
@@ -40,18 +48,22 @@ static void lay_out(CorrectionFit *fit, const Cases *cases) {
     fit->mixed = ARENA_NEW(&fit->arena, double, paths_size(cases));
 }
 
-static bool gather(CorrectionFit *fit, const Forces *forces, size_t positions, Team *team) {
+// The pilot's cases, or in their place all that there are to be.
+static bool gather(CorrectionFit *fit, const Forces *forces, bool pilot, Team *team) {
     const CaseRequest request = {.forces = forces,
                                  .tracks = fit->tracks,
                                  .shape = fit->model->shape,
                                  .observe = fit->horizon.observe,
-                                 .positions = positions};
+                                 .subjects = most_subjects(pilot ? PILOT : FULL, fit->horizon),
+                                 .pilot = pilot ? NULL : &fit->folds.all};
+    Arena arena = {0};
     Cases cases;
+    const bool gathered = cases_gather(&cases, &request, team, &arena);
     arena_free(&fit->arena);
-    if (!cases_gather(&cases, &request, team, &fit->arena))
-        return false;
-    lay_out(fit, &cases);
-    return !fit->arena.failed && folds_deal(&fit->folds, fit->tracks);
+    fit->arena = arena;
+    if (gathered)
+        lay_out(fit, &cases);
+    return gathered && !fit->arena.failed && folds_deal(&fit->folds, fit->tracks);
 }
 
 static double mixed_miss(const CorrectionFit *fit, const Cases *cases, double regression_share, double network_share) {
@@ -151,11 +163,11 @@ static double discount_of(const Forces *forces) {
 }
 
 // Fits the blend and weighs the regression. Sets `gain` to the share of the forces' miss that they save.
-static bool cross_validate(CorrectionFit *fit, const Baselines *baselines, const Forces *forces, size_t positions,
+static bool cross_validate(CorrectionFit *fit, const Baselines *baselines, const Forces *forces, bool pilot,
                            Team *team, double *gain) {
     const Folds *folds = &fit->folds;
     const double discount = forces ? discount_of(forces) : INFINITY;
-    if (!gather(fit, forces, positions, team) || !blend_fit(fit->model->blend, baselines, folds, discount))
+    if (!gather(fit, forces, pilot, team) || !blend_fit(fit->model->blend, baselines, folds, discount))
         return false;
     blend_apply(fit->model->blend, &folds->all);
     if (!cross_validate_regression(fit))
@@ -185,11 +197,11 @@ static bool fit_parts(CorrectionFit *fit, const Baselines *baselines, bool alway
     double gain;
     model->weights.spread = 1;
     if (!physical_make_room(model, shape) ||
-        !cross_validate(fit, baselines, model->base.forces, PILOT_POSITIONS, team, &gain))
+        !cross_validate(fit, baselines, model->base.forces, true, team, &gain))
         return false;
     fit->in_full = always_in_full || gain > WORTHWHILE_GAIN;
     const Forces *used = blend_uses_forces(model->blend, shape.steps) ? model->base.forces : NULL;
-    if (fit->in_full && fit->folds.all.thinned && !cross_validate(fit, baselines, used, FULL_POSITIONS, team, &gain))
+    if (fit->in_full && fit->folds.all.thinned && !cross_validate(fit, baselines, used, false, team, &gain))
         return false;
     model->network.units = network_measure_units(&fit->folds.kept[VALIDATION_FOLD]);
     return fit_regressions(fit);
@@ -206,8 +218,7 @@ bool correction_fit(CorrectionFit *fit, bool always_in_full, Team *team) {
 
 size_t correction_fit_memory(Horizon horizon, const ProblemSize *size, size_t *frames) {
     const CaseShape shape = {.dims = size->dims, .steps = horizon.predict};
-    const size_t window = (size_t)horizon.observe + (size_t)horizon.predict;
-    const size_t subjects = MIN(size->rows, FULL_POSITIONS / window + size->largest_frame);
+    const size_t subjects = MIN(size->rows, most_subjects(FULL, horizon) + size->largest_frame);
     CorrectionFit measure = {.arena.measuring = true};
     const Cases cases = cases_create(shape, subjects, subjects, &measure.arena);
     lay_out(&measure, &cases);

@@ -187,6 +187,10 @@ bool windows_find(Windows *windows, const Tracks *tracks, Part part, Horizon hor
     return windows->origins;
 }
 
+int compare_origins(const void *a, const void *b) {
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
 void windows_thin(Windows *windows, size_t most) {
     for (size_t i = 0; windows->count > most && i < most; i++)
         windows->origins[i] = windows->origins[i * windows->count / most];

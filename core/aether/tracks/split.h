@@ -39,6 +39,9 @@ typedef struct {
 // Every window of a part. False without memory.
 bool windows_find(Windows *windows, const Tracks *tracks, Part part, Horizon horizon, Arena *arena);
 
+// The order of origins, for bsearch.
+int compare_origins(const void *a, const void *b);
+
 // Keeps at most `most`, evenly spread.
 void windows_thin(Windows *windows, size_t most);
 
