@@ -1,5 +1,7 @@
 #include "api/aether/source.h"
 
+#include <string.h>
+
 #include "api/aether/labels.h"
 #include "api/aether/shapes.h"
 #include "api/formats/dataset.h"
@@ -127,6 +129,10 @@ static bool scale_factors(Source *source, const json_t *conventions, Arena *scra
     static const char *const POINTERS[] = {"/data/columns/response", "/data/columns/strength"};
     double *const columns[] = {source->tracks.responses, source->tracks.strengths};
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        if (!columns[i] && json_object_get(conventions, SCALE_KEYS[i]))
+            return FAIL_FIELD(error, POINTERS[i],
+                              "the job that init names was given each object's %s, so name its column here too",
+                              strrchr(POINTERS[i], '/') + 1);
         if (!columns[i])
             continue;
         double scale = json_number_at(conventions, SCALE_KEYS[i], mean_size(&source->tracks, columns[i], scratch));

@@ -165,6 +165,13 @@ TEST(a_wide_table_gives_objects_with_their_factors) {
     assert_string_equal(text_at(http_get(ADMIN, "/jobs/%d/predictions", id), "time_origin"), "2024-03-01T10:00:00Z");
     assert_problem(http_post(ADMIN, "{\"positions\": [[[0, 1]], [[0, 2]]]}", "/jobs/%d/predict", id), 422, "/responses",
                    "one for each");
+    char spec[300];
+    text_format(spec, sizeof spec,
+                "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, \"columns\": {\"time\": 1, \"position\": [[2, 3], "
+                "[4, 5]]}}, "
+                "\"init\": {\"job\": %d}, \"train\": {\"steps\": 0}}",
+                upload_wide_table(ADMIN, NULL, 1), id);
+    assert_contains(text_at(http_post(ADMIN, spec, "/jobs?wait=60"), "error.detail"), "given each object's response");
 }
 
 TEST(several_files_are_scenes_named_after_them) {

@@ -148,6 +148,13 @@ TEST(a_longer_or_shorter_forecast_starts_the_same) {
         for (int i = SIZE; i < steps * SIZE; i++)
             assert_near(velocities[i], (positions[i] - positions[i - SIZE]) / LAW_DT, 1e-9);
     }
+    // Random futures share the mean's working, and must leave it as it was.
+    Random random = random_seeded(0, 0);
+    double drawn[LONG * SIZE], again[LONG * SIZE];
+    assert_true(model_forecast(run.workspace, LONG, &random, drawn, velocities));
+    assert_true(model_forecast(run.workspace, LONG, NULL, again, velocities));
+    assert_memory_not_equal(drawn, positions, sizeof drawn);
+    assert_memory_equal(again, positions, sizeof again);
     aether_run_free(&run);
     arena_free(&law.arena);
 }

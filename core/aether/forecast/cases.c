@@ -79,7 +79,8 @@ static void add_scatter(const Cases *cases, size_t window, const double *mean, c
 }
 
 static bool copy_pilot_forecast(const Cases *cases, size_t window, const Cases *pilot) {
-    const int32_t *found = bsearch(&cases->origins[window], pilot->origins, pilot->frame_count, sizeof *found, compare_origins);
+    const int32_t *found =
+        bsearch(&cases->origins[window], pilot->origins, pilot->frame_count, sizeof *found, compare_origins);
     if (found)
         memcpy(cases->forces + path_at(&cases->shape, cases->first[window], 0),
                pilot->forces + path_at(&cases->shape, pilot->first[found - pilot->origins], 0),

@@ -122,8 +122,9 @@ static bool cross_validate_regression(const CorrectionFit *fit) {
         for (size_t i = 0; i < folds->all.count; i++) {
             if (folds->held[fold].targets[i] == 0)
                 continue;
-            kernel_ridge_apply(&trial, kernels, &folds->all, i, 1, fit->regressed);
-            kernel_ridge_draw(&trial, kernels, &folds->all, i, &random, 1, fit->mixed);
+            kernel_ridge_apply(&trial, kernels, &folds->all, i, 1, fit->regressed + path_at(&folds->all.shape, i, 0));
+            kernel_ridge_draw(&trial, kernels, &folds->all, i, &random, 1,
+                              fit->mixed + path_at(&folds->all.shape, i, 0));
         }
     }
     return true;
@@ -163,8 +164,8 @@ static double discount_of(const Forces *forces) {
 }
 
 // Fits the blend and weighs the regression. Sets `gain` to the share of the forces' miss that they save.
-static bool cross_validate(CorrectionFit *fit, const Baselines *baselines, const Forces *forces, bool pilot,
-                           Team *team, double *gain) {
+static bool cross_validate(CorrectionFit *fit, const Baselines *baselines, const Forces *forces, bool pilot, Team *team,
+                           double *gain) {
     const Folds *folds = &fit->folds;
     const double discount = forces ? discount_of(forces) : INFINITY;
     if (!gather(fit, forces, pilot, team) || !blend_fit(fit->model->blend, baselines, folds, discount))
@@ -196,8 +197,7 @@ static bool fit_parts(CorrectionFit *fit, const Baselines *baselines, bool alway
                              .spacing = model->base.scales.spacing};
     double gain;
     model->weights.spread = 1;
-    if (!physical_make_room(model, shape) ||
-        !cross_validate(fit, baselines, model->base.forces, true, team, &gain))
+    if (!physical_make_room(model, shape) || !cross_validate(fit, baselines, model->base.forces, true, team, &gain))
         return false;
     fit->in_full = always_in_full || gain > WORTHWHILE_GAIN;
     const Forces *used = blend_uses_forces(model->blend, shape.steps) ? model->base.forces : NULL;

@@ -73,7 +73,7 @@ static float *coefficients_of(const KernelRidge *regression, const CaseShape *sh
 }
 
 void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, size_t subject,
-                        double factor, double *paths) {
+                        double factor, double *path) {
     const CaseShape *shape = &cases->shape;
     const size_t count = regression->count;
     float row[REGRESSION_MAX_CENTRES], knots[MAX_OUTPUTS];
@@ -83,7 +83,7 @@ void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, c
     for (int output = 0; output < output_count(shape); output++)
         knots[output] = kernels->dot(count, row, coefficients_of(regression, shape) + output * count);
     path_add_knots(shape, knots, shape->dims, factor * cases->subjects[subject].mobility * regression->metric.unit,
-                   paths + path_at(shape, subject, 0));
+                   path);
 }
 
 // A centre's residual is its ridge times its coefficients. The ridge is 0 for one whose track ended early.
@@ -110,7 +110,7 @@ static size_t draw_centre(const float *row, const float *ridges, size_t count, R
 }
 
 void kernel_ridge_draw(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, size_t subject,
-                       Random *random, double factor, double *paths) {
+                       Random *random, double factor, double *path) {
     const CaseShape *shape = &cases->shape;
     const size_t count = regression->count;
     const float *ridges = ridges_of(regression, shape);
@@ -121,7 +121,7 @@ void kernel_ridge_draw(const KernelRidge *regression, const Kernels *kernels, co
         return;
     for (int output = 0; output < output_count(shape); output++)
         knots[output] = ridges[centre] * coefficients_of(regression, shape)[output * count + centre];
-    path_add_knots(shape, knots, shape->dims, factor * regression->metric.unit, paths + path_at(shape, subject, 0));
+    path_add_knots(shape, knots, shape->dims, factor * regression->metric.unit, path);
 }
 
 // The centres stand in order of how many knots they have targets for, the most first. Each knot's own system is then a

@@ -27,14 +27,14 @@ typedef struct {
 // Of its numbers.
 size_t kernel_ridge_size(const CaseShape *shape, size_t centres);
 
-// Adds `factor` times its path for a subject, which is whole and blended, to `paths`.
+// Adds `factor` times its path for a subject, which is whole and blended, to `path`.
 void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, size_t subject,
-                        double factor, double *paths);
+                        double factor, double *path);
 
 // The same with a random deviation: what the regression missed for a centre that is like the subject. So a car before
 // a fork may take either road, and one that is parked stays.
 void kernel_ridge_draw(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, size_t subject,
-                       Random *random, double factor, double *paths);
+                       Random *random, double factor, double *path);
 
 // Fits one of the members to up to `centres` of the cases, which are blended. The numbers have room for that many.
 // False without memory.

@@ -1,8 +1,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "core/aether/forecast/physical.h"
-#include "core/aether/forecast/subjects.h"
+#include "core/aether/forecast/forecast.h"
 #include "core/aether/tracks/neighbours.h"
 #include "core/base/numbers.h"
 
@@ -21,7 +20,8 @@ enum { STORED_COUNT = sizeof(StoredCorrection) / sizeof(double) };
 typedef struct {
     Workspace base;
     ForceScene *scene;
-    uint64_t version; // of the forces that it was made for
+    uint64_t version;  // of the forces that it was made for
+    Forecast forecast; // of what was last observed, kept for its random futures
 } PhysicalWorkspace;
 
 bool physical_make_room(PhysicalModel *model, CaseShape shape) {
@@ -192,158 +192,17 @@ static ForceScene *scene_of(Workspace *base) {
 }
 
 static bool physical_observe(Workspace *workspace) {
+    ((PhysicalWorkspace *)workspace)->forecast.steps = 0;
     ForceScene *scene = scene_of(workspace);
     return scene && force_scene_observe(scene, workspace->tracks, workspace->origin, workspace->observe);
 }
 
-// The correction holds for frames as far apart as those that it learned from, with velocities if those had them.
-static bool is_corrected(const PhysicalModel *model, const Tracks *tracks) {
-    return model->shape.steps > 0 && same_frame_step(tracks->dt, model->base.scales.dt) &&
-           (tracks->velocities_given || !model->shape.velocities_given);
-}
-
-// Positions and velocities [steps][objects][dims].
-typedef struct {
-    double *positions, *velocities;
-} Future;
-
-// One forecast in the making. `size` numbers make a step.
-typedef struct {
-    const PhysicalModel *model;
-    Workspace *workspace;
-    int steps;
-    size_t size;
-    Random *random;  // or NULL
-    Future mean;     // the forces', for at least the corrected steps
-    Future result;   // the forces' mean or random future, until it is corrected
-    double *changes; // [steps + 1][size] to add to its positions
-} Forecast;
-
-// Whether a random future is the regression's, and not the forces'.
-static bool is_drawn(const Forecast *forecast, const Cases *cases, size_t object) {
-    return forecast->random && forecast->model->regressions[REGRESSION_MIDDLING].count > 0 &&
-           subject_is_whole(cases, object);
-}
-
-// Sets the paths of the cases to the corrected forecast, or to a random future if the regression draws those.
-static bool find_paths(const Forecast *forecast, const Cases *cases, double *paths) {
-    const PhysicalModel *model = forecast->model;
-    const CorrectionWeights *weights = &model->weights;
-    const Kernels *kernels = model->base.parameters.kernels;
-    blend_apply(model->blend, cases);
-    memcpy(paths, cases->blended, cases->count * path_size(&cases->shape) * sizeof *paths);
-    for (size_t i = 0; i < cases->count; i++) {
-        for (int member = 0; subject_is_whole(cases, i) && member < REGRESSION_MEMBERS; member++)
-            kernel_ridge_apply(&model->regressions[member], kernels, cases, i,
-                               weights->regression_share / REGRESSION_MEMBERS, paths);
-        if (is_drawn(forecast, cases, i))
-            kernel_ridge_draw(&model->regressions[REGRESSION_MIDDLING], kernels, cases, i, forecast->random,
-                              weights->drawn_spread, paths);
-    }
-    if (weights->network_share == 0)
-        return true;
-    Arena *arena = &forecast->workspace->arena;
-    const NetworkTape tape = network_tape(&model->network, &cases->shape, cases->count, false, arena);
-    if (!arena->failed)
-        network_apply(&model->network, &tape, cases, &(int32_t){0}, 1, weights->network_share, paths);
-    return !arena->failed;
-}
-
-// Sets one object's changes. A path that the regression drew takes the place of the forces' own straying.
-static void find_changes(const Forecast *forecast, const Cases *cases, const double *paths, size_t object) {
-    const CaseShape *shape = &cases->shape;
-    const bool drawn = is_drawn(forecast, cases, object);
-    const int last = MIN(forecast->steps, shape->steps) - 1;
-    for (int axis = 0; axis < shape->dims; axis++) {
-        const size_t first = object * shape->dims + axis;
-        double change = 0, before = 0;
-        for (int step = 0; step < forecast->steps; step++) {
-            const size_t at = first + MIN(step, last) * forecast->size,
-                         in_path = path_at(shape, object, MIN(step, last)) + axis;
-            before = change;
-            change = paths[in_path] - cases->forces[in_path];
-            if (drawn)
-                change -= forecast->result.positions[at] - forecast->mean.positions[at];
-            forecast->changes[first + step * forecast->size] = change;
-        }
-        forecast->changes[first + forecast->steps * forecast->size] = 2 * change - before;
-    }
-}
-
-static bool correct(const Forecast *forecast) {
-    Workspace *workspace = forecast->workspace;
-    const CaseShape *shape = &forecast->model->shape;
-    const size_t objects = (size_t)observed_frame(workspace)->row_count;
-    const Cases cases = cases_create(*shape, objects, 1, &workspace->arena);
-    if (workspace->arena.failed)
+static bool physical_forecast(Workspace *base, int steps, Random *random, double *positions, double *velocities) {
+    PhysicalWorkspace *workspace = (PhysicalWorkspace *)base;
+    ForceScene *scene = scene_of(base);
+    if (!scene || (workspace->forecast.steps != steps && !forecast_prepare(&workspace->forecast, base, scene, steps)))
         return false;
-    cases.first[1] = objects;
-    cases_take_forecast(&cases, 0, workspace->tracks, workspace->origin, forecast->mean.positions);
-    double *paths = cases.truth; // which a forecast lacks
-    if (!subjects_describe(&cases, 0, workspace->tracks, workspace->origin, workspace->observe, &workspace->arena) ||
-        !find_paths(forecast, &cases, paths))
-        return false;
-    for (size_t object = 0; object < objects; object++)
-        find_changes(forecast, &cases, paths, object);
-    return true;
-}
-
-// Moves the positions by the changes, and the velocities as that implies.
-static void add_changes(const Forecast *forecast) {
-    const Tracks *tracks = forecast->workspace->tracks;
-    const double *start = tracks->positions + (size_t)observed_frame(forecast->workspace)->first_row * tracks->dims;
-    const double *changes = forecast->changes;
-    double *positions = forecast->result.positions, *velocities = forecast->result.velocities;
-    for (size_t at = 0, size = forecast->size; at < forecast->steps * size; at++) {
-        positions[at] += changes[at];
-        if (tracks->velocities_given)
-            velocities[at] += (changes[at + size] - (at < size ? 0 : changes[at - size])) / (2 * tracks->dt);
-        else
-            velocities[at] = (positions[at] - (at < size ? start[at] : positions[at - size])) / tracks->dt;
-    }
-}
-
-static bool run_forces(const Forecast *forecast, ForceScene *scene, int mean_steps, double spread) {
-    const Future *mean = &forecast->mean, *result = &forecast->result;
-    if (!force_scene_forecast(scene, mean_steps, NULL, mean->positions, mean->velocities))
-        return false;
-    const size_t count = forecast->steps * forecast->size;
-    if (!forecast->random) {
-        memcpy(result->positions, mean->positions, count * sizeof(double));
-        memcpy(result->velocities, mean->velocities, count * sizeof(double));
-        return true;
-    }
-    if (!force_scene_forecast(scene, forecast->steps, forecast->random, result->positions, result->velocities))
-        return false;
-    for (size_t at = 0; at < count; at++) {
-        result->positions[at] = mean->positions[at] + spread * (result->positions[at] - mean->positions[at]);
-        result->velocities[at] = mean->velocities[at] + spread * (result->velocities[at] - mean->velocities[at]);
-    }
-    return true;
-}
-
-static bool physical_forecast(Workspace *workspace, int steps, Random *random, double *positions, double *velocities) {
-    const PhysicalModel *model = (const PhysicalModel *)workspace->model;
-    const bool corrected = is_corrected(model, workspace->tracks);
-    const size_t size = (size_t)observed_frame(workspace)->row_count * (size_t)workspace->tracks->dims;
-    const int mean_steps = corrected ? MAX(steps, model->shape.steps) : steps;
-    ForceScene *scene = scene_of(workspace);
-    Arena *arena = &workspace->arena;
-    arena_free(arena);
-    const Forecast forecast = {
-        .model = model,
-        .workspace = workspace,
-        .steps = steps,
-        .size = size,
-        .random = random,
-        .mean = {ARENA_NEW(arena, double, mean_steps *size), ARENA_NEW(arena, double, mean_steps *size)},
-        .result = {positions, velocities},
-        .changes = ARENA_NEW(arena, double, (steps + 1) * size)};
-    if (!scene || arena->failed || !run_forces(&forecast, scene, mean_steps, corrected ? model->weights.spread : 1) ||
-        (corrected && !correct(&forecast)))
-        return false;
-    add_changes(&forecast);
-    return true;
+    return forecast_write(&workspace->forecast, random, (Future){.positions = positions, .velocities = velocities});
 }
 
 static ObjectTraits physical_traits(const Workspace *workspace, size_t index) {
