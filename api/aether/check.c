@@ -15,8 +15,8 @@ static const double MAX_SIMULATED_PAIRS = 5e11; // a few minutes of one core
 static const double FRACTION_SLACK = 1e-3;
 static const size_t FIXED_BYTES = (size_t)14 << 20; // the worker itself
 static const size_t THREAD_BYTES = (size_t)1 << 30; // what further threads may take
-// A context's excerpts are held, listed as tensors, and written out.
-static const size_t CONTEXT_BYTES_PER_ROW = 200, MOST_CONTEXT_BYTES = (size_t)64 << 20, CONTEXT_COPIES = 3;
+// The query data's excerpts are held, listed as tensors, and written out.
+static const size_t QUERY_DATA_BYTES_PER_ROW = 200, MOST_QUERY_DATA_BYTES = (size_t)64 << 20, QUERY_DATA_COPIES = 3;
 static const size_t QUICK_LOADING_BYTES = (size_t)64 << 20; // about 250,000 rows of four columns
 
 static bool check_frames(const Thinning *thinning, Error *error) {
@@ -237,9 +237,9 @@ static JobSize size_job(AetherSettings settings, const SourceOutline *outline, i
     while (threads > 2 && working_bytes(&settings, outline, threads) > alone + THREAD_BYTES)
         threads = (threads + 1) / 2;
     size_t held = FIXED_BYTES + tracks_bytes(outline->rows, outline->frames, outline->dims) +
-                  MIN(outline->rows * CONTEXT_BYTES_PER_ROW, MOST_CONTEXT_BYTES);
+                  MIN(outline->rows * QUERY_DATA_BYTES_PER_ROW, MOST_QUERY_DATA_BYTES);
     if (settings.model.field == FIELD_DYNAMIC && outline->loading_bytes > 0)
-        held += CONTEXT_COPIES * tracks_bytes(MIN(outline->rows, MOST_SCENE_ROWS), 0, outline->dims);
+        held += QUERY_DATA_COPIES * tracks_bytes(MIN(outline->rows, MOST_SCENE_ROWS), 0, outline->dims);
     size_t working = working_bytes(&settings, outline, cores > 0 ? MIN(threads, cores) : threads);
     return (JobSize){.memory_bytes = held + MAX(outline->loading_bytes, working),
                      .max_threads = threads,

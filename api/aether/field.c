@@ -94,28 +94,28 @@ static const Option GRID_REPLY[] = {
 const Option FIELD_GRID_REPLY = {.type = OPTION_OBJECT, .members = GRID_REPLY};
 
 // Opens the reply's object and leaves it open.
-static void write_samples(Buffer *out, const Lens *lens, const FieldSamples *samples) {
-    const View *view = lens->view;
-    buffer_printf(out, "{\"units\":\"%s\",\"support_threshold\":%g", view_units(view), SUPPORT_THRESHOLD);
-    labels_write_units(out, view->context.labels);
+static void write_samples(Buffer *out, const FieldQuery *query, const FieldSamples *samples) {
+    const LoadedJob *loaded = query->loaded;
+    buffer_printf(out, "{\"units\":\"%s\",\"support_threshold\":%g", loaded_job_units(loaded), SUPPORT_THRESHOLD);
+    labels_write_units(out, loaded->query_data.labels);
     write_key(out, "field");
-    write_vectors(out, samples->field, samples->count, view->dims);
+    write_vectors(out, samples->field, samples->count, loaded->dims);
     if (samples->errors) {
         write_key(out, "stderr");
-        write_vectors(out, samples->errors, samples->count, view->dims);
+        write_vectors(out, samples->errors, samples->count, loaded->dims);
     }
     write_numbers(out, "support", samples->support, samples->count);
     if (samples->truth) {
         write_key(out, "truth");
-        write_vectors(out, samples->truth, samples->count, view->dims);
+        write_vectors(out, samples->truth, samples->count, loaded->dims);
     }
-    if (json_array_size(view->classes) > 0) {
+    if (json_array_size(loaded->classes) > 0) {
         write_key(out, "class");
-        label_write_json(out, view->classes, lens->class_index);
+        label_write_json(out, loaded->classes, query->class_index);
     }
-    if (lens->scene >= 0) {
+    if (query->scene >= 0) {
         write_key(out, "scene");
-        label_write_json(out, lens_scene_labels(lens), lens->scene);
+        label_write_json(out, field_query_scene_labels(query), query->scene);
     }
 }
 
@@ -128,27 +128,28 @@ static bool read_times(const json_t *times, FieldSamples *samples, Error *error)
     return true;
 }
 
-static bool answer_points(View *view, Buffer *reply, Error *error) {
-    const json_t *body = view->input->body;
+static bool answer_points(LoadedJob *loaded, Buffer *reply, Error *error) {
+    const json_t *body = loaded->input->body;
     const json_t *positions = json_object_get(body, "positions"), *velocities = json_object_get(body, "velocities");
-    Lens lens;
+    FieldQuery query;
     FieldSamples samples;
-    if (!query_check_points(view->input, json_array_size(positions), "/positions", error) ||
-        !lens_open(&lens, view, body, error) || !samples_create(&samples, &lens, json_array_size(positions), error))
+    if (!query_check_points(loaded->input, json_array_size(positions), "/positions", error) ||
+        !field_query_open(&query, loaded, body, error) ||
+        !samples_create(&samples, &query, json_array_size(positions), error))
         return false;
-    if (!read_vectors(positions, samples.count, view->dims, samples.positions, error))
+    if (!read_vectors(positions, samples.count, loaded->dims, samples.positions, error))
         return FAIL_AT(error, "/positions");
-    if (velocities && !read_vectors(velocities, samples.count, view->dims, samples.velocities, error))
+    if (velocities && !read_vectors(velocities, samples.count, loaded->dims, samples.velocities, error))
         return FAIL_AT(error, "/velocities");
-    if (!read_times(json_object_get(body, "times"), &samples, error) || !samples_evaluate(&samples, &lens, error))
+    if (!read_times(json_object_get(body, "times"), &samples, error) || !samples_evaluate(&samples, &query, error))
         return false;
-    write_samples(reply, &lens, &samples);
+    write_samples(reply, &query, &samples);
     buffer_puts(reply, "}");
     return true;
 }
 
 bool query_field_points(const QueryInput *input, Buffer *reply, Error *error) {
-    return view_answer(input, lens_parts(input->spec), answer_points, reply, error);
+    return loaded_job_answer(input, field_query_parts(input->spec), answer_points, reply, error);
 }
 
 typedef struct {
@@ -182,91 +183,91 @@ static void write_csv(Buffer *out, const FieldSamples *samples, const double *po
     }
 }
 
-static void write_plane(Buffer *out, const Lens *lens, const Plane *plane) {
-    const View *view = lens->view;
+static void write_plane(Buffer *out, const FieldQuery *query, const Plane *plane) {
+    const LoadedJob *loaded = query->loaded;
     buffer_printf(out, ",\"grid\":{\"columns\":%zu,\"rows\":%zu,\"axes\":[%d", plane->columns, plane->rows,
                   plane->axes[0]);
     if (plane->sides == 2)
         buffer_printf(out, ",%d", plane->axes[1]);
     buffer_puts(out, "]}");
-    if (view->dims == 3) {
+    if (loaded->dims == 3) {
         double range[2];
-        plane_span(lens, plane->normal, &range[0], &range[1]);
+        plane_span(query, plane->normal, &range[0], &range[1]);
         buffer_printf(out, ",\"slice\":{\"axis\":\"%s\",\"at\":", AXIS_NAMES[plane->normal]);
         json_write_number(out, plane->depth);
         write_key(out, "range");
         json_write_numbers(out, range, 2, 1);
         buffer_puts(out, "}");
     }
-    labels_write_axes(out, view->context.labels, view->dims);
-    write_numbers(out, "velocity", plane->velocity, (size_t)view->dims);
-    if (lens_varies(lens)) {
+    labels_write_axes(out, loaded->query_data.labels, loaded->dims);
+    write_numbers(out, "velocity", plane->velocity, (size_t)loaded->dims);
+    if (field_query_varies(query)) {
         write_key(out, "time");
         json_write_number(out, plane->time);
-        write_numbers(out, "times", view->context.time_span, 2);
+        write_numbers(out, "times", loaded->query_data.time_span, 2);
     }
 }
 
 // What else could be asked for.
-static void write_choices(Buffer *out, const Lens *lens) {
+static void write_choices(Buffer *out, const FieldQuery *query) {
     write_key(out, "velocity_dependence");
-    json_write_number(out, lens->velocity_dependence);
+    json_write_number(out, query->velocity_dependence);
     write_key(out, "velocity_matters");
-    buffer_puts(out, lens->velocity_dependence > HIGH_VELOCITY_DEPENDENCE ? "true" : "false");
+    buffer_puts(out, query->velocity_dependence > HIGH_VELOCITY_DEPENDENCE ? "true" : "false");
     double velocities[SURVEY_MAX_VELOCITIES][TRACKS_MAX_DIMS];
     buffer_puts(out, ",\"dominant_velocities\":[");
-    for (size_t i = 0, count = survey_dominant_velocities(&lens->survey, velocities); i < count; i++) {
+    for (size_t i = 0, count = survey_dominant_velocities(&query->survey, velocities); i < count; i++) {
         buffer_puts(out, i ? "," : "");
-        json_write_numbers(out, velocities[i], (size_t)lens->view->dims, 1);
+        json_write_numbers(out, velocities[i], (size_t)query->loaded->dims, 1);
     }
     buffer_puts(out, "],\"classes\":");
-    json_write(out, lens->view->classes);
+    json_write(out, query->loaded->classes);
     buffer_puts(out, ",\"scenes\":[");
-    for (size_t index = 0, count = lens->scene >= 0 ? lens_scene_count(lens) : 0; index < count; index++)
-        if (index == 0 || lens_scene_id(lens, index) != lens_scene_id(lens, index - 1)) {
+    for (size_t index = 0, count = query->scene >= 0 ? field_query_scene_count(query) : 0; index < count; index++)
+        if (index == 0 || field_query_scene_id(query, index) != field_query_scene_id(query, index - 1)) {
             buffer_puts(out, index ? "," : "");
-            label_write_json(out, lens_scene_labels(lens), lens_scene_id(lens, index));
+            label_write_json(out, field_query_scene_labels(query), field_query_scene_id(query, index));
         }
     buffer_puts(out, "]");
 }
 
-static bool answer_grid(View *view, Buffer *reply, Error *error) {
-    const json_t *parameters = view->input->parameters;
+static bool answer_grid(LoadedJob *loaded, Buffer *reply, Error *error) {
+    const json_t *parameters = loaded->input->parameters;
     size_t resolution = (size_t)json_number_at(parameters, "resolution", 0);
-    Lens lens;
+    FieldQuery query;
     Plane plane;
     FieldSamples samples;
-    if (!lens_open(&lens, view, parameters, error) || !plane_choose(&plane, &lens, parameters, error))
+    if (!field_query_open(&query, loaded, parameters, error) || !plane_choose(&plane, &query, parameters, error))
         return false;
     plane.columns = resolution;
     plane.rows = plane.sides == 2 ? resolution : 1;
-    if (!query_check_points(view->input, plane.columns * plane.rows, "/resolution", error) ||
-        !plane_sample(&plane, &lens, &samples, error))
+    if (!query_check_points(loaded->input, plane.columns * plane.rows, "/resolution", error) ||
+        !plane_sample(&plane, &query, &samples, error))
         return false;
     double circulation = NAN,
-           *potential = view->has_forces ? plane_potential(&plane, &lens, &samples, &circulation) : NULL;
-    if (view->has_forces && !potential)
+           *potential = loaded->has_forces ? plane_potential(&plane, &query, &samples, &circulation) : NULL;
+    if (loaded->has_forces && !potential)
         return FAIL_NO_MEMORY(error);
     if (csv_is_wanted(parameters)) {
-        write_csv(reply, &samples, potential, (size_t)view->dims);
+        write_csv(reply, &samples, potential, (size_t)loaded->dims);
         return true;
     }
-    write_samples(reply, &lens, &samples);
+    write_samples(reply, &query, &samples);
     write_key(reply, "positions");
-    write_vectors(reply, samples.positions, samples.count, view->dims);
+    write_vectors(reply, samples.positions, samples.count, loaded->dims);
     if (potential) {
         write_numbers(reply, "potential", potential, samples.count);
         write_key(reply, "circulation");
         json_write_number(reply, circulation);
     }
-    write_plane(reply, &lens, &plane);
-    write_choices(reply, &lens);
+    write_plane(reply, &query, &plane);
+    write_choices(reply, &query);
     write_key(reply, "tracks");
-    write_vectors(reply, lens.sketch.points, lens.sketch.count, view->dims);
+    write_vectors(reply, query.sketch.points, query.sketch.count, loaded->dims);
     buffer_puts(reply, "}");
     return true;
 }
 
 bool query_field_grid(const QueryInput *input, Buffer *reply, Error *error) {
-    return view_answer(input, lens_parts(input->spec), answer_grid, reply, error);
+    return loaded_job_answer(input, field_query_parts(input->spec), answer_grid, reply, error);
 }

@@ -12,7 +12,7 @@ typedef struct {
     Workspace *workspaces[TEAM_MAX_SIZE];
 } Scoring;
 
-// Forecasts for the scorer, and keeps those of the context's windows on the way.
+// Forecasts for the scorer, and keeps those of the query data's windows on the way.
 static bool forecast_and_keep(void *untyped, int member, size_t origin, double *positions, double *velocities) {
     const Scoring *scoring = untyped;
     AetherJob *job = scoring->job;
@@ -23,16 +23,16 @@ static bool forecast_and_keep(void *untyped, int member, size_t origin, double *
     const int32_t *kept =
         bsearch(&(int32_t){(int32_t)origin}, job->kept.origins, job->kept.count, sizeof *kept, compare_origins);
     if (kept) {
-        const size_t *offsets = job->context.first_forecast + (kept - job->kept.origins);
-        memcpy(job->context.forecasts + offsets[0], positions, (offsets[1] - offsets[0]) * sizeof *positions);
+        const size_t *offsets = job->query_data.first_forecast + (kept - job->kept.origins);
+        memcpy(job->query_data.forecasts + offsets[0], positions, (offsets[1] - offsets[0]) * sizeof *positions);
     }
     return true;
 }
 
 static bool score_forecasts(AetherJob *job, Team *team, Scores *scores, Error *error) {
     Scoring scoring = {.job = job};
-    job->context.forecasts = ARENA_NEW(&job->arena, double, job->context.first_forecast[job->kept.count]);
-    bool ok = job->context.forecasts;
+    job->query_data.forecasts = ARENA_NEW(&job->arena, double, job->query_data.first_forecast[job->kept.count]);
+    bool ok = job->query_data.forecasts;
     for (int member = 0; ok && member < team_size(team); member++) {
         scoring.workspaces[member] = workspace_create(job->loaded);
         ok = scoring.workspaces[member];
@@ -59,28 +59,28 @@ static bool examine_field(AetherJob *job, Workspace *workspace, Findings *findin
     size_t origin = job->kept.count > 0 ? (size_t)job->kept.origins[0] : tracks->frame_count - 1;
     if (!model_observe(workspace, tracks, origin, job->settings.horizon.observe))
         return false;
-    findings->velocity_dependence = field_velocity_dependence(workspace, &job->context.survey);
+    findings->velocity_dependence = field_velocity_dependence(workspace, &job->query_data.survey);
     return true;
 }
 
 static bool list_objects(AetherJob *job, Team *team, Error *error) {
-    Context *context = &job->context;
+    QueryData *data = &job->query_data;
     Arena scratch = {0};
     ObjectFactors *objects;
     bool ok = forces_objects(model_forces(job->loaded), &job->source.tracks, team, &scratch, &objects,
-                             &context->object_count, error);
-    context->objects = ok ? ARENA_NEW(&job->arena, double, context->object_count *OBJECT_FIELDS) : NULL;
-    for (size_t i = 0; context->objects && i < context->object_count; i++) {
+                             &data->object_count, error);
+    data->objects = ok ? ARENA_NEW(&job->arena, double, data->object_count *OBJECT_FIELDS) : NULL;
+    for (size_t i = 0; data->objects && i < data->object_count; i++) {
         const double row[OBJECT_FIELDS] = {[OBJECT_SCENE] = job->source.tracks.scenes[objects[i].scene].id,
                                            [OBJECT_ID] = objects[i].object,
                                            [OBJECT_RESPONSE] = objects[i].response.value,
                                            [OBJECT_RESPONSE_ERROR] = objects[i].response.error,
                                            [OBJECT_STRENGTH] = objects[i].strength.value,
                                            [OBJECT_STRENGTH_ERROR] = objects[i].strength.error};
-        memcpy(context->objects + i * OBJECT_FIELDS, row, sizeof row);
+        memcpy(data->objects + i * OBJECT_FIELDS, row, sizeof row);
     }
     arena_free(&scratch);
-    return ok && (context->objects || FAIL_NO_MEMORY(error));
+    return ok && (data->objects || FAIL_NO_MEMORY(error));
 }
 
 bool findings_gather(Findings *findings, AetherJob *job, Team *team, Error *error) {

@@ -1,7 +1,7 @@
 // How many frames are observed and forecast when a model is scored.
 #pragma once
 
-#include "core/aether/settings.h"
+#include "core/aether/model/settings.h"
 
 // Replaces AUTO by the defaults.
 Horizon horizon_or_default(Horizon horizon);

@@ -1,6 +1,6 @@
 // GET interaction: the learned pair law.
+#include "api/aether/field_query.h"
 #include "api/aether/labels.h"
-#include "api/aether/lens.h"
 #include "api/aether/pair_curves.h"
 #include "api/aether/queries.h"
 #include "api/aether/shapes.h"
@@ -50,13 +50,13 @@ static const Option REPLY[] = {
 
 const Option INTERACTION_REPLY = {.type = OPTION_OBJECT, .members = REPLY};
 
-static void write_pair(Buffer *out, const View *view, const ClassPair *pair, size_t count) {
+static void write_pair(Buffer *out, const LoadedJob *loaded, const ClassPair *pair, size_t count) {
     for (PairKind kind = 0; kind < PAIR_KIND_COUNT; kind++) {
         const Curve *curve = &pair->curves[kind];
         if (!curve->values)
             continue;
         if (kind == PAIR_RADIAL)
-            buffer_printf(out, "{\"%s\":", view_units(view));
+            buffer_printf(out, "{\"%s\":", loaded_job_units(loaded));
         else
             buffer_printf(out, ",\"%s\":{\"value\":", PAIR_KIND_NAMES[kind]);
         json_write_numbers(out, curve->values, count, 1);
@@ -64,17 +64,17 @@ static void write_pair(Buffer *out, const View *view, const ClassPair *pair, siz
         buffer_puts(out, kind == PAIR_RADIAL ? "" : "}");
     }
     write_numbers(out, "truth", pair->truth, count);
-    if (json_array_size(view->classes) > 0) {
+    if (json_array_size(loaded->classes) > 0) {
         write_key(out, "receiver");
-        label_write_json(out, view->classes, pair->receiver);
+        label_write_json(out, loaded->classes, pair->receiver);
         write_key(out, "sender");
-        label_write_json(out, view->classes, pair->sender);
+        label_write_json(out, loaded->classes, pair->sender);
     }
     buffer_puts(out, "}");
 }
 
-static void write_csv_titles(CsvWriter *csv, const View *view, const ClassPair *pair) {
-    if (json_array_size(view->classes) > 0) {
+static void write_csv_titles(CsvWriter *csv, const LoadedJob *loaded, const ClassPair *pair) {
+    if (json_array_size(loaded->classes) > 0) {
         csv_text(csv, "receiver");
         csv_text(csv, "sender");
     }
@@ -84,7 +84,7 @@ static void write_csv_titles(CsvWriter *csv, const View *view, const ClassPair *
         if (kind != PAIR_RADIAL)
             text_format(errors, sizeof errors, "%s_stderr", PAIR_KIND_NAMES[kind]);
         if (pair->curves[kind].values)
-            csv_text(csv, kind == PAIR_RADIAL ? view_units(view) : PAIR_KIND_NAMES[kind]);
+            csv_text(csv, kind == PAIR_RADIAL ? loaded_job_units(loaded) : PAIR_KIND_NAMES[kind]);
         if (pair->curves[kind].errors)
             csv_text(csv, errors);
     }
@@ -93,10 +93,11 @@ static void write_csv_titles(CsvWriter *csv, const View *view, const ClassPair *
     csv_end_row(csv);
 }
 
-static void write_csv_row(CsvWriter *csv, const View *view, const ClassPair *pair, double distance, size_t index) {
-    if (json_array_size(view->classes) > 0) {
-        label_write_csv(csv, view->classes, pair->receiver);
-        label_write_csv(csv, view->classes, pair->sender);
+static void write_csv_row(CsvWriter *csv, const LoadedJob *loaded, const ClassPair *pair, double distance,
+                          size_t index) {
+    if (json_array_size(loaded->classes) > 0) {
+        label_write_csv(csv, loaded->classes, pair->receiver);
+        label_write_csv(csv, loaded->classes, pair->sender);
     }
     csv_number(csv, distance);
     for (const Curve *curve = pair->curves; curve < pair->curves + PAIR_KIND_COUNT; curve++) {
@@ -110,30 +111,31 @@ static void write_csv_row(CsvWriter *csv, const View *view, const ClassPair *pai
     csv_end_row(csv);
 }
 
-static bool answer_interaction(View *view, Buffer *reply, Error *error) {
+static bool answer_interaction(LoadedJob *loaded, Buffer *reply, Error *error) {
     PairCurves curves;
-    if (!pair_curves_evaluate(&curves, view, error))
+    if (!pair_curves_evaluate(&curves, loaded, error))
         return false;
-    if (csv_is_wanted(view->input->parameters)) {
+    if (csv_is_wanted(loaded->input->parameters)) {
         CsvWriter csv = {.out = reply};
-        write_csv_titles(&csv, view, curves.pairs);
+        write_csv_titles(&csv, loaded, curves.pairs);
         for (size_t row = 0; row < curves.pair_count * curves.count; row++)
-            write_csv_row(&csv, view, &curves.pairs[row / curves.count], curves.distances[row % curves.count],
+            write_csv_row(&csv, loaded, &curves.pairs[row / curves.count], curves.distances[row % curves.count],
                           row % curves.count);
         return true;
     }
-    buffer_printf(reply, "{\"units\":\"%s\",\"found\":%s", view_units(view), curves.found ? "true" : "false");
-    labels_write_units(reply, view->context.labels);
+    buffer_printf(reply, "{\"units\":\"%s\",\"found\":%s", loaded_job_units(loaded), curves.found ? "true" : "false");
+    labels_write_units(reply, loaded->query_data.labels);
     write_numbers(reply, "distance", curves.distances, curves.count);
     write_key(reply, "pairs");
     for (size_t pair = 0; pair < curves.pair_count; pair++) {
         buffer_puts(reply, pair ? "," : "[");
-        write_pair(reply, view, &curves.pairs[pair], curves.count);
+        write_pair(reply, loaded, &curves.pairs[pair], curves.count);
     }
     buffer_puts(reply, "]}");
     return true;
 }
 
 bool query_interaction(const QueryInput *input, Buffer *reply, Error *error) {
-    return view_answer(input, lens_parts(input->spec) & CONTEXT_WINDOWS, answer_interaction, reply, error);
+    return loaded_job_answer(input, field_query_parts(input->spec) & QUERY_DATA_WINDOWS, answer_interaction, reply,
+                             error);
 }

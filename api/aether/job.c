@@ -81,7 +81,7 @@ static bool create_model(AetherJob *job, const ModelFile *start, int max_threads
     return job->trainer;
 }
 
-static bool create_context(AetherJob *job, Error *error) {
+static bool create_query_data(AetherJob *job, Error *error) {
     const Tracks *tracks = &job->source.tracks;
     job->truth_known = spec_simulation(job->spec, &job->simulation) && job->settings.model.field != FIELD_NONE &&
                        SYSTEM_TRAITS[job->simulation.system].field_known;
@@ -94,7 +94,7 @@ static bool create_context(AetherJob *job, Error *error) {
     job->kept = job->scored;
     job->kept.origins = arena_copy(&job->arena, job->scored.origins, job->scored.count, sizeof *job->scored.origins);
     return (!job->arena.failed || FAIL_NO_MEMORY(error)) &&
-           context_build(&job->context, &job->source, job->spec, &job->settings, &job->scales, &job->kept, error);
+           query_data_build(&job->query_data, &job->source, job->spec, &job->settings, &job->scales, &job->kept, error);
 }
 
 bool aether_inspect(const JobInput *input, Error *error) {
@@ -114,7 +114,7 @@ static bool set_up(AetherJob *job, const JobInput *input, ModelFile *file, Team 
         return refuse_init(error);
     return source_load(&job->source, input, start ? start->conventions : NULL, team, error) &&
            choose_settings(job, start, error) && create_model(job, start, input->max_threads, error) &&
-           create_context(job, error);
+           create_query_data(job, error);
 }
 
 void *aether_create(const JobInput *input, Team *team, int64_t *steps, Error *error) {
@@ -139,7 +139,7 @@ void aether_destroy(void *untyped) {
     AetherJob *job = untyped;
     trainer_destroy(job->trainer);
     drop_loaded(job);
-    context_free(&job->context);
+    query_data_free(&job->query_data);
     source_free(&job->source);
     json_decref(job->conventions);
     json_decref(job->spec);
@@ -191,7 +191,7 @@ void aether_save_state(const void *untyped, Buffer *out) {
 }
 
 void aether_save_context(const void *untyped, Buffer *out) {
-    context_write(out, &((const AetherJob *)untyped)->context);
+    query_data_write(out, &((const AetherJob *)untyped)->query_data);
 }
 
 bool aether_load_model(void *untyped, Bytes model, Error *error) {

@@ -1,9 +1,9 @@
 // A running Aether job. The functions are JobKind's.
 #pragma once
 
-#include "api/aether/context.h"
+#include "api/aether/query_data.h"
 #include "core/aether/field_quality.h"
-#include "core/aether/trainer.h"
+#include "core/aether/model/trainer.h"
 
 typedef struct {
     Arena arena;
@@ -16,9 +16,9 @@ typedef struct {
     Trainer *trainer;  // NULL when the job only scores, and once it has finished
     Model *loaded;     // the job's model when it is not the trainer's; or NULL
     bool began_afresh; // `init` names a model of 0.1.0, which cannot be trained further
-    Context context;
+    QueryData query_data;
     Windows scored;   // of the test part; there may be none
-    Windows kept;     // those of them that the context has
+    Windows kept;     // those of them that the query data has
     bool truth_known; // there is a field, and a simulator's to compare it with
     Simulation simulation;
     FieldProbe probe; // on the validation part

@@ -3,7 +3,7 @@
 
 #include "api/formats/csv.h"
 #include "api/spec/option.h"
-#include "core/aether/model.h"
+#include "core/aether/model/model.h"
 
 // A number or a string.
 extern const Option LABEL, LABEL_FORMS[];

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/formats/safetensors.h"
-#include "core/aether/model.h"
+#include "core/aether/model/model.h"
 
 // `conventions` are source_conventions.
 void model_file_write(Buffer *out, Model *model, const Scales *scales, const json_t *spec, const json_t *conventions);

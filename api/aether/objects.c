@@ -1,8 +1,8 @@
 // GET objects: each object's factors.
 #include "api/aether/labels.h"
+#include "api/aether/loaded_job.h"
 #include "api/aether/queries.h"
 #include "api/aether/shapes.h"
-#include "api/aether/view.h"
 #include "core/base/numbers.h"
 
 enum { LARGEST_PAGE = 1000 };
@@ -99,19 +99,19 @@ static void write_page(Buffer *out, const Listing *listing, size_t first, size_t
     buffer_puts(out, "}");
 }
 
-static bool answer_objects(View *view, Buffer *reply, Error *error) {
-    const Context *context = &view->context;
-    const json_t *parameters = view->input->parameters, *scene = json_object_get(parameters, "scene");
-    if (!view->has_forces)
+static bool answer_objects(LoadedJob *loaded, Buffer *reply, Error *error) {
+    const QueryData *data = &loaded->query_data;
+    const json_t *parameters = loaded->input->parameters, *scene = json_object_get(parameters, "scene");
+    if (!loaded->has_forces)
         return FAIL(error, ERROR_INVALID, "this model gives its objects no factors; train a new one with \"physical\"");
-    if (!context->objects)
+    if (!data->objects)
         return FAIL(error, ERROR_CONFLICT, "the objects' factors are worked out when the job finishes");
-    if (!view->input->is_best)
+    if (!loaded->input->is_best)
         return FAIL_FIELD(error, "/step", "the objects' factors are kept for the best model alone; leave step out");
-    Listing listing = {.rows = (const double(*)[OBJECT_FIELDS])context->objects,
-                       .count = context->object_count,
-                       .scenes = json_object_get(context->labels, "scenes"),
-                       .objects = json_object_get(context->labels, "objects")};
+    Listing listing = {.rows = (const double(*)[OBJECT_FIELDS])data->objects,
+                       .count = data->object_count,
+                       .scenes = json_object_get(data->labels, "scenes"),
+                       .objects = json_object_get(data->labels, "objects")};
     if (scene && !narrow_to_scene(&listing, scene, error))
         return false;
     size_t first = (size_t)json_number_at(parameters, "before", 0),
@@ -124,5 +124,5 @@ static bool answer_objects(View *view, Buffer *reply, Error *error) {
 }
 
 bool query_objects(const QueryInput *input, Buffer *reply, Error *error) {
-    return view_answer(input, CONTEXT_OBJECTS, answer_objects, reply, error);
+    return loaded_job_answer(input, QUERY_DATA_OBJECTS, answer_objects, reply, error);
 }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "api/aether/lens.h"
+#include "api/aether/field_query.h"
 #include "core/base/numbers.h"
 
 enum { FEW_DISTANCES = 64, FEW_CLASSES = 8 }; // for 0.1.0's models, and to keep the reply small with more classes
@@ -14,16 +14,17 @@ const char *const PAIR_KIND_NAMES[PAIR_KIND_COUNT] = {[PAIR_RADIAL] = "pull",
                                                       [PAIR_BEARING] = "bearing",
                                                       [PAIR_SWIRL] = "swirl"};
 
-static bool choose_distances(PairCurves *curves, const View *view, Error *error) {
-    bool fitted = view->has_forces && view->forces.pair_span[1] > 0;
-    const double *span = fitted ? view->forces.pair_span : view->context.pair_span;
-    if (view->settings.model.architecture == ARCHITECTURE_PAPER)
+static bool choose_distances(PairCurves *curves, const LoadedJob *loaded, Error *error) {
+    bool fitted = loaded->has_forces && loaded->forces.pair_span[1] > 0;
+    const double *span = fitted ? loaded->forces.pair_span : loaded->query_data.pair_span;
+    if (loaded->settings.model.architecture == ARCHITECTURE_PAPER)
         return FAIL(error, ERROR_INVALID, "the paper architecture has no pair law to read; train with \"physical\"");
-    if (!(span[1] > 0) || view->settings.model.neighbours == 0 || (!fitted && view->scales.largest_frame < 2))
+    if (!(span[1] > 0) || loaded->settings.model.neighbours == 0 || (!fitted && loaded->scales.largest_frame < 2))
         return FAIL(
             error, ERROR_INVALID,
             "no pair law was learned: model.neighbours is 0, or no two objects were ever apart in one training frame");
-    curves->count = view->has_forces && model_class_count(view->model) <= FEW_CLASSES ? PAIR_DISTANCES : FEW_DISTANCES;
+    curves->count =
+        loaded->has_forces && model_class_count(loaded->model) <= FEW_CLASSES ? PAIR_DISTANCES : FEW_DISTANCES;
     double nearest = fmax(span[0], NEAREST_SHARE * span[1]);
     for (size_t i = 0; i < curves->count; i++)
         curves->distances[i] = exp(evenly_spaced(log(nearest), log(span[1]), curves->count, i));
@@ -31,50 +32,50 @@ static bool choose_distances(PairCurves *curves, const View *view, Error *error)
 }
 
 // A model that infers factors has one curve for charges of both signs, which no one true curve matches.
-static void find_truth(ClassPair *pair, const PairCurves *curves, View *view) {
+static void find_truth(ClassPair *pair, const PairCurves *curves, LoadedJob *loaded) {
     Simulation simulation;
-    if (!spec_simulation(view->input->spec, &simulation))
+    if (!spec_simulation(loaded->input->spec, &simulation))
         return;
     const SystemTraits *traits = &SYSTEM_TRAITS[simulation.system];
-    if (!traits->pair_known || (view->has_forces && traits->charged && view->scales.class_count == 0))
+    if (!traits->pair_known || (loaded->has_forces && traits->charged && loaded->scales.class_count == 0))
         return;
-    double receiver = class_charge(view, &simulation, pair->receiver),
-           sender = class_charge(view, &simulation, pair->sender);
-    pair->truth = ARENA_NEW(&view->arena, double, curves->count);
+    double receiver = class_charge(loaded, &simulation, pair->receiver),
+           sender = class_charge(loaded, &simulation, pair->sender);
+    pair->truth = ARENA_NEW(&loaded->arena, double, curves->count);
     for (size_t i = 0; pair->truth && i < curves->count; i++)
         pair->truth[i] = simulate_pair(&simulation, receiver, sender, curves->distances[i]);
 }
 
-static bool evaluate_pair(ClassPair *pair, const PairCurves *curves, View *view) {
+static bool evaluate_pair(ClassPair *pair, const PairCurves *curves, LoadedJob *loaded) {
     for (PairKind kind = 0; kind < PAIR_KIND_COUNT; kind++) {
-        if (kind != PAIR_RADIAL && !view->forces.has_pair[kind])
+        if (kind != PAIR_RADIAL && !loaded->forces.has_pair[kind])
             continue;
-        double *values = ARENA_NEW(&view->arena, double, 2 * curves->count);
+        double *values = ARENA_NEW(&loaded->arena, double, 2 * curves->count);
         PairPoints points = {.kind = kind,
                              .receiver = pair->receiver,
                              .sender = pair->sender,
                              .count = curves->count,
                              .distances = curves->distances};
-        if (!values || !model_pair(view->workspace, &points, values, values + curves->count))
+        if (!values || !model_pair(loaded->workspace, &points, values, values + curves->count))
             return false;
-        pair->curves[kind] = (Curve){.values = values, .errors = view->has_forces ? values + curves->count : NULL};
+        pair->curves[kind] = (Curve){.values = values, .errors = loaded->has_forces ? values + curves->count : NULL};
     }
-    find_truth(pair, curves, view);
+    find_truth(pair, curves, loaded);
     return true;
 }
 
-bool pair_curves_evaluate(PairCurves *curves, View *view, Error *error) {
-    size_t classes = (size_t)model_class_count(view->model);
-    *curves = (PairCurves){.found = !view->has_forces, .pair_count = classes * classes};
+bool pair_curves_evaluate(PairCurves *curves, LoadedJob *loaded, Error *error) {
+    size_t classes = (size_t)model_class_count(loaded->model);
+    *curves = (PairCurves){.found = !loaded->has_forces, .pair_count = classes * classes};
     for (PairKind kind = 0; kind < PAIR_KIND_COUNT; kind++)
-        curves->found |= view->forces.has_pair[kind];
-    if (!choose_distances(curves, view, error))
+        curves->found |= loaded->forces.has_pair[kind];
+    if (!choose_distances(curves, loaded, error))
         return false;
-    curves->pairs = ARENA_NEW(&view->arena, ClassPair, curves->pair_count);
+    curves->pairs = ARENA_NEW(&loaded->arena, ClassPair, curves->pair_count);
     bool ok = curves->pairs;
     for (size_t index = 0; ok && index < curves->pair_count; index++) {
         curves->pairs[index] = (ClassPair){.receiver = (int)(index / classes), .sender = (int)(index % classes)};
-        ok = evaluate_pair(&curves->pairs[index], curves, view);
+        ok = evaluate_pair(&curves->pairs[index], curves, loaded);
     }
     return ok || FAIL_NO_MEMORY(error);
 }

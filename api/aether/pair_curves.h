@@ -1,7 +1,7 @@
 // The pair law as curves against distance, one set for each ordered pair of classes.
 #pragma once
 
-#include "api/aether/view.h"
+#include "api/aether/loaded_job.h"
 
 enum { PAIR_DISTANCES = 256 };
 
@@ -26,5 +26,5 @@ typedef struct {
     ClassPair *pairs;
 } PairCurves;
 
-// In the view's arena. Refuses a model that can have no pair law.
-bool pair_curves_evaluate(PairCurves *curves, View *view, Error *error);
+// In the loaded job's arena. Refuses a model that can have no pair law.
+bool pair_curves_evaluate(PairCurves *curves, LoadedJob *loaded, Error *error);

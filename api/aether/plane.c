@@ -10,8 +10,8 @@
 
 static const double STRAYS = 0.005, MARGIN = 0.04; // a share of the states at each end; a share of the span
 
-void plane_span(const Lens *lens, int axis, double *low, double *high) {
-    const Survey *survey = &lens->survey;
+void plane_span(const FieldQuery *query, int axis, double *low, double *high) {
+    const Survey *survey = &query->survey;
     *low = survey_quantile(survey, axis, STRAYS);
     *high = survey_quantile(survey, axis, 1 - STRAYS);
     double margin = fmax(MARGIN * (*high - *low), survey->reach / 2);
@@ -23,10 +23,10 @@ void plane_span(const Lens *lens, int axis, double *low, double *high) {
     }
 }
 
-static bool choose_view(Plane *plane, const Lens *lens, const json_t *parameters, Error *error) {
+static bool choose_view(Plane *plane, const FieldQuery *query, const json_t *parameters, Error *error) {
     double edges[4];
     for (int side = 0; side < plane->sides; side++)
-        plane_span(lens, plane->axes[side], &edges[2 * side], &edges[2 * side + 1]);
+        plane_span(query, plane->axes[side], &edges[2 * side], &edges[2 * side + 1]);
     if (!read_number_list(parameters, "view", 2 * (size_t)plane->sides, edges, error))
         return false;
     for (int side = 0; side < plane->sides; side++) {
@@ -41,28 +41,28 @@ static bool choose_view(Plane *plane, const Lens *lens, const json_t *parameters
     return true;
 }
 
-bool plane_choose(Plane *plane, const Lens *lens, const json_t *parameters, Error *error) {
-    const View *view = lens->view;
-    int dims = view->dims, normal = 2;
+bool plane_choose(Plane *plane, const FieldQuery *query, const json_t *parameters, Error *error) {
+    const LoadedJob *loaded = query->loaded;
+    int dims = loaded->dims, normal = 2;
     for (int axis = 0; dims == 3 && axis < dims; axis++)
         normal = json_equals_at(parameters, "axis", AXIS_NAMES[axis]) ? axis : normal;
-    const double *times = view->context.time_span;
+    const double *times = loaded->query_data.time_span;
     *plane = (Plane){.sides = MIN(dims, 2),
                      .axes = {normal == 0 ? 1 : 0, normal == 2 ? 1 : 2},
                      .normal = normal,
                      .time = json_number_at(parameters, "time", (times[0] + times[1]) / 2)};
     if (dims == 3)
-        plane->depth = json_number_at(parameters, "slice", survey_quantile(&lens->survey, normal, 0.5));
-    if (view->has_forces && view->forces.depends_on_velocity)
-        survey_usual_velocity(&lens->survey, plane->velocity);
-    return choose_view(plane, lens, parameters, error) &&
+        plane->depth = json_number_at(parameters, "slice", survey_quantile(&query->survey, normal, 0.5));
+    if (loaded->has_forces && loaded->forces.depends_on_velocity)
+        survey_usual_velocity(&query->survey, plane->velocity);
+    return choose_view(plane, query, parameters, error) &&
            read_number_list(parameters, "velocity", (size_t)dims, plane->velocity, error);
 }
 
-bool plane_sample(const Plane *plane, const Lens *lens, FieldSamples *samples, Error *error) {
-    if (!samples_create(samples, lens, plane->columns * plane->rows, error))
+bool plane_sample(const Plane *plane, const FieldQuery *query, FieldSamples *samples, Error *error) {
+    if (!samples_create(samples, query, plane->columns * plane->rows, error))
         return false;
-    size_t dims = (size_t)lens->view->dims;
+    size_t dims = (size_t)query->loaded->dims;
     for (size_t point = 0; point < samples->count; point++) {
         double position[TRACKS_MAX_DIMS];
         position[plane->normal] = plane->depth;
@@ -72,11 +72,11 @@ bool plane_sample(const Plane *plane, const Lens *lens, FieldSamples *samples, E
         memcpy(samples->velocities + point * dims, plane->velocity, dims * sizeof *position);
         samples->times[point] = plane->time;
     }
-    return samples_evaluate(samples, lens, error);
+    return samples_evaluate(samples, query, error);
 }
 
-double *plane_potential(const Plane *plane, const Lens *lens, const FieldSamples *samples, double *circulation) {
-    Arena *arena = &lens->view->arena;
+double *plane_potential(const Plane *plane, const FieldQuery *query, const FieldSamples *samples, double *circulation) {
+    Arena *arena = &query->loaded->arena;
     double *forces = ARENA_NEW(arena, double, 2 * samples->count),
            *potential = ARENA_NEW(arena, double, samples->count);
     if (arena->failed)
@@ -86,7 +86,7 @@ double *plane_potential(const Plane *plane, const Lens *lens, const FieldSamples
         grid.spacing[side] = (plane->high[side] - plane->low[side]) / (double)(grid.sizes[side] - 1);
         for (size_t point = 0; point < samples->count; point++)
             forces[2 * point + side] = samples->support[point] >= SUPPORT_THRESHOLD
-                                           ? samples->field[point * lens->view->dims + plane->axes[side]]
+                                           ? samples->field[point * query->loaded->dims + plane->axes[side]]
                                            : NAN;
     }
     return potential_fit(&grid, potential, circulation) ? potential : NULL;

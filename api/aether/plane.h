@@ -1,7 +1,7 @@
 // A grid of points through the data: a line in 1-D, all of it in 2-D, and a slice in 3-D.
 #pragma once
 
-#include "api/aether/lens.h"
+#include "api/aether/field_query.h"
 
 typedef struct {
     int sides;              // 1 or 2
@@ -15,7 +15,7 @@ typedef struct {
 } Plane;
 
 // Reads the URL parameters that follow.
-bool plane_choose(Plane *plane, const Lens *lens, const json_t *parameters, Error *error);
+bool plane_choose(Plane *plane, const FieldQuery *query, const json_t *parameters, Error *error);
 
 // clang-format off
 #define PLANE_OPTIONS \
@@ -30,11 +30,11 @@ bool plane_choose(Plane *plane, const Lens *lens, const json_t *parameters, Erro
 // clang-format on
 
 // Evaluates the grid, row by row from the lowest.
-bool plane_sample(const Plane *plane, const Lens *lens, FieldSamples *samples, Error *error);
+bool plane_sample(const Plane *plane, const FieldQuery *query, FieldSamples *samples, Error *error);
 
 // Of the samples' field within the plane, over the points with support: [points], and NaN at the others. NULL without
 // memory.
-double *plane_potential(const Plane *plane, const Lens *lens, const FieldSamples *samples, double *circulation);
+double *plane_potential(const Plane *plane, const FieldQuery *query, const FieldSamples *samples, double *circulation);
 
 // The span of the data along an axis, without its farthest strays.
-void plane_span(const Lens *lens, int axis, double *low, double *high);
+void plane_span(const FieldQuery *query, int axis, double *low, double *high);

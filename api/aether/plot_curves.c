@@ -34,15 +34,15 @@ static PlotSeries line_of(const char *label, size_t count, const double *x, cons
     return (PlotSeries){.mark = PLOT_LINE, .colour = PLOT_BLUE, .label = label, .count = count, .x = x, .y = y};
 }
 
-bool plot_profile(Buffer *out, const Lens *lens, Plane plane, Error *error) {
-    View *view = lens->view;
-    const json_t *parameters = view->input->parameters;
+bool plot_profile(Buffer *out, const FieldQuery *query, Plane plane, Error *error) {
+    LoadedJob *loaded = query->loaded;
+    const json_t *parameters = loaded->input->parameters;
     plane.columns = (size_t)json_number_at(parameters, "resolution", PROFILE_POINTS);
     plane.rows = 1;
     FieldSamples samples;
-    if (!plane_sample(&plane, lens, &samples, error))
+    if (!plane_sample(&plane, query, &samples, error))
         return false;
-    double circulation, *potential = plane_potential(&plane, lens, &samples, &circulation);
+    double circulation, *potential = plane_potential(&plane, query, &samples, &circulation);
     if (!potential)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < samples.count; i++)
@@ -52,45 +52,46 @@ bool plot_profile(Buffer *out, const Lens *lens, Plane plane, Error *error) {
     PlotSeries rug = {.mark = PLOT_RUG,
                       .colour = PLOT_GREY,
                       .label = "positions seen",
-                      .x = lens->survey.positions,
+                      .x = query->survey.positions,
                       .no_fit = true,
-                      .count = json_number_at(parameters, "tracks", 1) > 0 ? lens->survey.count : 0};
-    const PlotSeries field[] = {band_round(&line, samples.errors, &view->arena), line, rug};
+                      .count = json_number_at(parameters, "tracks", 1) > 0 ? query->survey.count : 0};
+    const PlotSeries field[] = {band_round(&line, samples.errors, &loaded->arena), line, rug};
     const PlotSeries errors = line_of(NULL, samples.count, samples.positions, samples.errors);
     const PlotSeries well = line_of(NULL, samples.count, samples.positions, potential);
-    Caption force = force_caption(view, view_units(view), 1), energy = force_caption(view, "potential", 2),
-            spread = force_caption(view, "standard error", 1);
-    PlotAxis along = {.label = labels_axis(view->context.labels, 0), .min = plane.low[0], .max = plane.high[0]};
+    Caption force = force_caption(loaded, loaded_job_units(loaded), 1), energy = force_caption(loaded, "potential", 2),
+            spread = force_caption(loaded, "standard error", 1);
+    PlotAxis along = {.label = labels_axis(loaded->query_data.labels, 0), .min = plane.low[0], .max = plane.high[0]};
     const PlotPanel panels[] = {{.x = along, .y = {force.text}, .series = field, .series_count = COUNT_OF(field)},
                                 {.x = along, .y = {energy.text}, .series = &well, .series_count = 1},
                                 {.x = along, .y = {spread.text}, .series = &errors, .series_count = 1}};
     size_t first = json_equals_at(parameters, "map", "error") ? 2 : json_equals_at(parameters, "map", "potential");
-    figure_write(out, view, lens, &plane,
-                 (Plot){.title = figure_title(view, "Field"),
+    figure_write(out, loaded, query, &plane,
+                 (Plot){.title = figure_title(loaded, "Field"),
                         .panels = panels + first,
                         .panel_count = json_object_get(parameters, "map") ? 1 : 2});
     return true;
 }
 
-static const char *pair_label(View *view, const ClassPair *pair) {
-    if (json_array_size(view->classes) < 2)
+static const char *pair_label(LoadedJob *loaded, const ClassPair *pair) {
+    if (json_array_size(loaded->classes) < 2)
         return "learned";
     Buffer text = {0};
-    label_write_text(&text, json_array_get(view->classes, (size_t)pair->sender));
+    label_write_text(&text, json_array_get(loaded->classes, (size_t)pair->sender));
     buffer_puts(&text, " on ");
-    label_write_text(&text, json_array_get(view->classes, (size_t)pair->receiver));
-    const char *label = text.failed ? NULL : arena_string(&view->arena, text.data, text.size);
+    label_write_text(&text, json_array_get(loaded->classes, (size_t)pair->receiver));
+    const char *label = text.failed ? NULL : arena_string(&loaded->arena, text.data, text.size);
     buffer_free(&text);
     return label;
 }
 
-static size_t list_pair_series(View *view, const PairCurves *curves, PairKind kind, PlotSeries *series) {
+static size_t list_pair_series(LoadedJob *loaded, const PairCurves *curves, PairKind kind, PlotSeries *series) {
     size_t count = 0;
     for (size_t index = 0; index < MIN(curves->pair_count, MOST_CLASS_PAIRS); index++) {
         const ClassPair *pair = &curves->pairs[index];
-        PlotSeries line = line_of(pair_label(view, pair), curves->count, curves->distances, pair->curves[kind].values);
+        PlotSeries line =
+            line_of(pair_label(loaded, pair), curves->count, curves->distances, pair->curves[kind].values);
         line.colour = index % PLOT_HUES;
-        series[count++] = band_round(&line, pair->curves[kind].errors, &view->arena);
+        series[count++] = band_round(&line, pair->curves[kind].errors, &loaded->arena);
         series[count++] = line;
         if (kind == PAIR_RADIAL && pair->truth)
             series[count++] = (PlotSeries){.mark = PLOT_DASHED,
@@ -105,12 +106,12 @@ static size_t list_pair_series(View *view, const PairCurves *curves, PairKind ki
     return count;
 }
 
-bool plot_pair_law(Buffer *out, View *view, Error *error) {
+bool plot_pair_law(Buffer *out, LoadedJob *loaded, Error *error) {
     PairCurves curves;
-    if (!pair_curves_evaluate(&curves, view, error))
+    if (!pair_curves_evaluate(&curves, loaded, error))
         return false;
-    const char *unit = json_string_value(json_object_get(view->context.labels, "length_unit"));
-    Caption distance, pull = force_caption(view, view_units(view), 1);
+    const char *unit = json_string_value(json_object_get(loaded->query_data.labels, "length_unit"));
+    Caption distance, pull = force_caption(loaded, loaded_job_units(loaded), 1);
     text_format(distance.text, CAPTION_SIZE, unit ? "distance (%.20s)" : "distance", unit);
     PlotSeries series[PAIR_KIND_COUNT][MOST_CLASS_PAIRS * SERIES_PER_PAIR];
     PlotPanel panels[PAIR_KIND_COUNT];
@@ -120,9 +121,9 @@ bool plot_pair_law(Buffer *out, View *view, Error *error) {
             panels[count++] = (PlotPanel){.x = {distance.text},
                                           .y = {kind == PAIR_RADIAL ? pull.text : PAIR_KIND_NAMES[kind]},
                                           .series = series[kind],
-                                          .series_count = list_pair_series(view, &curves, kind, series[kind])};
+                                          .series_count = list_pair_series(loaded, &curves, kind, series[kind])};
     panels[0].title = curves.found ? "The pull towards another object; below 0 it repels" : "No pair law was found";
-    figure_write(out, view, NULL, NULL,
-                 (Plot){.title = figure_title(view, "Pair law"), .panels = panels, .panel_count = count});
+    figure_write(out, loaded, NULL, NULL,
+                 (Plot){.title = figure_title(loaded, "Pair law"), .panels = panels, .panel_count = count});
     return true;
 }

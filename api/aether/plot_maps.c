@@ -22,7 +22,7 @@ typedef struct {
 } Map;
 
 typedef struct {
-    const Lens *lens;
+    const FieldQuery *query;
     const json_t *parameters;
     Plane plane;
     bool logarithmic;
@@ -31,12 +31,12 @@ typedef struct {
 } Figure;
 
 static Arena *figure_arena(const Figure *figure) {
-    return &figure->lens->view->arena;
+    return &figure->query->loaded->arena;
 }
 
 // The part of `vectors` within the plane, [points][2], and NaN without support.
 static double *project(const Figure *figure, const FieldSamples *samples, const double *vectors) {
-    int dims = figure->lens->view->dims;
+    int dims = figure->query->loaded->dims;
     double *projected = ARENA_NEW(figure_arena(figure), double, 2 * samples->count);
     for (size_t cell = 0; projected && cell < samples->count; cell++) {
         double scale = samples->support[cell] >= SUPPORT_THRESHOLD ? 1 : NAN;
@@ -49,7 +49,7 @@ static double *project(const Figure *figure, const FieldSamples *samples, const 
 static PlotSeries arrows(const Figure *figure, const FieldSamples *samples, const double *field) {
     enum { X, Y, U, V, NUMBERS };
     const Plane *plane = &figure->plane;
-    size_t dims = (size_t)figure->lens->view->dims, count = 0,
+    size_t dims = (size_t)figure->query->loaded->dims, count = 0,
            every = divide_up(MAX(plane->columns, plane->rows), ARROWS_ACROSS);
     double(*points)[NUMBERS] = arena_alloc(figure_arena(figure), samples->count, sizeof *points);
     if (!points)
@@ -82,7 +82,7 @@ static PlotSeries directions(const Figure *figure, const FieldSamples *samples, 
 
 // NaN where the field has no support.
 static double *magnitudes_of(const Figure *figure, const FieldSamples *samples, const double *vectors) {
-    int dims = figure->lens->view->dims;
+    int dims = figure->query->loaded->dims;
     double *magnitudes = ARENA_NEW(figure_arena(figure), double, samples->count);
     for (size_t cell = 0; magnitudes && cell < samples->count; cell++)
         magnitudes[cell] = samples->support[cell] >= SUPPORT_THRESHOLD ? vector_norm(vectors + cell * dims, dims) : NAN;
@@ -103,17 +103,17 @@ static void fit_colours(const Figure *figure, PlotHeatMap *map, double *values) 
 }
 
 static Caption title_at_velocity(const Figure *figure, const char *subject) {
-    const View *view = figure->lens->view;
+    const LoadedJob *loaded = figure->query->loaded;
     const double *velocity = figure->plane.velocity;
     Caption title;
-    if (view->has_forces && !view->forces.depends_on_velocity)
+    if (loaded->has_forces && !loaded->forces.depends_on_velocity)
         text_format(title.text, CAPTION_SIZE, "%s", subject);
-    else if (vector_norm(velocity, view->dims) == 0)
+    else if (vector_norm(velocity, loaded->dims) == 0)
         text_format(title.text, CAPTION_SIZE, "%s, at rest", subject);
     else
         text_format(title.text, CAPTION_SIZE,
-                    view->dims == 2 ? "%s, at v = (%.2g, %.2g)" : "%s, at v = (%.2g, %.2g, %.2g)", subject, velocity[0],
-                    velocity[1], velocity[2]);
+                    loaded->dims == 2 ? "%s, at v = (%.2g, %.2g)" : "%s, at v = (%.2g, %.2g, %.2g)", subject,
+                    velocity[0], velocity[1], velocity[2]);
     return title;
 }
 
@@ -141,45 +141,45 @@ static void add_map(Figure *figure, const FieldSamples *samples, Layer layer) {
                                   .label = map->colours.text};
     fit_colours(figure, &map->heat_map, layer.values);
     if (json_number_at(figure->parameters, "tracks", 1) > 0)
-        map->series[0] = track_lines(&figure->lens->sketch, plane->axes, figure->lens->view->dims);
+        map->series[0] = track_lines(&figure->query->sketch, plane->axes, figure->query->loaded->dims);
     if (layer.field)
         map->series[1] = directions(figure, samples, layer.field, &map->heat_map);
     map->series[0].no_fit = map->series[1].no_fit = true;
 }
 
 static bool add_potential(Figure *figure, const FieldSamples *samples) {
-    double circulation, *potential = plane_potential(&figure->plane, figure->lens, samples, &circulation);
+    double circulation, *potential = plane_potential(&figure->plane, figure->query, samples, &circulation);
     if (!potential)
         return false;
     char title[CAPTION_SIZE];
     text_format(title, sizeof title, "Potential, leaving out a circulation of %.0f%%", 100 * circulation);
     add_map(figure, samples,
-            (Layer){title, force_caption(figure->lens->view, "potential", 2), potential, samples->field});
+            (Layer){title, force_caption(figure->query->loaded, "potential", 2), potential, samples->field});
     return true;
 }
 
 static bool add_maps(Figure *figure, Error *error) {
-    const View *view = figure->lens->view;
+    const LoadedJob *loaded = figure->query->loaded;
     FieldSamples samples;
-    if (!plane_sample(&figure->plane, figure->lens, &samples, error))
+    if (!plane_sample(&figure->plane, figure->query, &samples, error))
         return false;
     if (json_equals_at(figure->parameters, "map", "potential"))
         return add_potential(figure, &samples) || FAIL_NO_MEMORY(error);
     if (json_equals_at(figure->parameters, "map", "error")) {
         add_map(figure, &samples,
-                (Layer){"Standard error", force_caption(view, view_units(view), 1),
+                (Layer){"Standard error", force_caption(loaded, loaded_job_units(loaded), 1),
                         magnitudes_of(figure, &samples, samples.errors)});
         return true;
     }
-    bool latent = lens_is_latent(figure->lens), none = view->has_forces && !view->forces.has_field;
+    bool latent = field_query_is_latent(figure->query), none = loaded->has_forces && !loaded->forces.has_field;
     add_map(figure, &samples,
             (Layer){none ? "No field was found" : "Learned",
-                    force_caption(view, latent ? "latent magnitude" : view_units(view), 1),
+                    force_caption(loaded, latent ? "latent magnitude" : loaded_job_units(loaded), 1),
                     magnitudes_of(figure, &samples, samples.field), samples.field});
     if (samples.truth)
         add_map(figure, &samples,
-                (Layer){"Truth", force_caption(view, "acceleration", 1), magnitudes_of(figure, &samples, samples.truth),
-                        samples.truth});
+                (Layer){"Truth", force_caption(loaded, "acceleration", 1),
+                        magnitudes_of(figure, &samples, samples.truth), samples.truth});
     return true;
 }
 
@@ -187,8 +187,8 @@ static bool add_maps(Figure *figure, Error *error) {
 static bool add_all_maps(Figure *figure, Error *error) {
     double velocities[SURVEY_MAX_VELOCITIES][TRACKS_MAX_DIMS];
     bool more = !json_object_get(figure->parameters, "velocity") && !json_object_get(figure->parameters, "map") &&
-                figure->lens->velocity_dependence > HIGH_VELOCITY_DEPENDENCE;
-    size_t count = more ? survey_dominant_velocities(&figure->lens->survey, velocities) : 0;
+                figure->query->velocity_dependence > HIGH_VELOCITY_DEPENDENCE;
+    size_t count = more ? survey_dominant_velocities(&figure->query->survey, velocities) : 0;
     bool ok = add_maps(figure, error);
     for (size_t i = 0; ok && i < count; i++) {
         memcpy(figure->plane.velocity, velocities[i], sizeof velocities[i]);
@@ -209,8 +209,8 @@ static bool share_colours(Figure *figure, Error *error) {
     if (given && (ends[0] >= ends[1] || (figure->logarithmic && ends[0] <= 0)))
         return FAIL_FIELD(error, "/color_range", "color_range must give a low end%s and then a higher one",
                           figure->logarithmic ? " above 0" : "");
-    for (Map *map = figure->maps; (given || !lens_is_latent(figure->lens)) && map < figure->maps + figure->count;
-         map++) {
+    for (Map *map = figure->maps;
+         (given || !field_query_is_latent(figure->query)) && map < figure->maps + figure->count; map++) {
         map->heat_map.min = given && figure->logarithmic ? log10(ends[0]) : ends[0];
         map->heat_map.max = given && figure->logarithmic ? log10(ends[1]) : ends[1];
     }
@@ -218,29 +218,29 @@ static bool share_colours(Figure *figure, Error *error) {
 }
 
 // Cells are square.
-bool plot_maps(Buffer *out, const Lens *lens, Plane plane, Error *error) {
-    const View *view = lens->view;
-    const json_t *parameters = view->input->parameters;
+bool plot_maps(Buffer *out, const FieldQuery *query, Plane plane, Error *error) {
+    const LoadedJob *loaded = query->loaded;
+    const json_t *parameters = loaded->input->parameters;
     double width = plane.high[0] - plane.low[0], height = plane.high[1] - plane.low[1];
     double cell = fmax(width, height) / json_number_at(parameters, "resolution", USUAL_CELLS);
     plane.columns = (size_t)fmax(round(width / cell), FEWEST_CELLS);
     plane.rows = (size_t)fmax(round(height / cell), FEWEST_CELLS);
-    Figure figure = {.lens = lens,
+    Figure figure = {.query = query,
                      .parameters = parameters,
                      .plane = plane,
                      .logarithmic = json_equals_at(parameters, "color_scale", "log")};
-    if (!query_check_points(view->input, plane.columns * plane.rows, "/resolution", error) ||
+    if (!query_check_points(loaded->input, plane.columns * plane.rows, "/resolution", error) ||
         !add_all_maps(&figure, error) || !share_colours(&figure, error))
         return false;
     PlotPanel panels[MAX_PANELS];
     for (size_t i = 0; i < figure.count; i++) {
         const Map *map = &figure.maps[i];
-        panels[i] = map_panel(view, plane.axes, map->title.text, map->series, COUNT_OF(map->series));
+        panels[i] = map_panel(loaded, plane.axes, map->title.text, map->series, COUNT_OF(map->series));
         panels[i].heat_map = &map->heat_map;
     }
-    size_t columns = lens->truth_known ? MIN(figure.count, 2) : figure.count;
-    figure_write(out, view, lens, &plane,
-                 (Plot){.title = figure_title(view, "Field"),
+    size_t columns = query->truth_known ? MIN(figure.count, 2) : figure.count;
+    figure_write(out, loaded, query, &plane,
+                 (Plot){.title = figure_title(loaded, "Field"),
                         .panels = panels,
                         .panel_count = figure.count,
                         .columns = columns,

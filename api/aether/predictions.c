@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "api/aether/labels.h"
+#include "api/aether/loaded_job.h"
 #include "api/aether/queries.h"
 #include "api/aether/shapes.h"
-#include "api/aether/view.h"
 #include "api/formats/csv.h"
 #include "api/spec/json.h"
 #include "core/aether/tracks/box.h"
@@ -75,7 +75,7 @@ typedef struct {
 } Entry;
 
 typedef struct {
-    const View *view;
+    const LoadedJob *loaded;
     size_t count;
     Entry *entries;
 } Entries;
@@ -127,40 +127,40 @@ static double cell(const Tracks *tracks, const Entry *entry, const Column *colum
 }
 
 // NULL for a column of plain numbers.
-static const json_t *column_labels(const View *view, const Column *column) {
+static const json_t *column_labels(const LoadedJob *loaded, const Column *column) {
     const char *key = column->quantity == SCENE ? "scenes" : column->quantity == OBJECT ? "objects" : NULL;
-    return key ? json_object_get(view->context.labels, key) : NULL;
+    return key ? json_object_get(loaded->query_data.labels, key) : NULL;
 }
 
 static void write_json_columns(Buffer *out, const Entries *entries, const Column *columns) {
     for (const Column *column = columns; column->name; column++) {
-        if (column->axis >= entries->view->dims)
+        if (column->axis >= entries->loaded->dims)
             continue;
-        const json_t *labels = column_labels(entries->view, column);
+        const json_t *labels = column_labels(entries->loaded, column);
         buffer_printf(out, "%s\"%s\":[", column == columns ? "" : ",", column->name);
         for (size_t i = 0; i < entries->count; i++) {
             buffer_append(out, ",", i > 0);
-            label_write_json(out, labels, cell(&entries->view->context.tracks, &entries->entries[i], column));
+            label_write_json(out, labels, cell(&entries->loaded->query_data.tracks, &entries->entries[i], column));
         }
         buffer_puts(out, "]");
     }
 }
 
 static void write_csv(Buffer *out, const Entries *entries) {
-    const View *view = entries->view;
+    const LoadedJob *loaded = entries->loaded;
     const json_t *labels[COUNT_OF(FORECAST_COLUMNS)];
     CsvWriter csv = {out};
     for (const Column *column = FORECAST_COLUMNS; column->name; column++) {
-        labels[column - FORECAST_COLUMNS] = column_labels(view, column);
-        if (column->axis < view->dims)
+        labels[column - FORECAST_COLUMNS] = column_labels(loaded, column);
+        if (column->axis < loaded->dims)
             csv_text(&csv, column->name);
     }
     csv_end_row(&csv);
     for (size_t i = 0; i < entries->count; i++) {
         for (const Column *column = FORECAST_COLUMNS; column->name; column++)
-            if (column->axis < view->dims)
+            if (column->axis < loaded->dims)
                 label_write_csv(&csv, labels[column - FORECAST_COLUMNS],
-                                cell(&view->context.tracks, &entries->entries[i], column));
+                                cell(&loaded->query_data.tracks, &entries->entries[i], column));
         csv_end_row(&csv);
     }
 }
@@ -181,14 +181,14 @@ static Entry entry_at(const Tracks *tracks, const TrackFrame *origin, const Trac
 }
 
 static void add_forecasts(Entries *entries, size_t window, const double *forecast) {
-    const Context *context = &entries->view->context;
-    const Tracks *tracks = &context->tracks;
-    const TrackFrame *origin = &tracks->frames[context->windows.origins[window]];
+    const QueryData *data = &entries->loaded->query_data;
+    const Tracks *tracks = &data->tracks;
+    const TrackFrame *origin = &tracks->frames[data->windows.origins[window]];
     for (int32_t index = 0; index < origin->row_count; index++) {
         Entry entry = entry_at(tracks, origin, origin, origin->first_row + index);
-        if (!window_scores(tracks, context->windows.horizon, entry.row))
+        if (!window_scores(tracks, data->windows.horizon, entry.row))
             continue;
-        for (int step = 0; step < context->windows.horizon.predict; step++) {
+        for (int step = 0; step < data->windows.horizon.predict; step++) {
             entry.frame++;
             entry.row = tracks->next[entry.row];
             memcpy(entry.forecast, forecast + ((size_t)step * origin->row_count + index) * tracks->dims,
@@ -200,17 +200,17 @@ static void add_forecasts(Entries *entries, size_t window, const double *forecas
 }
 
 // Lists the `span` windows from `first`, or an even spread of them where they have to be forecast now.
-static bool list_forecasts(View *view, size_t first, size_t span, Entries *entries, Error *error) {
-    const Context *context = &view->context;
-    size_t points = (context->first_forecast[first + span] - context->first_forecast[first]) / (size_t)view->dims;
-    size_t count = context->forecasts || points == 0 ? span : CLAMP(span * LIVE_POINTS / points, 1, span);
-    *entries = (Entries){.view = view, .entries = ARENA_NEW(&view->arena, Entry, points)};
+static bool list_forecasts(LoadedJob *loaded, size_t first, size_t span, Entries *entries, Error *error) {
+    const QueryData *data = &loaded->query_data;
+    size_t points = (data->first_forecast[first + span] - data->first_forecast[first]) / (size_t)loaded->dims;
+    size_t count = data->forecasts || points == 0 ? span : CLAMP(span * LIVE_POINTS / points, 1, span);
+    *entries = (Entries){.loaded = loaded, .entries = ARENA_NEW(&loaded->arena, Entry, points)};
     if (!entries->entries)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
         size_t window = first + i * span / count;
-        const double *forecast = context->forecasts ? context->forecasts + context->first_forecast[window]
-                                                    : view_forecast_window(view, window, 0, error);
+        const double *forecast = data->forecasts ? data->forecasts + data->first_forecast[window]
+                                                 : loaded_job_forecast_window(loaded, window, 0, error);
         if (!forecast)
             return false;
         add_forecasts(entries, window, forecast);
@@ -219,16 +219,17 @@ static bool list_forecasts(View *view, size_t first, size_t span, Entries *entri
 }
 
 // Reuses the window's entries.
-static bool write_samples(Buffer *out, View *view, size_t window, size_t samples, Entries *entries, Error *error) {
-    const size_t *offsets = view->context.first_forecast + window;
-    if (!view_check_samples(view, samples, error))
+static bool write_samples(Buffer *out, LoadedJob *loaded, size_t window, size_t samples, Entries *entries,
+                          Error *error) {
+    const size_t *offsets = loaded->query_data.first_forecast + window;
+    if (!loaded_job_check_samples(loaded, samples, error))
         return false;
-    if (samples * (offsets[1] - offsets[0]) > (size_t)MAX_FORECAST_POINTS * (size_t)view->dims)
+    if (samples * (offsets[1] - offsets[0]) > (size_t)MAX_FORECAST_POINTS * (size_t)loaded->dims)
         return FAIL_FIELD(error, "/samples", "%zu samples of this window are more than the limit of %d points", samples,
                           MAX_FORECAST_POINTS);
     buffer_puts(out, ",\"samples\":[");
     for (size_t sample = 1; sample <= samples; sample++) {
-        const double *forecast = view_forecast_window(view, window, sample, error);
+        const double *forecast = loaded_job_forecast_window(loaded, window, sample, error);
         if (!forecast)
             return false;
         entries->count = 0;
@@ -241,26 +242,26 @@ static bool write_samples(Buffer *out, View *view, size_t window, size_t samples
     return true;
 }
 
-static void write_setting(Buffer *out, const View *view) {
-    const Context *context = &view->context;
-    labels_write_axes(out, context->labels, view->dims);
-    labels_write_units(out, context->labels);
-    write_member(out, context->labels, "time_origin");
-    if (box_is_periodic(context->survey.box, view->dims)) {
-        json_t *box = box_json(context->survey.box, view->dims);
+static void write_setting(Buffer *out, const LoadedJob *loaded) {
+    const QueryData *data = &loaded->query_data;
+    labels_write_axes(out, data->labels, loaded->dims);
+    labels_write_units(out, data->labels);
+    write_member(out, data->labels, "time_origin");
+    if (box_is_periodic(data->survey.box, loaded->dims)) {
+        json_t *box = box_json(data->survey.box, loaded->dims);
         write_key(out, "box");
         json_write(out, box);
         json_decref(box);
     }
 }
 
-static void write_history(Buffer *out, View *view, size_t window) {
-    const Tracks *tracks = &view->context.tracks;
-    size_t origin = (size_t)view->context.windows.origins[window];
+static void write_history(Buffer *out, LoadedJob *loaded, size_t window) {
+    const Tracks *tracks = &loaded->query_data.tracks;
+    size_t origin = (size_t)loaded->query_data.windows.origins[window];
     const TrackFrame *last = &tracks->frames[origin];
-    const TrackFrame *first = last - tracks_frames_behind(tracks, origin, view->settings.horizon.observe - 1);
-    Entries history = {view,
-                       .entries = ARENA_NEW(&view->arena, Entry, last->first_row + last->row_count - first->first_row)};
+    const TrackFrame *first = last - tracks_frames_behind(tracks, origin, loaded->settings.horizon.observe - 1);
+    Entries history = {
+        loaded, .entries = ARENA_NEW(&loaded->arena, Entry, last->first_row + last->row_count - first->first_row)};
     for (const TrackFrame *frame = first; history.entries && frame <= last; frame++)
         for (int32_t row = frame->first_row; row < frame->first_row + frame->row_count; row++)
             history.entries[history.count++] = entry_at(tracks, last, frame, row);
@@ -269,10 +270,10 @@ static void write_history(Buffer *out, View *view, size_t window) {
     buffer_puts(out, "}");
 }
 
-static bool answer_predictions(View *view, Buffer *reply, Error *error) {
-    const json_t *parameters = view->input->parameters;
+static bool answer_predictions(LoadedJob *loaded, Buffer *reply, Error *error) {
+    const json_t *parameters = loaded->input->parameters;
     bool single = json_object_get(parameters, "window");
-    size_t window = (size_t)json_number_at(parameters, "window", 0), count = view->context.windows.count;
+    size_t window = (size_t)json_number_at(parameters, "window", 0), count = loaded->query_data.windows.count;
     size_t samples = (size_t)json_number_at(parameters, "samples", 0);
     if (samples > 0 && !single)
         return FAIL_FIELD(error, "/samples", "samples are drawn for one window; give window too");
@@ -281,7 +282,7 @@ static bool answer_predictions(View *view, Buffer *reply, Error *error) {
     if (single && window >= count)
         return FAIL_FIELD(error, "/window", "there is no window %zu; they run from 0 to %zu", window, count - 1);
     Entries entries;
-    if (!list_forecasts(view, window, single ? 1 : count, &entries, error))
+    if (!list_forecasts(loaded, window, single ? 1 : count, &entries, error))
         return false;
     if (csv_is_wanted(parameters)) {
         write_csv(reply, &entries);
@@ -290,15 +291,15 @@ static bool answer_predictions(View *view, Buffer *reply, Error *error) {
     buffer_printf(reply, "{\"window_count\":%zu,", count);
     write_json_columns(reply, &entries, FORECAST_COLUMNS);
     if (single)
-        write_history(reply, view, window);
-    if (samples > 0 && !write_samples(reply, view, window, samples, &entries, error))
+        write_history(reply, loaded, window);
+    if (samples > 0 && !write_samples(reply, loaded, window, samples, &entries, error))
         return false;
-    write_setting(reply, view);
+    write_setting(reply, loaded);
     buffer_puts(reply, "}");
     return true;
 }
 
 bool query_predictions(const QueryInput *input, Buffer *reply, Error *error) {
-    return view_answer(input, CONTEXT_WINDOWS | (input->is_best ? CONTEXT_FORECASTS : 0), answer_predictions, reply,
-                       error);
+    return loaded_job_answer(input, QUERY_DATA_WINDOWS | (input->is_best ? QUERY_DATA_FORECASTS : 0),
+                             answer_predictions, reply, error);
 }

@@ -14,7 +14,7 @@ typedef struct {
     size_t rows_unused;                      // by the split
 } Findings;
 
-// Judges job->loaded, and completes the job's context with the forecasts and the objects' factors.
+// Judges job->loaded, and completes the job's query data with the forecasts and the objects' factors.
 bool findings_gather(Findings *findings, AetherJob *job, Team *team, Error *error);
 
 extern const Option AETHER_RESULT;

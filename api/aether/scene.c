@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "api/aether/labels.h"
+#include "api/aether/loaded_job.h"
 #include "api/aether/shapes.h"
-#include "api/aether/view.h"
 #include "api/spec/json.h"
 
 enum { MAX_STEPS = 10000, MAX_SAMPLES = 10000, MAX_SCENE_PAIRS = 1500000 };
@@ -46,7 +46,7 @@ bool read_vectors(const json_t *list, size_t count, int dims, double *vectors, E
 }
 
 // Leaves `*vectors` NULL when the scene has no such member.
-static bool read_frames(View *view, const json_t *scene, const char *key, const char *pointer,
+static bool read_frames(LoadedJob *loaded, const json_t *scene, const char *key, const char *pointer,
                         const TrackArrays *arrays, const double **vectors, Error *error) {
     const json_t *frames = json_object_get(scene, key);
     if (!frames)
@@ -57,7 +57,7 @@ static bool read_frames(View *view, const json_t *scene, const char *key, const 
         return FAIL_AT(error, "%s/%s", pointer, key);
     }
     size_t numbers = arrays->objects * (size_t)arrays->dims;
-    double *values = ARENA_NEW(&view->arena, double, arrays->frames *numbers);
+    double *values = ARENA_NEW(&loaded->arena, double, arrays->frames *numbers);
     if (!values)
         return FAIL_NO_MEMORY(error);
     for (size_t frame = 0; frame < arrays->frames; frame++)
@@ -69,13 +69,13 @@ static bool read_frames(View *view, const json_t *scene, const char *key, const 
 }
 
 // A job that was given a factor needs it of every object, and any other has no use for it.
-static bool read_factors(View *view, const json_t *scene, const char *key, const char *scale_key,
+static bool read_factors(LoadedJob *loaded, const json_t *scene, const char *key, const char *scale_key,
                          const TrackArrays *arrays, const double **factors, Error *error) {
     const json_t *list = json_object_get(scene, key);
-    double scale = json_number_at(view->context.labels, scale_key, 0);
+    double scale = json_number_at(loaded->query_data.labels, scale_key, 0);
     if (scale == 0)
         return !list || FAIL(error, ERROR_INVALID, "this job was given no %s; leave them out", key);
-    double *values = ARENA_NEW(&view->arena, double, arrays->frames * arrays->objects);
+    double *values = ARENA_NEW(&loaded->arena, double, arrays->frames * arrays->objects);
     if (!values)
         return FAIL_NO_MEMORY(error);
     for (size_t index = 0; index < arrays->frames * arrays->objects; index++) {
@@ -91,20 +91,20 @@ static bool read_factors(View *view, const json_t *scene, const char *key, const
 }
 
 // Puts the scene in the job's box, and on its clock.
-static bool place_scene(View *view, const json_t *scene, Error *error) {
-    Tracks *tracks = &view->scene;
-    tracks_set_box(tracks, view->context.survey.box, view->context.survey.corner);
+static bool place_scene(LoadedJob *loaded, const json_t *scene, Error *error) {
+    Tracks *tracks = &loaded->scene;
+    tracks_set_box(tracks, loaded->query_data.survey.box, loaded->query_data.survey.corner);
     if (!json_object_get(scene, "time"))
-        return !view->forces.depends_on_time ||
+        return !loaded->forces.depends_on_time ||
                FAIL(error, ERROR_INVALID, "this job's field changes in time, so give the \"time\" of the last frame");
     tracks->scenes->time_origin = tracks->frames[tracks->frame_count - 1].time - json_number_at(scene, "time", 0);
     return true;
 }
 
 // Gives each posted row its class. A model that was given no classes works without them.
-static bool read_classes(View *view, const json_t *labels, size_t objects, Error *error) {
-    Tracks *tracks = &view->scene;
-    const Scales *scales = &view->scales;
+static bool read_classes(LoadedJob *loaded, const json_t *labels, size_t objects, Error *error) {
+    Tracks *tracks = &loaded->scene;
+    const Scales *scales = &loaded->scales;
     tracks_copy_classes(tracks, scales->class_values, (int)scales->class_count, scales->classes_numeric != 0);
     if (tracks->class_count == 0 || (tracks->class_count == 1 && !labels))
         return true;
@@ -114,14 +114,14 @@ static bool read_classes(View *view, const json_t *labels, size_t objects, Error
                     tracks->class_count, objects);
     for (size_t row = 0; row < tracks->row_count; row++) {
         int index;
-        if (!labels_find_class(view->classes, json_array_get(labels, (size_t)tracks->objects[row]), &index, error))
+        if (!labels_find_class(loaded->classes, json_array_get(labels, (size_t)tracks->objects[row]), &index, error))
             return false;
         tracks->classes[row] = (uint8_t)index;
     }
     return true;
 }
 
-static bool check_scene(const View *view, const json_t *scene, const char *pointer, const TrackArrays *arrays,
+static bool check_scene(const LoadedJob *loaded, const json_t *scene, const char *pointer, const TrackArrays *arrays,
                         Error *error) {
     double dt = json_number_at(scene, "dt", arrays->dt);
     if (!same_frame_step(dt, arrays->dt)) {
@@ -132,39 +132,39 @@ static bool check_scene(const View *view, const json_t *scene, const char *point
     if (arrays->frames * arrays->objects > MAX_FORECAST_POINTS)
         return FAIL(error, ERROR_TOO_LARGE,
                     "the scene has %zu points, and the limit is %d; only its last %d frame(s) are used",
-                    arrays->frames * arrays->objects, MAX_FORECAST_POINTS, view->settings.horizon.observe);
-    const size_t neighbours = (size_t)fmax(view->settings.model.neighbours, 0);
+                    arrays->frames * arrays->objects, MAX_FORECAST_POINTS, loaded->settings.horizon.observe);
+    const size_t neighbours = (size_t)fmax(loaded->settings.model.neighbours, 0);
     if (arrays->objects * neighbours > MAX_SCENE_PAIRS)
         return FAIL(error, ERROR_TOO_LARGE, "the scene has %zu objects, and with %zu neighbours each the limit is %zu",
                     arrays->objects, neighbours, MAX_SCENE_PAIRS / neighbours);
-    if (arrays->frames == 1 && !json_object_get(scene, "velocities") && view->forces.dynamics != DYNAMICS_OVERDAMPED)
+    if (arrays->frames == 1 && !json_object_get(scene, "velocities") && loaded->forces.dynamics != DYNAMICS_OVERDAMPED)
         return FAIL(error, ERROR_INVALID,
                     "one frame of positions shows no motion; give two frames or more, or velocities");
     return true;
 }
 
-bool view_read_scene(View *view, const json_t *scene, const char *pointer, Error *error) {
+bool loaded_job_read_scene(LoadedJob *loaded, const json_t *scene, const char *pointer, Error *error) {
     const json_t *positions = json_object_get(scene, "positions");
-    TrackArrays arrays = {1, json_array_size(positions), json_array_size(json_array_get(positions, 0)), view->dims,
-                          view->scales.dt};
-    if (!check_scene(view, scene, pointer, &arrays, error) ||
-        !read_frames(view, scene, "positions", pointer, &arrays, &arrays.vectors.positions, error) ||
-        !read_frames(view, scene, "velocities", pointer, &arrays, &arrays.vectors.velocities, error) ||
-        !read_frames(view, scene, "headings", pointer, &arrays, &arrays.vectors.headings, error))
+    TrackArrays arrays = {1, json_array_size(positions), json_array_size(json_array_get(positions, 0)), loaded->dims,
+                          loaded->scales.dt};
+    if (!check_scene(loaded, scene, pointer, &arrays, error) ||
+        !read_frames(loaded, scene, "positions", pointer, &arrays, &arrays.vectors.positions, error) ||
+        !read_frames(loaded, scene, "velocities", pointer, &arrays, &arrays.vectors.velocities, error) ||
+        !read_frames(loaded, scene, "headings", pointer, &arrays, &arrays.vectors.headings, error))
         return false;
-    if (!read_factors(view, scene, "responses", "response_scale", &arrays, &arrays.vectors.responses, error))
+    if (!read_factors(loaded, scene, "responses", "response_scale", &arrays, &arrays.vectors.responses, error))
         return FAIL_AT(error, "%s/responses", pointer);
-    if (!read_factors(view, scene, "strengths", "strength_scale", &arrays, &arrays.vectors.strengths, error))
+    if (!read_factors(loaded, scene, "strengths", "strength_scale", &arrays, &arrays.vectors.strengths, error))
         return FAIL_AT(error, "%s/strengths", pointer);
-    Tracks *tracks = &view->scene;
+    Tracks *tracks = &loaded->scene;
     if (!check_track_arrays(&arrays, error) || !tracks_from_arrays(tracks, &arrays, &(Thinning){0}, error))
         return FAIL_AT(error, "%s", pointer);
     if (!tracks->frame_count || tracks->frames[tracks->frame_count - 1].number != (int64_t)arrays.frames - 1) {
         error_set(error, ERROR_INVALID, "no object is present in the last frame, which is where forecasts start");
         return FAIL_AT(error, "%s/positions", pointer);
     }
-    if (!place_scene(view, scene, error))
+    if (!place_scene(loaded, scene, error))
         return FAIL_AT(error, "%s/time", pointer);
-    return read_classes(view, json_object_get(scene, "classes"), arrays.objects, error) ||
+    return read_classes(loaded, json_object_get(scene, "classes"), arrays.objects, error) ||
            FAIL_AT(error, "%s/classes", pointer);
 }

@@ -3,7 +3,7 @@
 
 #include "api/kind.h"
 #include "api/symbols.h"
-#include "core/aether/settings.h"
+#include "core/aether/model/settings.h"
 #include "core/simulate/simulate.h"
 
 enum { MAX_FRAME_OBJECTS = 20000, MAX_HORIZON = 1000, MAX_DATASETS = 1000 };

@@ -1,8 +1,8 @@
-// Tracks as tensors whose names share a prefix, and the reader that a context's other parts use too.
+// Tracks as tensors whose names share a prefix, and the reader that the query data's other parts use too.
 #pragma once
 
 #include "api/formats/safetensors.h"
-#include "core/aether/scales.h"
+#include "core/aether/model/scales.h"
 
 // Reads tensors until one fails, so that a run of them needs one check.
 typedef struct {

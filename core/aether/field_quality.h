@@ -1,7 +1,7 @@
 // How far a learned field is from a simulator's, and how much it depends on velocity.
 #pragma once
 
-#include "core/aether/model.h"
+#include "core/aether/model/model.h"
 #include "core/aether/tracks/survey.h"
 #include "core/simulate/simulate.h"
 

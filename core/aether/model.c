@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "core/aether/architecture.h"
+#include "core/aether/model/architecture.h"
 #include "core/base/numbers.h"
 
 static const ModelOperations *const OPERATIONS[] = {

@@ -1,8 +1,8 @@
 // Also the settings, whose defaults and limits are each architecture's own.
 #include <stdlib.h>
 
-#include "core/aether/architecture.h"
 #include "core/aether/forecast/score.h"
+#include "core/aether/model/architecture.h"
 #include "core/base/numbers.h"
 
 // Scoring starts once the trainer has gone. Its model and workspaces take at most half of what that did.

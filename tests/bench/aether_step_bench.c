@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/aether/model/trainer.h"
 #include "core/aether/tracks/tracks_build.h"
-#include "core/aether/trainer.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "tests/support/durability.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/aether/forecast/score.h"
+#include "core/aether/model/trainer.h"
 #include "core/aether/tracks/tracks_build.h"
-#include "core/aether/trainer.h"
 
 enum { RUN_MAX_THREADS = 3 };
 

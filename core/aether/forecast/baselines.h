@@ -1,7 +1,7 @@
 // The simple forecasts that a model has to beat. Each is a weighted sum of an object's own recent velocities.
 #pragma once
 
-#include "core/aether/scales.h"
+#include "core/aether/model/scales.h"
 
 enum { MAX_LAGS = 12 };
 

@@ -6,10 +6,10 @@
 // linear baseline are among their choices.
 #pragma once
 
-#include "core/aether/architecture.h"
 #include "core/aether/forecast/blend.h"
 #include "core/aether/forecast/kernel_ridge.h"
 #include "core/aether/forecast/network.h"
+#include "core/aether/model/architecture.h"
 
 // What the held-out cases choose. Doubles alone, to be stored as such.
 typedef struct {

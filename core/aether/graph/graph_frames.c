@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/aether/quad.h"
+#include "core/aether/graph/quad.h"
 #include "core/base/numbers.h"
 
 // A smooth 3-D frame rolls towards Σ o / (|o|² + PULL_CORE)^1.5 over the offsets o to the neighbours, and its two side

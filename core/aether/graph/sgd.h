@@ -2,7 +2,7 @@
 // depend on the settings, its number, the weights and the moments alone.
 #pragma once
 
-#include "core/aether/trainer.h"
+#include "core/aether/model/trainer.h"
 
 // Sums over each object and frame that has a target.
 typedef struct {

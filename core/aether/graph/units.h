@@ -1,8 +1,8 @@
 // The nondimensionalisation that the networks work in, where positions and velocities are of order one.
 #pragma once
 
-#include "core/aether/quad.h"
-#include "core/aether/scales.h"
+#include "core/aether/graph/quad.h"
+#include "core/aether/model/scales.h"
 
 typedef struct {
     int dims;

@@ -4,8 +4,8 @@
 // integrated by leapfrog, and a graph network corrects each frame.
 #pragma once
 
-#include "core/aether/architecture.h"
 #include "core/aether/legacy/force_kernels.h"
+#include "core/aether/model/architecture.h"
 #include "core/aether/paper/field.h"
 
 enum { PAIR_BUMPS = 1 + 7 + 17 + 33 + 65, MAX_MEMORY = 7, ECHO_FRAMES = 12, GRAPH_VECTORS = 4 };

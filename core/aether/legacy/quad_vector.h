@@ -1,7 +1,7 @@
 // A Vec as several Quads side by side, for *.simd.c files that work on that many objects or edges at once.
 #pragma once
 
-#include "core/aether/quad.h"
+#include "core/aether/graph/quad.h"
 #include "core/kernels/vector.h"
 
 enum { QUADS = LANES / 4 };

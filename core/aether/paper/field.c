@@ -1,6 +1,6 @@
 #include "core/aether/paper/field.h"
 
-#include "core/aether/quad.h"
+#include "core/aether/graph/quad.h"
 #include "core/base/numbers.h"
 
 enum { WIDTH_QUADS = FIELD_WIDTH / 4 };

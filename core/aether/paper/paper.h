@@ -2,9 +2,9 @@
 // the next frame.
 #pragma once
 
-#include "core/aether/architecture.h"
 #include "core/aether/graph/batch.h"
 #include "core/aether/graph/sgd.h"
+#include "core/aether/model/architecture.h"
 #include "core/aether/paper/field.h"
 
 typedef struct {

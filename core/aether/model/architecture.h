@@ -2,7 +2,7 @@
 // struct of that name here.
 #pragma once
 
-#include "core/aether/trainer.h"
+#include "core/aether/model/trainer.h"
 
 typedef struct ModelOperations ModelOperations;
 

@@ -1,8 +1,8 @@
-// A job's stored model and context, opened for one query.
+// A job's stored model and query data, opened for one query.
 #pragma once
 
-#include "api/aether/context.h"
-#include "core/aether/model.h"
+#include "api/aether/query_data.h"
+#include "core/aether/model/model.h"
 
 enum { MAX_FORECAST_POINTS = 250000 }; // in a request, and in its reply
 
@@ -17,34 +17,34 @@ typedef struct {
     Workspace *workspace;
     bool has_forces; // the model has a posterior, and so a summary
     ForcesSummary forces;
-    Context context;
+    QueryData query_data;
     json_t *classes; // labels, by the model's class index; empty when all objects are alike
     Tracks scene;    // the one in the request, or simulated for it
-} View;
+} LoadedJob;
 
-typedef bool ViewAnswer(View *view, Buffer *reply, Error *error);
+typedef bool LoadedJobAnswer(LoadedJob *loaded, Buffer *reply, Error *error);
 
-// Opens the view with these ContextParts, answers, and frees everything.
-bool view_answer(const QueryInput *input, unsigned parts, ViewAnswer *answer, Buffer *reply, Error *error);
+// Loads the job with these QueryDataParts, answers, and frees everything.
+bool loaded_job_answer(const QueryInput *input, unsigned parts, LoadedJobAnswer *answer, Buffer *reply, Error *error);
 
 // What the model's forces are: "acceleration", "velocity" or "latent".
 extern const char *const FORCE_UNITS[];
-const char *view_units(const View *view);
+const char *loaded_job_units(const LoadedJob *loaded);
 
 // Forecasts the frame last observed, which has so many rows: positions [steps][rows][dims], and after them velocities
 // likewise. Sample 0 is the mean, and each other a random future. NULL, with the error set, without memory.
-double *view_forecast(View *view, size_t rows, int steps, size_t sample, Error *error);
+double *loaded_job_forecast(LoadedJob *loaded, size_t rows, int steps, size_t sample, Error *error);
 
-// The same for one of the context's windows.
-double *view_forecast_window(View *view, size_t window, size_t sample, Error *error);
+// The same for one of the query data's windows.
+double *loaded_job_forecast_window(LoadedJob *loaded, size_t window, size_t sample, Error *error);
 
 // Refuses samples of a model that has no noise to draw them from.
-bool view_check_samples(const View *view, size_t samples, Error *error);
+bool loaded_job_check_samples(const LoadedJob *loaded, size_t samples, Error *error);
 
-// Reads one scene of a request into view->scene, whose last frame is the request's. `pointer` is where the scene lies
+// Reads one scene of a request into loaded->scene, whose last frame is the request's. `pointer` is where the scene lies
 // in the body.
 extern const Option SCENE_MEMBERS[], FRAME;
-bool view_read_scene(View *view, const json_t *scene, const char *pointer, Error *error);
+bool loaded_job_read_scene(LoadedJob *loaded, const json_t *scene, const char *pointer, Error *error);
 
 // Sets vectors [count][dims] from a list of vectors or nulls, which become NaN. The error has no pointer.
 bool read_vectors(const json_t *list, size_t count, int dims, double *vectors, Error *error);

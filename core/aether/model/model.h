@@ -2,7 +2,7 @@
 // the data's units.
 #pragma once
 
-#include "core/aether/settings.h"
+#include "core/aether/model/settings.h"
 
 typedef struct Model Model;
 

@@ -1,11 +1,11 @@
 // The field as one query sees it: for one class and, when it is dynamic, in one scene.
 #pragma once
 
-#include "api/aether/view.h"
+#include "api/aether/loaded_job.h"
 #include "core/aether/field_quality.h"
 
 typedef struct {
-    View *view;
+    LoadedJob *loaded;
     int class_index;
     int scene;     // an id, or -1 for a field that is not dynamic and for a posted history
     Survey survey; // the data that vouches for the field
@@ -15,26 +15,26 @@ typedef struct {
     System system;
     Sources sources;
     double charge;
-} Lens;
+} FieldQuery;
 
-// The ContextParts that a lens needs.
-unsigned lens_parts(const json_t *spec);
+// The QueryDataParts that a field query needs.
+unsigned field_query_parts(const json_t *spec);
 
 // `choices` may hold `class`, `scene` and `history`.
-bool lens_open(Lens *lens, View *view, const json_t *choices, Error *error);
+bool field_query_open(FieldQuery *query, LoadedJob *loaded, const json_t *choices, Error *error);
 
 // The scenes that a dynamic field can be viewed in: how many, and each one's id.
-size_t lens_scene_count(const Lens *lens);
-int lens_scene_id(const Lens *lens, size_t index);
+size_t field_query_scene_count(const FieldQuery *query);
+int field_query_scene_id(const FieldQuery *query, size_t index);
 
 // The list that names those ids, or NULL.
-const json_t *lens_scene_labels(const Lens *lens);
+const json_t *field_query_scene_labels(const FieldQuery *query);
 
-// The charge that one of the model's classes stands for in a simulation. Changes what the view last observed.
-double class_charge(View *view, const Simulation *simulation, int class_index);
+// The charge that one of the model's classes stands for in a simulation. Changes what the loaded job last observed.
+double class_charge(LoadedJob *loaded, const Simulation *simulation, int class_index);
 
-bool lens_is_latent(const Lens *lens);
-bool lens_varies(const Lens *lens); // in time
+bool field_query_is_latent(const FieldQuery *query);
+bool field_query_varies(const FieldQuery *query); // in time
 
 // The field at some states.
 typedef struct {
@@ -46,5 +46,5 @@ typedef struct {
 } FieldSamples;
 
 // Makes room for states at rest at the origin, in the middle of the data's time.
-bool samples_create(FieldSamples *samples, const Lens *lens, size_t count, Error *error);
-bool samples_evaluate(FieldSamples *samples, const Lens *lens, Error *error);
+bool samples_create(FieldSamples *samples, const FieldQuery *query, size_t count, Error *error);
+bool samples_evaluate(FieldSamples *samples, const FieldQuery *query, Error *error);

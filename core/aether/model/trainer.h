@@ -2,7 +2,7 @@
 // A step's bits depend on the settings, the step's number, the model and the state alone.
 #pragma once
 
-#include "core/aether/model.h"
+#include "core/aether/model/model.h"
 
 typedef struct Trainer Trainer;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/aether/inference/forces.h"
-#include "core/aether/scales.h"
+#include "core/aether/model/scales.h"
 #include "core/nn/optimizer.h"
 
 enum { AUTO = -1 }; // any setting marked "or AUTO" follows from the data

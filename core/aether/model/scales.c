@@ -1,4 +1,4 @@
-#include "core/aether/scales.h"
+#include "core/aether/model/scales.h"
 
 #include <math.h>
 

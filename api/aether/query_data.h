@@ -1,4 +1,4 @@
-// What queries need beside a model, so that they never need the dataset.
+// What queries need beside a model, so that they never need the dataset. The daemon stores it as the job's context.
 #pragma once
 
 #include "api/aether/source.h"
@@ -34,19 +34,24 @@ typedef struct {
 
     size_t object_count;
     double *objects; // [object_count][OBJECT_FIELDS], with the scene's id; NULL until the job has finished
-} Context;
+} QueryData;
 
-// Keeps what fits of the test windows, and thins `windows` to those. Free the context after a failure too.
-bool context_build(Context *context, const Source *source, const json_t *spec, const AetherSettings *settings,
-                   const Scales *scales, Windows *windows, Error *error);
-void context_free(Context *context);
+// Keeps what fits of the test windows, and thins `windows` to those. Free the data after a failure too.
+bool query_data_build(QueryData *data, const Source *source, const json_t *spec, const AetherSettings *settings,
+                      const Scales *scales, Windows *windows, Error *error);
+void query_data_free(QueryData *data);
 
 // The most frames of a scene that a model reads its dynamic field from.
-int context_scene_frames(const AetherSettings *settings);
+int query_data_scene_frames(const AetherSettings *settings);
 
-void context_write(Buffer *out, const Context *context);
+void query_data_write(Buffer *out, const QueryData *data);
 
 // The large parts, which are read only when asked for. Forecasts need the windows.
-typedef enum { CONTEXT_WINDOWS = 1, CONTEXT_FORECASTS = 2, CONTEXT_SCENES = 4, CONTEXT_OBJECTS = 8 } ContextPart;
+typedef enum {
+    QUERY_DATA_WINDOWS = 1,
+    QUERY_DATA_FORECASTS = 2,
+    QUERY_DATA_SCENES = 4,
+    QUERY_DATA_OBJECTS = 8
+} QueryDataPart;
 
-bool context_read(Context *context, Bytes bytes, const Scales *scales, Horizon horizon, unsigned parts, Error *error);
+bool query_data_read(QueryData *data, Bytes bytes, const Scales *scales, Horizon horizon, unsigned parts, Error *error);
