@@ -2,6 +2,7 @@
 #pragma once
 
 #include <math.h>
+#include <time.h>
 
 #include "core/base/buffer.h"
 
@@ -88,6 +89,9 @@ static inline double cell_seconds_since(Cell time, Cell origin) {
 // The parts of cell_parse. They take text that is not empty, and give TEXT_CELL unless all of it has their form.
 Cell cell_parse_number(Bytes text, CellStyle style);
 Cell cell_parse_time(Bytes text, CellStyle style);
+
+// The date at these seconds from 1970. False if that is absurdly far.
+bool date_of(double seconds, struct tm *date);
 
 // Append a time in a form that reads back as it is. Both take whole seconds, from midnight or from 1970.
 void write_clock(Buffer *out, double seconds, int nanoseconds);

@@ -211,11 +211,11 @@ static bool set_unless_null(json_t *object, const char *key, json_t *value) {
 
 // Null for anything but dates.
 static json_t *earliest_date(const ColumnProfile *profile) {
-    time_t seconds = (time_t)profile->earliest.number;
+    if (profile_type(profile) != HOLDS_TIMES || !form_is_date(profile->earliest.form))
+        return json_null();
     struct tm date;
     char text[64];
-    if (profile_type(profile) != HOLDS_TIMES || !form_is_date(profile->earliest.form) || !gmtime_r(&seconds, &date) ||
-        !strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &date))
+    if (!date_of(profile->earliest.number, &date) || !strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &date))
         return json_null();
     return json_sprintf(profile->earliest.nanoseconds ? "%s.%09dZ" : "%sZ", text, profile->earliest.nanoseconds);
 }

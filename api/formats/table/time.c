@@ -188,11 +188,15 @@ void write_clock(Buffer *out, double seconds, int nanoseconds) {
         buffer_printf(out, ".%0*d", digits, nanoseconds);
 }
 
+bool date_of(double seconds, struct tm *date) {
+    const double farthest = 1e15; // within a time_t
+    *date = (struct tm){0};
+    return gmtime_r(&(time_t){(time_t)fmax(fmin(seconds, farthest), -farthest)}, date) && fabs(seconds) <= farthest;
+}
+
 void write_date(Buffer *out, double seconds, int nanoseconds, bool with_clock) {
-    double whole = nanoseconds < 0 ? seconds - 1 : seconds;
-    time_t moment = (time_t)fmax(fmin(whole, 1e15), -1e15);
-    struct tm date = {0};
-    gmtime_r(&moment, &date);
+    struct tm date;
+    date_of(nanoseconds < 0 ? seconds - 1 : seconds, &date);
     buffer_printf(out, "%04d-%02d-%02d%s", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday, with_clock ? " " : "");
     if (with_clock)
         write_clock(out, 3600.0 * date.tm_hour + 60 * date.tm_min + date.tm_sec,
