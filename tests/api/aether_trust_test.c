@@ -29,8 +29,8 @@ TEST(a_trap_is_found_and_its_forecasts_add_up_to_the_score) {
     int id = id_of(job);
     double ade = number_at(job, "result.test.ade"), total = 0;
     assert_string_equal(text_at(job, "result.verdict"), "ok");
-    assert_true(number_at(job, "result.velocity_dependence") < 0.2);
-    assert_near(law_field_error(ADMIN, id, LAW_TRAP, &law), 0, 0.1);
+    assert_true(number_at(job, "result.velocity_dependence") < 0.02);
+    assert_near(law_field_error(ADMIN, id, LAW_TRAP, &law), 0, 0.01);
     const json_t *columns = http_get(ADMIN, "/jobs/%d/predictions", id).json;
     size_t rows = json_array_size(json_at(columns, "x"));
     for (size_t row = 0; row < rows; row++)
@@ -63,7 +63,7 @@ TEST(a_trap_is_found_and_its_forecasts_add_up_to_the_score) {
 TEST(a_short_range_repulsion_is_found) {
     LawTracks law = law_simulate(&(LawRun){LAW_REPULSION, 2, 40, 4, 22});
     int id = id_of(run_job(ADMIN, LAW_JOB("", "20"), upload_law(ADMIN, &law)));
-    assert_near(law_pair_error(ADMIN, id, LAW_REPULSION), 0, 0.15);
+    assert_near(law_pair_error(ADMIN, id, LAW_REPULSION), 0, 0.01);
     arena_free(&law.arena);
 }
 
@@ -134,10 +134,16 @@ TEST(a_class_seen_only_in_the_test_part_changes_no_weight) {
     }
 }
 
+// With every default, so that whatever could be learned from chance has the time to be.
 TEST(random_walks_are_not_called_ok) {
-    for (uint64_t seed = 0; seed < 3; seed++) {
+    for (uint64_t seed = 0; seed < 4; seed++) {
         LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, 1, 8, 120, seed});
-        Response job = run_job(ADMIN, LAW_JOB("", "15"), upload_law(ADMIN, &law));
+        Response job = run_job(ADMIN, "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " LAW_COLUMNS "}}",
+                               upload_law(ADMIN, &law));
+        assert_true(json_is_false(json_at(job.json, "result.forecasts_beat_baselines")));
+        assert_true(number_at(job, "result.test.ade") <
+                    number_at(job, "result.baselines.linear.ade") + number_at(job, "result.margin"));
+        assert_true(json_is_null(json_at(job.json, "result.uncertainty.interaction")));
         assert_string_equal(text_at(job, "result.verdict"), "no_better_than_baseline");
         assert_true(json_is_null(json_at(job.json, "result.uncertainty.field")));
         arena_free(&law.arena);
@@ -156,6 +162,8 @@ TEST(an_exact_harmonic_trap_is_ok) {
     buffer_free(&table);
     assert_string_equal(text_at(job, "result.verdict"), "ok");
     assert_true(number_at(job, "result.uncertainty.field") < 0.01);
+    Response field = http_post(ADMIN, "{\"positions\": [[0.5, 0]]}", "/jobs/%d/field", id_of(job));
+    assert_near(cell_at(json_at(field.json, "field"), 0, 0), -0.5 * 0.2 * 0.2, 2e-5);
 }
 
 TEST(the_filled_spec_gives_the_same_job_on_one_core_or_two) {

@@ -159,6 +159,33 @@ TEST(a_longer_or_shorter_forecast_starts_the_same) {
     arena_free(&law.arena);
 }
 
+// A blend without them corrects a short history too, and past the horizon objects coast.
+TEST(forces_that_are_not_trusted_stay_out_of_forecasts) {
+    enum { ORIGIN = (DRIVES - 1) * DRIVE_FRAMES + 12, SIZE = CARS * 2, STEPS = DEFAULT_PREDICT + 3 };
+    LawTracks law = drive(2);
+    AetherRun run = {tracks_of(&law.arrays), aether_settings()};
+    run.settings.model.layers = 0;
+    aether_run_train(&run);
+    PhysicalModel *model = (PhysicalModel *)run.model;
+    for (int step = 0; step < model->shape.steps; step++) { // constant velocity, whatever the fit chose
+        memset(model->blend + step * BLEND_TERMS, 0, BLEND_TERMS * sizeof(double));
+        model->blend[step * BLEND_TERMS + BLEND_LAGS] = (step + 1) * LAW_DT;
+    }
+    model->weights.regression_share = 0;
+    Model *stored = aether_run_reload(&run);
+    Workspace *workspace = workspace_create(stored);
+    double positions[STEPS * SIZE], velocities[STEPS * SIZE];
+    assert_true(model_observe(workspace, &run.tracks, ORIGIN, 2));
+    assert_true(model_forecast(workspace, STEPS, NULL, positions, velocities));
+    const double *now = law.positions + ORIGIN * SIZE;
+    for (int i = 0; i < STEPS * SIZE; i++)
+        assert_near(velocities[i], (now[i % SIZE] - now[i % SIZE - SIZE]) / LAW_DT, 1e-9);
+    workspace_destroy(workspace);
+    model_destroy(stored);
+    aether_run_free(&run);
+    arena_free(&law.arena);
+}
+
 TEST(no_frame_is_a_target_both_kept_and_held_out) {
     LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, 1, 3, 100});
     AetherRun run = {tracks_of(&law.arrays), aether_settings()};
@@ -271,6 +298,7 @@ int main(void) {
         cmocka_unit_test(the_networks_gradients_hold_in_any_dimension),
         cmocka_unit_test(forecasts_learn_the_map_and_survive_storing),
         cmocka_unit_test(a_longer_or_shorter_forecast_starts_the_same),
+        cmocka_unit_test(forces_that_are_not_trusted_stay_out_of_forecasts),
         cmocka_unit_test(no_frame_is_a_target_both_kept_and_held_out),
         cmocka_unit_test(forecasts_learn_from_companions),
         cmocka_unit_test(random_walks_end_early_beat_no_baseline_and_spread_as_they_should),

@@ -58,7 +58,7 @@ static void blend_path(const double *weights, const Cases *cases, size_t subject
 void blend_apply(const double *weights, const Cases *cases) {
     memcpy(cases->blended, cases->forces, cases->count * path_size(&cases->shape) * sizeof(double));
     for (size_t i = 0; i < cases->count; i++)
-        if (subject_is_whole(cases, i))
+        if (subject_is_corrected(cases, i))
             blend_path(weights, cases, i, cases->blended + path_at(&cases->shape, i, 0));
 }
 

@@ -12,20 +12,21 @@ enum { FLOW_COMPANIONS, FLOW_CROWD, FLOW_KINDS };
 typedef struct {
     double place[TRACKS_MAX_DIMS];                // wrapped into the box
     double heading[TRACKS_MAX_DIMS];              // from the heading column, or else zero
-    double velocities[MAX_LAGS][TRACKS_MAX_DIMS]; // the latest first; the oldest known stands in for older ones
+    double velocities[MAX_LAGS][TRACKS_MAX_DIMS]; // the latest first; steady unless all are known
     double usual[TRACKS_MAX_DIMS];                // their mean
     double flows[FLOW_KINDS][TRACKS_MAX_DIMS];
     // From 0 when it stands to 1 when it moves. It scales the learned parts: people and cars that stand tend to stay.
     double mobility;
     double roughness; // from 0 when its velocity is steady to 1 when that is all jitter
     int class_index;
-    int lags_known; // only an object for which all are known is corrected
+    int lags_known; // it is whole when all are
 } Subject;
 
 typedef struct {
     int dims, steps, lags;
     int neighbours;        // that the flows are averaged over
     bool velocities_given; // false takes backward differences, whatever the tracks hold
+    bool forceless;        // the blend does without the forces
     double speed, spacing; // as in Scales
 } CaseShape;
 
@@ -46,6 +47,11 @@ typedef struct {
 
 static inline bool subject_is_whole(const Cases *cases, size_t subject) {
     return cases->subjects[subject].lags_known == cases->shape.lags;
+}
+
+// The correction has learned from whole subjects. Others are left to the forces, unless those are not to be trusted.
+static inline bool subject_is_corrected(const Cases *cases, size_t subject) {
+    return subject_is_whole(cases, subject) || (cases->shape.forceless && cases->subjects[subject].lags_known > 0);
 }
 
 static inline size_t path_size(const CaseShape *shape) {

@@ -170,6 +170,7 @@ static bool cross_validate(CorrectionFit *fit, const Baselines *baselines, const
     const double discount = forces ? discount_of(forces) : INFINITY;
     if (!gather(fit, forces, pilot, team) || !blend_fit(fit->model->blend, baselines, folds, discount))
         return false;
+    fit->model->shape.forceless = !blend_uses_forces(fit->model->blend, fit->model->shape.steps);
     blend_apply(fit->model->blend, &folds->all);
     if (!cross_validate_regression(fit))
         return false;
@@ -200,7 +201,7 @@ static bool fit_parts(CorrectionFit *fit, const Baselines *baselines, bool alway
     if (!physical_make_room(model, shape) || !cross_validate(fit, baselines, model->base.forces, true, team, &gain))
         return false;
     fit->in_full = always_in_full || gain > WORTHWHILE_GAIN;
-    const Forces *used = blend_uses_forces(model->blend, shape.steps) ? model->base.forces : NULL;
+    const Forces *used = model->shape.forceless ? NULL : model->base.forces;
     if (fit->in_full && fit->folds.all.thinned && !cross_validate(fit, baselines, used, false, team, &gain))
         return false;
     model->network.units = network_measure_units(&fit->folds.kept[VALIDATION_FOLD]);

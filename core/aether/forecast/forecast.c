@@ -16,7 +16,7 @@ static bool correct_paths(const PhysicalModel *model, const Cases *cases, double
     blend_apply(model->blend, cases);
     memcpy(paths, cases->blended, cases->count * path_size(&cases->shape) * sizeof *paths);
     for (size_t i = 0; i < cases->count; i++)
-        for (int member = 0; subject_is_whole(cases, i) && member < REGRESSION_MEMBERS; member++)
+        for (int member = 0; subject_is_corrected(cases, i) && member < REGRESSION_MEMBERS; member++)
             kernel_ridge_apply(&model->regressions[member], model->base.parameters.kernels, cases, i,
                                weights->regression_share / REGRESSION_MEMBERS, paths + path_at(&cases->shape, i, 0));
     if (weights->network_share == 0)
@@ -67,7 +67,8 @@ bool forecast_prepare(Forecast *forecast, Workspace *workspace, ForceScene *scen
 
 // Whether the object's random futures are the regression's, and not the forces'.
 static bool is_drawn(const Forecast *forecast, size_t object) {
-    return forecast->model->regressions[REGRESSION_MIDDLING].count > 0 && subject_is_whole(&forecast->cases, object);
+    return forecast->model->regressions[REGRESSION_MIDDLING].count > 0 &&
+           subject_is_corrected(&forecast->cases, object);
 }
 
 static bool forces_stray(const Forecast *forecast) {
@@ -96,6 +97,21 @@ static bool run_forces(const Forecast *forecast, Random *random, Future future) 
     return true;
 }
 
+// What takes the forces' mean to the path, along one axis. Past the path's end an object follows the forces from there
+// or, if they are not to be trusted, coasts.
+static double change_at(const Forecast *forecast, size_t object, const double *path, int step, size_t axis) {
+    const Cases *cases = &forecast->cases;
+    const size_t dims = (size_t)cases->shape.dims, held = (size_t)MIN(step, cases->shape.steps - 1);
+    const size_t at = held * dims + axis;
+    const double change = path[at] - cases->forces[path_at(&cases->shape, object, 0) + at];
+    if ((size_t)step == held || !cases->shape.forceless || !subject_is_corrected(cases, object))
+        return change;
+    const double *mean = forecast->mean.positions + object * dims + axis;
+    const double last_move = path[at] - (held > 0 ? path[at - dims] : 0);
+    return change + (double)((size_t)step - held) * last_move -
+           (mean[step * forecast->size] - mean[held * forecast->size]);
+}
+
 // Sets one object's changes. A path that the regression draws takes the place of the forces' own straying.
 static void find_changes(const Forecast *forecast, size_t object, Random *random, const double *positions) {
     const PhysicalModel *model = forecast->model;
@@ -112,7 +128,7 @@ static void find_changes(const Forecast *forecast, size_t object, Random *random
         for (int step = 0; step < forecast->steps; step++) {
             const size_t held = (size_t)MIN(step, cases->shape.steps - 1), at = first + held * forecast->size;
             before = change;
-            change = path[held * dims + axis] - cases->forces[start + held * dims + axis];
+            change = change_at(forecast, object, path, step, axis);
             if (drawn)
                 change -= positions[at] - forecast->mean.positions[at];
             forecast->changes[first + step * forecast->size] = change;

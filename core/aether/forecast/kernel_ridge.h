@@ -27,7 +27,7 @@ typedef struct {
 // Of its numbers.
 size_t kernel_ridge_size(const CaseShape *shape, size_t centres);
 
-// Adds `factor` times its path for a subject, which is whole and blended, to `path`.
+// Adds `factor` times its path for a subject, which is blended, to `path`.
 void kernel_ridge_apply(const KernelRidge *regression, const Kernels *kernels, const Cases *cases, size_t subject,
                         double factor, double *path);
 

@@ -100,6 +100,7 @@ static bool read_correction(PhysicalModel *model, const NamedArray *arrays, Erro
     if (!read_layout(model, arrays, &stored))
         return FAIL(error, ERROR_INVALID, "the model's correction is damaged");
     model->blend = arena_copy(&model->base.arena, arrays[BLEND].values, arrays[BLEND].count, sizeof(double));
+    model->shape.forceless = model->blend && !blend_uses_forces(model->blend, model->shape.steps);
     float *numbers = arrays[REGRESSION].values;
     for (int member = 0; member < REGRESSION_MEMBERS; member++) {
         const size_t count = (size_t)stored.centres[member];

@@ -73,7 +73,7 @@ static void describe_node(const Network *network, const NetworkTape *tape, const
     const double *latest = subject->velocities[0], duration = shape->steps * scales->dt;
     double ahead[TRACKS_MAX_DIMS] = {0};
     for (int axis = 0; axis < shape->dims; axis++)
-        ahead[axis] = subject_is_whole(cases, tape->subjects[node]) ? end[axis] / duration : latest[axis];
+        ahead[axis] = subject_is_corrected(cases, tape->subjects[node]) ? end[axis] / duration : latest[axis];
     const Quad vectors[VECTOR_COUNT] = {
         [VECTOR_CHANGE] = bounded_difference(latest, subject->velocities[1], network->units.change, VECTOR_LIMIT),
         [VECTOR_TREND] = bounded_difference(latest, subject->usual, 2 * network->units.change, VECTOR_LIMIT),
@@ -137,7 +137,7 @@ void network_apply(const Network *network, const NetworkTape *tape, const Cases 
         GraphInput input;
         done += forward(network, tape, cases, frames + done, count - done, &input);
         for (int node = 0; node < input.nodes; node++)
-            if (subject_is_whole(cases, tape->subjects[node]))
+            if (subject_is_corrected(cases, tape->subjects[node]))
                 path_add_knots(shape, scale_knots(network, tape, cases, node), network->graph.config.dims,
                                factor * network->units.miss, paths + path_at(shape, tape->subjects[node], 0));
     }

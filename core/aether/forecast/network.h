@@ -40,7 +40,7 @@ typedef struct {
 // For frames of up to `objects` objects. The arena may be measuring.
 NetworkTape network_tape(const Network *network, const CaseShape *shape, size_t objects, bool training, Arena *arena);
 
-// Adds `factor` times its paths to those of the whole subjects in these frames of the cases.
+// Adds `factor` times its paths to those of the corrected subjects in these frames of the cases.
 void network_apply(const Network *network, const NetworkTape *tape, const Cases *cases, const int32_t *frames,
                    size_t count, double factor, double *paths);
 

@@ -10,14 +10,22 @@
 // Chosen on the first four fifths of recordings of cars and of people; the misses are flat about them.
 #define SPEED_DECAY 0.5     // of a velocity's part in the recent speed, with each frame of age
 #define STANDING_SHARE 0.25 // of the RMS speed: at this, the mobility is a half
-#define ROUGH_SHARE 0.3 // of the recent speed's square: with changes of velocity this large, the roughness is a half
-#define OWN_WEIGHT 0.5  // of the object itself in a flow, which so fades as the neighbours leave
-enum { FLOW_LAGS = 3 }; // velocities that are averaged before they are compared
+#define ROUGH_SHARE 0.3   // of the recent speed's square: with changes of velocity this large, the roughness is a half
+#define OWN_WEIGHT 0.5    // of the object itself in a flow, which so fades as the neighbours leave
+enum { RECENT_LAGS = 3 }; // velocities whose mean stands for the present one
 
 // The widths of a neighbour's Gaussian weight: in spacings, and in RMS speeds.
 static const struct {
     double distance, speed;
 } FLOW_WIDTHS[FLOW_KINDS] = {[FLOW_COMPANIONS] = {2, 0.3}, [FLOW_CROWD] = {3, INFINITY}};
+
+static void mean_velocity(const Subject *subject, int lags, double *mean) {
+    for (int axis = 0; axis < TRACKS_MAX_DIMS; axis++) {
+        mean[axis] = 0;
+        for (int lag = 0; lag < lags; lag++)
+            mean[axis] += subject->velocities[lag][axis] / lags;
+    }
+}
 
 // Returns how many of the lags the `observe` frames that end at `row` show.
 static int recall_velocities(const CaseShape *shape, const Tracks *tracks, int32_t row, int observe, Subject *subject) {
@@ -37,17 +45,12 @@ static int recall_velocities(const CaseShape *shape, const Tracks *tracks, int32
         for (size_t axis = 0; axis < dims; axis++)
             velocity[axis] /= tracks->dt;
     }
-    for (int lag = MAX(known, 1); lag < MAX_LAGS; lag++)
-        memcpy(subject->velocities[lag], subject->velocities[lag - 1], sizeof subject->velocities[lag]);
+    // The blend's weights can be large, and would magnify a kink where the known velocities end.
+    double steady[TRACKS_MAX_DIMS];
+    mean_velocity(subject, CLAMP(known, 1, RECENT_LAGS), steady);
+    for (int lag = known < shape->lags ? 0 : known; lag < MAX_LAGS; lag++)
+        memcpy(subject->velocities[lag], steady, sizeof steady);
     return known;
-}
-
-static void mean_velocity(const Subject *subject, int lags, double *mean) {
-    for (int axis = 0; axis < TRACKS_MAX_DIMS; axis++) {
-        mean[axis] = 0;
-        for (int lag = 0; lag < lags; lag++)
-            mean[axis] += subject->velocities[lag][axis] / lags;
-    }
 }
 
 static double share_of(double part, double rest) {
@@ -74,12 +77,12 @@ static void describe_flows(const CaseShape *shape, const double *box, Subject *s
                            const int32_t *nearest, size_t count) {
     Subject *subject = &subjects[index];
     double own[TRACKS_MAX_DIMS], totals[FLOW_KINDS] = {0};
-    mean_velocity(subject, FLOW_LAGS, own);
+    mean_velocity(subject, RECENT_LAGS, own);
     for (size_t k = 0; k < count; k++) {
         const Subject *other = &subjects[nearest[k]];
         double offset[TRACKS_MAX_DIMS], velocity[TRACKS_MAX_DIMS];
         box_offset(box, shape->dims, subject->place, other->place, offset);
-        mean_velocity(other, FLOW_LAGS, velocity);
+        mean_velocity(other, RECENT_LAGS, velocity);
         const double distance = vector_norm(offset, shape->dims) / shape->spacing;
         const double speed = vector_distance(velocity, own, shape->dims) / shape->speed;
         for (int kind = 0; other->lags_known > 0 && isfinite(distance + speed) && kind < FLOW_KINDS; kind++) {
