@@ -114,7 +114,7 @@ bool force_model_is_dynamic(const ForceModel *model) {
     return false;
 }
 
-double force_model_noise(const ForceModel *model) {
+double force_model_base_noise(const ForceModel *model) {
     double sum = 0;
     for (int axis = 0; axis < model->space.dims; axis++)
         sum += 2 * model->weights[WEIGHT_DIFFUSION + axis] + 2 * fabs(model->weights[WEIGHT_TRACKER + axis]);

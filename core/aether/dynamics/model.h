@@ -8,7 +8,8 @@ enum { MAX_TERMS = 96, MAX_WEIGHTS = 2400 };
 // The weights that every model starts with. Variances are in the model's units.
 enum {
     WEIGHT_DIFFUSION,                           // along each axis
-    WEIGHT_TRACKER = WEIGHT_DIFFUSION + AXES,   // a variance along each axis; an open shutter makes it negative
+    WEIGHT_OWN_ERROR = WEIGHT_DIFFUSION + AXES, // more diffusion, times the squared force over the typical one
+    WEIGHT_TRACKER,                             // a variance along each axis; an open shutter makes it negative
     WEIGHT_VELOCIMETER = WEIGHT_TRACKER + AXES, // the variance of given velocities
     NOISE_WEIGHTS,
     WEIGHT_LAG = NOISE_WEIGHTS, // frames by which given velocities trail the positions
@@ -87,8 +88,24 @@ static inline double force_unit(const Space *space) {
     return space->length / (space->order == 2 ? square(space->dt) : space->dt);
 }
 
-// The standard deviation of what one frame says about a force: its noise, as a force.
-double force_model_noise(const ForceModel *model);
+static const double NOISE_FLOOR = 7e-4; // of the typical force
+
+// The standard deviation of what one frame says about a force: where there is none, and where it is typical.
+double force_model_base_noise(const ForceModel *model);
+
+static inline double force_model_noise(const ForceModel *model) {
+    return sqrt(square(force_model_base_noise(model)) + 2 * model->weights[WEIGHT_OWN_ERROR]);
+}
+
+// The share of that variance which is the model's own error.
+static inline double force_model_own_share(const ForceModel *model) {
+    return 2 * model->weights[WEIGHT_OWN_ERROR] / square(force_model_noise(model));
+}
+
+// That error as a share of the force, less what a fit to noise alone would make it.
+static inline double force_model_own_error(const ForceModel *model) {
+    return force_model_own_share(model) * sqrt(2 * model->weights[WEIGHT_OWN_ERROR]) / model->space.force;
+}
 
 // Whether the noise is so slight that the filter's uncertainty changes nothing.
 static inline bool force_model_is_exact(const ForceModel *model) {

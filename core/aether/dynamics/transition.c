@@ -1,7 +1,7 @@
 #include "core/aether/dynamics/transition.h"
 
-void transition_noise(const Transition *transition, const Space *space, const double *diffusion, double duration,
-                      Matrix *noise) {
+void transition_noise(const Transition *transition, const ForceModel *model, double duration, Matrix *noise) {
+    const Space *space = &model->space;
     const int n = space->order * space->dims;
     *noise = (Matrix){0};
     if (transition->spread.at[0][0] != 0) {
@@ -9,5 +9,6 @@ void transition_noise(const Transition *transition, const Space *space, const do
         matrix_sandwich(n, &transition->whole.input, noise);
     }
     for (int a = 0; a < space->dims; a++)
-        matrix_add(n, diffusion[a], &transition->diffusion[a], noise);
+        matrix_add(n, model->weights[WEIGHT_DIFFUSION + a], &transition->diffusion[WEIGHT_DIFFUSION + a], noise);
+    matrix_add(n, model->weights[WEIGHT_OWN_ERROR], &transition->diffusion[WEIGHT_OWN_ERROR], noise);
 }

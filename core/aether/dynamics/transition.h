@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
     bool begun;
     StepResponse whole;
-    Matrix diffusion[AXES]; // the covariance that a diffusion of 1 along each axis builds up
-    Matrix spread; // the time integral of the force's covariance from the neighbours' blur and the model's own error
+    Matrix diffusion[WEIGHT_TRACKER]; // the covariance that each of those weights builds up, when it is 1
+    Matrix spread;                    // the time integral of the force's covariance from the neighbours' blur
 } Transition;
 
 static inline void transition_begin(Transition *transition) {
@@ -29,6 +29,5 @@ typedef struct {
 
 ISA_DECLARE(TransitionKernels, transition_kernels);
 
-// The covariance that the frame adds: from `diffusion` [dims], and from the neighbours.
-void transition_noise(const Transition *transition, const Space *space, const double *diffusion, double duration,
-                      Matrix *noise);
+// The covariance that the frame adds: from the model's diffusion, and from the neighbours.
+void transition_noise(const Transition *transition, const ForceModel *model, double duration, Matrix *noise);

@@ -2,9 +2,6 @@
 #include "core/aether/dynamics/transition.h"
 #include "core/kernels/vector.h"
 
-// No model is trusted to better than this share of the force at hand, or the most violent rows would rule the fit.
-static const double OWN_ERROR = 2e-3;
-
 // product = J b, with J the derivative of the state's rate of change by the state, times `scale`.
 VEC_INLINE void jacobian_times(int dims, int order, const Force *force, double scale, const Matrix *restrict b,
                                Matrix *restrict product) {
@@ -50,15 +47,16 @@ VEC_INLINE void carry_on(int dims, int n, const Matrix *flow, Transition *transi
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
             turned.at[j][i] = flow->at[i][j];
-    for (int a = 0; a < dims; a++) {
-        matrix_product(n, n, &transition->diffusion[a], &turned, &half);
-        matrix_product(n, n, flow, &half, &transition->diffusion[a]);
+    for (int a = 0; a <= dims; a++) {
+        Matrix *covariance = &transition->diffusion[a < dims ? WEIGHT_DIFFUSION + a : WEIGHT_OWN_ERROR];
+        matrix_product(n, n, covariance, &turned, &half);
+        matrix_product(n, n, flow, &half, covariance);
     }
 }
 
 // A kick at the step's end, middle or start reaches its end through these flows, which Simpson's rule sums.
-VEC_INLINE void add_kicks(int n, int axis, int column, const Matrix *half, double h, StepResponse *step,
-                          Transition *transition) {
+VEC_INLINE void add_kicks(int n, int axis, int column, const Matrix *half, double h, double violence,
+                          StepResponse *step, Transition *transition) {
     double middle[MAX_STATE], start[MAX_STATE];
     for (int i = 0; i < n; i++) {
         middle[i] = half->at[i][column];
@@ -67,14 +65,18 @@ VEC_INLINE void add_kicks(int n, int axis, int column, const Matrix *half, doubl
         transition->whole.input.at[i][axis] += step->input.at[i][axis];
     }
     for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++)
-            transition->diffusion[axis].at[i][j] +=
+        for (int j = 0; j < n; j++) {
+            const double added =
                 h / 3 * ((i == column && j == column) + 4 * middle[i] * middle[j] + start[i] * start[j]);
+            transition->diffusion[WEIGHT_DIFFUSION + axis].at[i][j] += added;
+            transition->diffusion[WEIGHT_OWN_ERROR].at[i][j] += violence * added;
+        }
 }
 
-VEC_INLINE void extend_in(int dims, int order, Transition *transition, const Force *force, double h,
+VEC_INLINE void extend_in(int dims, int order, Transition *transition, const Space *space, const Force *force, double h,
                           StepResponse *step) {
     const int n = order * dims;
+    const double violence = dot(force->value, force->value) / (dims * square(space->force));
     Matrix half;
     exponential(dims, order, force, h / 2, &half);
     *step = (StepResponse){0};
@@ -85,8 +87,7 @@ VEC_INLINE void extend_in(int dims, int order, Transition *transition, const For
         *transition = (Transition){.begun = true, .whole.flow = step->flow};
     VEC_UNROLL
     for (int a = 0; a < dims; a++) {
-        add_kicks(n, a, n - dims + a, &half, h, step, transition);
-        transition->spread.at[a][a] += h * square(OWN_ERROR) * dot(force->value, force->value);
+        add_kicks(n, a, n - dims + a, &half, h, violence, step, transition);
         for (int b = 0; b < dims; b++)
             transition->spread.at[a][b] += h * force->spread[a][b];
     }
@@ -96,9 +97,9 @@ static void extend(Transition *transition, const Space *space, const Force *forc
     VEC_UNROLL
     for (int dims = 1; dims <= AXES; dims++)
         if (space->dims == dims && space->order == 1)
-            extend_in(dims, 1, transition, force, h, step);
+            extend_in(dims, 1, transition, space, force, h, step);
         else if (space->dims == dims)
-            extend_in(dims, 2, transition, force, h, step);
+            extend_in(dims, 2, transition, space, force, h, step);
 }
 
 const TransitionKernels ISA_NAME(transition_kernels) = {.extend = extend};

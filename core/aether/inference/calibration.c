@@ -10,6 +10,7 @@
 enum { STATES = 1500, COUPLES = 1500 };
 static const double OWN_SHARE = 0.5;    // of the noise that is fitted to exact tracks, which is the model's own error
 static const double UNSEEN_SHARE = 0.3; // of the objects, under the default split and somewhat more
+static const double MOST_IN_COLLISIONS = 0.15; // a larger own error comes from chaos, not from the law
 static const double UNSEEN_POWER = 3;
 static const double LEAST_ERROR = 1e-4; // what the integrator and the tables are good to
 
@@ -58,6 +59,19 @@ static void calibrate_field(Workbench *bench, Estimator *estimator, const Segmen
     conclude(part, squares, errors, total, shown);
 }
 
+// The tracks show a curve only through its sum over a frame. Where it acts for a share τ of the time, as in collisions,
+// its error is 1/√τ times that of the sum. One over the kurtosis of the forces is such a share.
+static double collision_factor(Evaluator *evaluator, const Body *couples, size_t count) {
+    double second = 0, fourth = 0;
+    for (size_t i = 0; force_model_has_kind(evaluator->model, TERM_PAIR_CURVE) && i < count; i++) {
+        double force[AXES];
+        evaluator_isolated(evaluator, PART_PAIRS, couples + 2 * i, force);
+        second += dot(force, force);
+        fourth += square(dot(force, force));
+    }
+    return second > 0 ? sqrt(fourth * (double)count) / second : 1;
+}
+
 static void calibrate_pairs(Workbench *bench, Estimator *estimator, const Residuals *residuals, double shown,
                             Findings *findings) {
     const ForceModel *model = &estimator->forces->model;
@@ -67,7 +81,9 @@ static void calibrate_pairs(Workbench *bench, Estimator *estimator, const Residu
     if ((bench->failed |= !couples))
         return;
     measure(bench, estimator, PART_PAIRS, couples, count, &squares, &errors);
-    conclude(&findings->pair, squares, errors, count, shown);
+    const double own = force_model_own_error(model);
+    const double in_collisions = fmin(own * collision_factor(estimator->evaluator, couples, count), MOST_IN_COLLISIONS);
+    conclude(&findings->pair, squares, errors, count, fmax(shown, in_collisions));
     for (size_t i = 0; i < count; i++) {
         closest = fmin(closest, couple_distance(couples + 2 * i));
         farthest = fmax(farthest, couple_distance(couples + 2 * i));
@@ -113,7 +129,7 @@ void calibrate(Workbench *bench, Forces *forces, const Segments *segments) {
         most = fmax(most, pattern == PATTERN_DISTANCE ? 0 : patterns.size[pattern]);
     const double both = hypot(patterns.field_rms, patterns.pair_rms);
     const double own = force_model_is_exact(&forces->model) ? OWN_SHARE * force_model_noise(&forces->model) : 0;
-    const double common = both > 0 ? fmax(most, own) / both : 0;
+    const double common = fmax(both > 0 ? fmax(most, own) / both : 0, force_model_own_error(&forces->model));
     const double field =
         patterns.field_rms > 0
             ? fmax(hypot(patterns.size[PATTERN_PLACE], unseen_waves(&forces->model)) / patterns.field_rms, common)

@@ -147,7 +147,9 @@ static void offer_pairs(ForceModel *model, Coupling coupling, double reach) {
     const bool each = coupling == COUPLING_EACH;
     if (!each && has_violent_encounters(model))
         offer(model, (Term){.kind = TERM_INVERSE_SQUARE, .size = model->limited, .coupling = coupling, .reach = reach});
-    offer(model, pair_curve(PAIR_RADIAL, each ? (space->group_count > 3 ? 1 : 3) : FIRST_LEVELS, coupling, reach));
+    // Until collisions are roughly right, a fine curve would only learn their misfit.
+    const int levels = space->wall > space->closest / 2 ? FIRST_LEVELS - 2 : FIRST_LEVELS;
+    offer(model, pair_curve(PAIR_RADIAL, each ? (space->group_count > 3 ? 1 : 3) : levels, coupling, reach));
     if (space->dims == 2 && !each)
         offer(model, pair_curve(PAIR_SWIRL, FIRST_LEVELS - 2, coupling, reach));
     for (PairKind kind = PAIR_ALIGNMENT; space->order == 2 && coupling == COUPLING_SHARED && kind <= PAIR_BEARING;
@@ -159,7 +161,7 @@ static void offer_pairs(ForceModel *model, Coupling coupling, double reach) {
 static bool applies(const ForceModel *model, Coupling coupling, bool pairs) {
     const Space *space = &model->space;
     if (coupling == COUPLING_CONTRAST)
-        return space->contrast[0] != 0 || space->contrast[space->class_count - 1] != 0;
+        return space_has_contrast(space);
     if (coupling == COUPLING_EACH)
         return space->group_count > (pairs ? 1 : 2);
     return coupling == COUPLING_SHARED;
@@ -239,6 +241,16 @@ bool candidates_refine_waves(ForceModel *model, int doublings) {
         for (int times = doublings; times > 0 && !resized; times--)
             resized = resize(model, fresh, size << times, 0);
         grew |= resized;
+    }
+    return grew;
+}
+
+bool candidates_sharpen(ForceModel *model) {
+    bool grew = false;
+    for (Coupling coupling = 0; coupling < COUPLING_COUNT; coupling++) {
+        const Term *curve = force_model_find(model, &(Term){.kind = TERM_PAIR_CURVE, .coupling = coupling});
+        if (curve && curve->size < (force_model_own_share(model) > 0.5 ? CURVE_MAX_LEVELS : FIRST_LEVELS))
+            grew |= resize(model, *curve, curve->size + 1, 0);
     }
     return grew;
 }

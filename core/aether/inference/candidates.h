@@ -23,6 +23,10 @@ bool candidates_are_strained(const ForceModel *model);
 // Makes the field's waves finer, or adds fine ones, for detail that the coarser ones show no sign of.
 bool candidates_refine_waves(ForceModel *model, int doublings);
 
+// Gives the radial curves one more level, where they began coarse or the misfit is the model's own. Returns whether any
+// grew.
+bool candidates_sharpen(ForceModel *model);
+
 // Adds a curve beside each inverse square that has none. Returns whether there was one.
 bool candidates_soften(ForceModel *model);
 

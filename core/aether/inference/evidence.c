@@ -12,7 +12,7 @@ static const double SUPPORTED = 4;          // nats that a term must add. Chance
 static const double NEGLIGIBLE = 1e-3;      // of the typical force: a smaller term stays only if it explains
 static const double EXPLAINED = 0.05;       // this many nats a row
 static const double EDGE_RESOLUTION = 0.05; // the mean γ of a basis's finest weights above which it is too coarse
-static const double NOISE_FLOOR = 7e-4;     // of the typical force
+static const double LEAKAGE = 0.2; // of the model's own error, which a smooth basis spreads to where there is no force
 static const double WIDEST_WAVE_PRIOR = 5;
 static const double STEEPEST_DECAY = 25; // any steeper, and a prior could never open again
 static const double NOISE_STEP = 12;     // a variance changes by at most this factor in a step
@@ -37,6 +37,8 @@ static double least_noise(const ForceModel *model, size_t weight) {
     const double floor = square(NOISE_FLOOR * model->space.force);
     if (weight >= WEIGHT_TRACKER && weight < WEIGHT_VELOCIMETER && model->space.order == 1)
         return -SHUTTER * model->weights[weight - WEIGHT_TRACKER + WEIGHT_DIFFUSION];
+    if (weight < WEIGHT_OWN_ERROR)
+        return fmax(floor, square(LEAKAGE) * model->weights[WEIGHT_OWN_ERROR]);
     return weight < WEIGHT_TRACKER ? floor : floor / 300;
 }
 
@@ -53,10 +55,11 @@ typedef struct {
 static Latitude noise_latitude(const ForceModel *model, size_t weight) {
     const double value = model->weights[weight], least = least_noise(model, weight);
     const bool diffusion = weight < WEIGHT_TRACKER;
-    const size_t axis = weight == WEIGHT_VELOCIMETER ? 0 : weight % AXES;
+    const size_t axis = (weight - (diffusion ? WEIGHT_DIFFUSION : WEIGHT_TRACKER)) % AXES;
     // Each noise may grow to matter beside the others in one step, however small it has become.
-    const double others = model->weights[(diffusion ? WEIGHT_TRACKER : WEIGHT_DIFFUSION) + axis];
-    const double room = (NOISE_STEP - 1) * fabs(value) + fabs(others) / (model->space.order == 1 ? 2 : 100);
+    const double others = model->weights[(weight < WEIGHT_OWN_ERROR ? WEIGHT_TRACKER : WEIGHT_DIFFUSION) + axis];
+    const double room = (NOISE_STEP - 1) * fabs(value) +
+                        fabs(others) / (model->space.order == 1 || weight == WEIGHT_OWN_ERROR ? 2 : 100);
     const bool is_signed = !diffusion && model->space.order == 1;
     const double low = is_signed ? (value > others ? value / NOISE_STEP : least) : fmax(least, value / NOISE_STEP);
     return (Latitude){.low = fmin(low, value), .high = value + room, .deviation = 3 * (fabs(value) + room)};
@@ -77,7 +80,9 @@ static Latitude latitude_of(const Search *search, size_t weight) {
         const double deviation = 10 * fabs(value) + (information > 0 ? 100 / sqrt(information) : 0);
         return (Latitude){.low = unknown->min, .high = unknown->max, .deviation = deviation * square(damping)};
     }
-    const double deviation = exp(search->priors[weight].base / 2) * damping;
+    // A step's error is of second order in its length, and has to stay below the noise.
+    const double deviation =
+        exp(search->priors[weight].base / 2) * damping * fmin(sqrt(force_model_noise(model) / model->space.force), 1);
     return (Latitude){.low = value - 2 * deviation, .high = value + 2 * deviation, .deviation = deviation};
 }
 

@@ -8,6 +8,8 @@
 
 enum { LONGEST_GAP = 8 };               // frames; after a longer one, an object starts afresh
 static const double GATE = 50;          // a squared innovation beyond this is a jump: seven standard deviations
+static const double BELIEVABLE = 10;    // a squared innovation
+static const double LEAST_JUMP = 1;     // of the typical force: a shorter one is the model's fault, not the tracker's
 static const double FASTEST_START = 6;  // a first velocity is taken as at most this many typical ones
 static const double WIDEST_BLUR = 0.25; // a variance, in squared spreads of the position or the velocity
 // The integrator's error is kept to a share of the noise, between these shares of the force.
@@ -66,13 +68,13 @@ static double blur_of(const Filter *filter, const Tracked *object, int k) {
 static void set_body(const Filter *filter, const Tracked *object, bool uncertain, Body *body) {
     const int dims = filter->shape.dims;
     // Noise that stands for the model's own error says nothing of where the object is.
-    const bool blurred = uncertain && !force_model_misfits_itself(filter->shape.model);
+    const double real = uncertain ? 1 - object->own_share : 0;
     *body = object->from;
     body->time = filter->time;
     for (int k = 0; k < filter->shape.states; k++) {
         *(k < dims ? &body->position[k] : &body->velocity[k - dims]) = object->belief.mean[k];
         *(k < dims ? &body->position_blur[k] : &body->velocity_blur[k - dims]) =
-            blurred ? blur_of(filter, object, k) : 0;
+            real > 0 ? real * blur_of(filter, object, k) : 0;
     }
 }
 
@@ -82,6 +84,10 @@ static void predict_covariance(const Filter *filter, Tracked *object) {
     for (int k = 0; k < filter->shape.states; k++)
         object->growth[k] = object->belief.covariance.at[k][k] - before.at[k][k];
     object->growth_known = object->settled;
+    const ForceModel *model = filter->shape.model;
+    const int last = filter->shape.states - 1;
+    const double own = model->weights[WEIGHT_OWN_ERROR] * object->transition.diffusion[WEIGHT_OWN_ERROR].at[last][last];
+    object->own_share = own / (own + square(force_model_base_noise(model)));
 }
 
 static void find_design(Filter *filter, const Body *bodies, size_t index) {
@@ -110,13 +116,17 @@ static void visit_step(void *context, const Body *middle, const BodyForce *force
     }
 }
 
-// A first velocity, as given, has yet to show what the force did during its lag.
+// A first velocity, as given, has yet to show what the force did during its lag. One from two positions is half the way
+// ahead.
 static void catch_up(const Filter *filter, Tracked *object, const double *force, Body *body) {
     const KalmanShape *shape = &filter->shape;
-    for (int a = 0; a < shape->observed - shape->dims; a++) {
-        body->velocity[a] += shape->model->weights[WEIGHT_LAG] * force[a];
-        if (object->belief.sensitivities)
-            object->belief.sensitivities[(shape->dims + a) * shape->width + WEIGHT_LAG] = force[a];
+    for (int k = shape->dims, a = 0; k < shape->states; k++, a++) {
+        const bool given = k < shape->observed;
+        const double change = (given ? shape->model->weights[WEIGHT_LAG] : -object->baseline / 2) * force[a];
+        body->velocity[a] += change;
+        object->belief.lean[k] -= given ? 0 : change;
+        if (given && object->belief.sensitivities)
+            object->belief.sensitivities[k * shape->width + WEIGHT_LAG] = force[a];
     }
 }
 
@@ -191,13 +201,15 @@ static void start_object(const Run *run, Tracked *object) {
     const Space *space = &filter->shape.model->space;
     double observation[MAX_STATE] = {0}, later[MAX_STATE] = {0}, velocity[AXES] = {0};
     read_row(filter, object->row, observation);
+    object->baseline = 0;
     if (object->later != NO_ROW) {
         const TrackFrame *frames = filter->tracks->frames;
-        const double time = (double)(frames[object->later_frame].number - frames[run->frame].number) * filter->duration;
+        object->baseline = (double)(frames[object->later_frame].number - frames[run->frame].number) * filter->duration;
         read_row(filter, object->later, later);
         box_offset(space->box, space->dims, observation, later, velocity);
         for (int a = 0; a < space->dims; a++)
-            velocity[a] = CLAMP(velocity[a] / time, -FASTEST_START * space->speed, FASTEST_START * space->speed);
+            velocity[a] =
+                CLAMP(velocity[a] / object->baseline, -FASTEST_START * space->speed, FASTEST_START * space->speed);
     }
     kalman_start(&filter->shape, &object->belief, observation, velocity);
     object->fresh = true;
@@ -228,7 +240,7 @@ static void take_row(const Run *run, Tracked *object) {
 static void update_object(const Run *run, Tracked *object, const double *force) {
     const KalmanShape *shape = &run->filter->shape;
     const Belief *belief = &object->belief;
-    double observation[MAX_STATE] = {0}, predicted[MAX_STATE], e[MAX_STATE];
+    double observation[MAX_STATE] = {0}, predicted[MAX_STATE], e[MAX_STATE] = {0};
     object->row = object->later;
     find_later(run, object);
     read_row(run->filter, object->row, observation);
@@ -245,7 +257,9 @@ static void update_object(const Run *run, Tracked *object, const double *force) 
     if (run->sink && object->chosen && run->frame >= run->segment->counted)
         run->sink->sighted(run->sink->context, &sighting);
     object->settled = true;
-    if (sighting.jumped)
+    if (sighting.jumped && dot(e, e) < square(LEAST_JUMP * shape->model->space.force) && isfinite(innovation.squared))
+        kalman_widen(shape, &object->belief, innovation.squared / BELIEVABLE);
+    else if (sighting.jumped)
         start_object(run, object);
     take_row(run, object);
 }

@@ -38,7 +38,9 @@ typedef struct {
     Transition transition;
     Body from;                      // as it was when last seen
     double field[AXES], pair[AXES]; // the mean forces through the last frame
+    double own_share;               // of its uncertainty, that stands for the model's own error
     double growth[MAX_STATE];       // of each variance through it
+    double baseline;                // the time between the two positions that gave its first velocity
     int32_t row, later;             // where it was last seen, and will next be
     size_t later_frame;
     int sightings; // so far in the segment

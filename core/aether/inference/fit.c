@@ -74,6 +74,7 @@ static void choose_dynamics(ForceFit *fit) {
     const Segments sample = sample_of(fit, SMALL_SAMPLE);
     search_dynamics(&fit->search, formulas && formulas->uses_velocity ? DYNAMICS_INERTIAL : fit->dynamics, &sample,
                     &fit->best);
+    search_shorten_reach(&fit->search, &fit->best.model);
 }
 
 // Scenes or objects that differ in the field's place or sign leave no common field to start from.
@@ -115,17 +116,19 @@ static void find_sources(ForceFit *fit) {
         search_inverse_squares(&fit->search, &fit->best, &sample);
 }
 
-// How strong the forces get, and how far they reach.
+// How strong and how steep the forces get, and how far they reach.
 static void find_extremes(ForceFit *fit) {
-    const ForceModel *model = &fit->best.model;
+    ForceModel *model = &fit->best.model, finer = *model;
     const double reach = force_model_reach(model);
-    if (!search_may_have_limit(model) && (reach == 0 || reach >= model->space.diameter))
+    if (!search_may_have_limit(model) && !candidates_sharpen(&finer) && (reach == 0 || reach >= model->space.diameter))
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
     refit(fit, &sample);
     search_softening(&fit->search, &fit->best, &sample);
     search_limit(&fit->search, &fit->best, &sample);
+    search_sharpen(&fit->search, &fit->best, &sample);
     fit->forces->findings.cut_short = search_reach(&fit->search, &fit->best, &sample);
+    search_shorten_reach(&fit->search, model);
 }
 
 // Under a limit, what is left comes from chaotic encounters, which no smooth term would mend.
@@ -326,6 +329,8 @@ static bool set_up(ForceFit *fit, const Tracks *tracks, const ForceOptions *opti
                           .crowd = search->scales.crowd};
     Space *space = &search->scales.space;
     space->packed = space->diameter > 0 && neighbours_within(space, &search->menu, 2 * space->closest) > 2;
+    if (options->field == FIELD_NONE) // no direction is then special
+        memset(space->mean_velocity, 0, sizeof space->mean_velocity);
     search->dynamic = options->field == FIELD_DYNAMIC;
     search->seed = options->seed;
     fit->dynamics = options->dynamics;

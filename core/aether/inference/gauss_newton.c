@@ -6,7 +6,7 @@
 #include "core/aether/inference/population.h"
 #include "core/base/numbers.h"
 
-enum { MOST_HALVINGS = 3, MOST_STALLS = 2, ROUGH_STEPS = 4, FINE_STEPS = 2 };
+enum { MOST_TRIES = 4, MOST_STALLS = 2, ROUGH_STEPS = 4, FINE_STEPS = 2 };
 static const double FIRST_TAIL = 40;
 static const double CLOSE_PER_ROW = 0.004;
 // The steps follow the innovations' means alone, and not what the forces do to their covariances, so the likelihood may
@@ -21,6 +21,7 @@ void noise_reset(ForceModel *model) {
         model->weights[WEIGHT_TRACKER + axis] = (model->uses_velocities ? 0.01 : 0.05) * variance;
     }
     model->weights[WEIGHT_VELOCIMETER] = model->uses_velocities ? 0.01 * variance : 0;
+    model->weights[WEIGHT_OWN_ERROR] = 0;
     model->tail = FIRST_TAIL;
     model->temper = 1;
     noise_raise_to_floor(model);
@@ -54,18 +55,30 @@ static void take_step(const Point *from, const Proposal *proposal, double share,
     noise_raise_to_floor(model);
 }
 
-// Returns the share of the step that was taken, or 0.
-static double search_line(Workbench *bench, const Segments *segments, const Point *from, const Proposal *proposal,
+// Whether the point is no worse than the one that the proposal was made at.
+static bool is_acceptable(Workbench *bench, const Segments *segments, const Point *from, const Proposal *proposal,
                           Point *to) {
     const double slack = SLACK * from->model.temper + SLACK_PER_ROW * from->likelihood.rows;
-    const double least = from->best.log_likelihood + 2 * fmin(proposal->posterior->gain, 0) - slack;
-    for (int halving = 0; halving <= (force_model_is_fine(&from->model) ? 1 : MOST_HALVINGS) && !bench->failed;
-         halving++) {
-        const double share = pow(0.4, halving);
-        take_step(from, proposal, share, &to->model);
-        evaluate(bench, segments, to);
-        if (to->best.log_likelihood >= least)
-            return share;
+    evaluate(bench, segments, to);
+    return to->best.log_likelihood >= from->best.log_likelihood + 2 * fmin(proposal->posterior->gain, 0) - slack;
+}
+
+// Returns how many tries it took, or 0. Each retry backtracks, and weights that enter nonlinearly are damped more each
+// time, as by Levenberg and Marquardt.
+static int search_step(Workbench *bench, const Segments *segments, Point *from, Proposal *proposal,
+                       ProposalOptions *options, Point *to, Arena *arena) {
+    static const double SHARES[] = {1, 1, 0.4, 0.15, 0.06};
+    const bool nonlinear = force_model_has_kind(&from->model, TERM_SOURCES) || from->model.unknown_count > 0;
+    const int most = MOST_TRIES - force_model_misfits_itself(&from->model) - force_model_is_fine(&from->model);
+    for (int tries = 1; tries <= most && !bench->failed; tries++) {
+        take_step(from, proposal, SHARES[tries - nonlinear], &to->model);
+        if (is_acceptable(bench, segments, from, proposal, to)) {
+            options->damping = tries == 1 ? fmin(2 * options->damping, 1) : options->damping;
+            return tries;
+        }
+        options->damping *= nonlinear ? 0.1 : 0.4;
+        if (nonlinear && tries < most)
+            bench->failed |= !propose(proposal, &from->model, bench, &from->equations, *options, arena);
     }
     return 0;
 }
@@ -145,17 +158,16 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
         const bool converged =
             !bench->failed && proposal.posterior->movement < close + descent.close * proposal.posterior->resolved / 25;
         const bool moves = !bench->failed && !converged && step <= most_steps(here, descent) && stalls < MOST_STALLS;
-        const double share = moves ? search_line(bench, segments, here, &proposal, next) : 0;
-        done = share == 0;
+        const int tries = moves ? search_step(bench, segments, here, &proposal, &options, next, &arena) : 0;
+        done = tries == 0;
         if (done && !bench->failed) {
             merit = conclude(here, &proposal, converged, model);
             if (precision)
                 find_precision(bench, here, options, precision);
         }
         stalls = !done && next->best.log_likelihood < here->best.log_likelihood + 2 * close * here->model.temper
-                     ? stalls + 1
+                     ? stalls + tries
                      : 0;
-        options.damping = share == 1 ? fmin(2 * options.damping, 1) : options.damping / 3;
         here = done ? here : next;
         arena_free(&arena);
     }

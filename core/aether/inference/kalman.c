@@ -18,6 +18,7 @@ KalmanShape kalman_shape(const ForceModel *model, Isa isa) {
         shape.noises[shape.noise_count++] = WEIGHT_DIFFUSION + axis;
         shape.noises[shape.noise_count++] = WEIGHT_TRACKER + axis;
     }
+    shape.noises[shape.noise_count++] = WEIGHT_OWN_ERROR;
     if (model->uses_velocities)
         shape.noises[shape.noise_count++] = WEIGHT_VELOCIMETER;
     return shape;
@@ -82,7 +83,7 @@ void kalman_predict(const KalmanShape *shape, Belief *belief, const Transition *
     const int n = shape->states;
     const Matrix *flow = &transition->whole.flow;
     Matrix noise;
-    transition_noise(transition, &shape->model->space, shape->model->weights + WEIGHT_DIFFUSION, duration, &noise);
+    transition_noise(transition, shape->model, duration, &noise);
     matrix_times(n, n, flow, belief->lean, belief->lean);
     matrix_sandwich(n, flow, &belief->covariance);
     matrix_add(n, 1, &noise, &belief->covariance);
@@ -90,7 +91,7 @@ void kalman_predict(const KalmanShape *shape, Belief *belief, const Transition *
         const int weight = shape->noises[k];
         matrix_sandwich(n, flow, &belief->by_noise[weight]);
         if (weight < WEIGHT_TRACKER)
-            matrix_add(n, 1, &transition->diffusion[weight - WEIGHT_DIFFUSION], &belief->by_noise[weight]);
+            matrix_add(n, 1, &transition->diffusion[weight], &belief->by_noise[weight]);
     }
 }
 
@@ -192,4 +193,10 @@ void kalman_update(const KalmanShape *shape, Belief *belief, const double *e, co
     matrix_apply(n, &gains.keep, &belief->probes);
     if (belief->sensitivities)
         update_sensitivities(shape, belief, &gains, force, rows, innovation);
+}
+
+void kalman_widen(const KalmanShape *shape, Belief *belief, double factor) {
+    matrix_add(shape->states, factor - 1, &belief->covariance, &belief->covariance);
+    for (int k = 0; belief->sensitivities && k < shape->noise_count; k++)
+        matrix_add(shape->states, factor - 1, &belief->by_noise[shape->noises[k]], &belief->by_noise[shape->noises[k]]);
 }

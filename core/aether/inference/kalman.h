@@ -52,3 +52,6 @@ typedef struct {
 // show. With sensitivities, sets rows [observed][width] to the prediction's whitened derivatives.
 void kalman_update(const KalmanShape *shape, Belief *belief, const double *e, const double *force, double *rows,
                    Innovation *innovation);
+
+// Multiplies the covariance.
+void kalman_widen(const KalmanShape *shape, Belief *belief, double factor);

@@ -49,7 +49,7 @@ static double best_scale(const Likelihood *likelihood, int observed, double tail
             slope += count * share * (1 - share);
         }
         const double step = slope > 0 ? CLAMP(excess / slope, -1, 1) : 0;
-        scale = CLAMP(scale * exp(step), 1 / WIDEST_RESCALING, WIDEST_RESCALING);
+        scale = CLAMP(scale * exp(step), fmax(likelihood->least_scale, 1 / WIDEST_RESCALING), WIDEST_RESCALING);
         if (fabs(step) < 1e-5)
             break;
     }

@@ -9,6 +9,7 @@ typedef struct {
     double rows, jumps;
     double log_determinant; // Σ ln |L|
     double squares;         // Σ z², without the jumps
+    double least_scale;     // that leaves the noise above its floor
     struct {
         double count, sum;
     } bins[LIKELIHOOD_BINS]; // of z², eight to an octave

@@ -8,7 +8,7 @@ static const double HIGHEST_LIMIT = 40; // over the strongest force seen, which 
 static const double BARE_CORE = 2e-3, GOLDEN_CUT = 0.381966;
 static const double GAIN_PER_ROW =
     0.4;                            // between pairs alone, a limit acts on so few rows that chance gains nearly this
-static const double SAME_LAW = 0.1; // the mean loss at which an inverse square can stand in for a curve
+static const double SAME_LAW = 0.3; // the mean loss at which an inverse square can stand in for a curve
 
 static double strongest_force(Search *search, int order, const Segments *sample) {
     Residuals residuals = {0};
@@ -39,20 +39,22 @@ static bool fit_inverse_squares(Search *search, const ForceModel *model, const S
     const double loss = force_regression(&(Regression){&search->bench, targets, count}, plain, 20, NULL);
     buffer_free(&residuals.memory);
     arena_free(&arena);
+
     return loss < SAME_LAW;
 }
 
-// A curve bends where it meets the limit, so under a limit it may be a plain inverse square after all.
-static void simplify_pairs(Search *search, ForceModel *model, const Segments *sample) {
+// Puts the inverse squares that are nearest to the model's pair law in its place, if they are near it.
+static bool simplify_pairs(Search *search, ForceModel *model, const Segments *sample) {
     ForceModel plain;
-    if (!force_model_has_part(model, true) || !fit_inverse_squares(search, model, sample, &plain))
-        return;
+    if (!force_model_has_kind(model, TERM_PAIR_CURVE) || !fit_inverse_squares(search, model, sample, &plain))
+        return false;
     force_model_remove_part(model, true);
     for (const Term *term = plain.terms; term < plain.terms + plain.term_count; term++) {
         const Term *copy = force_model_set_term(model, term);
         if (copy)
             model->weights[copy->first] = plain.weights[term->first];
     }
+    return true;
 }
 
 bool search_may_have_limit(const ForceModel *model) {
@@ -86,7 +88,7 @@ void search_limit(Search *search, Candidate *best, const Segments *sample) {
     if (!(strongest > 0))
         return;
     ForceModel trial = best->model;
-    simplify_pairs(search, &trial, sample);
+    simplify_pairs(search, &trial, sample); // a curve bends where it meets the limit
     trial.limited = true;
     remove_cores(&trial, strongest);
     double low = log(strongest), high = log(HIGHEST_LIMIT * strongest), inner = low + GOLDEN_CUT * (high - low);
@@ -115,15 +117,7 @@ void search_softening(Search *search, Candidate *best, const Segments *sample) {
 }
 
 void search_inverse_squares(Search *search, Candidate *best, const Segments *sample) {
-    if (!force_model_has_kind(&best->model, TERM_PAIR_CURVE))
-        return;
     ForceModel trial = best->model;
-    force_model_remove_part(&trial, true);
-    for (const Term *term = best->model.terms; term < best->model.terms + best->model.term_count; term++)
-        if (term_is_pair(term) && term->coupling != COUPLING_EACH)
-            force_model_set_term(
-                &trial, &(Term){.kind = TERM_INVERSE_SQUARE, .coupling = term->coupling, .reach = term->reach});
-    noise_reset(&trial);
-    descend(&search->bench, &trial, sample, EXPLORING, NULL);
-    search_try(search, best, &trial, sample, CLEAR_GAIN);
+    if (simplify_pairs(search, &trial, sample))
+        search_try(search, best, &trial, sample, 0);
 }

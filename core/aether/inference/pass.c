@@ -198,7 +198,7 @@ static size_t rows_to_merge(const ForceModel *model, const Segments *segments) {
 
 Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *segments, PassOutputs outputs) {
     Arena arena = {0};
-    Likelihood sum = {0};
+    Likelihood sum = {.least_scale = square(NOISE_FLOOR * model->space.force / force_model_base_noise(model))};
     Pass *pass = bench->failed ? NULL : ARENA_NEW(&arena, Pass, 1);
     if (pass)
         *pass = (Pass){.bench = bench,

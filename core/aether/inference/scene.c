@@ -8,7 +8,7 @@
 #include "core/base/numbers.h"
 
 enum { POINTS_AT_ONCE = 256, TELLING_FRAMES = 12 };
-static const double FORECAST_TOLERANCE = 5e-4; // errors grow along a forecast
+static const double FORECAST_TOLERANCE = 5e-4, NOISY = 0.3, NOISY_TOLERANCE = 0.02;
 
 struct ForceScene {
     const Forces *forces;
@@ -22,6 +22,13 @@ struct ForceScene {
     size_t origin;
     double time;
 };
+
+// Errors grow along a forecast, so it takes finer steps than a fit, unless noise swamps them anyway.
+static double forecast_tolerance(const ForceModel *model, double fitting) {
+    if (force_model_base_noise(model) > NOISY * model->space.force)
+        return NOISY_TOLERANCE;
+    return force_model_is_rough(model) ? FORECAST_TOLERANCE : fmin(fitting, FORECAST_TOLERANCE);
+}
 
 ForceScene *force_scene_create(const Forces *forces) {
     const Kernels *kernels = kernels_select(&(Error){0});
@@ -37,9 +44,7 @@ ForceScene *force_scene_create(const Forces *forces) {
         force_scene_destroy(scene);
         return NULL;
     }
-    scene->filter.integrator.tolerance = force_model_is_rough(&scene->model)
-                                             ? FORECAST_TOLERANCE
-                                             : fmin(scene->filter.integrator.tolerance, FORECAST_TOLERANCE);
+    scene->filter.integrator.tolerance = forecast_tolerance(&scene->model, scene->filter.integrator.tolerance);
     scene->estimator = (Estimator){
         .forces = forces, .evaluator = scene->filter.integrator.evaluator, .kernels = kernels_for(kernels->isa)};
     return scene;

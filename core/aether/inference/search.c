@@ -12,10 +12,13 @@ static const double WORTHWHILE = 0.005; // nats a row that a round must gain for
 static const double CLEAR_WIN_PER_ROW = 0.01;
 // A flow is exact under either dynamics. It is overdamped when many tracks have, to this share, the velocity of their
 // place.
-static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, FLOW_JUMPS = 0.08, PROMISING_MISFIT = 0.45;
+static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, FLOW_JUMPS = 0.08, PROMISING_MISFIT = 0.45,
+                    POSSIBLE_MISFIT = 0.9;
+static const double SMOOTH = 0.8;       // the change of a step over the step, which is 1.4 for a random walk
 static const double UNRESOLVED = 0.003; // of the field: a larger pattern in the residuals calls for finer waves
 static const double FAINT = 0.15; // of the force: the random sum of all the neighbours, were they as faint as the last
-static const double REACH_GROWTH = 1.7, MOST_EDGES = 3e6;
+static const double REACH_GROWTH = 1.7, MOST_EDGES = 3e6, NOTHING = 1e-3, MISFIT_SHARE = 0.1, REACH_MARGIN = 1.15,
+                    FEW_NEIGHBOURS = 12;
 
 void search_blank_model(const Search *search, int order, ForceModel *model) {
     Space space = search->scales.space;
@@ -105,17 +108,20 @@ static bool inertia_wins(Search *search, const Candidate *overdamped, const Cand
     return lead > CLEAR_GAIN + CLEAR_WIN_PER_ROW * rows;
 }
 
-// Measured velocities mean smooth tracks, which are overdamped only in a flow. A field without pairs shows that
-// quickly.
-static bool velocity_follows_place(Search *search, const Segments *sample) {
-    if (!search->scales.velocities_inform)
+// Smooth tracks are overdamped only in a flow, which a brief fit to a few of them shows.
+static bool may_be_overdamped(Search *search, const Segments *sample) {
+    const TrackScales *scales = &search->scales;
+    if (!scales->velocities_inform && scales->bend > SMOOTH * scales->step)
         return true;
     ForceModel model;
     search_blank_model(search, 1, &model);
-    const Segments few = segments_sample(sample, search->bench.tracks, sample->rows / 3);
-    candidates_offer(&model, &(Menu){.field = true, .plain = true});
+    const Segments few = segments_sample(sample, search->bench.tracks, sample->rows / 4);
+    candidates_offer(&model, &(Menu){.field = search->menu.field,
+                                     .pairs = search->menu.pairs && !scales->velocities_inform,
+                                     .plain = true,
+                                     .crowd = search->menu.crowd});
     descend(&search->bench, &model, &few, (Descent){.most_steps = 2, .prune = true}, NULL);
-    return may_be_flow(search, &model, PROMISING_MISFIT);
+    return may_be_flow(search, &model, scales->velocities_inform ? PROMISING_MISFIT : POSSIBLE_MISFIT);
 }
 
 // What is done for one dynamics does not depend on the other, so naming the one that was chosen gives the same model.
@@ -124,7 +130,7 @@ void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *samp
     Candidate first[2];
     Menu plain = search->menu;
     plain.plain = true;
-    if (dynamics == DYNAMICS_AUTO && !velocity_follows_place(search, sample))
+    if (dynamics == DYNAMICS_AUTO && !may_be_overdamped(search, sample))
         dynamics = DYNAMICS_INERTIAL;
     for (int k = 0; k < 2; k++) {
         search_blank_model(search, k + 1, &first[k].model);
@@ -147,31 +153,72 @@ void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *samp
     *best = first[inertial];
 }
 
+// The random sum of the pulls of all the neighbours within a distance, were they as faint as those at it.
+static double pull_at(const Search *search, Evaluator *evaluator, double distance) {
+    const Space *space = &evaluator->model->space;
+    const Body unit = {.response = 1, .strength = 1, .charge = 1};
+    double most = 0;
+    for (int pair = 0; pair < square(space->class_count); pair++) {
+        Body couple[2] = {unit, unit};
+        double force[AXES];
+        couple[0].class_index = pair / space->class_count;
+        couple[1].class_index = pair % space->class_count;
+        couple[1].position[0] = distance;
+        couple[0].velocity[0] = space->speed;
+        evaluator_isolated(evaluator, PART_PAIRS, couple, force);
+        most = fmax(most, dot(force, force));
+    }
+    return sqrt(most * fmax(neighbours_within(space, &search->menu, distance), 1)) / space->force;
+}
+
+// The distance beyond which that stays below a share of the typical force.
+static double faint_beyond(Search *search, const ForceModel *model, double share) {
+    Arena arena = {0};
+    Evaluator *evaluator = evaluator_create(model, search->bench.formulas, search->bench.isa, &arena);
+    double distance = force_model_reach(model);
+    search->bench.failed |= !evaluator;
+    while (evaluator && distance > model->space.closest && pull_at(search, evaluator, 0.95 * distance) < share)
+        distance *= 0.95;
+    arena_free(&arena);
+    return distance;
+}
+
+static void set_reach(ForceModel *model, double reach) {
+    for (Term *term = model->terms; term < model->terms + model->term_count; term++)
+        term->reach = term_is_pair(term) ? reach : 0;
+}
+
+void search_shorten_reach(Search *search, ForceModel *model) {
+    const double reach = force_model_reach(model);
+    if (neighbours_within(&model->space, &search->menu, reach) > FEW_NEIGHBOURS)
+        set_reach(model, fmin(REACH_MARGIN * faint_beyond(search, model,
+                                                          fmax(NOTHING, MISFIT_SHARE * force_model_own_error(model))),
+                              reach));
+}
+
+void search_sharpen(Search *search, Candidate *best, const Segments *sample) {
+    for (ForceModel trial = best->model; !force_model_is_fine(&trial) && candidates_sharpen(&trial);
+         trial = best->model) {
+        search_shorten_reach(search, &trial);
+        if (!search_try(search, best, &trial, sample, CLEAR_GAIN))
+            return;
+    }
+}
+
 // In a fluid, each further shell of neighbours costs much, so a law that has died away is not followed.
 static bool has_died_away(Search *search, const ForceModel *model) {
-    const double reach = force_model_reach(model);
-    const Body unit = {.response = 1, .strength = 1, .charge = 1};
-    Body couple[2] = {unit, unit};
-    Arena arena = {0};
-    double force[AXES] = {0};
-    Evaluator *evaluator = evaluator_create(model, search->bench.formulas, search->bench.isa, &arena);
-    couple[1].position[0] = 0.9 * reach;
-    if (evaluator)
-        evaluator_isolated(evaluator, 1U << PAIR_RADIAL, couple, force);
-    arena_free(&arena);
-    return fabs(force[0]) * sqrt(neighbours_within(&model->space, &search->menu, reach)) < FAINT * model->space.force;
+    return model->space.packed && faint_beyond(search, model, FAINT) < force_model_reach(model);
 }
 
 bool search_reach(Search *search, Candidate *best, const Segments *sample) {
     const Space *space = &best->model.space;
-    if (force_model_is_fine(&best->model) || (space->packed && has_died_away(search, &best->model)))
+    if (force_model_is_fine(&best->model) || has_died_away(search, &best->model))
         return false;
     for (double reach; (reach = force_model_reach(&best->model)) > 0 && reach < space->diameter;) {
         if (search->menu.crowd * neighbours_within(space, &search->menu, reach) > MOST_EDGES)
             return true;
         ForceModel trial = best->model;
-        for (Term *term = trial.terms; term < trial.terms + trial.term_count; term++)
-            term->reach = term_is_pair(term) ? fmin(REACH_GROWTH * reach, space->diameter) : 0;
+        set_reach(&trial, fmin(REACH_GROWTH * reach, space->diameter));
         if (!search_try(search, best, &trial, sample,
                         2 + (force_model_is_exact(&trial) ? 0.1 * best->merit.rows / best->merit.temper : 0)))
             break;

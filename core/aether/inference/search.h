@@ -42,6 +42,12 @@ void search_grow(Search *search, Candidate *best, const Segments *sample, int ro
 // A first model of the dynamics asked for, or of those that the data choose.
 void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *sample, Candidate *best);
 
+// Leaves out the neighbours at distances where the pair law has come to nothing.
+void search_shorten_reach(Search *search, ForceModel *model);
+
+// Makes the radial curves finer while that gains.
+void search_sharpen(Search *search, Candidate *best, const Segments *sample);
+
 // Lengthens the pair law's reach while that gains. Returns whether it stopped only because of the cost.
 bool search_reach(Search *search, Candidate *best, const Segments *sample);
 

@@ -7,7 +7,7 @@
 #include "core/aether/terms/sources.h"
 #include "core/base/numbers.h"
 
-enum { TARGETS = 2500, SEEDS = 10, SCORED_TARGETS = 600, MOST_MISSES = 5 };
+enum { TARGETS = 2500, SEEDS = 10, SCORED_TARGETS = 600, MOST_MISSES = 5, FIRST_SOURCES = 3 };
 static const double LOUDEST_NOISE = 0.7;            // of the force: sources are not sought in louder noise
 static const double DISTANCES[] = {0.03, 0.1, 0.3}; // from a seed to a trial source
 static const double CORE_SHARE = 0.3;               // of that distance
@@ -27,11 +27,11 @@ static bool is_of_place(const Term *term) {
     return !term_is_pair(term) && !term_depends_on_velocity(term) && term->harmonics == 0;
 }
 
-static size_t count_weights(const ForceModel *model, Coupling coupling) {
-    size_t count = 0;
+static bool has_field_of_place(const ForceModel *model) {
     for (const Term *term = model->terms; term < model->terms + model->term_count; term++)
-        count += is_of_place(term) && term->coupling == coupling ? term_weights(&model->space, term) : 0;
-    return count;
+        if (is_of_place(term))
+            return true;
+    return false;
 }
 
 static void remove_terms_of_place(ForceModel *model) {
@@ -198,11 +198,24 @@ static void thin_out(Pursuit *pursuit) {
     }
 }
 
-static void pursue(Pursuit *pursuit, Coupling coupling) {
+static void add_sources(Pursuit *pursuit, Coupling coupling, int most) {
     pursuit->loss = force_regression(&pursuit->regression, &pursuit->sources, 0, pursuit->misfits);
-    for (int misses = 0;
-         misses < MOST_MISSES && source_count(&pursuit->sources) < MAX_SOURCES && isfinite(pursuit->loss);)
+    for (int misses = 0; misses < MOST_MISSES && source_count(&pursuit->sources) < most && isfinite(pursuit->loss);)
         misses = try_adding(pursuit, coupling) ? 0 : misses + 1;
+}
+
+// Whether sources act on all classes alike or as on charges, which the first few show.
+static Coupling choose_coupling(const Pursuit *pursuit) {
+    if (pursuit->sources.term_count > 0 || !space_has_contrast(&pursuit->sources.space))
+        return pursuit->sources.term_count > 0 ? pursuit->sources.terms->coupling : COUPLING_SHARED;
+    Pursuit shared = *pursuit, contrasted = *pursuit;
+    add_sources(&shared, COUPLING_SHARED, FIRST_SOURCES);
+    add_sources(&contrasted, COUPLING_CONTRAST, FIRST_SOURCES);
+    return contrasted.loss < shared.loss ? COUPLING_CONTRAST : COUPLING_SHARED;
+}
+
+static void pursue(Pursuit *pursuit) {
+    add_sources(pursuit, choose_coupling(pursuit), MAX_SOURCES);
     pursuit->loss = force_regression(&pursuit->regression, &pursuit->sources, 10, NULL);
     thin_out(pursuit);
 }
@@ -233,10 +246,7 @@ static bool propose_sources(Search *search, const ForceModel *model, const Segme
                              .random = random_seeded(search->seed, (uint64_t)round + model->weight_count)};
         force_model_init(&pursuit->sources, &model->space, 0);
         copy_sources(model, &pursuit->sources);
-        const bool contrast = count_weights(model, COUPLING_CONTRAST) >= MAX(count_weights(model, COUPLING_SHARED), 1);
-        pursue(pursuit, pursuit->sources.term_count ? pursuit->sources.terms->coupling
-                        : contrast                  ? COUPLING_CONTRAST
-                                                    : COUPLING_SHARED);
+        pursue(pursuit);
         promising = pursuit->sources.term_count > 0 && pursuit->loss < PROMISING * pursuit->smooth_loss;
         *trial = *model;
         remove_terms_of_place(trial);
@@ -251,8 +261,7 @@ static bool propose_sources(Search *search, const ForceModel *model, const Segme
 // Sources show as rare, large misfits.
 bool search_may_have_sources(const Search *search, const ForceModel *model) {
     return search->menu.field && model->space.dims > 1 && (force_model_is_rough(model) || model->limited) &&
-           force_model_noise(model) < LOUDEST_NOISE * model->space.force &&
-           count_weights(model, COUPLING_SHARED) + count_weights(model, COUPLING_CONTRAST) > 0;
+           force_model_noise(model) < LOUDEST_NOISE * model->space.force && has_field_of_place(model);
 }
 
 void search_sources(Search *search, Candidate *best, const Segments *sample, int rounds) {

@@ -6,8 +6,10 @@
 #include "core/base/numbers.h"
 
 enum { SAMPLE_ROWS = 100000, NEAREST_PAIRS = 4000000 };
-static const double OUTERMOST = 0.001;       // the share of positions that may lie beyond each end of the space
-static const double NEAR_APPROACH = 0.01;    // the share of objects whose nearest neighbour is closer than `closest`
+static const double OUTERMOST = 0.001;    // the share of positions that may lie beyond each end of the space
+static const double NEAR_APPROACH = 0.01; // the share of objects whose nearest neighbour is closer than `closest`
+// Approaches ten times rarer are hardly closer where there is a hard core. Its wall lies some such steps further in.
+static const double WALL_MARGIN = 3, HIGHEST_WALL = 0.95;
 static const double TRIMMED = 0.95;          // typical sizes are cut to this quantile, so that jumps do not count
 static const double DIFFERENCE_MATCH = 0.02; // velocities within this share of a frame's change are just differences
 
@@ -165,6 +167,8 @@ static void measure_distances(const Sample *sample, TrackScales *scales) {
     for (int axis = 0; axis < space->dims; axis++)
         periodic = fmax(periodic, space->box[axis]);
     space->closest = quantile(sample->values, count, NEAR_APPROACH);
+    const double rarest = quantile(sample->values, count, NEAR_APPROACH / 10);
+    space->wall = CLAMP(rarest - WALL_MARGIN * (space->closest - rarest), 0, HIGHEST_WALL * rarest);
     // A law may reach further than any minimum image.
     space->diameter =
         fmax(1.1 * sqrt(farthest) / space->length, fmax(fmin(periodic, 5 * space->closest), 2 * space->closest));

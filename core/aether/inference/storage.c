@@ -43,8 +43,8 @@ static void walk_space(Walk *walk, Space *space) {
     space->group_count = walk_integer(walk, space->group_count, 1, MAX_GROUPS);
     space->packed = walk_integer(walk, space->packed, 0, 1);
     double *vectors[] = {space->origin, space->box, space->low, space->high, space->mean_velocity};
-    double *numbers[] = {&space->length,  &space->dt,       &space->speed, &space->force,
-                         &space->closest, &space->diameter, &space->start, &space->duration};
+    double *numbers[] = {&space->length,   &space->dt,    &space->speed,    &space->force, &space->closest,
+                         &space->diameter, &space->start, &space->duration, &space->wall};
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
         walk_numbers(walk, vectors[i], (size_t)space->dims);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -85,7 +85,8 @@ static void walk_term(Walk *walk, const ForceModel *model, Term *term) {
     const Space *space = &model->space;
     walk->valid = walk->valid && term->first + term_weights(space, term) <= model->weight_count &&
                   (term->coupling != COUPLING_EACH || term->kind != TERM_INVERSE_SQUARE) &&
-                  (!term_is_pair(term) || (space->closest > 0 && term->reach > 0 && term->reach <= space->diameter));
+                  (!term_is_pair(term) ||
+                   (space->closest > fabs(space->wall) && term->reach > 0 && term->reach <= space->diameter));
 }
 
 static void walk_normal(Walk *walk, Normal *normal) {

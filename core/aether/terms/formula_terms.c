@@ -113,7 +113,7 @@ static void *declare_pair(const Space *space, const Term *term, const Formulas *
     (void)isa;
     const size_t functions = 1 + (size_t)term->size;
     PairTable *table = ARENA_NEW(arena, PairTable, 1);
-    if (!table || !radial_table_declare(&table->radial, space, term, functions, arena))
+    if (!table || !radial_table_declare(&table->radial, radial_scale(space, 0), term, functions, arena))
         return NULL;
     table->program = compile(formulas, formulas->pair, functions, arena);
     table->values = ARENA_NEW(arena, double, functions * table->radial.count * PIECE_POINTS);
@@ -122,7 +122,7 @@ static void *declare_pair(const Space *space, const Term *term, const Formulas *
 
 // Inside the core, where next to no pair comes and most laws are infinite, the force falls linearly to zero.
 static double distance_at(const RadialTable *table, size_t point) {
-    return sqrt(fmax(radial_table_point(table, point) - table->core_squared, table->core_squared / 16));
+    return sqrt(fmax(radial_table_point(table, point) - table->scale.core_squared, table->scale.core_squared / 16));
 }
 
 static void weigh_pair(const TermView *view, const double *weights) {

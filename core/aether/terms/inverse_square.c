@@ -8,7 +8,7 @@ typedef struct {
 } PowerTable;
 
 static void tabulate(const Space *space, const Term *term, const PowerTable *table, size_t function, double weight) {
-    const double core = table->radial.core_squared;
+    const double core = table->radial.scale.core_squared;
     for (size_t point = 0; point < table->radial.count * PIECE_POINTS; point++) {
         const double squared = fmax(radial_table_point(&table->radial, point) - core, core / 16);
         table->values[point] =
@@ -21,7 +21,7 @@ static void *declare(const Space *space, const Term *term, const Formulas *formu
     (void)formulas;
     (void)isa;
     PowerTable *table = ARENA_NEW(arena, PowerTable, 1);
-    if (!table || !radial_table_declare(&table->radial, space, term, 2, arena) ||
+    if (!table || !radial_table_declare(&table->radial, radial_scale(space, 0), term, 2, arena) ||
         !(table->values = ARENA_NEW(arena, double, PIECE_POINTS * table->radial.count)))
         return NULL;
     tabulate(space, term, table, 1, 1);

@@ -24,10 +24,10 @@ static inline double piece_start(uint64_t leading_bits) {
     return x;
 }
 
-bool radial_table_declare(RadialTable *table, const Space *space, const Term *term, size_t functions, Arena *arena) {
-    table->core_squared = square(pair_core(space));
-    table->first = bits_of(table->core_squared) >> FRACTION_BITS;
-    table->count = (bits_of(square(term->reach) + table->core_squared) >> FRACTION_BITS) - table->first + 1;
+bool radial_table_declare(RadialTable *table, RadialScale scale, const Term *term, size_t functions, Arena *arena) {
+    table->scale = scale;
+    table->first = bits_of(scale.core_squared) >> FRACTION_BITS;
+    table->count = (bits_of(radial_measure(scale, square(term->reach))) >> FRACTION_BITS) - table->first + 1;
     table->pieces = ARENA_NEW(arena, Piece, functions * table->count);
     return table->pieces;
 }
@@ -93,36 +93,35 @@ static void vector_of(PairKind kind, const Body *body, const Body *other, const 
 // Three Gauss-Hermite points along the line between the two. Blur across it only lengthens the distance.
 static inline void spread_points(const Space *space, double squared, double blur, PairPoints *points) {
     const double distance = sqrt(squared) + 1e-9, step = sqrt(3 * blur), weight = points->weight[0];
-    const double rest = points->s[0] - squared + (space->dims - 1) * blur;
     points->count = 3;
     for (int k = 0; k < 3; k++) {
         const double along = distance + (k - 1) * step;
-        points->s[k] = along * along + rest;
+        points->squared[k] = along * along + (space->dims - 1) * blur;
         points->weight[k] = weight * (k == 1 ? 2.0 / 3 : 1.0 / 6) * along / distance;
     }
 }
 
-static inline __attribute__((always_inline)) void find_points(const TermView *view, bool radial, double core_squared,
-                                                              const Body *body, const Neighbour *neighbour,
-                                                              PairPoints *points) {
+static inline __attribute__((always_inline)) void find_points(const TermView *view, bool radial, const Body *body,
+                                                              const Neighbour *neighbour, PairPoints *points) {
     const Space *space = view->space;
     const Body *other = neighbour->body;
     const double blur = mean_blur(space, body) + mean_blur(space, other);
     points->count = 1;
     points->group = view->term->coupling == COUPLING_EACH ? space->group[other->class_index] : 0;
-    points->s[0] = neighbour->squared + core_squared;
+    points->squared[0] = neighbour->squared;
     points->weight[0] = neighbour->squared < square(view->term->reach) ? coupling_of(view, body, other) : 0;
     for (int axis = 0; axis < AXES; axis++)
         points->vector[axis] = neighbour->offset[axis];
     if (!radial)
-        vector_of(view->term->variant, body, other, neighbour->offset, points->s[0], points->vector);
-    else if (blur > SHARP * points->s[0])
+        vector_of(view->term->variant, body, other, neighbour->offset, softened(space, neighbour->squared),
+                  points->vector);
+    else if (blur > SHARP * (softened(space, neighbour->squared) - square(space->wall)))
         spread_points(space, neighbour->squared, blur, points);
 }
 
-void pair_points(const TermView *view, double core_squared, const Body *body, Neighbours near, PairPoints *points) {
+void pair_points(const TermView *view, const Body *body, Neighbours near, PairPoints *points) {
     for (size_t j = 0; j < near.count; j++)
-        find_points(view, view->term->variant == PAIR_RADIAL, core_squared, body, &near.items[j], &points[j]);
+        find_points(view, view->term->variant == PAIR_RADIAL, body, &near.items[j], &points[j]);
 }
 
 // With G the derivative of the force by the offset, one's own position has the slope -G, and the other's blur P the
@@ -139,7 +138,7 @@ static void add_slopes(const TermView *view, const Neighbour *neighbour, const P
     for (int a = 0; a < dims; a++) {
         force->slope[a][AXES + a] -= kind == PAIR_ALIGNMENT ? g : 0;
         for (int b = 0; kind == PAIR_DAMPING && b < dims; b++)
-            force->slope[a][AXES + b] -= g * offset[a] * offset[b] / points->s[0];
+            force->slope[a][AXES + b] -= g * offset[a] * offset[b] / softened(view->space, neighbour->squared);
     }
     if (kind == PAIR_SWIRL) {
         matrix[0][1] -= g;
@@ -184,7 +183,9 @@ static inline __attribute__((always_inline)) double weighted_law(const RadialTab
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++)
         if (k < points->count)
-            g += points->weight[k] * look_up(table, pieces, points->s[k], points->weight[k], slopes ? slope : NULL);
+            g += points->weight[k] * look_up(table, pieces, radial_measure(table->scale, points->squared[k]),
+                                             points->squared[k] > table->scale.wall_squared ? points->weight[k] : 0,
+                                             slopes ? slope : NULL);
     return g;
 }
 
@@ -196,7 +197,7 @@ static inline __attribute__((always_inline)) void sum_pairs(const TermView *view
     for (const Neighbour *neighbour = near.items; neighbour < near.items + near.count; neighbour++) {
         PairPoints points;
         double slope;
-        find_points(view, radial, table->core_squared, body, neighbour, &points);
+        find_points(view, radial, body, neighbour, &points);
         const double g = weighted_law(table, first, &points, slopes, &slope);
 #pragma GCC unroll 3
         for (int axis = 0; axis < AXES; axis++)

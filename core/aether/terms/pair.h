@@ -1,5 +1,5 @@
-// What all pair terms share. A pair's force is g(s) times a vector that its PairKind names, with s the squared distance
-// plus a squared core. Each g is tabulated as cubic pieces that the bits of s index, so it costs one look-up.
+// What all pair terms share. A pair's force is g(s) times a vector that its PairKind names, with s a measure of the
+// squared distance. Each g is tabulated as cubic pieces that the bits of s index, so it costs one look-up.
 #pragma once
 
 #include <string.h>
@@ -10,15 +10,29 @@ typedef struct {
     double coefficients[4]; // in the fraction of the piece, from 0 to 1
 } Piece;
 
+// s = max(r² - wall², 0) + core². Equal steps in ln s are fine beside a hard core's wall, and no finer within `core`.
 typedef struct {
-    double core_squared;
+    double wall_squared, core_squared;
+} RadialScale;
+
+static inline RadialScale radial_scale(const Space *space, double wall) {
+    return (RadialScale){.wall_squared = square(wall), .core_squared = (square(space->closest) - square(wall)) / 4};
+}
+
+static inline double radial_measure(RadialScale scale, double squared) {
+    const double beyond = squared - scale.wall_squared;
+    return (beyond > 0 ? beyond : 0) + scale.core_squared;
+}
+
+typedef struct {
+    RadialScale scale;
     uint64_t first; // the leading bits of the lowest s
     size_t count;
     Piece *pieces; // [functions][count]
 } RadialTable;
 
 // False when the arena fails.
-bool radial_table_declare(RadialTable *table, const Space *space, const Term *term, size_t functions, Arena *arena);
+bool radial_table_declare(RadialTable *table, RadialScale scale, const Term *term, size_t functions, Arena *arena);
 
 // A piece is fitted at PIECE_POINTS values of s. radial_table_fit takes the function at those of every piece.
 enum { PIECE_POINTS = 4 };
@@ -36,15 +50,15 @@ void pair_design(const TermView *view, const RadialTable *table, size_t function
 // A pair's force, averaged over their blur, is Σ g(s) weight × vector over these points.
 typedef struct {
     int count, group;
-    double s[3], weight[3], vector[AXES];
+    double squared[3], weight[3], vector[AXES];
 } PairPoints;
 
 // Sets points [near.count].
-void pair_points(const TermView *view, double core_squared, const Body *body, Neighbours near, PairPoints *points);
+void pair_points(const TermView *view, const Body *body, Neighbours near, PairPoints *points);
 
-// The radius within which a pair term's detail stops growing finer.
-static inline double pair_core(const Space *space) {
-    return space->closest / 2;
+// What stands in for a squared distance in a divisor.
+static inline double softened(const Space *space, double squared) {
+    return squared + square(space->closest / 2);
 }
 
 // Pair curves have 4 × 2^level intervals at each level.

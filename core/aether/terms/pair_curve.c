@@ -38,13 +38,15 @@ static inline size_t splines_at(int level, double place, double *values) {
 }
 
 // What turns the curve into g: vectors that are an offset become about unit long, and those that are a velocity too.
-static inline double normalisation(const TermView *view, double s) {
+static inline double normalisation(const TermView *view, double squared) {
     const PairKind kind = view->term->variant;
-    return kind == PAIR_ALIGNMENT || kind == PAIR_DAMPING ? 1 / view->space->speed : 1 / sqrt(s);
+    return kind == PAIR_ALIGNMENT || kind == PAIR_DAMPING ? 1 / view->space->speed
+                                                          : 1 / sqrt(softened(view->space, squared));
 }
 
 static double log_span(const Space *space) {
-    return log1p(square(space->diameter / pair_core(space)));
+    const RadialScale scale = radial_scale(space, space->wall);
+    return log(radial_measure(scale, square(space->diameter)) / scale.core_squared);
 }
 
 static int level_of(size_t weight) {
@@ -54,11 +56,11 @@ static int level_of(size_t weight) {
     return level;
 }
 
-// Where a weight acts most.
+// Where a weight acts most: √s, over four times the core.
 static double distance_of(const Space *space, size_t weight) {
     const int level = level_of(weight);
     const double place = ((double)(weight - level_start(level)) - 1) / (double)intervals(level);
-    return pair_core(space) * sqrt(expm1(CLAMP(place, 0, 1) * log_span(space)));
+    return exp(CLAMP(place, 0, 1) * log_span(space) / 2) / 4;
 }
 
 // Finer levels are smaller, and the curve may fall as a power of the distance, or exponentially.
@@ -66,8 +68,7 @@ static void priors(const TermView *view, WeightPrior *priors) {
     const Space *space = view->space;
     const size_t count = length(space, view->term);
     for (size_t i = 0; i < term_copy_weights(space, view->term); i++) {
-        const double distance = hypot(distance_of(space, i % count), pair_core(space));
-        const double ratio = distance / (2 * space->closest);
+        const double ratio = distance_of(space, i % count);
         priors[i] =
             (WeightPrior){.base = 2 * log(space->force * ratio), .decay = {level_of(i % count), log(ratio), ratio - 1}};
     }
@@ -77,9 +78,10 @@ static void *declare(const Space *space, const Term *term, const Formulas *formu
     (void)formulas;
     (void)isa;
     CurveTable *table = ARENA_NEW(arena, CurveTable, 1);
-    if (!table || !radial_table_declare(&table->radial, space, term, term_copies(space, term), arena))
+    if (!table ||
+        !radial_table_declare(&table->radial, radial_scale(space, space->wall), term, term_copies(space, term), arena))
         return NULL;
-    table->lowest = log(table->radial.core_squared);
+    table->lowest = log(table->radial.scale.core_squared);
     table->span = log_span(space);
     table->values = ARENA_NEW(arena, double, table->radial.count *PIECE_POINTS);
     return table->values ? table : NULL;
@@ -101,7 +103,8 @@ static void weigh(const TermView *view, const double *weights) {
     for (size_t group = 0; group < term_copies(view->space, view->term); group++) {
         for (size_t point = 0; point < table->radial.count * PIECE_POINTS; point++) {
             const double s = radial_table_point(&table->radial, point), place = (log(s) - table->lowest) / table->span;
-            table->values[point] = curve_at(weights, view->term->size, place) * normalisation(view, s);
+            const double squared = s - table->radial.scale.core_squared + table->radial.scale.wall_squared;
+            table->values[point] = curve_at(weights, view->term->size, place) * normalisation(view, squared);
         }
         radial_table_fit(&table->radial, group, table->values);
         weights += length(view->space, view->term);
@@ -141,8 +144,8 @@ static void add_points(const TermView *view, const PairPoints *points, size_t co
     for (const PairPoints *pair = points; pair < points + count; pair++)
         for (int k = 0; k < pair->count; k++) {
             double splines[4];
-            const double place = (logf((float)pair->s[k]) - lowest) * scale;
-            const double weight = pair->weight[k] * normalisation(view, pair->s[k]);
+            const double place = (logf((float)radial_measure(table->radial.scale, pair->squared[k])) - lowest) * scale;
+            const double weight = pair->weight[k] * normalisation(view, pair->squared[k]);
             const SplineSums force = {{weight * pair->vector[0], weight * pair->vector[1], weight * pair->vector[2]}};
             SplineSums *near = sums + pair->group * (intervals(finest) + 3) + splines_at(finest, place, splines);
 #pragma GCC unroll 4
@@ -153,7 +156,6 @@ static void add_points(const TermView *view, const PairPoints *points, size_t co
 }
 
 static void design(const TermView *view, const Body *body, Neighbours near, double *rows, size_t stride) {
-    const CurveTable *table = view->table;
     const int finest = view->term->size - 1;
     const size_t count = length(view->space, view->term), groups = term_copies(view->space, view->term);
     const size_t splines = intervals(finest) + 3;
@@ -162,7 +164,7 @@ static void design(const TermView *view, const Body *body, Neighbours near, doub
     for (size_t first = 0; first < near.count; first += PAIRS_AT_ONCE) {
         PairPoints points[PAIRS_AT_ONCE];
         const Neighbours some = {.items = near.items + first, .count = MIN(near.count - first, PAIRS_AT_ONCE)};
-        pair_points(view, table->radial.core_squared, body, some, points);
+        pair_points(view, body, some, points);
         add_points(view, points, some.count, sums);
     }
     for (int axis = 0; axis < view->space->dims; axis++)

@@ -18,12 +18,17 @@ typedef struct {
     double speed, mean_velocity[AXES]; // the RMS of one component of the velocity, and its mean
     double force;                      // the typical size of one component of the force, noise included
     double closest, diameter;          // of near approaches and of the farthest pair; 0 when objects are alone
+    double wall;                       // hard cores keep objects further apart than this; else it is 0
     int packed;                        // objects lie as close as in a fluid, where forces between them swamp the field
     double start, duration;            // of the times seen
     int class_count, group_count;      // at least 1. Beyond MAX_GROUPS, neighbouring classes share a group
     int group[TRACKS_MAX_CLASSES];     // of each class
     double contrast[TRACKS_MAX_CLASSES]; // a number of order 1 for each class, such as its charge
 } Space;
+
+static inline bool space_has_contrast(const Space *space) {
+    return space->contrast[0] != 0 || space->contrast[space->class_count - 1] != 0;
+}
 
 typedef struct {
     double position[AXES], velocity[AXES];
