@@ -32,7 +32,11 @@ static void describe_forecasts(Buffer *out, const Findings *findings, int predic
     }
     buffer_printf(out, "Forecasts of %d frame%s miss by %.3g on average", predict, predict == 1 ? "" : "s", ade);
     if (scores_model_wins(scores)) {
-        buffer_printf(out, ", %.3g%% less than the best baseline (%s, %.3g).", 100 * (1 - ade / rival), name, rival);
+        if (ade < rival / 100)
+            buffer_printf(out, ", under a hundredth of the best baseline's miss (%s, %.3g).", name, rival);
+        else
+            buffer_printf(out, ", %.3g%% less than the best baseline (%s, %.3g).", 100 * (1 - ade / rival), name,
+                          rival);
         return;
     }
     buffer_printf(out, ade >= rival ? ", no better than %s (%.3g)" : ", against %s (%.3g)", name, rival);

@@ -16,8 +16,9 @@ enum {
     SHARE_STEPS = 8,     // shares are tried in eighths
     OVERLAP_STEPS = 2,   // and how much of the regression's the network's replaces, in halves
 };
-#define WORTHWHILE_GAIN 0.02 // where the pilot gains less than this share, the forces leave only noise
-#define LEAST_GAIN 0.005     // learned parts that gain less are left out
+#define WORTHWHILE_GAIN 0.02  // where the pilot gains less than this share, the forces leave only noise
+#define NEGLIGIBLE_MISS 0.005 // and where they miss by less than this share of what coasting does, nothing of use
+#define LEAST_GAIN 0.005      // learned parts that gain less are left out
 // And so are those that gain less than this over the root of the stretches of track. The network is judged many times
 // on one fold, so chance favours it more.
 #define REGRESSION_CHANCE 0.05
@@ -178,6 +179,16 @@ static bool cross_validate(CorrectionFit *fit, const Baselines *baselines, const
     return true;
 }
 
+static bool forces_are_exact(const CorrectionFit *fit) {
+    const Cases *cases = &fit->folds.all;
+    for (size_t i = 0; i < cases->count; i++)
+        for (int step = 0; step < cases->shape.steps; step++)
+            for (int axis = 0; axis < cases->shape.dims; axis++)
+                fit->mixed[path_at(&cases->shape, i, step) + axis] =
+                    (step + 1) * fit->tracks->dt * cases->subjects[i].velocities[0][axis];
+    return cases_miss(cases, cases->forces) < NEGLIGIBLE_MISS * cases_miss(cases, fit->mixed);
+}
+
 static bool fit_regressions(const CorrectionFit *fit) {
     PhysicalModel *model = fit->model;
     for (int member = 0; fit->regression_share > 0 && member < REGRESSION_MEMBERS; member++)
@@ -200,7 +211,7 @@ static bool fit_parts(CorrectionFit *fit, const Baselines *baselines, bool alway
     model->weights.spread = 1;
     if (!physical_make_room(model, shape) || !cross_validate(fit, baselines, model->base.forces, true, team, &gain))
         return false;
-    fit->in_full = always_in_full || gain > WORTHWHILE_GAIN;
+    fit->in_full = always_in_full || (gain > WORTHWHILE_GAIN && !forces_are_exact(fit));
     const Forces *used = model->shape.forceless ? NULL : model->base.forces;
     if (fit->in_full && fit->folds.all.thinned && !cross_validate(fit, baselines, used, false, team, &gain))
         return false;
