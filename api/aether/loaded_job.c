@@ -64,15 +64,17 @@ double *loaded_job_forecast(LoadedJob *loaded, size_t rows, int steps, size_t sa
     return NULL;
 }
 
+bool loaded_job_observe_window(LoadedJob *loaded, size_t window, Error *error) {
+    const QueryData *data = &loaded->query_data;
+    return model_observe(loaded->workspace, &data->tracks, (size_t)data->windows.origins[window],
+                         data->windows.horizon.observe) ||
+           FAIL_NO_MEMORY(error);
+}
+
 double *loaded_job_forecast_window(LoadedJob *loaded, size_t window, size_t sample, Error *error) {
     const QueryData *data = &loaded->query_data;
-    size_t origin = (size_t)data->windows.origins[window];
-    Horizon horizon = data->windows.horizon;
-    if (model_observe(loaded->workspace, &data->tracks, origin, horizon.observe))
-        return loaded_job_forecast(loaded, (size_t)data->tracks.frames[origin].row_count, horizon.predict, sample,
-                                   error);
-    (void)FAIL_NO_MEMORY(error);
-    return NULL;
+    const size_t rows = (size_t)data->tracks.frames[data->windows.origins[window]].row_count;
+    return loaded_job_forecast(loaded, rows, data->windows.horizon.predict, sample, error);
 }
 
 bool loaded_job_check_samples(const LoadedJob *loaded, size_t samples, Error *error) {

@@ -35,7 +35,8 @@ const char *loaded_job_units(const LoadedJob *loaded);
 // likewise. Sample 0 is the mean, and each other a random future. NULL, with the error set, without memory.
 double *loaded_job_forecast(LoadedJob *loaded, size_t rows, int steps, size_t sample, Error *error);
 
-// The same for one of the query data's windows.
+// The same for one of the query data's windows, once it has been observed.
+bool loaded_job_observe_window(LoadedJob *loaded, size_t window, Error *error);
 double *loaded_job_forecast_window(LoadedJob *loaded, size_t window, size_t sample, Error *error);
 
 // Refuses samples of a model that has no noise to draw them from.

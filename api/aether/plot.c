@@ -118,7 +118,8 @@ static bool plot_forecasts(LoadedJob *loaded, Buffer *reply, Error *error) {
     size_t window = data->windows.count / 2, origin = (size_t)data->windows.origins[window],
            dims = (size_t)loaded->dims;
     Horizon horizon = data->windows.horizon;
-    const double *forecast = loaded_job_forecast_window(loaded, window, 0, error);
+    const double *forecast =
+        loaded_job_observe_window(loaded, window, error) ? loaded_job_forecast_window(loaded, window, 0, error) : NULL;
     FrameRange frames = {origin + 1 - (size_t)horizon.observe, origin + 1 + (size_t)horizon.predict, PART_COUNT};
     Sketch happened;
     if (!forecast || !excerpt_sketch(&happened, &data->tracks, frames, &loaded->arena))

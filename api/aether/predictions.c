@@ -165,15 +165,6 @@ static void write_csv(Buffer *out, const Entries *entries) {
     }
 }
 
-// Moves `image` to a row's position, by the shortest way in a box, so that a track followed like this has no jumps.
-static void follow_to(const Tracks *tracks, int32_t row, double *image) {
-    const double *position = tracks->positions + (size_t)row * (size_t)tracks->dims;
-    double offset[TRACKS_MAX_DIMS];
-    box_offset(tracks->box, tracks->dims, image, position, offset);
-    for (int axis = 0; axis < tracks->dims; axis++)
-        image[axis] = tracks->box[axis] > 0 ? image[axis] + offset[axis] : position[axis];
-}
-
 static Entry entry_at(const Tracks *tracks, const TrackFrame *origin, const TrackFrame *frame, int32_t row) {
     Entry entry = {.origin = origin, .frame = frame, .row = row};
     memcpy(entry.truth, tracks->positions + (size_t)row * (size_t)tracks->dims, (size_t)tracks->dims * sizeof(double));
@@ -193,7 +184,7 @@ static void add_forecasts(Entries *entries, size_t window, const double *forecas
             entry.row = tracks->next[entry.row];
             memcpy(entry.forecast, forecast + ((size_t)step * origin->row_count + index) * tracks->dims,
                    (size_t)tracks->dims * sizeof *forecast);
-            follow_to(tracks, entry.row, entry.truth);
+            tracks_follow_position(tracks, entry.row, entry.truth);
             entries->entries[entries->count++] = entry;
         }
     }
@@ -209,6 +200,8 @@ static bool list_forecasts(LoadedJob *loaded, size_t first, size_t span, Entries
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
         size_t window = first + i * span / count;
+        if (!data->forecasts && !loaded_job_observe_window(loaded, window, error))
+            return false;
         const double *forecast = data->forecasts ? data->forecasts + data->first_forecast[window]
                                                  : loaded_job_forecast_window(loaded, window, 0, error);
         if (!forecast)
@@ -227,6 +220,8 @@ static bool write_samples(Buffer *out, LoadedJob *loaded, size_t window, size_t 
     if (samples * (offsets[1] - offsets[0]) > (size_t)MAX_FORECAST_POINTS * (size_t)loaded->dims)
         return FAIL_FIELD(error, "/samples", "%zu samples of this window are more than the limit of %d points", samples,
                           MAX_FORECAST_POINTS);
+    if (!loaded_job_observe_window(loaded, window, error))
+        return false;
     buffer_puts(out, ",\"samples\":[");
     for (size_t sample = 1; sample <= samples; sample++) {
         const double *forecast = loaded_job_forecast_window(loaded, window, sample, error);

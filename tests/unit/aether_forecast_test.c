@@ -105,6 +105,14 @@ static LawTracks drive(int dims) {
     return law;
 }
 
+// The cars pass through each other, so the search for a pair law is spared.
+static AetherRun run_on_cars(const LawTracks *law) {
+    AetherRun run = {tracks_of(&law->arrays), aether_settings()};
+    run.settings.model.dynamics = DYNAMICS_INERTIAL;
+    run.settings.model.neighbours = 0;
+    return run;
+}
+
 static double forces_alone(AetherRun *run) {
     PhysicalModel *model = (PhysicalModel *)run->model;
     const int steps = model->shape.steps;
@@ -117,7 +125,7 @@ static double forces_alone(AetherRun *run) {
 TEST(forecasts_learn_the_map_and_survive_storing) {
     for (int dims = 1; dims <= 2; dims++) {
         LawTracks law = drive(dims);
-        AetherRun run = {tracks_of(&law.arrays), aether_settings()};
+        AetherRun run = run_on_cars(&law);
         run.settings.train.steps = 60;
         aether_run_train(&run);
         const Scores scores = aether_run_score(&run);
@@ -137,7 +145,7 @@ TEST(forecasts_learn_the_map_and_survive_storing) {
 TEST(a_longer_or_shorter_forecast_starts_the_same) {
     enum { ORIGIN = 12, SIZE = CARS * 2, LONG = 30 };
     LawTracks law = drive(2);
-    AetherRun run = {tracks_of(&law.arrays), aether_settings()};
+    AetherRun run = run_on_cars(&law);
     run.settings.train.steps = 30;
     aether_run_train(&run);
     const double *usual = aether_run_forecast(&run, &run.tracks, ORIGIN);
@@ -163,7 +171,7 @@ TEST(a_longer_or_shorter_forecast_starts_the_same) {
 TEST(forces_that_are_not_trusted_stay_out_of_forecasts) {
     enum { ORIGIN = (DRIVES - 1) * DRIVE_FRAMES + 12, SIZE = CARS * 2, STEPS = DEFAULT_PREDICT + 3 };
     LawTracks law = drive(2);
-    AetherRun run = {tracks_of(&law.arrays), aether_settings()};
+    AetherRun run = run_on_cars(&law);
     run.settings.model.layers = 0;
     aether_run_train(&run);
     PhysicalModel *model = (PhysicalModel *)run.model;
@@ -219,7 +227,7 @@ TEST(no_frame_is_a_target_both_kept_and_held_out) {
 // Groups of walkers, each group at a velocity of its own, under a tracker's noise as large as a step. No force acts,
 // but companions show a walker's velocity better than its own track does.
 TEST(forecasts_learn_from_companions) {
-    enum { SCENES = 40, GROUPS = 2, MEMBERS = 6, FRAMES = 12 };
+    enum { SCENES = 30, GROUPS = 2, MEMBERS = 6, FRAMES = 12 };
     LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, SCENES, GROUPS * MEMBERS, FRAMES});
     Random random = random_seeded(4, 0);
     for (size_t line = 0; line < SCENES * GROUPS * 2; line++) {
@@ -234,6 +242,7 @@ TEST(forecasts_learn_from_companions) {
     }
     AetherRun run = {tracks_of(&law.arrays), aether_settings()};
     run.settings.horizon = (Horizon){.observe = 4, .predict = 8};
+    run.settings.model.dynamics = DYNAMICS_OVERDAMPED; // so that no alignment force can stand in
     run.settings.model.layers = 0;
     aether_run_train(&run);
     const Scores scores = aether_run_score(&run);

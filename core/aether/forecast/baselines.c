@@ -3,20 +3,11 @@
 #include <lapacke.h>
 #include <string.h>
 
-#include "core/aether/tracks/box.h"
 #include "core/aether/tracks/vectors.h"
 #include "core/base/numbers.h"
 
 enum { PLENTY_OF_TRACKS = 2000, MAX_FITTED_TRACKS = 50000 };
 static const double RIDGE = 1e-9; // as a share of the velocities' sum of squares
-
-void follow_position(const Tracks *tracks, int32_t row, double *position) {
-    const double *seen = tracks->positions + (size_t)row * tracks->dims;
-    double step[TRACKS_MAX_DIMS];
-    box_offset(tracks->box, tracks->dims, position, seen, step);
-    for (int axis = 0; axis < tracks->dims; axis++)
-        position[axis] = tracks->box[axis] > 0 ? position[axis] + step[axis] : seen[axis];
-}
 
 static void recent_velocities(const Tracks *tracks, int32_t row, int lags, const double **velocities) {
     for (int lag = 0; lag < lags; lag++, row = tracks->previous[row])
@@ -39,7 +30,7 @@ static void add_track(const Baselines *baselines, const Tracks *tracks, int32_t 
         for (int i = 0; i < lags * lags; i++)
             *grams++ += gram[i];
         double moved[TRACKS_MAX_DIMS];
-        follow_position(tracks, row, position);
+        tracks_follow_position(tracks, row, position);
         for (int axis = 0; axis < dims; axis++)
             moved[axis] = position[axis] - start[axis];
         for (int lag = 0; lag < lags; lag++) {

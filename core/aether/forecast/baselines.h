@@ -20,6 +20,3 @@ bool baselines_fit(Baselines *baselines, const Tracks *tracks, Horizon horizon, 
 // Forecasts a scored row. Sets a position and a velocity for each step, `stride` numbers apart.
 void baselines_forecast(const Baselines *baselines, BaselineKind kind, const Tracks *tracks, int32_t row, size_t stride,
                         double *positions, double *velocities);
-
-// Moves `position` on to that of a row one frame later. In a box it is not wrapped, as forecasts are not.
-void follow_position(const Tracks *tracks, int32_t row, double *position);

@@ -59,7 +59,7 @@ static void find_targets(const Cases *cases, size_t index, const Tracks *tracks,
     memcpy(position, start, shape->dims * sizeof *start);
     for (; *targets < ahead && tracks->next[row] != NO_ROW; ++*targets) {
         row = tracks->next[row];
-        follow_position(tracks, row, position);
+        tracks_follow_position(tracks, row, position);
         for (int axis = 0; axis < shape->dims; axis++)
             cases->truth[path_at(shape, index, *targets) + axis] = position[axis] - start[axis];
     }

@@ -6,9 +6,10 @@
 #include "core/base/numbers.h"
 
 // The correction holds for frames as far apart as those that it learned from, with velocities if those had them.
+// Differences of positions lag behind those, which does less harm than forces that are not to be trusted.
 static bool is_corrected(const PhysicalModel *model, const Tracks *tracks) {
     return model->shape.steps > 0 && same_frame_step(tracks->dt, model->base.scales.dt) &&
-           (tracks->velocities_given || !model->shape.velocities_given);
+           (tracks->velocities_given || !model->shape.velocities_given || model->shape.forceless);
 }
 
 static bool correct_paths(const PhysicalModel *model, const Cases *cases, double *paths, Arena *arena) {

@@ -51,7 +51,7 @@ static void subtract_truth(const Tracks *tracks, const Member *own, size_t step,
     size_t dims = (size_t)tracks->dims;
     for (size_t i = 0; i < count; i++) {
         own->rows[i] = tracks->next[own->rows[i]];
-        follow_position(tracks, own->rows[i], own->truths + i * dims);
+        tracks_follow_position(tracks, own->rows[i], own->truths + i * dims);
         size_t truth = (size_t)own->rows[i] * dims;
         size_t at = (step * own->frame_rows + own->scored[i]) * dims;
         for (size_t axis = 0; axis < dims; axis++) {

@@ -34,7 +34,7 @@ static int recall_velocities(const CaseShape *shape, const Tracks *tracks, int32
     int known = 0;
     for (; known < most && row != NO_ROW; row = tracks->previous[row], known++) {
         double *velocity = subject->velocities[known];
-        if (shape->velocities_given) {
+        if (shape->velocities_given && tracks->velocities_given) {
             memcpy(velocity, tracks->velocities + (size_t)row * dims, dims * sizeof *velocity);
             continue;
         }

@@ -1,5 +1,6 @@
 #include "core/aether/tracks/tracks.h"
 
+#include "core/aether/tracks/box.h"
 #include "core/base/numbers.h"
 
 void tracks_free(Tracks *tracks) {
@@ -42,6 +43,14 @@ int32_t tracks_follow(const Tracks *tracks, int32_t row, int frames) {
     for (; frames < 0 && row != NO_ROW; frames++)
         row = tracks->previous[row];
     return row;
+}
+
+void tracks_follow_position(const Tracks *tracks, int32_t row, double *position) {
+    const double *seen = tracks->positions + (size_t)row * tracks->dims;
+    double step[TRACKS_MAX_DIMS];
+    box_offset(tracks->box, tracks->dims, position, seen, step);
+    for (int axis = 0; axis < tracks->dims; axis++)
+        position[axis] = tracks->box[axis] > 0 ? position[axis] + step[axis] : seen[axis];
 }
 
 bool tracks_frame_continues(const Tracks *tracks, size_t frame) {

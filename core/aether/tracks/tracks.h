@@ -91,6 +91,9 @@ static inline bool tracks_velocity_known(const Tracks *tracks, size_t row) {
 // The same object `frames` later (earlier when negative), or NO_ROW if its track ends first.
 int32_t tracks_follow(const Tracks *tracks, int32_t row, int frames);
 
+// Moves `position` on to that of a row one frame later. In a box it is not wrapped, as forecasts are not.
+void tracks_follow_position(const Tracks *tracks, int32_t row, double *position);
+
 // Whether the next frame follows this one in the same scene, without a gap.
 bool tracks_frame_continues(const Tracks *tracks, size_t frame);
 
