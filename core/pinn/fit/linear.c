@@ -8,7 +8,11 @@
 
 #include "core/base/numbers.h"
 
-enum { WIDE = 96, PANEL = 16 }; // from this many rows and columns, reflections go in panels
+enum {
+    WIDE = 96, // from this many columns, sparse rows are rotated in; with as many rows, dense ones go in panels
+    PANEL = 32,
+    SPARSE = 16, // a row that needs a rotation for more than one column in this many is dense
+};
 
 void linear_init(Linear *linear, const PinnProblem *problem, const Block *blocks, int count, Arena *arena) {
     size_t unknowns = problem->unknown_count + 1, shared = problem->shared_count + 1, widest = 0;
@@ -54,8 +58,35 @@ static bool fold_wide(double *triangle, int columns, double *rows, int count, in
     return true;
 }
 
+// Givens rotations, which pass over a row's zeros. Returns how many rows it took in, before it met a dense one.
+static int fold_sparse(double *triangle, int columns, double *rows, int count, int stride) {
+    double *row = malloc(sizeof(double) * columns);
+    int taken = 0;
+    for (; row && taken < count; taken++) {
+        int j = 0;
+        cblas_dcopy(columns, rows + taken, stride, row, 1);
+        for (int rotations = 0; j < columns && rotations <= columns / SPARSE; j++) {
+            if (row[j] == 0)
+                continue;
+            double *own = triangle + (size_t)j * (columns + 1), length = hypot(*own, row[j]);
+            cblas_drot(columns - j, own, 1, row + j, 1, *own / length, row[j] / length);
+            row[j] = 0;
+            rotations++;
+        }
+        if (j < columns) {
+            cblas_dcopy(columns, row, 1, rows + taken, stride);
+            break;
+        }
+    }
+    free(row);
+    return taken;
+}
+
 void fold_rows(double *triangle, int columns, double *rows, int count, int stride) {
-    if (columns >= WIDE && count >= WIDE && fold_wide(triangle, columns, rows, count, stride))
+    int taken = columns >= WIDE ? fold_sparse(triangle, columns, rows, count, stride) : 0;
+    rows += taken;
+    count -= taken;
+    if (count == 0 || (columns >= WIDE && count >= WIDE && fold_wide(triangle, columns, rows, count, stride)))
         return;
     for (int j = 0; j < columns; j++) {
         const double *below = rows + (size_t)j * stride;

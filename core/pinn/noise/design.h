@@ -6,13 +6,17 @@
 
 typedef struct {
     int run;
-    int sensor; // series that measure the same thing in several runs share a sensor, and so the shape of their noise
+    int sensor; // series with one sensor share the shape of their noise, as those do that measure the same in several
+                // runs
     size_t rows;
     const double *times;  // ascending
     const double *sigmas; // as stated for each row, or NULL
     double scale;         // the series' size; unused with `sigmas`
     double *signal;       // the fitted values
-    double *columns;      // [rows][design_width]
+    double *columns;      // [rows][design_series_width], the residual last
+    // In a large system most columns may be zero for a series. It then holds only these of its run's, the residual too.
+    int support_count;
+    const int *support; // or NULL for all
 } DesignSeries;
 
 // A row holds the run's own columns (its free initial values and its own unknowns), the shared ones, and the residual.
@@ -46,8 +50,17 @@ static inline int design_unknown(const Design *design, int run, int column) {
     return column < own ? design->runs[run].unknowns[column] : design->unknowns[column - own];
 }
 
+static inline int design_series_width(const Design *design, const DesignSeries *series) {
+    return series->support ? series->support_count : design_width(design, series->run);
+}
+
+// Which of its run's columns a series holds at a place.
+static inline int design_column(const DesignSeries *series, int place) {
+    return series->support ? series->support[place] : place;
+}
+
 static inline double design_residual(const Design *design, const DesignSeries *series, size_t row) {
-    return series->columns[(row + 1) * design_width(design, series->run) - 1];
+    return series->columns[(row + 1) * design_series_width(design, series) - 1];
 }
 
 // The median time between rows, or 0 if all are at one time.

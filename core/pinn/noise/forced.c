@@ -465,6 +465,7 @@ static void allocate_run(Forced *forced, int index, Path *path) {
     size_t count = path->space.observation_count, states = path->node_count * path->space.size;
     int levels = problem->runs[index].series_count;
     forced->design.runs[index] = (DesignRun){.first_series = index, .series_count = 1};
+    forced->design.series[index].run = index;
     forced->runs[index] = (ForcedRun){
         .path = path,
         .column = design_number_columns(&forced->design, &forced->point, index, levels, problem->state_count, arena),
@@ -490,7 +491,8 @@ static bool allocate(Forced *forced, const FitPoint *point, const Flow *flow, Pa
         .design = {.run_count = problem->run_count,
                    .series_count = problem->run_count,
                    .unknown_count = problem->parameter_count,
-                   .runs = ARENA_NEW(arena, DesignRun, problem->run_count)},
+                   .runs = ARENA_NEW(arena, DesignRun, problem->run_count),
+                   .series = ARENA_NEW(arena, DesignSeries, problem->run_count)},
         .arena = arena,
     };
     forced->point.parameters = forced->parameters;

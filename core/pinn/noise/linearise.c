@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/pinn/noise/support.h"
 
 #define NO_PIVOT 1e-12 // of a condition's own slopes: what is left of one that repeats the others
 
@@ -225,5 +226,5 @@ bool linearise(Linearisation *it, const FitPoint *point, Arena *arena) {
     for (int run = 0; run < problem->run_count; run++)
         if (!linearise_run(it, point, run, arena))
             return false;
-    return design_add_priors(&it->design, point, arena);
+    return design_find_supports(&it->design, it->rates.size, arena) && design_add_priors(&it->design, point, arena);
 }

@@ -6,8 +6,10 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/pinn/windows/columns.h"
 
-enum { BLOCK_ROWS = 128, STEP_SAMPLES = 101 };
+enum { BLOCK_ROWS = 256, STEP_SAMPLES = 101 };
+#define JITTER 0.01 // of the memory: the cubic for the exponential is then good to 1e-9
 
 double design_typical_step(const DesignSeries *series) {
     double steps[STEP_SAMPLES];
@@ -48,44 +50,55 @@ static void shape_deviations(const DesignSeries *series, const SensorNoise *nois
     double peak = 0, floor = pow(noise->floor, noise->power);
     for (size_t row = 0; noise->power && row < series->rows; row++)
         peak = MAX(peak, fabs(series->signal[row]));
-    for (size_t row = 0; row < series->rows; row++) {
-        deviations[row] = series->sigmas ? series->sigmas[row] : series->scale;
-        if (peak > 0) {
-            double share = fabs(series->signal[row]) / peak;
-            deviations[row] *= sqrt(floor + (noise->power == 2 ? share * share : share));
-        }
+    if (series->sigmas)
+        memcpy(deviations, series->sigmas, series->rows * sizeof *deviations);
+    for (size_t row = 0; !series->sigmas && row < series->rows; row++)
+        deviations[row] = series->scale;
+    for (size_t row = 0; peak > 0 && row < series->rows; row++) {
+        double share = fabs(series->signal[row]) / peak;
+        deviations[row] *= sqrt(floor + (noise->power == 2 ? share * share : share));
     }
 }
 
 void noise_deviations(const Design *design, const NoiseModel *model, int series, double *deviations) {
     const DesignSeries *rows = &design->series[series];
     shape_deviations(rows, &model->sensors[rows->sensor], deviations);
-    for (size_t row = 0; row < rows->rows; row++)
-        if (model->aside[series][row])
-            deviations[row] = INFINITY;
+    const bool *aside = model->aside[series], *end = aside + rows->rows;
+    for (const bool *next = aside; (next = memchr(next, true, end - next)); next++)
+        deviations[next - aside] = INFINITY;
 }
 
 // The filter of the slow part, whose variance P does not depend on the data.
 typedef struct {
     const SensorNoise *noise;
-    double time, step, decay; // of the last move
+    double time, decay;            // of the last move
+    double rate, step, step_decay; // one over the memory; a usual step, and its decay
     double variance;
 } SlowFilter;
 
 static SlowFilter slow_start(const DesignSeries *series, const SensorNoise *noise) {
-    return (SlowFilter){
-        .noise = noise, .time = series->rows > 0 ? series->times[0] : 0, .decay = 1, .variance = noise->slow_variance};
+    return (SlowFilter){.noise = noise,
+                        .time = series->rows > 0 ? series->times[0] : 0,
+                        .decay = 1,
+                        .rate = noise->slow_variance > 0 ? 1 / noise->slow_time : 0,
+                        .step_decay = 1,
+                        .variance = noise->slow_variance};
 }
 
-// P = decay^2 P + (1 - decay^2) * the stationary variance
+// P = decay^2 P + (1 - decay^2) * the stationary variance. Steps that only jitter need no new exponential.
 static inline void slow_move(SlowFilter *filter, double time) {
     double step = time - filter->time, stationary = filter->noise->slow_variance;
-    if (stationary > 0 && fabs(step - filter->step) > 1e-3 * step) {
+    double excess = (step - filter->step) * filter->rate;
+    if (fabs(excess) > JITTER) {
         filter->step = step;
-        filter->decay = exp(-step / filter->noise->slow_time);
+        filter->step_decay = exp(-step * filter->rate);
+        excess = 0;
     }
+    filter->decay = filter->step_decay * (1 - excess + excess * excess * (0.5 - excess * (1.0 / 6)));
+    filter->decay = MIN(filter->decay, 1);
     filter->time = time;
-    filter->variance = stationary + filter->decay * filter->decay * (filter->variance - stationary);
+    double kept = filter->decay * filter->decay;
+    filter->variance = stationary * (1 - kept) + kept * filter->variance;
 }
 
 // Gathers a series' whitened rows into their Gram matrix, a block at a time.
@@ -103,7 +116,7 @@ typedef struct {
 static Gatherer gatherer_start(const Design *design, const NoiseModel *model, int series, Whitened *whitened,
                                Arena *arena) {
     const DesignSeries *rows = &design->series[series];
-    int width = design_width(design, rows->run);
+    int width = design_series_width(design, rows);
     Gatherer gatherer = {.series = rows,
                          .whitened = whitened,
                          .filter = slow_start(rows, &model->sensors[rows->sensor]),
@@ -143,7 +156,7 @@ static inline void gatherer_add(Gatherer *gatherer, size_t row, double deviation
         const double *white = gatherer_next(gatherer);
         whitened->innovations[row] = 0;
         for (int c = 0; c < gatherer->width; c++)
-            whitened->innovations[row] += white[c] * whitened->combination[c];
+            whitened->innovations[row] += white[c] * whitened->combination[design_column(gatherer->series, c)];
     }
     gatherer->product *= deviation;
     if (gatherer->product > 1e100 || gatherer->product < 1e-100) {
@@ -167,8 +180,16 @@ static inline double whiten_row(Gatherer *gatherer, size_t row, double *restrict
     }
     slow_move(filter, gatherer->series->times[row]);
     double total = 1 + filter->variance, inverse = 1 / total, gain = filter->variance * inverse, root = sqrt(inverse);
-    for (int c = 0; c < width; c++) {
-        double expected = filter->decay * slow[c], innovation = columns[c] * weight - expected;
+    double decay = filter->decay;
+    int c = 0;
+    for (; c + COLUMN_LANES <= width; c += COLUMN_LANES) {
+        ColumnLanes expected = decay * *(ColumnLanes *)(slow + c),
+                    innovation = *(const ColumnLanes *)(columns + c) * weight - expected;
+        *(ColumnLanes *)(slow + c) = expected + gain * innovation;
+        *(ColumnLanes *)(white + c) = innovation * root;
+    }
+    for (; c < width; c++) {
+        double expected = decay * slow[c], innovation = columns[c] * weight - expected;
         slow[c] = expected + gain * innovation;
         white[c] = innovation * root;
     }
@@ -229,7 +250,8 @@ static bool whiten_run(const Design *design, const NoiseModel *model, int index,
     for (int i = 0; ok && i < run->series_count; i++)
         if (gatherers[i].whitened) {
             gatherer_flush(&gatherers[i]);
-            work_spend(design->work, (double)gatherers[i].whitened->rows * width * (model->forced ? 12 : 4));
+            work_spend(design->work,
+                       (double)gatherers[i].whitened->rows * gatherers[i].width * (model->forced ? 12 : 4));
         }
     arena_free(&arena);
     return ok;

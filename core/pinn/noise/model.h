@@ -30,7 +30,7 @@ void noise_deviations(const Design *design, const NoiseModel *model, int series,
 
 // A series' rows after whitening, for level 1.
 typedef struct {
-    double *gram; // [width][width]
+    double *gram; // [width][width], over the series' own columns
     double log_determinant;
     size_t rows;
     double *innovations; // [rows of the series]: each whitened row times `combination`; NAN if set aside. Or NULL.

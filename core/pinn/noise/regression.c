@@ -1,14 +1,17 @@
 #include "core/pinn/noise/regression.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/pinn/windows/columns.h"
 
 #define LEVEL_SHRINKAGE 1.0 // rows' worth of belief that a series' level is that of the others
 #define LEVEL_SETTLED 0.01  // the change in a level's logarithm at which to stop
 #define LEAST_LEVEL 1e-15   // exact data are still rounded
 enum { LEVEL_ROUNDS = 12 };
+enum { PANEL = 32, WIDE = 2 * PANEL }; // a wider matrix is swept a panel of columns at a time
 
 bool regression_init(Regression *regression, const Design *design, Arena *arena) {
     size_t shared = design->shared + 1, widest = 0;
@@ -29,21 +32,24 @@ bool regression_init(Regression *regression, const Design *design, Arena *arena)
         regression->runs[run] = (RunSolution){.swept = ARENA_NEW(arena, double, width *width),
                                               .combination = ARENA_NEW(arena, double, width),
                                               .covariance = ARENA_NEW(arena, double, width *width)};
-        for (int i = 0; i < design->runs[run].series_count; i++)
-            regression->whitened[design->runs[run].first_series + i].gram = ARENA_NEW(arena, double, width *width);
+    }
+    for (int series = 0; series < design->series_count && !arena->failed; series++) {
+        size_t width = design_series_width(design, &design->series[series]);
+        regression->whitened[series].gram = ARENA_NEW(arena, double, width *width);
     }
     regression->scratch = ARENA_NEW(arena, double, widest);
+    regression->panel = ARENA_NEW(arena, double, widest > WIDE ? PANEL * widest : 0);
     return !arena->failed;
 }
 
-void sweep(double *matrix, int size, int column) {
+// The part of a sweep that falls in the rows from `first` to `end` - 1, which hold the pivot.
+static void sweep_rows(double *matrix, int size, int column, int first, int end) {
     double *pivot_row = matrix + (size_t)column * size, inverse = 1 / pivot_row[column];
-    for (int i = 0; i < size; i++) {
+    for (int i = first; i < end; i++) {
         double *row = matrix + (size_t)i * size, factor = row[column] * inverse;
-        if (i == column)
+        if (i == column || factor == 0)
             continue;
-        for (int j = 0; factor != 0 && j < size; j++)
-            row[j] -= factor * pivot_row[j];
+        row_add(row, -factor, pivot_row, size);
         row[column] = factor;
     }
     for (int j = 0; j < size; j++)
@@ -51,19 +57,64 @@ void sweep(double *matrix, int size, int column) {
     pivot_row[column] = -inverse;
 }
 
+void sweep(double *matrix, int size, int column) {
+    sweep_rows(matrix, size, column, 0, size);
+}
+
+static bool is_zero(const double *block, int rows, int columns, int stride) {
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < columns; j++)
+            if (block[i * stride + j] != 0)
+                return false;
+    return true;
+}
+
+// Carries the sweeps of a panel's rows over to the others: A22 -= A21 (A11^-1 A12). before: those rows as they were.
+static void spread_panel(double *matrix, int size, int first, int end, const double *before) {
+    const double *panel = matrix + (size_t)first * size;
+    for (int top = 0, rows = 0; top < size; top += rows) {
+        rows = top == first ? end - first : MIN(PANEL, size - top);
+        if (top == first || is_zero(before + top, end - first, rows, size))
+            continue;
+        cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, rows, size, end - first, -1, before + top, size, panel,
+                    size, 1, matrix + (size_t)top * size, size);
+        for (int i = top; i < top + rows; i++)
+            for (int j = first; j < end; j++)
+                matrix[(size_t)i * size + j] = matrix[(size_t)j * size + i];
+    }
+}
+
 // Sweeps the first `count` columns, and zeroes any that depends on earlier ones.
 static void eliminate(Regression *regression, double *matrix, int size, int count, const double *floors) {
-    for (int column = 0; column < count; column++) {
-        double pivot = matrix[(size_t)column * size + column];
-        if (pivot > floors[column]) {
-            sweep(matrix, size, column);
-            regression->log_determinant += log(pivot);
-            regression->rank++;
-            continue;
+    for (int first = 0; first < count; first += PANEL) {
+        int end = MIN(first + PANEL, count), top = size > WIDE ? first : 0, bottom = size > WIDE ? end : size;
+        if (size > WIDE)
+            memcpy(regression->panel, matrix + (size_t)first * size, sizeof(double) * (end - first) * size);
+        for (int column = first; column < end; column++) {
+            double pivot = matrix[(size_t)column * size + column];
+            if (pivot > floors[column]) {
+                sweep_rows(matrix, size, column, top, bottom);
+                regression->log_determinant += log(pivot);
+                regression->rank++;
+                continue;
+            }
+            for (int i = 0; i < size; i++)
+                matrix[(size_t)i * size + column] = matrix[(size_t)column * size + i] = 0;
         }
-        for (int i = 0; i < size; i++)
-            matrix[(size_t)i * size + column] = matrix[(size_t)column * size + i] = 0;
+        if (size > WIDE)
+            spread_panel(matrix, size, first, end, regression->panel);
     }
+    work_spend(regression->design->work, (double)size * size * (4 + 0.05 * count));
+}
+
+// sum: over the run's columns.
+static void add_gram(const Design *design, const DesignSeries *series, const double *gram, double weight, double *sum) {
+    size_t width = design_width(design, series->run), count = design_series_width(design, series);
+    if (!series->support)
+        row_add(sum, weight, gram, (int)(width * width));
+    for (size_t i = 0; series->support && i < count; i++)
+        for (size_t j = 0; j < count; j++)
+            sum[series->support[i] * width + series->support[j]] += weight * gram[i * count + j];
 }
 
 static double variance_at(const double *levels, int series) {
@@ -79,8 +130,7 @@ static void eliminate_run(Regression *regression, int index, const double *level
     for (int series = run->first_series; series < run->first_series + run->series_count; series++) {
         const Whitened *white = &regression->whitened[series];
         double variance = variance_at(levels, series);
-        for (size_t i = 0; i < width * width; i++)
-            swept[i] += white->gram[i] / variance;
+        add_gram(design, &design->series[series], white->gram, 1 / variance, swept);
         regression->log_determinant += white->log_determinant + (double)white->rows * log(variance);
         regression->rows += (double)white->rows;
     }
@@ -90,8 +140,7 @@ static void eliminate_run(Regression *regression, int index, const double *level
     eliminate(regression, swept, (int)width, run->own, floors);
     for (size_t i = 0; i < shared; i++) {
         regression->floors[i] += floors[own + i];
-        for (size_t j = 0; j < shared; j++)
-            regression->shared[i * shared + j] += swept[(own + i) * width + own + j];
+        row_add(regression->shared + i * shared, 1, swept + (own + i) * width + own, (int)shared);
     }
 }
 
@@ -111,20 +160,23 @@ static void substitute_back(Regression *regression, int index) {
     }
     for (size_t i = 0; i < own; i++) {
         const double *coefficients = swept + i * width;
+        double *row = covariance + i * width;
         combination[i] = -coefficients[width - 1];
-        for (size_t j = own; j < own + fitted; j++) {
-            double sum = 0;
-            for (size_t k = own; k < own + fitted; k++)
-                sum -= coefficients[k] * covariance[j * width + k];
-            covariance[i * width + j] = covariance[j * width + i] = sum;
-            combination[i] -= coefficients[j] * combination[j];
+        memset(row + own, 0, fitted * sizeof *row);
+        for (size_t k = own; k < own + fitted; k++) {
+            if (coefficients[k] != 0)
+                row_add(row + own, -coefficients[k], covariance + k * width + own, (int)fitted);
+            combination[i] -= coefficients[k] * combination[k];
         }
-        for (size_t j = 0; j <= i; j++) {
-            double sum = -coefficients[j];
-            for (size_t k = own; k < own + fitted; k++)
-                sum -= coefficients[k] * covariance[j * width + k];
-            covariance[i * width + j] = covariance[j * width + i] = sum;
-        }
+        for (size_t k = own; k < own + fitted; k++)
+            covariance[k * width + i] = row[k];
+    }
+    for (size_t i = 0; i < own; i++) {
+        for (size_t j = 0; j < own; j++)
+            covariance[i * width + j] = -swept[i * width + j];
+        for (size_t k = own; k < own + fitted; k++)
+            if (swept[i * width + k] != 0)
+                row_add(covariance + i * width, -swept[i * width + k], covariance + k * width, (int)own);
     }
 }
 
@@ -143,12 +195,20 @@ static void describe_run(Regression *regression, int index, const double *levels
     }
     for (int series = run->first_series; series < run->first_series + run->series_count; series++) {
         const double *gram = regression->whitened[series].gram;
+        const DesignSeries *rows = &design->series[series];
+        int count = design_series_width(design, rows);
         double misfit = 0, trace = 0;
-        for (size_t i = 0; i < width; i++)
-            for (size_t j = 0; j < width; j++) {
-                misfit += solution->combination[i] * gram[i * width + j] * solution->combination[j];
-                trace += gram[i * width + j] * solution->covariance[i * width + j];
+        for (int i = 0; i < count; i++, gram += count) {
+            const double *covariance = solution->covariance + design_column(rows, i) * width;
+            double along = 0, traced = 0;
+            for (int j = 0; j < count; j++) {
+                along += gram[j] * solution->combination[design_column(rows, j)];
+                traced += gram[j] * covariance[design_column(rows, j)];
             }
+            misfit += along * solution->combination[design_column(rows, i)];
+            trace += traced;
+        }
+        work_spend(design->work, 1.5 * count * count);
         regression->misfits[series] = fmax(misfit, 0);
         regression->leverages[series] = trace / variance_at(levels, series);
     }
@@ -238,11 +298,11 @@ double regression_freedom(const Regression *regression, const NoiseModel *model)
 void regression_residuals(const Regression *regression, int series, double *residuals) {
     const DesignSeries *rows = &regression->design->series[series];
     const double *combination = regression->runs[rows->run].combination;
-    int width = design_width(regression->design, rows->run);
+    int width = design_series_width(regression->design, rows);
     for (size_t row = 0; row < rows->rows; row++) {
         double sum = 0;
         for (int c = 0; c < width; c++)
-            sum += rows->columns[row * width + c] * combination[c];
+            sum += rows->columns[row * width + c] * combination[design_column(rows, c)];
         residuals[row] = sum;
     }
 }

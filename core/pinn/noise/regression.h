@@ -16,9 +16,9 @@ typedef struct {
     const Design *design;
     Whitened *whitened; // [series]; the caller fills them
     RunSolution *runs;
-    double *shared;  // [shared + 1][shared + 1], swept on the fitted columns; the rest is their Schur complement
-    double *floors;  // [shared]: a column with less than this left on the diagonal depends on the others
-    double *scratch; // for one run
+    double *shared; // [shared + 1][shared + 1], swept on the fitted columns; the rest is their Schur complement
+    double *floors; // [shared]: a column with less than this left on the diagonal depends on the others
+    double *scratch, *panel;     // for one run
     double *misfits, *leverages; // [series]: the squares left at level 1, and the columns that the series pays for
     double *changes, *variances; // [unknowns]; a variance is NAN for an unknown that was not fitted
     double rows, rank;

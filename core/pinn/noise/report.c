@@ -106,7 +106,7 @@ bool report_model(PinnNoise *noise, const NoiseStudy *study) {
         return false;
     for (int i = 0; i < noise->series_count; i++) {
         PinnSeriesNoise *it = &noise->series[i];
-        const SensorNoise *shape = &model->sensors[series_of(problem, it)->observable];
+        const SensorNoise *shape = &model->sensors[study->linear.design.series[i].sensor];
         if (!list_aside(noise, it, model->aside[i], series_of(problem, it)->count))
             return false;
         it->kind = it->aside_count > 0 ? PINN_HEAVY_TAILS : PINN_WHITE;

@@ -4,6 +4,29 @@
 
 #include "core/base/numbers.h"
 
+// With more sensors than this, searching each one's noise would take long, and find some pattern by chance.
+enum { MOST_SENSORS = 8 };
+static const double SENSOR_CLASSES[] = {0, 0.6, 0.9}; // of the correlation between neighbouring residuals
+#define BEYOND_CHANCE 1.5 // standard deviations past the largest correlation that so many white series would show
+
+// Series whose residuals are about as correlated then count as one sensor.
+static void group_sensors(Design *design) {
+    design->sensor_count = 1 + COUNT_OF(SENSOR_CLASSES);
+    for (DesignSeries *series = design->series; series < design->series + design->series_count; series++) {
+        double squares = 0, products = 0, last = 0;
+        for (size_t row = 0; row < series->rows; row++) {
+            double residual = design_residual(design, series, row) / (series->sigmas ? series->sigmas[row] : 1);
+            squares += residual * residual;
+            products += residual * last;
+            last = residual;
+        }
+        double chance = (sqrt(2 * log(design->series_count)) + BEYOND_CHANCE) / sqrt((double)series->rows);
+        series->sensor = 0;
+        for (size_t i = 0; i < COUNT_OF(SENSOR_CLASSES); i++)
+            series->sensor += products > fmax(chance, SENSOR_CLASSES[i]) * squares;
+    }
+}
+
 // Gives the design a way for a random force to reach its rows, if the filter can follow this problem.
 static void add_spaces(NoiseStudy *study) {
     const PinnProblem *problem = study->point.problem;
@@ -36,6 +59,8 @@ bool noise_study(NoiseStudy *study, const FitPoint *point) {
     study->point = at;
     if (!linearise(&study->linear, &study->point, &study->arena) || study->linear.design.series_count == 0)
         return !study->arena.failed;
+    if (study->linear.design.sensor_count > MOST_SENSORS)
+        group_sensors(&study->linear.design);
     add_spaces(study);
     if (study->arena.failed || !noise_choose(&study->linear.design, &study->arena, &study->choice))
         return false;
@@ -81,7 +106,7 @@ double study_misfit(const NoiseStudy *study) {
 // A stated sigma stands unless the misfit is larger, or the noise turns out to grow.
 static bool reweigh(const NoiseStudy *study, int index, bool is_working, PinnSeries *series, Arena *arena) {
     const NoiseModel *model = &study->choice.model;
-    const SensorNoise *noise = &model->sensors[series->observable];
+    const SensorNoise *noise = &model->sensors[study->linear.design.series[index].sensor];
     double *times = ARENA_NEW(arena, double, series->count), *values = ARENA_NEW(arena, double, series->count);
     double *sigmas = ARENA_NEW(arena, double, series->count);
     uint32_t *rows = ARENA_NEW(arena, uint32_t, series->count);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/pinn/windows/columns.h"
 
 #define LONGEST_TURN 0.4 // radians of the fastest rate in a Runge-Kutta step
 #define PHASE_ERROR 0.01 // radians that those steps may lose over a whole run
@@ -20,16 +21,23 @@ enum {
     STRETCH_STEPS = (PROGRAM_BATCH - 1) / 2, // each step takes its ends and its middle
 };
 
+// The times at which the curve was last evaluated. Series mostly share theirs.
+typedef struct {
+    int count;
+    double times[PROGRAM_BATCH];
+} Sampled;
+
 typedef struct {
     const Tangent *tangent;
     const Rates *rates;
     const PinnProblem *problem;
     Reading *readings;
     int reading_count;
-    size_t area;        // of X: size * width
-    Jacobian events;    // the arguments of `sign`
-    double turn;        // radians in a step
-    double *curve;      // [PROGRAM_BATCH][states][orders]
+    size_t area;     // of X: size * width
+    Jacobian events; // the arguments of `sign`
+    double turn;     // radians in a step
+    double *curve;   // [PROGRAM_BATCH][states][orders]
+    Sampled *sampled;
     bool *stuck;        // [states], held by dry friction in this cell
     double *at, *slope; // [STRETCH_STEPS + 1][area]: X and X' at the ends of a stretch's steps
     double *stages;     // [4][area]
@@ -41,7 +49,13 @@ typedef struct {
 } Integration;
 
 static void run_at(const Integration *it, const Jacobian *formulas, const double *times, int count) {
-    it->tangent->curve->evaluate(it->tangent->curve->model, times, count, it->curve);
+    Sampled *sampled = it->sampled;
+    if (count != sampled->count ||
+        memcmp((const void *)times, (const void *)sampled->times, count * sizeof *times) != 0) {
+        it->tangent->curve->evaluate(it->tangent->curve->model, times, count, it->curve);
+        memcpy(sampled->times, times, count * sizeof *times);
+        sampled->count = count;
+    }
     pinn_set_times(it->problem, it->tangent->run, times, count, formulas->program);
     pinn_set_states(it->problem, it->curve, count, formulas->program);
     program_run(formulas->program, count);
@@ -60,8 +74,8 @@ static void add_response(const Integration *it, const Jacobian *formulas, int fo
         const Partial *partial = &formulas->partials[k];
         int component = it->rates->component[partial->variable], column = column_of(it, partial->variable);
         double slope = finite_or_zero(partial->values[point]);
-        for (int c = 0; component != PINN_NONE && c < width; c++)
-            row[c] += slope * response[component * width + c];
+        if (component != PINN_NONE)
+            row_add(row, slope, response + component * width, width);
         if (column != PINN_NONE)
             row[column] += slope;
     }
@@ -81,8 +95,8 @@ static void differentiate(const Integration *it, int point, const double *restri
 
 static void add_scaled(size_t count, const double *restrict a, double scale, const double *restrict b,
                        double *restrict sum) {
-    for (size_t i = 0; i < count; i++)
-        sum[i] = a[i] + scale * b[i];
+    memcpy(sum, a, count * sizeof *sum);
+    row_add(sum, scale, b, (int)count);
 }
 
 static void runge_kutta_step(const Integration *it, int step) {
@@ -95,8 +109,10 @@ static void runge_kutta_step(const Integration *it, int step) {
     differentiate(it, 2 * step + 1, trial, third);
     add_scaled(area, at, h, third, trial);
     differentiate(it, 2 * step + 2, trial, fourth);
-    for (size_t i = 0; i < area; i++)
-        at[area + i] = at[i] + h / 6 * (first[i] + 2 * (second[i] + third[i]) + fourth[i]);
+    add_scaled(area, at, h / 6, first, at + area);
+    row_add(at + area, h / 3, second, (int)area);
+    row_add(at + area, h / 3, third, (int)area);
+    row_add(at + area, h / 6, fourth, (int)area);
 }
 
 // (I - theta h df/dz) (X_next - X) = h X', all at the middle of the step.
@@ -135,9 +151,12 @@ static void interpolate(const Integration *it, const Reading *reading, double ti
             continue;
         const double *at = it->at + step * it->area + component * width;
         const double *slope = it->slope + step * it->area + component * width;
-        for (int c = 0; c < width; c++)
-            response[component * width + c] =
-                (1 - after) * at[c] + after * at[it->area + c] + leaving * slope[c] + arriving * slope[it->area + c];
+        double *row = response + component * width;
+        memset(row, 0, width * sizeof *row);
+        row_add(row, 1 - after, at, width);
+        row_add(row, after, at + it->area, width);
+        row_add(row, leaving, slope, width);
+        row_add(row, arriving, slope + it->area, width);
     }
 }
 
@@ -279,6 +298,7 @@ bool tangent_read(const Tangent *tangent, Reading *readings, int count) {
         // A step loses turn^5 / 120 of phase, and a cell is about a radian for each of its two knots.
         .turn = fmin(LONGEST_TURN, pow(120 * PHASE_ERROR / (double)tangent->curve->knot_count, 0.25)),
         .curve = ARENA_NEW(&arena, double, PROGRAM_BATCH * problem->state_count * problem->orders),
+        .sampled = ARENA_NEW(&arena, Sampled, 1),
         .stuck = ARENA_NEW(&arena, bool, problem->state_count),
         .at = ARENA_NEW(&arena, double, (STRETCH_STEPS + 1) * area),
         .slope = ARENA_NEW(&arena, double, (STRETCH_STEPS + 1) * area),

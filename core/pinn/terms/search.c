@@ -260,6 +260,8 @@ static bool weigh_exactly(const TermSearch *search, Trial *trial, const FitPoint
         return !arena->failed;
     for (int run = 0; run < linear.design.run_count; run++)
         linear.design.runs[run].space = trial->study->linear.design.runs[run].space;
+    for (int i = 0; i < linear.design.series_count; i++)
+        linear.design.series[i].sensor = trial->study->linear.design.series[i].sensor;
     int count = noise_ladder(trial->study, rungs, arena);
     if (count == 0 || !regression_init(&regression, &linear.design, arena))
         return false;

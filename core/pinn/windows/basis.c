@@ -104,7 +104,8 @@ int basis_series(const double *weights, int units, double *terms) {
     const Basis *tables = basis();
     for (int m = 0; m < UNIT_TAIL; m++) {
         double term = 0;
-        for (int n = LINEAR_UNITS; n < WINDOW_UNITS; n++)
+#pragma GCC unroll 5
+        for (int n = LINEAR_UNITS + m % 2; n < WINDOW_UNITS; n += 2) // an even unit has an even tail
             term += tables->tails[m][n] * weights[n];
         terms[WINDOW_UNITS + m] = term;
     }

@@ -1,6 +1,7 @@
 #include "core/pinn/windows/chebyshev.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 enum { SCAN_POINTS = 24, BISECTIONS = 52, MOST_TERMS = 16 };
@@ -71,7 +72,9 @@ size_t find_interval(const double *sorted, size_t count, double value) {
     size_t low = 0, high = count - 1;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        *(sorted[middle] <= value ? &low : &high) = middle;
+        bool is_above = sorted[middle] <= value;
+        low = is_above ? middle : low;
+        high = is_above ? high : middle;
     }
     return low;
 }

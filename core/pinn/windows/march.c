@@ -10,6 +10,11 @@
 #include "core/pinn/windows/events.h"
 
 enum { MOST_TRIES = 400, MOST_CROSSINGS = 64, LANDING_ITERATIONS = 5 }; // for one cell
+enum {
+    SPANNED_ROWS = 4, // of an input: there is still a collocation point between any two
+    NARROW_CELLS = 8, // that span one row each, after a wider one has failed
+};
+#define SPANNING_TOLERANCE 1e-7 // and looser
 
 #define FLOOR_SHARE 1e-3       // of its size at the start: below this, a component's error counts against that much
 #define TAIL_TO_ERROR 16       // integrating the last term of z divides it by about this
@@ -50,6 +55,7 @@ void march_begin(Marcher *marcher, const MarchPlan *plan) {
     marcher->step = plan->first_step;
     marcher->crossing = PINN_NONE;
     marcher->has_cell = false;
+    marcher->narrow_cells = 0;
     cell->run = plan->run;
     cell->width = plan->width;
     cell->unknown_column = plan->unknown_column;
@@ -70,18 +76,34 @@ void march_begin(Marcher *marcher, const MarchPlan *plan) {
     events_begin(cell, direction(marcher));
 }
 
-// The plan's end, or the next row at which an input changes from one polynomial to another.
-static double next_stop(Marcher *marcher) {
+// How many rows of an input a cell may span. A spline is so nearly one polynomial that a loose tolerance allows a few,
+// unless such a cell has just failed.
+static size_t rows_spanned(const Marcher *marcher, const PinnInput *input) {
+    bool is_loose = marcher->plan.tolerance >= SPANNING_TOLERANCE && marcher->narrow_cells == 0;
+    return is_loose && input->between == PINN_SMOOTH ? SPANNED_ROWS : 1;
+}
+
+// The plan's end, or a row at which an input changes from one polynomial to another. Notes whether others come before.
+static double next_stop(Marcher *marcher, bool *spans_rows) {
     const PinnProblem *problem = marcher->cell.system->problem;
     double stop = marcher->plan.end, sign = direction(marcher), least = 16 * DBL_EPSILON * fabs(marcher->time);
+    size_t onward = sign > 0 ? 1 : SIZE_MAX;
+    *spans_rows = false;
     for (int i = 0; i < problem->input_count; i++) {
         const PinnInput *input = &problem->runs[marcher->plan.run].inputs[i];
-        size_t *row = &marcher->input_rows[i];
-        while (*row < input->count && (sign * (input->times[*row] - marcher->time) <= least ||
-                                       (input->between != PINN_SMOOTH && !pinn_input_breaks_at(input, *row))))
-            *row += sign > 0 ? 1 : SIZE_MAX;
-        if (*row < input->count && sign * (stop - input->times[*row]) > least)
-            stop = input->times[*row];
+        size_t *next = &marcher->input_rows[i];
+        while (*next < input->count && (sign * (input->times[*next] - marcher->time) <= least ||
+                                        (input->between != PINN_SMOOTH && !pinn_input_breaks_at(input, *next))))
+            *next += onward;
+        size_t row = *next;
+        for (size_t rows = 1;
+             rows < rows_spanned(marcher, input) && row < input->count && row + onward < input->count &&
+             fabs(input->times[row + onward] - marcher->time) <= marcher->step;
+             rows++)
+            row += onward;
+        *spans_rows |= row != *next;
+        if (row < input->count && sign * (stop - input->times[row]) > least)
+            stop = input->times[row];
     }
     return stop;
 }
@@ -227,13 +249,20 @@ static MarchStatus explain_failure(const Marcher *marcher, CellOutcome outcome) 
 // Tries widths until one meets the tolerance and holds no switch. `fresh` is a switch that changed at its start.
 static MarchStatus find_cell(Marcher *marcher, int fresh) {
     Cell *cell = &marcher->cell;
-    double stop = next_stop(marcher), room = fabs(stop - cell->start), sign = direction(marcher);
+    bool spans_rows;
+    double stop = next_stop(marcher, &spans_rows), room = fabs(stop - cell->start), sign = direction(marcher);
     double least = fmax(8 * DBL_EPSILON * fabs(cell->start), DBL_MIN / DBL_EPSILON);
     CellOutcome failure = CELL_DIVERGED;
     for (int tries = 0, crossings = 0; tries < MOST_TRIES && marcher->step >= fmin(least, room); tries++) {
         CellOutcome outcome =
             solve_to(marcher, room < STRETCH * marcher->step ? stop : cell->start + sign * marcher->step);
         double step = fabs(cell->end - cell->start), error = outcome == CELL_SOLVED ? error_of_values(marcher) : NAN;
+        if (!(error <= 1) && spans_rows) {
+            marcher->narrow_cells = NARROW_CELLS;
+            stop = next_stop(marcher, &spans_rows);
+            room = fabs(stop - cell->start);
+            continue;
+        }
         if (!(error <= 1)) {
             failure = outcome == CELL_SOLVED ? failure : outcome;
             marcher->step = step * (outcome == CELL_SOLVED ? step_factor(error) : FAILURE_SHRINKING);
@@ -289,6 +318,7 @@ static MarchStatus advance(Marcher *marcher) {
     if (marcher->cells_left == 0)
         return MARCH_TOO_MANY_CELLS;
     marcher->cells_left--;
+    marcher->narrow_cells -= marcher->narrow_cells > 0;
     MarchStatus status = find_cell(marcher, marcher->has_cell ? leave_cell(marcher) : PINN_NONE);
     if (status != MARCH_GOING)
         return status;

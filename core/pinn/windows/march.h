@@ -42,6 +42,7 @@ typedef struct {
     double *peaks;                 // [width] of each column of sensitivities so far
     double *guess;                 // [state_count] z at `time`
     double *scratch;
+    int narrow_cells;   // still to come, before a cell may span several rows of an input again
     size_t *input_rows; // [input_count] where the search for the next break starts
 } Marcher;
 

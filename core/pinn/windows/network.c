@@ -7,8 +7,14 @@
 
 #include "core/base/numbers.h"
 #include "core/pinn/windows/chebyshev.h"
+#include "core/pinn/windows/columns.h"
 
-enum { BATCH = 8, BLENDED_ORDERS = 3 };
+enum {
+    BATCH = 8,    // times that are summed side by side
+    STRETCH = 32, // times that share a table of polynomials
+    BLENDED_ORDERS = 3,
+};
+#define NEGLIGIBLE_TERM 1e-19 // of the first two: it stays below rounding in the second derivative too
 
 int pinn_network_units(int orders) {
     return MAX(WINDOW_UNITS, CELL_POINTS + orders - 1);
@@ -74,20 +80,7 @@ bool pinn_network_is_valid(const PinnNetwork *network) {
     return true;
 }
 
-// Clenshaw's recurrence at BATCH points.
-static void sum_series(const double *terms, int count, const double u[BATCH], double sums[BATCH]) {
-    double value[BATCH] = {0}, last[BATCH] = {0};
-    for (int n = count - 1; n > 0; n--)
-        for (int p = 0; p < BATCH; p++) {
-            double next = 2 * u[p] * value[p] + (terms[n] - last[p]);
-            last[p] = value[p];
-            value[p] = next;
-        }
-    for (int p = 0; p < BATCH; p++)
-        sums[p] = terms[0] + (u[p] * value[p] - last[p]);
-}
-
-// Times that lie in one cell.
+// Up to STRETCH times that lie in one cell.
 typedef struct {
     const PinnNetwork *network;
     size_t cell, count;
@@ -99,34 +92,74 @@ static double time_into(const Stretch *stretch, size_t index) {
     return CLAMP(stretch->times[index], knots[0], knots[1]) - knots[0];
 }
 
-// One window's output for a state, and its derivatives, at values[time * stride + order].
-static void evaluate_window(const Stretch *stretch, size_t window, int state, double *values, size_t stride) {
+// The Chebyshev polynomials of one window at a stretch's times, as far as any state has needed them.
+typedef struct {
+    size_t window, count;
+    int terms;
+    double rate; // of u with time
+    double values[MOST_TERMS_OF_CELL][STRETCH];
+} Polynomials;
+
+static void polynomials_start(Polynomials *table, const Stretch *stretch, size_t window) {
     const PinnNetwork *network = stretch->network;
-    double terms[MOST_TERMS_OF_CELL], u[BATCH], sums[BATCH], rate = 2 / window_width(network, window);
-    double offset = (network->knots[stretch->cell] - window_start(network, window)) * rate - 1;
-    int count = basis_series(pinn_network_weights(network, window, state), network->units, terms);
-    while (count > network->units && fabs(terms[count - 1]) <= DBL_EPSILON * DBL_EPSILON * fabs(terms[1]))
+    table->window = window;
+    table->count = stretch->count;
+    table->terms = 2;
+    table->rate = 2 / window_width(network, window);
+    double offset = (network->knots[stretch->cell] - window_start(network, window)) * table->rate - 1;
+    for (size_t i = 0; i < round_up(stretch->count, BATCH); i++) {
+        table->values[0][i] = 1;
+        table->values[1][i] = i < stretch->count ? offset + table->rate * time_into(stretch, i) : 0;
+    }
+}
+
+// T_n = 2 u T_(n-1) - T_(n-2)
+static void polynomials_extend(Polynomials *table, int terms) {
+    for (size_t first = 0; first < table->count && terms > table->terms; first += BATCH)
+        for (int n = table->terms; n < terms; n++)
+            for (size_t i = 0; i < BATCH; i++)
+                table->values[n][first + i] =
+                    2 * table->values[1][first + i] * table->values[n - 1][first + i] - table->values[n - 2][first + i];
+    table->terms = MAX(table->terms, terms);
+}
+
+static void sum_series(const Polynomials *table, const double *terms, int count, double *values, size_t stride) {
+    for (size_t first = 0; first < table->count; first += BATCH) {
+        ColumnLanes sums[BATCH / COLUMN_LANES] = {0};
+        for (int n = count - 1; n >= 0; n--)
+#pragma GCC unroll 4
+            for (int i = 0; i < BATCH / COLUMN_LANES; i++)
+                sums[i] += terms[n] * *(const ColumnLanes *)&table->values[n][first + i * COLUMN_LANES];
+        double batch[BATCH];
+        memcpy(batch, sums, sizeof batch);
+        for (size_t i = 0; i < MIN(table->count - first, BATCH); i++)
+            values[(first + i) * stride] = batch[i];
+    }
+}
+
+// One window's output for a state, and its derivatives, at values[time * stride + order].
+static void evaluate_window(const PinnNetwork *network, Polynomials *table, int state, double *values, size_t stride) {
+    double terms[MOST_TERMS_OF_CELL];
+    int count = basis_series(pinn_network_weights(network, table->window, state), network->units, terms);
+    while (count > network->units && fabs(terms[count - 1]) <= NEGLIGIBLE_TERM * (fabs(terms[1]) + fabs(terms[2])))
         count--;
+    polynomials_extend(table, count);
     for (int order = 0; order < network->orders; order++) {
-        for (size_t first = 0; first < stretch->count; first += BATCH) {
-            size_t batch = MIN(stretch->count - first, BATCH);
-            for (size_t p = 0; p < BATCH; p++)
-                u[p] = offset + rate * time_into(stretch, first + MIN(p, batch - 1));
-            sum_series(terms, count, u, sums);
-            for (size_t p = 0; p < batch; p++)
-                values[(first + p) * stride + order] = sums[p];
-        }
-        chebyshev_differentiate(terms, count, rate);
+        if (order > 0)
+            chebyshev_differentiate(terms, count--, table->rate);
+        sum_series(table, terms, count, values + order, stride);
     }
 }
 
 // Moves the left window's output toward the right's by 10 s³ - 15 s⁴ + 6 s⁵, a fraction s of the way across the cell.
 static void blend(const Stretch *stretch, int state, double *values, size_t stride) {
     const double *knots = stretch->network->knots + stretch->cell;
+    Polynomials right;
     for (size_t i = 0; i < stretch->count; i++, values += stride) {
         double gap[PINN_MAX_FREEDOM + 1] = {0}, width = knots[1] - knots[0], s = time_into(stretch, i) / width;
         Stretch one = {.network = stretch->network, .cell = stretch->cell, .count = 1, .times = stretch->times + i};
-        evaluate_window(&one, stretch->cell + 1, state, gap, 0);
+        polynomials_start(&right, &one, stretch->cell + 1);
+        evaluate_window(stretch->network, &right, state, gap, 0);
         for (int order = 0; order < BLENDED_ORDERS; order++)
             gap[order] -= values[order];
         double share = s * s * s * (10 + s * (6 * s - 15)), slope = 30 * s * s * (1 - s) * (1 - s) / width;
@@ -150,13 +183,15 @@ static void evaluate(const void *model, const double *times, size_t count, doubl
     size_t stride = (size_t)network->states * network->orders;
     for (size_t first = 0; first < count;) {
         size_t cell = find_interval(knots, network->windows, times[first]), end = first + 1;
-        while (end < count && times[end] >= knots[cell] && times[end] < knots[cell + 1])
+        while (end < MIN(count, first + STRETCH) && times[end] >= knots[cell] && times[end] < knots[cell + 1])
             end++;
         Stretch stretch = {.network = network, .cell = cell, .count = end - first, .times = times + first};
         bool blended = !windows_coincide(network, cell);
+        Polynomials table;
+        polynomials_start(&table, &stretch, cell);
         for (int state = 0; state < network->states; state++) {
             double *of_state = values + first * stride + state * network->orders;
-            evaluate_window(&stretch, cell, state, of_state, stride);
+            evaluate_window(network, &table, state, of_state, stride);
             if (blended)
                 blend(&stretch, state, of_state, stride);
         }
