@@ -39,16 +39,9 @@ PinnSource source_of(const char *equation, const char *unknowns, Arena *arena) {
     return source;
 }
 
-Solved solve_recordings(const PinnSource *source, const Recording *recordings, double end) {
+Solved solve_completed(PinnProblem *problem) {
     Error error = {0};
-    Solved solved = {.problem = pinn_problem_parse(source, &error)};
-    require(solved.problem, "%s", error.message);
-    for (int run = 0; run < solved.problem->run_count; run++) {
-        PinnRows rows = {
-            .count = recordings[run].rows, .times = recordings[run].times, .values = recordings[run].values};
-        assert_succeeds(pinn_problem_add_series(solved.problem, run, "x", &rows, &error), error);
-        assert_succeeds(end == 0 || pinn_problem_set_domain(solved.problem, run, 0, end, &error), error);
-    }
+    Solved solved = {.problem = problem};
     assert_succeeds(pinn_problem_complete(solved.problem, &error), error);
     solved.solver = pinn_solver_create(solved.problem, &(PinnSolverOptions){0}, &error);
     require(solved.solver, "%s", error.message);
@@ -56,6 +49,19 @@ Solved solve_recordings(const PinnSource *source, const Recording *recordings, d
         assert_succeeds(pinn_solver_step(solved.solver, &progress, &error), error);
     assert_succeeds(pinn_solver_finish(solved.solver, &solved.outcome, &error), error);
     return solved;
+}
+
+Solved solve_recordings(const PinnSource *source, const Recording *recordings, double end) {
+    Error error = {0};
+    PinnProblem *problem = pinn_problem_parse(source, &error);
+    require(problem, "%s", error.message);
+    for (int run = 0; run < problem->run_count; run++) {
+        PinnRows rows = {
+            .count = recordings[run].rows, .times = recordings[run].times, .values = recordings[run].values};
+        assert_succeeds(pinn_problem_add_series(problem, run, "x", &rows, &error), error);
+        assert_succeeds(end == 0 || pinn_problem_set_domain(problem, run, 0, end, &error), error);
+    }
+    return solve_completed(problem);
 }
 
 void solved_free(Solved *solved) {

@@ -31,6 +31,8 @@ typedef struct {
 // A source with one equation, and unknowns from a list such as "c k rest". It lives in `arena`.
 PinnSource source_of(const char *equation, const char *unknowns, Arena *arena);
 
+// Completes the problem, and takes it over.
+Solved solve_completed(PinnProblem *problem);
 // recordings: one of x for each run. `end` is that of the domain, or 0 for the data's.
 Solved solve_recordings(const PinnSource *source, const Recording *recordings, double end);
 void solved_free(Solved *solved);
@@ -41,6 +43,6 @@ const PinnEstimate *solved_estimate(const Solved *solved, const char *name);
     require((solved).outcome.judgement.verdict == (expected), "%s: %s",                                                \
             pinn_verdict_name((solved).outcome.judgement.verdict), (solved).outcome.judgement.summary)
 
-// Within three and a half standard errors.
+// Within three standard errors.
 #define assert_finds(solved, name, truth)                                                                              \
-    assert_near(solved_estimate(&(solved), name)->value, truth, 3.5 * solved_estimate(&(solved), name)->error)
+    assert_near(solved_estimate(&(solved), name)->value, truth, 3 * solved_estimate(&(solved), name)->error)

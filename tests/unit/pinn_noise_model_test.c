@@ -159,7 +159,7 @@ TEST(each_kind_of_noise_is_chosen_and_its_intervals_cover) {
             Arena arena = {0};
             Design design = decays(&arena, 1, ROWS, kinds[kind].noise, seed);
             NoiseChoice choice;
-            assert_true(noise_choose(&design, &arena, &choice));
+            assert_true(noise_choose(&design, false, &arena, &choice));
             right += choice.model.sensors[0].power == kinds[kind].power &&
                      noise_is_correlated(&choice.model, &design) == kinds[kind].is_correlated &&
                      (memchr(choice.model.aside[0], true, ROWS) != NULL) == kinds[kind].has_glitches;
@@ -178,8 +178,8 @@ TEST(a_tone_in_the_innovations_is_not_white) {
         plain[i] = i == 7 ? NAN : random_normal(&random);
         toned[i] = plain[i] + 0.5 * sin(0.3 * (double)i);
     }
-    assert_true(innovations_are_white(plain, COUNT_OF(plain)));
-    assert_false(innovations_are_white(toned, COUNT_OF(toned)));
+    assert_int_equal(innovations_pattern(plain, COUNT_OF(plain)), PATTERN_NONE);
+    assert_int_equal(innovations_pattern(toned, COUNT_OF(toned)), PATTERN_LARGE);
 }
 
 TEST(a_limit_is_clipping_but_rounding_is_not) {

@@ -1,4 +1,5 @@
 // Each kind of noise, through the whole solver.
+#include "core/base/text.h"
 #include "tests/support/pinn_recording.h"
 #include "tests/support/test.h"
 
@@ -147,6 +148,54 @@ TEST(a_clipped_sensor_is_named) {
     solved_free(&solved);
 }
 
+enum { BATHS = 40, DRIFTING = 7, BATH_ROWS = 60 };
+
+// Baths that cool apart from one another, each with its own rate and level. One has a drifting sensor.
+static Solved solve_baths(int count) {
+    Error error = {0};
+    char texts[BATHS][4][32];
+    const char *equations[BATHS];
+    PinnUnknownSource unknowns[2 * BATHS];
+    for (int i = 0; i < count; i++) {
+        for (int j = 0; j < 3; j++)
+            text_format(texts[i][j], sizeof texts[i][j], "%c%d", "rbx"[j], i);
+        text_format(texts[i][3], sizeof texts[i][3], "x%d' = b%d - r%d*x%d", i, i, i, i);
+        equations[i] = texts[i][3];
+        for (int j = 0; j < 2; j++)
+            unknowns[2 * i + j] =
+                (PinnUnknownSource){.name = texts[i][j], .guess = NAN, .min = -INFINITY, .max = INFINITY};
+    }
+    PinnSource source = {
+        .equations = equations, .equation_count = count, .unknowns = unknowns, .unknown_count = 2 * (size_t)count};
+    PinnProblem *problem = pinn_problem_parse(&source, &error);
+    for (int i = 0; i < count; i++) {
+        Random random = random_seeded(i, 0);
+        double times[BATH_ROWS], values[BATH_ROWS], error_now = 0;
+        for (int row = 0; row < BATH_ROWS; row++) {
+            times[row] = row / 10.0;
+            error_now = (i == DRIFTING) * 0.95 * error_now + 0.01 * random_normal(&random);
+            values[row] = 1 + exp(-(0.5 + 0.02 * i) * times[row]) + error_now;
+        }
+        assert_succeeds(pinn_problem_add_series(problem, 0, texts[i][2],
+                                                &(PinnRows){.count = BATH_ROWS, .times = times, .values = values},
+                                                &error),
+                        error);
+    }
+    return solve_completed(problem);
+}
+
+TEST(a_large_system_has_the_errors_of_its_parts) {
+    Solved all = solve_baths(BATHS), one = solve_baths(1);
+    assert_verdict_is(all, PINN_OK);
+    for (int i = 0; i < BATHS; i++)
+        assert_int_equal(all.outcome.noise->series[i].kind, i == DRIFTING ? PINN_CORRELATED : PINN_WHITE);
+    const PinnEstimate *together = solved_estimate(&all, "r0"), *alone = solved_estimate(&one, "r0");
+    assert_near(together->value, alone->value, 0.05 * alone->error);
+    assert_near(together->error, alone->error, 0.05 * alone->error);
+    solved_free(&all);
+    solved_free(&one);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(white_noise_is_left_alone),
@@ -159,6 +208,7 @@ int main(void) {
         cmocka_unit_test(a_cantilever_that_only_kicks_move_is_fitted),
         cmocka_unit_test(a_force_does_not_excuse_a_second_mode),
         cmocka_unit_test(a_clipped_sensor_is_named),
+        cmocka_unit_test(a_large_system_has_the_errors_of_its_parts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

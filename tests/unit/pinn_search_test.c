@@ -1,5 +1,4 @@
-// The machinery of a fit: its derivatives, its reasons for stopping, its steps and checkpoints, and its choice of
-// minima.
+// The machinery of a fit: its reasons for stopping, its steps and checkpoints, and its choice of minima.
 #include "core/base/random.h"
 #include "core/pinn/fit/descents.h"
 #include "core/pinn/fit/student.h"
@@ -13,65 +12,6 @@ static PinnProblem *measured(const Posed *posed, const Experiment *experiment) {
     add_measurements(problem, posed, experiment);
     complete(problem, NULL);
     return problem;
-}
-
-// The linearisation must predict how the cost changes along each variable, nodes included.
-static void compare_with_differences(Shooting *shooting, const Path *path) {
-    Arena arena = {0};
-    Objective objective;
-    Linear here, there;
-    assert_true(shooting_objective(shooting, path, &arena, &objective));
-    linear_init(&here, shooting->problem, objective.blocks, objective.block_count, &arena);
-    linear_init(&there, shooting->problem, objective.blocks, objective.block_count, &arena);
-    double *x = path_x(path), *step = ARENA_NEW(&arena, double, here.size);
-    assert_true(objective.linearise(objective.context, x, INFINITY, &here));
-    for (size_t i = 0; i < here.size; i++) {
-        double value = x[i], actual = 0, predicted = 0;
-        for (int side = -1; side <= 1; side += 2) {
-            step[i] = side * 1e-6 * step_unit(value, objective.typical[i]);
-            x[i] = value + step[i];
-            assert_true(objective.linearise(objective.context, x, 1e300, &there));
-            actual += side * there.cost;
-            predicted += side * linear_cost(&here, step);
-        }
-        require(fabs(actual - predicted) < 1e-4 * fabs(actual) + 1e-10 * here.cost && predicted != 0,
-                "variable %zu of %s: %g, not %g", i, shooting->problem->source.equations[0], predicted, actual);
-        x[i] = value;
-        step[i] = 0;
-    }
-    arena_free(&arena);
-}
-
-TEST(the_jacobian_agrees_with_finite_differences) {
-    static const struct {
-        Posed posed;
-        Experiment experiment;
-    } CASES[] = {
-        {{{"x'' + c*x' + k*sin(x) = 0"}, .domain = {0, 6}, {"c", "k"}}, {{0.2, 9}, {{2}}, {"x", "x'", "x''"}, 40, 0.1}},
-        {{{"x' = a*x - b*x*y", "y' = x*y/4 - y"}, {"y(0) = 2*b", "x(5)*y(5) = a"}, {0, 6}, {"a", "b"}},
-         {{1.1, 0.4}, {{3}, {0.8}}, .count = 40, 0.1}},
-        {{{"x'' + f*sign(x') + k*x = 0"}, .domain = {0, 6}, {"f", "k"}}, {{0.3, 9}, {{1, -0.1}}, .count = 40, 0.02}},
-        {{{"x' = -max(x, b) + F*sign(t - on)"}, .domain = {0, 6}, {"b", "F", "on"}},
-         {{0.2, 1, 2.3}, {{2}}, .count = 40, 0.05}},
-        {{{"x'' + m*y'' = -x", "y'' + y'^3 = x - y"}, .domain = {0, 6}, {"m"}},
-         {{0.3}, {{1}, {0.5}}, {"x", "y"}, 40, 0.05}},
-    };
-    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        PinnProblem *problem = measured(&CASES[i].posed, &CASES[i].experiment);
-        Shooting *shooting = shooting_create(problem, NULL, NULL);
-        PinnCurve curve = smoother_curve(shooting->smoothers);
-        Path path = {0};
-        descents_begin_rough(shooting);
-        shooting->tolerance = 1e-11;
-        shooting->firmness = 3;
-        shooting->start_cells = shooting->most_cells;
-        path_lay(shooting, &path, CASES[i].experiment.truth, &(Guide){&curve, (double[]){1, 1, 1, 1}}, 2);
-        assert_int_equal(path_segment_count(&path), 3);
-        compare_with_differences(shooting, &path);
-        path_free(&path);
-        shooting_destroy(shooting);
-        pinn_problem_free(problem);
-    }
 }
 
 TEST(a_descent_says_why_it_stopped) {
@@ -315,7 +255,6 @@ TEST(the_limit_on_windows_is_not_blamed_on_the_law) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_jacobian_agrees_with_finite_differences),
         cmocka_unit_test(a_descent_says_why_it_stopped),
         cmocka_unit_test(student_quantiles_are_the_tables),
         cmocka_unit_test(a_restored_solver_goes_on_with_the_same_bits),

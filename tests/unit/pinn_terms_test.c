@@ -135,6 +135,16 @@ TEST(a_small_swing_cannot_tell_x_from_its_sine) {
     solved_free(&solved);
 }
 
+static double learned_value(const Solved *solved, const double *point) {
+    const PinnFit *fit = solved->outcome.fit;
+    const PinnFunction *function = &fit->problem->source.functions[0];
+    double basis[100], value = 0;
+    pinn_function_basis(function, point, basis);
+    for (int weight = 0; weight < pinn_function_weight_count(function); weight++)
+        value += basis[weight] * fit->parameters[pinn_problem_first_weight(fit->problem, 0) + weight];
+    return value;
+}
+
 TEST(a_function_follows_the_true_curve) {
     Arena arena = {0};
     Swing swing = {.damping = 0.25, .stiffness = 4, .cubic = 6, .start = 1, .span = 15, .rows = 400, .noise = 0.01};
@@ -143,17 +153,81 @@ TEST(a_function_follows_the_true_curve) {
     source.functions = &(PinnFunction){.name = "f"};
     source.function_count = 1;
     Solved solved = solve_recordings(&source, recordings, 0);
-    const PinnFit *fit = solved.outcome.fit;
-    const PinnFunction *function = &fit->problem->source.functions[0];
     assert_verdict_is(solved, PINN_OK);
     assert_finds(solved, "c", 0.25);
-    double *basis = ARENA_NEW(&arena, double, pinn_function_weight_count(function));
+
     for (int i = -4; i <= 4; i++) {
-        double x = 0.2 * i, value = 0;
-        pinn_function_basis(function, &x, basis);
-        for (int weight = 0; weight < pinn_function_weight_count(function); weight++)
-            value += basis[weight] * fit->parameters[pinn_problem_first_weight(fit->problem, 0) + weight];
-        assert_near(value, 4 * x + 6 * x * x * x, 0.25);
+        double x = 0.2 * i;
+        assert_near(learned_value(&solved, &x), 4 * x + 6 * x * x * x, 0.1);
+    }
+    solved_free(&solved);
+    arena_free(&arena);
+}
+
+// With little of the free swing, the fit takes the drive for an undamped spring, and the rest for noise.
+TEST(a_drive_that_the_law_lacks_is_suggested) {
+    for (int is_steady = 0; is_steady < 2; is_steady++) {
+        Arena arena = {0};
+        Swing swing = {.damping = 0.3,
+                       .stiffness = 9,
+                       .drive = is_steady ? 4.6 : 2,
+                       .start = 1,
+                       .span = 20,
+                       .rows = 300,
+                       .noise = 0.02};
+        record_swing(&swing, 11, recordings);
+        PinnSource source = source_of(SPRING, "c k rest", &arena);
+        Solved solved = mend(&source, "drive*cos(omega*t + phase)", &arena);
+        assert_finds(solved, "k", 9);
+        assert_finds(solved, "omega", 2);
+        solved_free(&solved);
+    }
+}
+
+static Solved discover_rate(double (*curve)(double), double span) {
+    Arena arena = {0};
+    Random random = random_seeded(12, 0);
+    recordings->rows = 300;
+    for (size_t row = 0; row < recordings->rows; row++) {
+        recordings->times[row] = span * (double)row / 300;
+        recordings->values[row] = curve(recordings->times[row]) + 0.02 * random_normal(&random);
+    }
+    PinnSource source = source_of("x' = ?", "", &arena);
+    Solved solved = solve_recordings(&source, recordings, 0);
+    arena_free(&arena);
+    return solved;
+}
+
+static double draining(double t) {
+    return pow(2 - t / 4, 2);
+}
+
+static double saturating(double t) { // x' = -tanh(x)
+    return asinh(sinh(6) * exp(-t));
+}
+
+TEST(a_polynomial_does_not_pass_for_another_curve) {
+    Solved solved = discover_rate(draining, 6.5);
+    assert_int_equal(solved.outcome.fit->problem->source.term_count, 1);
+    assert_string_equal(solved.outcome.fit->problem->source.terms[0].formula, "sqrt(abs(x))");
+    solved_free(&solved);
+    solved = discover_rate(saturating, 10);
+    assert_verdict_is(solved, PINN_UNIDENTIFIABLE);
+    solved_free(&solved);
+}
+
+TEST(a_function_of_two_arguments_follows_the_true_surface) {
+    Arena arena = {0};
+    Swing swing = {.damping = 0.15, .stiffness = 2, .cubic = 3, .start = 1.5, .span = 15, .rows = 300, .noise = 0.01};
+    record_swing(&swing, 13, recordings);
+    PinnSource source = source_of("x'' + f(x, x') = 0", "", &arena);
+    source.functions = &(PinnFunction){.name = "f"};
+    source.function_count = 1;
+    Solved solved = solve_recordings(&source, recordings, 0);
+    assert_verdict_is(solved, PINN_OK);
+    for (int i = 0; i < 6; i++) {
+        double x = cos(i), v = 1.7 * sin(i);
+        assert_near(learned_value(&solved, (double[]){x, v}), 0.15 * v + 2 * x + 3 * x * x * x, 0.08);
     }
     solved_free(&solved);
     arena_free(&arena);
@@ -170,6 +244,9 @@ int main(void) {
         cmocka_unit_test(a_blank_becomes_the_true_terms),
         cmocka_unit_test(a_small_swing_cannot_tell_x_from_its_sine),
         cmocka_unit_test(a_function_follows_the_true_curve),
+        cmocka_unit_test(a_drive_that_the_law_lacks_is_suggested),
+        cmocka_unit_test(a_polynomial_does_not_pass_for_another_curve),
+        cmocka_unit_test(a_function_of_two_arguments_follows_the_true_surface),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,8 +17,7 @@ bool covariance_find(Covariance *covariance, Shooting *shooting, const Path *pat
     *covariance = (Covariance){.first_block = ARENA_NEW(arena, int, problem->run_count),
                                .fixed = ARENA_NEW(arena, double, problem->parameter_count),
                                .damping = ARENA_NEW(arena, double, path_size(path)),
-                               .step = ARENA_NEW(arena, double, path_size(path)),
-                               .log_determinant = NAN};
+                               .step = ARENA_NEW(arena, double, path_size(path))};
     if (!shooting_objective(shooting, path, arena, &objective))
         return false;
     linear_init(&covariance->linear, problem, objective.blocks, objective.block_count, arena);
@@ -36,7 +35,7 @@ bool covariance_find(Covariance *covariance, Shooting *shooting, const Path *pat
     covariance->damped = linear_covariance(&covariance->linear, covariance->fixed, arena);
     solve_damped(covariance, &objective, path, objective.least_damping);
     covariance->blocks = linear_covariance(&covariance->linear, covariance->fixed, arena);
-    covariance->log_determinant = linear_log_determinant(&covariance->linear);
+
     return !arena->failed;
 }
 

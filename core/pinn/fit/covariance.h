@@ -11,7 +11,6 @@ typedef struct {
     int *first_block;          // [run_count]
     double *fixed;             // [parameter_count] 0 for one that a bound holds, else NAN
     double *damping, *step;    // [path size]
-    double log_determinant;
 } Covariance;
 
 // False without memory.

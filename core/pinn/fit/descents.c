@@ -5,7 +5,14 @@
 #include "core/base/numbers.h"
 #include "core/pinn/fit/rows.h"
 
-enum { STAGE_ITERATIONS = 15, ROUGH_ITERATIONS = 60, FINE_ITERATIONS = 150, FINE_ROUNDS = 6, SPARE_ROWS = 2 };
+enum {
+    STAGE_ITERATIONS = 15,
+    ROUGH_ITERATIONS = 60,
+    FINE_ITERATIONS = 150,
+    DRAFT_ITERATIONS = 8,
+    FINE_ROUNDS = 6,
+    SPARE_ROWS = 2
+};
 
 #define ROUGH_TOLERANCE 1e-5
 #define LOOSEST_FINE_TOLERANCE 1e-6
@@ -15,6 +22,7 @@ enum { STAGE_ITERATIONS = 15, ROUGH_ITERATIONS = 60, FINE_ITERATIONS = 150, FINE
 #define STAGE_SETTLED 0.02
 #define ROUGH_SETTLED 0.02
 #define FINE_SETTLED 1e-4
+#define DRAFT_SETTLED 1.0
 #define NEARLY_SETTLED 0.25 // half a standard error: a descent that ends for another reason within this has converged
 
 #define FIRST_DAMPING 1e-2
@@ -44,6 +52,8 @@ double spare_measurements(const Shooting *shooting) {
     double spare = shooting->measurements - problem->parameter_count;
     for (int run = 0; run < problem->run_count; run++)
         spare += problem->runs[run].condition_count - shooting->system.freedom;
+    for (int i = 0; shooting->priors && i < problem->unknown_count; i++)
+        spare += shooting->priors[i] > 0;
     return spare;
 }
 
@@ -57,6 +67,10 @@ double path_variance(const Shooting *shooting, const Path *path) {
 }
 
 static Stopping stopping_for(const Shooting *shooting, int iterations, double chi2, double damping) {
+    if (shooting->is_draft) {
+        iterations = MIN(iterations, DRAFT_ITERATIONS);
+        chi2 = fmax(chi2, DRAFT_SETTLED);
+    }
     return (Stopping){.iterations = iterations,
                       .settled = chi2 / fmax(1, spare_measurements(shooting)),
                       .negligible = pow(shooting->tolerance * data_norm(shooting) / 100, 2),

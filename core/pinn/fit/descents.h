@@ -34,7 +34,7 @@ void descend_finely(Shooting *shooting, Path *path, double finest);
 // Sets the shooting up as that leaves it.
 void descents_begin_fine(Shooting *shooting, const Path *path, double finest);
 
-// The measurements, less what a fit takes from them.
+// The measurements and priors, less what a fit takes from them.
 double spare_measurements(const Shooting *shooting);
 
 // What one unit of chi-square is in a path's cost: the variance of its rows, or what the tolerance leaves of it.

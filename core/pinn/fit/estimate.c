@@ -19,6 +19,19 @@ static bool sigmas_are_stated(const PinnProblem *problem) {
     return stated;
 }
 
+// An unknown with a prior takes from the data only the share of its variance that they remove.
+static void count_freedom(const Errors *errors) {
+    PinnFit *fit = errors->fit;
+    const Shooting *shooting = fit->shooting;
+    fit->degrees_of_freedom = spare_measurements(shooting);
+    for (int i = 0; shooting->priors && errors->covariance.blocks && i < fit->problem->parameter_count; i++) {
+        double prior = shooting->priors[shooting->unknown_of[i]];
+        if (prior > 0)
+            fit->degrees_of_freedom -=
+                1 - covariance_of_parameter(&errors->covariance, shooting, i).value / (prior * prior);
+    }
+}
+
 static void choose_variance(Errors *errors, const PinnEstimateOptions *options) {
     const PinnFit *fit = errors->fit;
     double freedom = fit->degrees_of_freedom, found = freedom > 0 ? fit->chi2 / freedom : NAN;
@@ -138,10 +151,11 @@ static bool estimate(PinnFit *fit, const PinnEstimateOptions *options, Path *low
         shooting->marcher.work = NULL;
     descents_begin_fine(shooting, &shooting->best, fit->tolerance);
     shooting->start_cells = isfinite(fit->chi2) ? shooting->most_cells : 0;
-    choose_variance(&errors, options);
+
     bool estimated = allocate(fit) && covariance_find(&errors.covariance, shooting, &shooting->best, &arena);
     if (estimated) {
-        fit->log_determinant = errors.covariance.log_determinant;
+        count_freedom(&errors);
+        choose_variance(&errors, options);
         estimate_parameters(&errors);
         copy_shared_covariance(&errors);
         find_loose_states(&errors);

@@ -155,6 +155,7 @@ PinnFit *pinn_fit(PinnProblem *problem, const PinnFitOptions *options, Error *er
         Search search = {.shooting = fit->shooting, .options = options, .report = report, .context = &search};
         fit->tolerance = options->tolerance > 0 ? CLAMP(options->tolerance, TIGHTEST_TOLERANCE, LOOSEST_TOLERANCE)
                                                 : DEFAULT_TOLERANCE;
+        fit->shooting->is_draft = options->is_draft;
         search_run(&search);
         fitted = conclude(fit, &search);
         search_release(&search);

@@ -39,8 +39,10 @@ typedef struct {
     const double *parameters; // [parameter_count] to start from, with NAN for those to find; else the guesses
     const PinnFit *from;      // a fit with the same states and runs, whose curves are the start: the cheapest refit
     const PinnCurve *curves;  // [run_count] else these, which need not obey the equations
-    const double *priors;     // [unknown_count] s of a prior N(0, s²) on each, beside the weighted rows; 0 for none
-    double tolerance;         // of the curves returned; 0 for the default, 1e-10. Trials can do with 1e-6.
+    bool is_draft;            // it only prepares another fit, and may end some way short of its minimum
+    bool tracks;          // the parameters are far off: match them to those curves, and follow these in short segments
+    const double *priors; // [unknown_count] s of a prior N(0, s²) on each, beside the weighted rows; 0 for none
+    double tolerance;     // of the curves returned; 0 for the default, 1e-10. Trials can do with 1e-6.
     // Called with each better minimum of a search, whose curves are rough. The fit is only borrowed.
     void (*report)(void *context, const PinnFit *best);
     void *context;
@@ -93,7 +95,6 @@ struct PinnFit {
     PinnEstimate *estimates; // [parameter_count]
     PinnEstimate *derived;   // [run_count][definition_count], for those that are `is_derived`
     double *covariance;      // [shared_count][shared_count]; an undetermined direction adds nothing
-    double log_determinant;  // of the information JᵀJ + priors, over all that is determined: for evidence
     bool *loose_states;      // [state_count] other curves of this state fit as well
     PinnSeries **kept;       // [run_count] the series without the rows that a noise model set aside; or NULL
     PinnBand *bands;         // [run_count]

@@ -338,25 +338,3 @@ double **linear_covariance(const Linear *linear, const double *fixed, Arena *are
     }
     return covariances;
 }
-
-static double log_diagonal(const double *rows, int count, int columns) {
-    double sum = 0;
-    for (int i = 0; i < count; i++)
-        sum += 2 * log(fabs(rows[i * (columns + 1)]));
-    return sum;
-}
-
-// The links' weights would count once for each component of a node, and are taken out again.
-double linear_log_determinant(const Linear *linear) {
-    const PinnProblem *problem = linear->problem;
-    double sum = log_diagonal(linear->shared, problem->shared_count, problem->shared_count + 1);
-    for (int run = 0; run < problem->run_count; run++)
-        sum += log_diagonal(own_rows_of(linear, run), problem->per_run_count, problem->unknown_count + 1);
-    for (const Block *block = linear->blocks; block < linear->blocks + linear->block_count; block++) {
-        int next = block->linked ? linear->freedom : 0;
-        sum += log_diagonal(block->eliminated, block->free, block_columns(linear, block) + next);
-        for (int i = 0; i < next; i++)
-            sum -= 2 * log(linear->link_weights[i]);
-    }
-    return sum;
-}

@@ -55,6 +55,3 @@ int linear_parameter(const PinnProblem *problem, int run, int column);
 // After linear_solve: (JᵀJ + damping²)⁻¹ over each block's columns but the last, as [block][columns - 1][columns - 1].
 // It is zero for the fixed parameters. NULL without memory.
 double **linear_covariance(const Linear *linear, const double *fixed, Arena *arena);
-
-// After linear_solve: the logarithm of that information's determinant.
-double linear_log_determinant(const Linear *linear);

@@ -12,7 +12,8 @@ enum { LEAST_POINTS = 128, POINTS_PER_UNKNOWN = 8, ITERATIONS = 60 };
 #define SETTLED 1e-6
 #define DAMPING 1e-3
 #define LEAST_DAMPING 1e-7
-#define EDGE 0.02 // of the rows at each end, where a smoother's derivatives are poor
+#define PRIOR_WEIGHT 3 // derivatives are about this much noisier than the data that the priors were weighed against
+#define EDGE 0.02      // of the rows at each end, where a smoother's derivatives are poor
 
 static const double *states_at(const Matching *matching, int run, int point) {
     const PinnProblem *problem = matching->shooting->problem;
@@ -140,6 +141,23 @@ static double fold_conditions(const Matching *matching, const double *x, Block *
     return cost;
 }
 
+static double fold_priors(const Matching *matching, const double *x, Block *block) {
+    const Shooting *shooting = matching->shooting;
+    int unknowns = shooting->problem->unknown_count;
+    double cost = 0, *row = shooting->rows;
+    for (int i = 0; shooting->priors && i < unknowns; i++) {
+        if (!(shooting->priors[i] > 0))
+            continue;
+        double weight = PRIOR_WEIGHT / (shooting->priors[i] * shooting->unit);
+        memset(row, 0, unknowns * sizeof *row);
+        row[shooting->system.column[i]] = weight;
+        row[unknowns] = weight * x[pinn_parameter(shooting->problem, i, 0)];
+        cost += row[unknowns] * row[unknowns];
+        fold_rows(block->triangle, unknowns + 1, row, 1, 1);
+    }
+    return cost;
+}
+
 static bool linearise(void *context, const double *x, double limit, Linear *linear) {
     const Matching *matching = context;
     Shooting *shooting = matching->shooting;
@@ -161,7 +179,7 @@ static bool linearise(void *context, const double *x, double limit, Linear *line
                     linear->cost +=
                         fold_formula(matching, &matching->equations, i, PROGRAM_BATCH, matching->weights[i], block);
         }
-        linear->cost += fold_conditions(matching, x, block);
+        linear->cost += fold_conditions(matching, x, block) + (run == 0 ? fold_priors(matching, x, block) : 0);
         for (int i = 0; i < columns * columns; i++)
             sum += block->triangle[i];
     }

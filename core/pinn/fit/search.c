@@ -104,11 +104,28 @@ static bool load_given(Search *search) {
     return given;
 }
 
+static void try_matched(Search *search) {
+    search->shooting->failed |= !matching_init(&search->matching, search->shooting, search->curves, &search->arena);
+    if (search->shooting->failed || search->matching.usable_count == 0)
+        return;
+    matching_descend(&search->matching, search->starts.parameters);
+    try_tracking(search, false, true);
+}
+
+// A draft whose start takes many more cells than the curves that it sets out from has gone wild.
+static size_t draft_cells(const Search *search) {
+    const PinnCurve *curves = search->options->from ? search->options->from->curves : search->options->curves;
+    size_t cells = 0;
+    for (int run = 0; curves && run < search->shooting->problem->run_count; run++)
+        cells += curves[run].knots ? curves[run].knot_count : 0;
+    return cells > 0 ? cells + SEEDED_CELLS : search->shooting->most_cells;
+}
+
 static void try_given(Search *search) {
     Shooting *shooting = search->shooting;
     const PinnFitOptions *options = search->options;
     const PinnCurve *own_curves = search->curves;
-    shooting->start_cells = shooting->most_cells;
+    shooting->start_cells = options->is_draft ? draft_cells(search) : shooting->most_cells;
     if (options->from && nodes_suit(shooting, options->from->shooting)) {
         Path path = {0};
         carry_path(search, options->from->shooting, &path);
@@ -119,7 +136,12 @@ static void try_given(Search *search) {
             return;
     }
     search->curves = options->from ? options->from->curves : options->curves ? options->curves : own_curves;
-    try_growing(search, (Growing){.cycles = 1, .nodes_first = search->curves == own_curves}, true);
+    if (options->tracks)
+        try_matched(search);
+    if (search->count == 0 || !search_explains_data(search)) {
+        load_given(search);
+        try_growing(search, (Growing){.cycles = 1, .nodes_first = search->curves == own_curves}, true);
+    }
     if (!search_explains_data(search))
         try_tracking(search, false, true);
     search->curves = own_curves;
@@ -167,7 +189,8 @@ static double budget_of(const Search *search) {
 
 static bool is_finished(const Search *search, int starts) {
     bool explains = search_explains_data(search), is_quick = search->options->effort == PINN_QUICK;
-    return search_is_stopped(search) || (explains && (search->is_plain || is_quick)) ||
+    return search_is_stopped(search) ||
+           (explains && (search->is_plain || (is_quick && !search->shooting->scales.is_driven))) ||
            starts >= (is_quick ? QUICK_STARTS : MOST_STARTS) ||
            (is_confirmed(search) && starts >= (explains ? LEAST_STARTS : 4 * LEAST_STARTS));
 }

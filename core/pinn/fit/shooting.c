@@ -83,6 +83,21 @@ static void weigh_data(Shooting *shooting) {
     shooting->most_cells = most_cells(problem, pinn_problem_measurements(problem), input_rows);
 }
 
+// No balance of terms tells the size of a function's weights, which cancel. Their priors do.
+static void size_weights(Shooting *shooting) {
+    const PinnProblem *problem = shooting->problem;
+    double *sizes = shooting->scales.unknowns, largest[PINN_MAX_FUNCTIONS] = {0};
+    for (int i = problem->unknown_count - 1; shooting->priors && i >= 0; i--) { // the hidden weights come last
+        const PinnUnknown *it = &problem->unknowns[i];
+        if (it->role == PINN_HIDDEN && shooting->priors[i] > 0) {
+            sizes[i] = shooting->priors[i] * shooting->unit;
+            largest[it->index] = fmax(largest[it->index], sizes[i]);
+        } else if (it->role == PINN_WEIGHT) {
+            sizes[i] = fmax(sizes[i], largest[it->index]);
+        }
+    }
+}
+
 static bool prepare(Shooting *shooting, const double *priors, Work *work) {
     PinnProblem *problem = shooting->problem;
     Arena *arena = &shooting->arena;
@@ -111,7 +126,10 @@ static bool prepare(Shooting *shooting, const double *priors, Work *work) {
             !plan_run(shooting, &problem->runs[run], &shooting->runs[run]))
             return false;
     weigh_data(shooting);
-    return scales_find(&shooting->scales, &shooting->system, shooting->smoothers, arena);
+    if (!scales_find(&shooting->scales, &shooting->system, shooting->smoothers, arena))
+        return false;
+    size_weights(shooting);
+    return true;
 }
 
 Shooting *shooting_create(PinnProblem *problem, const double *priors, Work *work) {

@@ -54,6 +54,7 @@ typedef struct Shooting {
     bool failed;       // for want of memory
 
     // What a descent works with.
+    bool is_draft; // as in PinnFitOptions
     double tolerance;
     double firmness;              // the weight of a gap or a missed condition, over that of a row of data
     bool follows_decay;           // as in a MarchPlan

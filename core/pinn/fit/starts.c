@@ -12,7 +12,8 @@ enum {
     MOST_EXCHANGED = 6,
     SPECTRA = 8,
     MOST_ALIASES = 200,
-    TUNINGS = 2 * SPECTRUM_PEAKS
+    SWAPS = 2,
+    TUNINGS = SWAPS + 2 * SPECTRUM_PEAKS
 };
 
 #define LEAST_SLIPPING_RADIANS 30 // in fewer, a growing span cannot lose count of the cycles
@@ -223,6 +224,20 @@ void starts_tune_drive(Starts *starts, double peak) {
                     scales->unknowns[chosen] * pow(peak / scales->rate, round(scales->time_powers[chosen])), 0.5);
 }
 
+// The fit may have taken the drive for the system's own swing. Then that is the strongest peak of what it leaves.
+static void swap_drive(Starts *starts) {
+    const Scales *scales = &starts->shooting->scales;
+    double own = starts->left_over.peaks[0] / scales->rate;
+    find_spectrum(starts);
+    for (int i = 0; i < starts->shooting->problem->unknown_count && own > 0; i++)
+        if (scales->is_factor[i])
+            set_unknown(starts, i,
+                        scales->unknowns[i] * pow(own, scales->time_powers[i]) *
+                            (scales->time_powers[i] < 1.5 ? LIGHT_DAMPING : 1),
+                        0.5);
+    starts_tune_drive(starts, starts->spectrum.peaks[0]);
+}
+
 static void slip(Starts *starts, int index) {
     const Shooting *shooting = starts->shooting;
     int half_cycles = (index / 2 + 1) * (index % 2 ? -1 : 1);
@@ -249,7 +264,10 @@ Neighbour starts_neighbour(Starts *starts, const Path *minimum, int index) {
     if (index < tuning_count(shooting)) {
         if (index == 0)
             find_left_over(starts, minimum);
-        starts_tune_drive(starts, starts->left_over.peaks[index / 2]);
+        if (index < SWAPS)
+            swap_drive(starts);
+        else
+            starts_tune_drive(starts, starts->left_over.peaks[(index - SWAPS) / 2]);
         return (Neighbour){.keeps_nodes = true, .held = PINN_NONE};
     }
     index -= tuning_count(shooting);

@@ -32,9 +32,9 @@ typedef struct {
     int held; // a parameter that stays put at first, or PINN_NONE
 } Neighbour;
 
-// Neighbour `index` of a minimum: the slowest alias that the bounds allow; a drive tuned to a peak in its residuals; a
-// few half cycles out of step with it; further along its valley, with one unknown held at a multiple; one sign turned;
-// two unknowns exchanged; and at last seeded changes.
+// Neighbour `index` of a minimum: the slowest alias that the bounds allow; a drive that trades places with the system's
+// own swing, or is tuned to a peak in the residuals; a few half cycles out of step with it; further along its valley,
+// with one unknown held at a multiple; one sign turned; two unknowns exchanged; and at last seeded changes.
 Neighbour starts_neighbour(Starts *starts, const Path *minimum, int index);
 
 // How many neighbours come before the seeded ones.

@@ -15,14 +15,17 @@ enum { MOST_LAGS = 100, MOST_ROWS = 100000 };
 #define OUTER_SHARE 0.15 // of the rows: those where the signal is most extreme
 enum { LEAST_TIES = 4, TIES_OVER_NEXT = 3, TIES_ALONE = 10, LEAST_ASIDE = 5 };
 
-bool innovations_are_white(double *innovations, size_t rows) {
+Pattern innovations_pattern(double *innovations, size_t rows) {
     int count = (int)MIN(rows, MOST_ROWS), lags = MIN(count / 4, MOST_LAGS);
     for (int row = 0; row < count; row++)
         innovations[row] = isnan(innovations[row]) ? 0 : innovations[row];
     double squares = cblas_ddot(count, innovations, 1, innovations, 1), pattern = 0;
     for (int lag = 1; lag <= lags; lag++)
         pattern += pow(cblas_ddot(count - lag, innovations, 1, innovations + lag, 1) / squares, 2);
-    return !(pattern - (double)lags / count > fmax(SMALL_PATTERN, CHANCE * sqrt(2.0 * lags) / count));
+    pattern -= (double)lags / count;
+    if (!(pattern > CHANCE * sqrt(2.0 * lags) / count))
+        return PATTERN_NONE;
+    return pattern > SMALL_PATTERN ? PATTERN_LARGE : PATTERN_SMALL;
 }
 
 // Many rows at the very top (side 1) or bottom (-1) of the readings, where the signal goes on beyond them.

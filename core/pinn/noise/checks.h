@@ -3,9 +3,11 @@
 
 #include "core/pinn/noise/design.h"
 
-// Whether standardised innovations are white: their autocorrelations must be either small or within chance (after
-// Ljung and Box, 1978). NAN stands for a row set aside; it is made zero.
-bool innovations_are_white(double *innovations, size_t rows);
+typedef enum { PATTERN_NONE, PATTERN_SMALL, PATTERN_LARGE } Pattern;
+
+// How far standardised innovations are from white, by their autocorrelations (after Ljung and Box, 1978). A noise model
+// may leave a small pattern. NAN stands for a row set aside; it is made zero.
+Pattern innovations_pattern(double *innovations, size_t rows);
 
 // What is known of a series, to look for a sensor that saturates.
 typedef struct {

@@ -20,6 +20,8 @@
 #define STRONGEST 1e4     // a step's variance over the white part's: there is then no white part
 enum { LEAST_ROWS = 16, LEAST_CORRELATED_ROWS = 30, ROUNDS = 4, MOST_MOVES = 30, REFINEMENTS = 4, FORCE_PROBES = 4 };
 
+#define STRIDE 1.386 // of a search, in the logarithm of a variance or a memory
+#define FORCE_STRIDE 3.4
 static const double FLOORS[] = {0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8};
 
 typedef enum { GLITCHES, GROWTH, CORRELATION, FAMILIES } Family;
@@ -39,7 +41,7 @@ typedef struct {
     double step, span, rows; // of the sensor's longest series
     size_t all_rows;
     Average average;
-    bool failed;
+    bool is_rough, failed;
 } Search;
 
 static double evaluate(Search *search) {
@@ -87,31 +89,55 @@ typedef struct {
     double low[2], high[2];
 } Landscape;
 
+// The deviances a stride to either side of a point; infinite beyond the landscape.
+typedef struct {
+    double behind, ahead;
+} Sides;
+
+static Point visit(Search *search, const Landscape *land, Point point, int axis, double move) {
+    point.at[axis] += move;
+    bool is_inside = point.at[axis] >= land->low[axis] && point.at[axis] <= land->high[axis];
+    point.deviance = is_inside ? land->deviance(search, point.at) : INFINITY;
+    return point;
+}
+
 // Walks along one axis for as long as it leads down.
-static Point descend(Search *search, const Landscape *land, Point point, int axis, double stride) {
+static Point descend(Search *search, const Landscape *land, Point point, int axis, double stride, Sides *sides) {
     int moves = 0;
-    for (int sign = 1; sign >= -1 && moves == 0; sign -= 2)
+    *sides = (Sides){.behind = INFINITY, .ahead = INFINITY};
+    for (int sign = 1; sign >= -1 && moves == 0; sign -= 2) {
+        double *onward = sign > 0 ? &sides->ahead : &sides->behind, *back = sign > 0 ? &sides->behind : &sides->ahead;
         for (; moves < MOST_MOVES; moves++) {
-            Point next = point;
-            next.at[axis] += sign * stride;
-            if (next.at[axis] < land->low[axis] || next.at[axis] > land->high[axis])
-                break;
-            next.deviance = land->deviance(search, next.at);
+            Point next = visit(search, land, point, axis, sign * stride);
+            *onward = next.deviance;
             if (!(next.deviance < point.deviance - SETTLED / 10))
                 break;
+            *back = point.deviance;
             point = next;
         }
+    }
     return point;
+}
+
+// The same, and then to the bottom of the parabola through the last three points.
+static Point search_line(Search *search, const Landscape *land, Point point, int axis, double stride) {
+    Sides sides;
+    point = descend(search, land, point, axis, stride, &sides);
+    double fall = (sides.behind - sides.ahead) / 2, bend = sides.behind + sides.ahead - 2 * point.deviance;
+    if (!(bend > fabs(fall) && fall * fall / (2 * bend) > SETTLED / 10))
+        return point;
+    Point bottom = visit(search, land, point, axis, stride * fall / bend);
+    return bottom.deviance < point.deviance ? bottom : point;
 }
 
 static Point refine(Search *search, const Landscape *land, Point point, int axes, double stride) {
     for (int round = 0; round < REFINEMENTS; round++) {
         double before = point.deviance;
-        stride /= 2;
         for (int axis = 0; axis < axes; axis++)
-            point = descend(search, land, point, axis, stride);
-        if (before - point.deviance < SETTLED && round > 0)
+            point = search_line(search, land, point, axis, stride);
+        if (before - point.deviance < SETTLED)
             break;
+        stride /= 2;
     }
     return point;
 }
@@ -145,47 +171,55 @@ static Point probe_correlation(Search *search) {
 }
 
 // Follows the valley of the deviance through every memory, since the errors depend on memories that the data cannot
-// tell apart.
-static double search_correlation(Search *search) {
-    SensorNoise *noise = &search->trial.sensors[search->sensor];
-    if (!(search->step > 0) || search->all_rows < LEAST_CORRELATED_ROWS)
-        return INFINITY;
-    noise->slow_variance = 0;
-    double without = evaluate(search), stride = log(4), rung = fmax(log(3), log(search->rows) / 7);
-    Point point = probe_correlation(search), best = point;
-    if (!(point.deviance < without - HINT)) {
-        noise->slow_variance = 0;
-        return evaluate(search);
-    }
-    Landscape land = {.deviance = averaged_deviance,
-                      .low = {-2 * log(search->rows), log(0.5)},
-                      .high = {log(STRONGEST), log(LONGEST_MEMORY * search->span / search->step)}};
-    average_clear(&search->average, search->design->unknown_count);
+// tell apart. Returns the best point met.
+static Point average_memories(Search *search, Landscape land, Point point) {
+    double rung = fmax(log(3), log(search->rows) / 7);
+    Point best = point;
+    land.deviance = averaged_deviance;
     for (int i = 0; land.high[1] - i * rung >= land.low[1]; i++) {
         point.at[1] = land.high[1] - i * rung;
         point.deviance = averaged_deviance(search, point.at);
-        point = descend(search, &land, point, 0, stride);
+        point = descend(search, &land, point, 0, STRIDE, &(Sides){0});
         best = point.deviance < best.deviance ? point : best;
     }
-    land.deviance = correlated_deviance;
-    best = refine(search, &land, best, 2, stride);
+    return best;
+}
+
+// These take the trial's deviance as it stands.
+static double search_correlation(Search *search, double deviance) {
+    SensorNoise *noise = &search->trial.sensors[search->sensor];
+    if (!(search->step > 0) || search->all_rows < LEAST_CORRELATED_ROWS)
+        return INFINITY;
+    bool had_one = noise->slow_variance > 0;
+    noise->slow_variance = 0;
+    double without = had_one ? evaluate(search) : deviance;
+    Point best = probe_correlation(search);
+    if (best.deviance < without - HINT) {
+        Landscape land = {.deviance = correlated_deviance,
+                          .low = {-2 * log(search->rows), log(0.5)},
+                          .high = {log(STRONGEST), log(LONGEST_MEMORY * search->span / search->step)}};
+        average_clear(&search->average, search->design->unknown_count);
+        best = search->is_rough ? refine(search, &land, best, 2, STRIDE)
+                                : refine(search, &land, average_memories(search, land, best), 2, STRIDE / 2);
+    }
     if (best.deviance + PENALTY_CORRELATION < without)
         return correlated_deviance(search, best.at);
     noise->slow_variance = 0;
-    return evaluate(search);
+    return without;
 }
 
-static double search_growth(Search *search) {
+static double search_growth(Search *search, double deviance) {
     SensorNoise *noise = &search->trial.sensors[search->sensor];
+    bool had_one = noise->power > 0;
     noise->power = 0;
     SensorNoise best = *noise;
-    double without = evaluate(search), least = without - PENALTY_GROWTH;
+    double without = had_one ? evaluate(search) : deviance, least = without - PENALTY_GROWTH;
     for (int power = 2; power >= 1; power--) {
         double last = without;
         for (size_t i = 0; i < COUNT_OF(FLOORS); i++) {
             noise->power = power;
             noise->floor = FLOORS[i];
-            double deviance = evaluate(search);
+            deviance = evaluate(search);
             if (deviance < least) {
                 least = deviance;
                 best = *noise;
@@ -196,7 +230,7 @@ static double search_growth(Search *search) {
         }
     }
     *noise = best;
-    return evaluate(search);
+    return best.power ? least : without;
 }
 
 static void clear_marks(Search *search) {
@@ -252,10 +286,11 @@ static void try_family(Search *search, Family family, const Standing *now, Stand
     const Design *design = search->design;
     double glitch_cost = now->glitch_cost;
     noise_model_assign(&search->trial, now->model, design);
-    double deviance = family == GLITCHES ? search_glitches(search, &glitch_cost)
-                      : family == GROWTH ? search_growth(search)
-                                         : search_correlation(search);
     const SensorNoise *noise = &search->trial.sensors[search->sensor];
+    double deviance = now->score - glitch_cost - shape_penalty(noise);
+    deviance = family == GLITCHES ? search_glitches(search, &glitch_cost)
+               : family == GROWTH ? search_growth(search, deviance)
+                                  : search_correlation(search, deviance);
     double score = deviance + glitch_cost + shape_penalty(noise);
     if (!(score < best->score - SETTLED))
         return;
@@ -265,7 +300,7 @@ static void try_family(Search *search, Family family, const Standing *now, Stand
     noise_model_assign(best->model, &search->trial, design);
     for (int i = 0; i < design->unknown_count; i++)
         best->inflations[i] = family == CORRELATION ? 1 : now->inflations[i];
-    if (family == CORRELATION && noise->slow_variance > 0)
+    if (family == CORRELATION && noise->slow_variance > 0 && !search->is_rough)
         average_inflations(&search->average, search->regression, best->inflations);
 }
 
@@ -333,10 +368,8 @@ static double search_force(Search *search, int probes) {
     for (int probe = 0; probe < probes; probe++) {
         Point point = {.at = {log(40 / rows) + probe * log(1000)}};
         point.deviance = forced_deviance(search, point.at);
-        if (point.deviance < without - HINT) {
-            point = descend(search, &land, point, 0, log(30));
-            return forced_deviance(search, refine(search, &land, point, 1, log(30)).at);
-        }
+        if (point.deviance < without - HINT)
+            return forced_deviance(search, refine(search, &land, point, 1, FORCE_STRIDE).at);
     }
     return INFINITY;
 }
@@ -359,11 +392,11 @@ static void try_forces(Search *search, NoiseChoice *choice, double penalties) {
     search->failed |= !regression_fit(&choice->regression, &choice->model, -1);
 }
 
-bool noise_choose(const Design *design, Arena *arena, NoiseChoice *choice) {
+bool noise_choose(const Design *design, bool is_rough, Arena *arena, NoiseChoice *choice) {
     int unknowns = design->unknown_count;
     *choice = (NoiseChoice){.inflations = ARENA_NEW(arena, double, unknowns), .force_score = INFINITY};
     NoiseModel spare;
-    Search search = {.design = design, .regression = &choice->regression, .sensor = -1};
+    Search search = {.design = design, .regression = &choice->regression, .sensor = -1, .is_rough = is_rough};
     search.average.changes = ARENA_NEW(arena, double, unknowns);
     search.average.squares = ARENA_NEW(arena, double, unknowns);
     Standing now = {.model = &choice->model, .inflations = ARENA_NEW(arena, double, unknowns)};
@@ -383,7 +416,7 @@ bool noise_choose(const Design *design, Arena *arena, NoiseChoice *choice) {
         choice->glitch_cost += now.glitch_cost;
         penalties += shape_penalty(&choice->model.sensors[sensor]);
         for (int i = 0; i < unknowns; i++)
-            choice->inflations[i] *= now.inflations[i];
+            choice->inflations[i] += now.inflations[i] - 1;
     }
     choice->score = choice->regression.deviance + choice->glitch_cost + penalties;
     try_pooling(&search);

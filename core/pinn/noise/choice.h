@@ -15,8 +15,8 @@ typedef struct {
     double force_score; // INFINITY where there is no sign of one
 } NoiseChoice;
 
-// Everything lives in `arena`. False without memory.
-bool noise_choose(const Design *design, Arena *arena, NoiseChoice *choice);
+// A rough choice is quicker, and leaves the inflations at 1. Everything lives in `arena`. False without memory.
+bool noise_choose(const Design *design, bool is_rough, Arena *arena, NoiseChoice *choice);
 
 bool noise_is_correlated(const NoiseModel *model, const Design *design);
 

@@ -39,16 +39,11 @@ static void set_error(PinnEstimate *estimate, double value, double variance, dou
 }
 
 static void write_covariance(PinnFit *fit, const ErrorModel *errors) {
-    const Design *design = errors->regression->design;
-    size_t count = fit->problem->shared_count, width = design_width(design, 0), own = design->runs[0].own;
-    memset(fit->covariance, 0, count * count * sizeof(double));
-    for (int i = 0; i < design->fitted; i++)
-        for (int j = 0; j < design->fitted; j++) {
-            int a = design->unknowns[i], b = design->unknowns[j];
-            if (a >= 0 && b >= 0)
-                fit->covariance[a * count + b] = errors->regression->runs[0].covariance[(own + i) * width + own + j] *
-                                                 sqrt(inflation_of(errors, a) * inflation_of(errors, b));
-        }
+    int count = fit->problem->shared_count;
+    regression_covariance(errors->regression, count, fit->covariance);
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < count; j++)
+            fit->covariance[i * count + j] *= sqrt(inflation_of(errors, i) * inflation_of(errors, j));
 }
 
 // Adds a formula's slopes by the unknowns to their columns.
@@ -201,7 +196,7 @@ static double smoother_variance(const BandNodes *it, const ErrorModel *errors, c
 static bool write_smoother_band(PinnFit *fit, const ErrorModel *errors, Forced *forced, int run,
                                 const Jacobian *formulas) {
     Arena arena = {0};
-    const Path *path = forced->runs[run].path;
+    const NominalPath *path = forced->runs[run].path;
     BandNodes it = {.forced = forced,
                     .run = run,
                     .width = design_width(&forced->design, run),
@@ -222,7 +217,7 @@ static bool write_smoother_band(PinnFit *fit, const ErrorModel *errors, Forced *
     pinn_set_parameters(fit->problem, run, fit->parameters, formulas->program);
     for (size_t i = 0; ok && i < it.count; i++) {
         if (i % PROGRAM_BATCH == 0)
-            path_run(path, forced->flow->rates, formulas, it.nodes + i, (int)MIN(it.count - i, PROGRAM_BATCH));
+            nominal_run(path, forced->flow->rates, formulas, it.nodes + i, (int)MIN(it.count - i, PROGRAM_BATCH));
         for (int formula = 0; formula < band.width; formula++)
             band.widths[i * band.width + formula] =
                 finite_or_zero(quantile * sqrt(smoother_variance(&it, errors, formulas, formula, i, slopes)));
@@ -240,7 +235,7 @@ bool errors_of_smoother(PinnFit *fit, const ErrorModel *errors, Forced *forced) 
         fit->bands = ARENA_NEW(&fit->arena, PinnBand, fit->problem->run_count);
     bool ok = fit->bands && compile_band(forced->flow->rates, &arena, &formulas);
     for (int run = 0; ok && run < fit->problem->run_count; run++) {
-        PinnNetwork *network = path_network(forced->runs[run].path, forced->flow, forced->parameters);
+        PinnNetwork *network = nominal_network(forced->runs[run].path, forced->flow, forced->parameters);
         if (network)
             pinn_fit_set_network(fit, run, network);
         ok = network && write_smoother_band(fit, errors, forced, run, &formulas);

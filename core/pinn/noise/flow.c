@@ -192,7 +192,7 @@ static void scatter(Lanes *lanes, int entries, int count, double *rows) {
 }
 
 // Notes the jumps in the path, and takes its boosts into the diffusions.
-static void exchange_jumps(const Batch *batch, Path *path, size_t first) {
+static void exchange_jumps(const Batch *batch, NominalPath *path, size_t first) {
     int area = batch->size * batch->size, states = path->space.force_count;
     for (int state = 0; state < states; state++) {
         Lanes factor = {0};
@@ -207,7 +207,7 @@ static void exchange_jumps(const Batch *batch, Path *path, size_t first) {
     }
 }
 
-void flow_advance(const Flow *flow, Path *path, size_t first, int count) {
+void flow_advance(const Flow *flow, NominalPath *path, size_t first, int count) {
     StateSpace *space = &path->space;
     int n = space->size, area = n * n;
     Lanes *vectors = flow->scratch, *matrices = vectors + VECTORS * n;

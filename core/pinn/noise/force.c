@@ -27,7 +27,8 @@ static void evaluate_blend(const void *model, const double *times, size_t count,
 }
 
 // Paths through the data, with the noise that their scatter shows. False if there can be none, or without memory.
-static bool lay_through_data(const FitPoint *point, const Flow *flow, Path *paths, double *deviations, Arena *arena) {
+static bool lay_through_data(const FitPoint *point, const Flow *flow, NominalPath *paths, double *deviations,
+                             Arena *arena) {
     const PinnProblem *problem = point->problem;
     Blend blend = {.width = (size_t)problem->state_count * problem->orders};
     blend.scratch = ARENA_NEW(arena, double, PROGRAM_BATCH *blend.width);
@@ -38,7 +39,7 @@ static bool lay_through_data(const FitPoint *point, const Flow *flow, Path *path
         blend.data = smoother_curve(&smoother);
         blend.fit = point->curves[run];
         PinnCurve curve = {.model = &blend, .evaluate = evaluate_blend};
-        if (!path_init(&paths[run], flow, run, &curve, point->parameters, arena))
+        if (!nominal_init(&paths[run], flow, run, &curve, point->parameters, arena))
             return false;
         for (int i = 0; i < problem->runs[run].series_count; i++) {
             const PinnSeries *series = &problem->runs[run].series[i];
@@ -49,9 +50,9 @@ static bool lay_through_data(const FitPoint *point, const Flow *flow, Path *path
     return true;
 }
 
-static bool force_leaves_white(const Forced *forced, bool *is_white) {
+static bool find_pattern(const Forced *forced, Pattern *pattern) {
     const PinnProblem *problem = forced->point.problem;
-    *is_white = true;
+    *pattern = PATTERN_NONE;
     for (int run = 0; run < problem->run_count; run++)
         for (int series = 0; series < problem->runs[run].series_count; series++) {
             size_t rows = problem->runs[run].series[series].count;
@@ -59,7 +60,8 @@ static bool force_leaves_white(const Forced *forced, bool *is_white) {
             if (!innovations)
                 return false;
             forced_innovations(forced, run, series, innovations);
-            *is_white &= innovations_are_white(innovations, rows);
+            Pattern own = innovations_pattern(innovations, rows);
+            *pattern = MAX(*pattern, own);
             free(innovations);
         }
     return true;
@@ -73,11 +75,11 @@ static bool start_at(const NoiseTask *task, const Flow *flow, const double *para
     FitPoint point = task->point;
     point.parameters = parameters;
     Forced *forced = ARENA_NEW(arena, Forced, 1);
-    Path *paths = ARENA_NEW(arena, Path, problem->run_count);
+    NominalPath *paths = ARENA_NEW(arena, NominalPath, problem->run_count);
     double *deviations = ARENA_NEW(arena, double, problem->run_count * problem->observable_count);
     bool is_laid = !arena->failed && (is_near || lay_through_data(&point, flow, paths, deviations, arena));
     for (int run = 0; is_laid && is_near && run < problem->run_count; run++)
-        is_laid = path_init(&paths[run], flow, run, &point.curves[run], parameters, arena);
+        is_laid = nominal_init(&paths[run], flow, run, &point.curves[run], parameters, arena);
     if (!is_laid)
         return !arena->failed;
     if (!forced_init(forced, &point, flow, paths, is_near ? study->choice.force.levels : deviations, arena))
@@ -119,7 +121,10 @@ bool force_fit(const NoiseTask *task, Forced **result, bool *is_white) {
             break;
         }
     }
-    return !*result || force_leaves_white(*result, is_white);
+    if (*result && !find_pattern(*result, &task->study->pattern))
+        return false;
+    *is_white = *result && task->study->pattern != PATTERN_LARGE;
+    return true;
 }
 
 // Keeps the curves that obey the equations, for the search for terms.
@@ -159,8 +164,11 @@ static void mark_undetermined(PinnFit *fit, const Forced *forced) {
             double alone = forced->regression.whitened[run].gram[column * (design_width(&forced->design, run) + 1)];
             double value = fit->parameters[parameter];
             bool is_held = value <= problem->unknowns[unknown].min || value >= problem->unknowns[unknown].max;
-            bool is_loose = !(forced->regression.variances[parameter] * alone < COLLINEAR) && !is_held &&
-                            problem->unknowns[unknown].role != PINN_HIDDEN;
+            PinnRole role = problem->unknowns[unknown].role;
+            double most =
+                role == PINN_WEIGHT ? INFINITY : COLLINEAR; // a function's weights cancel, and need not each be known
+            bool is_loose =
+                !(forced->regression.variances[parameter] * alone < most) && !is_held && role != PINN_HIDDEN;
             fit->estimates[parameter] =
                 (PinnEstimate){.error = NAN, .low = -INFINITY, .high = INFINITY, .undetermined = is_loose};
         }
@@ -187,7 +195,7 @@ bool force_conclude(const NoiseTask *task, Forced *forced) {
     fit->chi2 = 0;
     for (int index = 0; index < problem->run_count; index++) {
         ForcedRun *run = &forced->runs[index];
-        path_forecast(run->path, forced->flow, forced->parameters);
+        nominal_forecast(run->path, forced->flow, forced->parameters);
         for (size_t i = 0; i < run->path->space.observation_count; i++)
             fit->chi2 += run->innovations[i] * run->innovations[i] / run->spreads[i];
     }

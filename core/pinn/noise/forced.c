@@ -96,7 +96,7 @@ static void filter(const Forced *forced, ForcedRun *run, double *innovations, do
 }
 
 static void relinearise(const Forced *forced, ForcedRun *run) {
-    path_linearise(run->path, forced->flow, forced->parameters);
+    nominal_linearise(run->path, forced->flow, forced->parameters);
     work_spend(forced->point.work, 30.0 * (double)run->path->space.node_count * pow(run->path->space.size, 2));
 }
 
@@ -304,19 +304,19 @@ static bool follow_smoother(Forced *forced) {
         if (!smooth(forced, run, &run->smoothed))
             return false;
         shift_path(run, run->smoothed.means);
-        path_sizes(run->path, run->sizes);
+        nominal_sizes(run->path, run->sizes);
         for (size_t i = 0; i < size; i++) {
             const double *variance = run->smoothed.covariances + i * size + i;
             double known = fmax(fmax(fabs(variance[0]), fabs(variance[middle])), pow(EXACT * run->sizes[i], 2));
             run->initial_variances[i] = fmin(VAGUE_START * known, 100 * run->sizes[i] * run->sizes[i]);
         }
-        usable &= path_survey(run->path, forced->flow, forced->parameters);
+        usable &= nominal_survey(run->path, forced->flow, forced->parameters);
     }
     for (int index = 0; usable && index < forced->design.run_count; index++) {
         double forces[KALMAN_MAX_SIZE];
         read_forces(forced, forces);
         relinearise(forced, &forced->runs[index]);
-        path_loosen_jumps(forced->runs[index].path, forces);
+        nominal_loosen_jumps(forced->runs[index].path, forces);
     }
     forced->deviance = usable ? deviance(forced, false) : INFINITY;
     return true;
@@ -459,7 +459,7 @@ void forced_innovations(const Forced *forced, int run, int series, double *innov
                 it->aside[i] ? NAN : it->innovations[i] / sqrt(it->spreads[i]);
 }
 
-static void allocate_run(Forced *forced, int index, Path *path) {
+static void allocate_run(Forced *forced, int index, NominalPath *path) {
     Arena *arena = forced->arena;
     const PinnProblem *problem = forced->point.problem;
     size_t count = path->space.observation_count, states = path->node_count * path->space.size;
@@ -481,7 +481,7 @@ static void allocate_run(Forced *forced, int index, Path *path) {
     };
 }
 
-static bool allocate(Forced *forced, const FitPoint *point, const Flow *flow, Path *paths, Arena *arena) {
+static bool allocate(Forced *forced, const FitPoint *point, const Flow *flow, NominalPath *paths, Arena *arena) {
     const PinnProblem *problem = point->problem;
     *forced = (Forced){
         .point = *point,
@@ -502,13 +502,13 @@ static bool allocate(Forced *forced, const FitPoint *point, const Flow *flow, Pa
     return !arena->failed && regression_init(&forced->regression, &forced->design, arena);
 }
 
-bool forced_init(Forced *forced, const FitPoint *point, const Flow *flow, Path *paths, const double *deviations,
+bool forced_init(Forced *forced, const FitPoint *point, const Flow *flow, NominalPath *paths, const double *deviations,
                  Arena *arena) {
     if (!allocate(forced, point, flow, paths, arena))
         return false;
     for (int index = 0; index < point->problem->run_count; index++) {
         ForcedRun *run = &forced->runs[index];
-        path_sizes(run->path, run->sizes);
+        nominal_sizes(run->path, run->sizes);
         for (int i = 0; i < flow->rates->size; i++)
             run->initial_variances[i] = run->sizes[i] * run->sizes[i];
         for (int series = 0; series < run_of(forced, run)->series_count; series++)

@@ -7,11 +7,11 @@
 #pragma once
 
 #include "core/pinn/noise/linearise.h"
-#include "core/pinn/noise/path.h"
+#include "core/pinn/noise/nominal.h"
 #include "core/pinn/noise/regression.h"
 
 typedef struct {
-    Path *path;
+    NominalPath *path;
     int *column;         // [unknown_count], as in a Tangent
     double *nudges;      // [unknown_count]: the steps of finite differences
     double *levels;      // [series_count]: the logarithm of each one's variance, over its scale's or its sigmas'
@@ -38,7 +38,7 @@ typedef struct {
 
 // Borrows the paths, one for each run, and moves them. deviations: [series of all runs], of the white noise in units
 // of each series' scale. These are false without memory.
-bool forced_init(Forced *forced, const FitPoint *point, const Flow *flow, Path *paths, const double *deviations,
+bool forced_init(Forced *forced, const FitPoint *point, const Flow *flow, NominalPath *paths, const double *deviations,
                  Arena *arena);
 bool forced_fit(Forced *forced);
 

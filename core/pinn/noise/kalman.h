@@ -1,4 +1,4 @@
-// The Kalman filter and smoother of one run's deviations d from a reference path:
+// The Kalman filter and smoother of one run's deviations d from a nominal path:
 //
 //     d[k + 1] = transition[k] d[k] + defect[k] + w[k],   cov w[k] = sum over f of forces[f] * diffusion[k][f]
 //     a row's residual = gradient . d[its node] + white noise

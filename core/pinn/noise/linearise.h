@@ -14,6 +14,7 @@ typedef struct {
     const double *priors; // [unknown_count] as in PinnFitOptions, or NULL
     double prior_level;   // the level of noise that the priors were weighed against
     bool frees_bounds;    // else a parameter that stands at a bound has no column
+    bool is_rough;        // its noise serves to compare laws, and gives no errors
     Work *work;
 } FitPoint;
 

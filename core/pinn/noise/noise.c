@@ -195,7 +195,7 @@ double pinn_noise_patience(const PinnProblem *problem) {
 static bool follows_in_one_piece(const NoiseStudy *study) {
     bool follows = study->is_linearised && study->paths && study_misfit(study) < NEAR_MISFIT;
     for (int run = 0; follows && run < study->point.problem->run_count; run++)
-        follows = path_largest_defect(&study->paths[run]) < LARGEST_GAP;
+        follows = nominal_largest_defect(&study->paths[run]) < LARGEST_GAP;
     return follows;
 }
 

@@ -94,7 +94,7 @@ static void eliminate(Regression *regression, double *matrix, int size, int coun
             double pivot = matrix[(size_t)column * size + column];
             if (pivot > floors[column]) {
                 sweep_rows(matrix, size, column, top, bottom);
-                regression->log_determinant += log(pivot);
+                regression->log_information += log(pivot);
                 regression->rank++;
                 continue;
             }
@@ -217,16 +217,20 @@ static void describe_run(Regression *regression, int index, const double *levels
 void regression_solve(Regression *regression, const double *levels) {
     const Design *design = regression->design;
     size_t shared = design->shared + 1;
-    regression->rows = regression->rank = regression->log_determinant = 0;
+    regression->rows = regression->rank = regression->log_determinant = regression->log_information = 0;
     memset(regression->floors, 0, shared * sizeof(double));
     for (size_t i = 0; i < shared * shared; i++)
         regression->shared[i] = design->prior ? design->prior[i] : 0;
     regression->gain = regression->shared[shared * shared - 1];
     for (int run = 0; run < design->run_count; run++)
         eliminate_run(regression, run, levels);
+    for (size_t i = 0; design->prior && i < shared; i++) // a prior holds its column, however like the others that is
+        if (design->prior[i * (shared + 1)] > 0)
+            regression->floors[i] = fmin(regression->floors[i], design->prior[i * (shared + 1)] / 2);
     eliminate(regression, regression->shared, (int)shared, design->fitted, regression->floors);
     regression->chi2 = MAX(regression->shared[shared * shared - 1], 0);
     regression->gain -= regression->chi2;
+    regression->log_determinant += regression->log_information;
     regression->deviance = regression->chi2 + regression->log_determinant + regression->rows * log(2 * M_PI);
     for (int unknown = 0; unknown < design->unknown_count; unknown++) {
         regression->changes[unknown] = 0;
@@ -293,6 +297,17 @@ double regression_freedom(const Regression *regression, const NoiseModel *model)
         freedom += series_freedom(regression, series);
     }
     return model->pooled || !(spread > 0) ? freedom : fmin(freedom, leverage * leverage / spread);
+}
+
+void regression_covariance(const Regression *regression, size_t count, double *covariance) {
+    const Design *design = regression->design;
+    size_t width = design_width(design, 0), own = design->runs[0].own;
+    memset(covariance, 0, count * count * sizeof *covariance);
+    for (int i = 0; i < design->fitted; i++)
+        for (int j = 0; j < design->fitted; j++)
+            if (design->unknowns[i] >= 0 && design->unknowns[j] >= 0)
+                covariance[design->unknowns[i] * count + design->unknowns[j]] =
+                    regression->runs[0].covariance[(own + i) * width + own + j];
 }
 
 void regression_residuals(const Regression *regression, int series, double *residuals) {

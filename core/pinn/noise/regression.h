@@ -23,6 +23,7 @@ typedef struct {
     double *changes, *variances; // [unknowns]; a variance is NAN for an unknown that was not fitted
     double rows, rank;
     double chi2, log_determinant; // at the levels; the second is of the noise's covariance and the information
+    double log_information;       // its part in that
     double gain;                  // by how much the changes lower chi2
     double deviance;              // -2 log(restricted likelihood)
 } Regression;
@@ -40,6 +41,9 @@ bool regression_fit(Regression *regression, NoiseModel *model, int sensor);
 
 // The degrees of freedom of the levels, as they bear on the changes (Satterthwaite, 1946).
 double regression_freedom(const Regression *regression, const NoiseModel *model);
+
+// Of the changes in the shared unknowns. covariance: [count][count].
+void regression_covariance(const Regression *regression, size_t count, double *covariance);
 
 // The residuals that the changes leave in a series. residuals: [rows].
 void regression_residuals(const Regression *regression, int series, double *residuals);

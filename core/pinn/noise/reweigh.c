@@ -14,7 +14,6 @@
 #define LINEAR_STEP 9.0       // three standard errors, over which the linearisation holds
 #define THIN_EVIDENCE 15.0    // what a noise model gains beyond its penalty
 #define TRANSIENT_MISFIT 0.08 // of the spread
-#define DYING 10.0            // its squares in the first third of the rows, over the last
 enum { STEPS = 6 };
 
 static bool copy_curves(PinnFit *to, const PinnFit *from) {
@@ -122,7 +121,7 @@ static bool update_chi2(PinnFit *fit, const NoiseStudy *study) {
     return true;
 }
 
-static bool model_leaves_white(NoiseStudy *study, bool *is_white) {
+static bool find_pattern(NoiseStudy *study) {
     Arena arena = {0};
     const Design *design = &study->linear.design;
     Whitened *whitened = study->choice.regression.whitened;
@@ -131,9 +130,10 @@ static bool model_leaves_white(NoiseStudy *study, bool *is_white) {
         whitened[i].combination = study->choice.regression.runs[design->series[i].run].combination;
     }
     bool ok = !arena.failed && noise_whiten(design, &study->choice.model, -1, whitened);
-    *is_white = ok;
+    study->pattern = PATTERN_NONE;
     for (int i = 0; i < design->series_count; i++) {
-        *is_white = *is_white && innovations_are_white(whitened[i].innovations, design->series[i].rows);
+        Pattern own = ok ? innovations_pattern(whitened[i].innovations, design->series[i].rows) : PATTERN_NONE;
+        study->pattern = MAX(study->pattern, own);
         whitened[i].innovations = NULL;
     }
     arena_free(&arena);
@@ -154,31 +154,17 @@ static void widen(const NoiseTask *task, const Forced *rival) {
     }
 }
 
-// Noise goes on as it began. A misfit that dies away is a motion of the system's own that the fit has not found.
-static bool dies_away(const Design *design) {
-    for (const DesignSeries *series = design->series; series < design->series + design->series_count; series++) {
-        double early = 0, late = 0;
-        for (size_t row = 0; row < series->rows / 3; row++) {
-            early += pow(design_residual(design, series, row), 2);
-            late += pow(design_residual(design, series, series->rows - 1 - row), 2);
-        }
-        if (early > DYING * late)
-            return true;
-    }
-    return false;
-}
-
 bool reweigh_conclude(const NoiseTask *task, const Forced *rival) {
     NoiseStudy *study = task->study;
     NoiseChoice *choice = &study->choice;
     const Design *design = &study->linear.design;
     if (!noise_is_plain(&choice->model, design)) {
-        if (!model_leaves_white(study, &task->noise->explains) || !update_chi2(task->fit, study))
+        if (!find_pattern(study) || !update_chi2(task->fit, study))
             return false;
-        task->noise->explains &= !rival && study_misfit(study) < FAR_MISFIT;
+        task->noise->explains = study->pattern != PATTERN_LARGE && !rival && study_misfit(study) < FAR_MISFIT;
     }
     if (!task->noise->explains && noise_is_correlated(&choice->model, design) && choice->glitch_cost == 0 &&
-        study_misfit(study) > TRANSIENT_MISFIT && dies_away(design))
+        study_misfit(study) > TRANSIENT_MISFIT && study_dies_away(study))
         text_format(task->noise->misfit, sizeof task->noise->misfit,
                     "The misfit dies away like a transient, as when the equation lacks a drive or a second mode.");
     if (rival || noise_is_correlated(&choice->model, design)) {

@@ -7,6 +7,8 @@
 // With more sensors than this, searching each one's noise would take long, and find some pattern by chance.
 enum { MOST_SENSORS = 8 };
 static const double SENSOR_CLASSES[] = {0, 0.6, 0.9}; // of the correlation between neighbouring residuals
+#define DYING 10.0        // the squared misfit in the first third of the rows, over the last
+#define STEADY 0.7        // the signal's scatter in the last third, over the first
 #define BEYOND_CHANCE 1.5 // standard deviations past the largest correlation that so many white series would show
 
 // Series whose residuals are about as correlated then count as one sensor.
@@ -31,22 +33,22 @@ static void group_sensors(Design *design) {
 static void add_spaces(NoiseStudy *study) {
     const PinnProblem *problem = study->point.problem;
     Design *design = &study->linear.design;
-    Path *paths = ARENA_NEW(&study->arena, Path, problem->run_count);
+    NominalPath *paths = ARENA_NEW(&study->arena, NominalPath, problem->run_count);
     if (!paths || !flow_init(&study->flow, &study->linear.rates, &study->arena))
         return;
     for (int run = 0; run < problem->run_count; run++)
-        if (!path_init(&paths[run], &study->flow, run, &study->point.curves[run], study->point.parameters,
-                       &study->arena))
+        if (!nominal_init(&paths[run], &study->flow, run, &study->point.curves[run], study->point.parameters,
+                          &study->arena))
             return;
     for (int run = 0; run < problem->run_count; run++) {
-        path_linearise(&paths[run], &study->flow, study->point.parameters);
+        nominal_linearise(&paths[run], &study->flow, study->point.parameters);
         design->runs[run].space = &paths[run].space;
         work_spend(design->work, 30.0 * (double)paths[run].node_count * pow(paths[run].space.size, 2));
     }
     const DesignSeries *first = &design->series[0];
     const PinnRun *run = &problem->runs[first->run];
     double sizes[KALMAN_MAX_SIZE], share = first->scale / run->series[0].spread;
-    path_sizes(&paths[first->run], sizes);
+    nominal_sizes(&paths[first->run], sizes);
     for (int state = 0; state < problem->state_count; state++)
         design->force_scales[state] =
             pow(share * sizes[rates_top(&study->linear.rates, state)], 2) / (run->end - run->start);
@@ -62,7 +64,7 @@ bool noise_study(NoiseStudy *study, const FitPoint *point) {
     if (study->linear.design.sensor_count > MOST_SENSORS)
         group_sensors(&study->linear.design);
     add_spaces(study);
-    if (study->arena.failed || !noise_choose(&study->linear.design, &study->arena, &study->choice))
+    if (study->arena.failed || !noise_choose(&study->linear.design, at.is_rough, &study->arena, &study->choice))
         return false;
     study->is_linearised = isfinite(study->choice.score);
     return true;
@@ -75,6 +77,10 @@ void noise_study_free(NoiseStudy *study) {
 
 bool study_solve_best(NoiseStudy *study) {
     return !study_favours_force(study) || regression_fit(&study->choice.regression, &study->choice.force, -1);
+}
+
+double study_likelihood(const NoiseStudy *study) {
+    return fmin(study->choice.score, study->choice.force_score) - study->choice.regression.log_information;
 }
 
 static const PinnSeries *series_of(const NoiseStudy *study, int index) {
@@ -101,6 +107,40 @@ double study_misfit(const NoiseStudy *study) {
         largest = fmax(largest, sqrt(squares / (scatter > 0 ? scatter : count * data->spread * data->spread)));
     }
     return largest;
+}
+
+// The scatter of a column over a series' first third of rows, and over its last.
+static void compare_ends(const DesignSeries *series, const double *column, size_t stride, bool about_mean,
+                         double scatter[2]) {
+    size_t count = series->rows / 3;
+    for (int end = 0; end < 2; end++) {
+        const double *values = column + (end ? series->rows - count : 0) * stride;
+        double mean = 0;
+        for (size_t row = 0; about_mean && row < count; row++)
+            mean += values[row * stride] / (double)count;
+        scatter[end] = 0;
+        for (size_t row = 0; row < count; row++)
+            scatter[end] += pow(values[row * stride] - mean, 2);
+    }
+}
+
+bool study_dies_away(const NoiseStudy *study) {
+    const Design *design = &study->linear.design;
+    for (const DesignSeries *series = design->series; series < design->series + design->series_count; series++) {
+        double scatter[2];
+        size_t width = design_series_width(design, series);
+        compare_ends(series, series->columns + width - 1, width, false, scatter);
+        if (scatter[0] > DYING * scatter[1])
+            return true;
+    }
+    return false;
+}
+
+bool study_swings_on(const NoiseStudy *study) {
+    const DesignSeries *series = study->linear.design.series;
+    double scatter[2];
+    compare_ends(series, series->signal, 1, true, scatter);
+    return scatter[1] > STEADY * scatter[0];
 }
 
 // A stated sigma stands unless the misfit is larger, or the noise turns out to grow.

@@ -1,6 +1,7 @@
 // The noise of one fit: its linearisation, and the model chosen there.
 #pragma once
 
+#include "core/pinn/noise/checks.h"
 #include "core/pinn/noise/choice.h"
 #include "core/pinn/noise/forced.h"
 
@@ -11,9 +12,11 @@ typedef struct NoiseStudy {
     Linearisation linear;
     NoiseChoice choice;
     Flow flow;
-    Path *paths; // [run_count], or NULL where the problem is too large or too stiff for a random force
+    NominalPath *paths; // [run_count], or NULL where the problem is too large or too stiff for a random force
 
     // From pinn_noise_fit
+    Pattern pattern; // that its model leaves
+
     const PinnFit *exact; // the best fit that obeys the equations, or NULL
     Forced *forced;       // the fit under a force, if one converged, even though it may not stand
 } NoiseStudy;
@@ -34,9 +37,16 @@ static inline bool study_finds_pattern(const NoiseStudy *study) {
 
 // Leaves the study's regression at its best model, with or without a force. False without memory.
 bool study_solve_best(NoiseStudy *study);
+// After that: its score by the plain likelihood, which unlike the restricted one compares laws with other unknowns.
+double study_likelihood(const NoiseStudy *study);
 
 // The root mean square of the residuals over the spread of the data, in the series where that is largest.
 double study_misfit(const NoiseStudy *study);
+
+// Noise goes on as it began. A misfit that dies away is a motion of the system's own that the fit has not found.
+bool study_dies_away(const NoiseStudy *study);
+// Whether the curve of the first series swings about as widely at its end as at its start.
+bool study_swings_on(const NoiseStudy *study);
 
 // Fits `problem`, which has the study's series, with the weights of the study's model and without its rows set aside.
 // `estimate` may be NULL. NULL without memory.

@@ -14,7 +14,11 @@ enum {
 };
 #define LINE_WIDTH 1.2    // in spacings: narrower units ripple, and wider ones are too alike
 #define SURFACE_WIDTH 5.0 // the same; so few units must overlap more to follow a polynomial
+#define LEVELLING 2.5     // in z: where the monomials level off
 #define CARRY_RIDGE 1e-4  // keeps units that are nearly alike from taking large weights that cancel
+
+// Their powers. Those of one argument come first.
+static const double MONOMIALS[][PINN_MAX_ARGUMENTS] = {{2, 0}, {3, 0}, {1, 1}, {0, 2}, {2, 1}, {1, 2}, {0, 3}};
 
 typedef struct {
     double middle, reach;
@@ -93,13 +97,17 @@ static void find_range(PinnFunction *function, const double *points, size_t coun
 }
 
 bool pinn_function_place(PinnFunction *function, const double *points, size_t count, Arena *arena) {
-    int arguments = function->arguments, unit_count = arguments == 1 ? LINE_UNITS : SURFACE_UNITS;
+    int arguments = function->arguments, placed_count = arguments == 1 ? LINE_UNITS : SURFACE_UNITS;
+    int unit_count = placed_count + (arguments == 1 ? 2 : (int)COUNT_OF(MONOMIALS));
     size_t kept = MIN(count, MOST_POINTS);
     PinnHiddenUnit *units = ARENA_NEW(arena, PinnHiddenUnit, unit_count);
     double *z = calloc((kept + 1) * (arguments + 1), sizeof *z);
     if (units && z) {
         function->units = units;
         function->unit_count = unit_count;
+        for (int j = placed_count; j < unit_count; j++)
+            units[j] =
+                (PinnHiddenUnit){.centre = {MONOMIALS[j - placed_count][0], MONOMIALS[j - placed_count][1]}, .gain = 1};
         find_range(function, points, count);
         for (size_t point = 0; point < kept; point++)
             for (int i = 0; i < arguments; i++) {
@@ -116,11 +124,36 @@ bool pinn_function_place(PinnFunction *function, const double *points, size_t co
     return placed;
 }
 
+// z / (1 + (z / LEVELLING)^8)^(1/8), which within the range is z to a part in ten thousand.
+static double levelled(double z) {
+    return z / sqrt(sqrt(sqrt(1 + pow(z / LEVELLING, 8))));
+}
+
+static Expression levelled_formula(Expression z, Expressions *pool) {
+    Expression part = expression_binary(pool, OP_MULTIPLY, z, expression_number(pool, 1 / LEVELLING));
+    for (int i = 0; i < 3; i++)
+        part = expression_binary(pool, OP_MULTIPLY, part, part);
+    part = expression_binary(pool, OP_ADD, part, EXPRESSION_ONE);
+    for (int i = 0; i < 3; i++)
+        part = expression_unary(pool, OP_SQRT, part);
+    return expression_binary(pool, OP_DIVIDE, z, part);
+}
+
+static Expression monomial_formula(const PinnHiddenUnit *unit, const Expression *z, Expressions *pool) {
+    Expression product = EXPRESSION_ONE;
+    for (int i = 0; i < PINN_MAX_ARGUMENTS; i++)
+        for (int power = 0; power < MIN(unit->centre[i], 3); power++)
+            product = expression_binary(pool, OP_MULTIPLY, product, levelled_formula(z[i], pool));
+    return product;
+}
+
 // Basis function `index`, counting the constant as 0, before its gain.
 static Expression basis_formula(const PinnFunction *function, int index, const Expression *z, Expressions *pool) {
     if (index <= function->arguments)
         return index == 0 ? EXPRESSION_ONE : z[index - 1];
     const PinnHiddenUnit *unit = &function->units[index - 1 - function->arguments];
+    if (pinn_unit_is_monomial(unit))
+        return monomial_formula(unit, z, pool);
     Expression sum = expression_number(pool, unit->width * unit->width);
     for (int i = 0; i < function->arguments; i++) {
         Expression offset = expression_binary(pool, OP_SUBTRACT, z[i], expression_number(pool, unit->centre[i]));
@@ -138,12 +171,13 @@ static double basis_value(const PinnFunction *function, int index, const double 
     if (index <= function->arguments)
         return index == 0 ? 1 : scaled(function, index - 1, point[index - 1]);
     const PinnHiddenUnit *unit = &function->units[index - 1 - function->arguments];
-    double sum = unit->width * unit->width;
+    double sum = unit->width * unit->width, product = 1;
     for (int i = 0; i < function->arguments; i++) {
-        double offset = scaled(function, i, point[i]) - unit->centre[i];
-        sum += offset * offset;
+        double z = scaled(function, i, point[i]);
+        sum += (z - unit->centre[i]) * (z - unit->centre[i]);
+        product *= pinn_unit_is_monomial(unit) ? pow(levelled(z), unit->centre[i]) : 1;
     }
-    return unit->gain * sqrt(sum);
+    return unit->gain * (pinn_unit_is_monomial(unit) ? product : sqrt(sum));
 }
 
 static double basis_offset(const PinnFunction *function, int index) {
@@ -200,10 +234,18 @@ static double function_value(const PinnFunction *function, const double *weights
 
 // The old function at the new centres, by least squares with a slight ridge on the hidden weights.
 static bool project(const PinnFunction *from, const double *weights, const PinnFunction *to, double *carried) {
-    enum { MOST_ROWS = 2 * SURFACE_UNITS, MOST_COLUMNS = 1 + PINN_MAX_ARGUMENTS + SURFACE_UNITS };
+    enum {
+        MOST_UNITS = SURFACE_UNITS + COUNT_OF(MONOMIALS),
+        MOST_ROWS = 2 * MOST_UNITS,
+        MOST_COLUMNS = 1 + PINN_MAX_ARGUMENTS + MOST_UNITS
+    };
     double matrix[MOST_COLUMNS][MOST_ROWS] = {0}, values[MOST_ROWS] = {0}, basis[MOST_COLUMNS];
     int units = to->unit_count, columns = pinn_function_weight_count(to);
     for (int j = 0; j < units; j++) {
+        bool is_monomial = pinn_unit_is_monomial(&to->units[j]);
+        matrix[columns - units + j][units + j] = is_monomial ? CARRY_RIDGE / 100 : CARRY_RIDGE;
+        if (is_monomial)
+            continue;
         double point[PINN_MAX_ARGUMENTS] = {0};
         for (int i = 0; i < to->arguments; i++)
             point[i] = scale_of(to, i).middle + scale_of(to, i).reach * to->units[j].centre[i];
@@ -211,7 +253,6 @@ static bool project(const PinnFunction *from, const double *weights, const PinnF
         for (int column = 0; column < columns; column++)
             matrix[column][j] = basis[column];
         values[j] = function_value(from, weights, point);
-        matrix[columns - units + j][units + j] = CARRY_RIDGE;
     }
     bool solved =
         LAPACKE_dgels(LAPACK_COL_MAJOR, 'N', 2 * units, columns, 1, matrix[0], MOST_ROWS, values, MOST_ROWS) == 0;

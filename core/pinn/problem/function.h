@@ -5,7 +5,10 @@
 //
 // Its weights are ordinary unknowns of the problem, in this order. It is analytic, and straight far from its centres.
 // Each hidden unit's curvature is a bump, so the prior v_j ~ N(0, s²) on the hidden weights alone is that of a cubic
-// smoothing spline, with the one size s to choose by evidence.
+// smoothing spline, with the size s to choose by evidence.
+//
+// So many laws are nearly polynomials that the last few units are the monomials of the second and third degree, each
+// with a size of its own. They level off beyond the range.
 //
 // A function starts without hidden units, as a straight line with z = a. Fit that, place the units where the
 // arguments went, and derive the problem again.
@@ -19,7 +22,9 @@
 enum { PINN_MAX_ARGUMENTS = 2 };
 
 typedef struct {
-    double centre[PINN_MAX_ARGUMENTS], width, gain;
+    double centre[PINN_MAX_ARGUMENTS]; // of a monomial, its powers
+    double width, gain;                // a monomial has no width
+
 } PinnHiddenUnit;
 
 typedef struct {
@@ -31,6 +36,10 @@ typedef struct {
     const PinnHiddenUnit *units;
     double low[PINN_MAX_ARGUMENTS], high[PINN_MAX_ARGUMENTS]; // the range visited, once placed
 } PinnFunction;
+
+static inline bool pinn_unit_is_monomial(const PinnHiddenUnit *unit) {
+    return unit->width == 0;
+}
 
 static inline int pinn_function_weight_count(const PinnFunction *function) {
     return !function->is_zero_at_zero + function->arguments + function->unit_count;

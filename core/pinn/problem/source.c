@@ -69,6 +69,8 @@ static void *extended(Arena *arena, const void *items, size_t count, size_t size
 }
 
 static bool mentions(const char *text, const char *word) {
+    if (!strstr(text, word))
+        return false;
     Tokenizer tokenizer = {.rest = text};
     for (Token token = token_next(&tokenizer); token.kind != TOKEN_END; token = token_next(&tokenizer))
         if (token.kind == TOKEN_NAME && token_spells(&token, word))

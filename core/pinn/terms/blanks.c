@@ -22,6 +22,7 @@ static const double START_PENALTIES[] = {25, 8, 60, 2};
 #define SINE_AND_LINE 3.0
 #define SINE_AND_CUBE 10.0
 #define FAR_FETCHED 8.0 // the sine of another state than the equation's own
+#define RARE_SHAPE 14.0 // so that one does not rival a usual term by chance
 #define SINE_ALONE 1.0  // breaks the tie with x in a small swing
 enum { TERMS_PER_EQUATION = 6, FITS_PER_START = 8, PASSES = 2 };
 
@@ -233,16 +234,18 @@ static bool report_rival(const Hunt *hunt, const Trial *best, const Subset *riva
     return discovery->ambiguous && !discovery->arena.failed;
 }
 
-// A sine beside two powers of the same state is no law, but a series for a curve that no candidate writes.
+// A shape with a rough scale is no law, nor is a sine or a shape beside two more terms in its state. They only stand
+// for a curve that no candidate writes.
 static bool is_series(const Candidates *candidates, const Subset *subset) {
     for (int i = 0; i < subset->size; i++) {
-        const Candidate *sine = &candidates->items[subset->members[i]];
-        int powers = 0;
-        for (int j = 0; sine->power == SINE && j < subset->size; j++) {
+        const Candidate *it = &candidates->items[subset->members[i]];
+        int others = 0;
+        for (int j = 0; j < subset->size && (it->power == SINE || it->power == SHAPE); j++) {
             const Candidate *other = &candidates->items[subset->members[j]];
-            powers += other->power > 0 && other->target == sine->target && other->factor == sine->factor;
+            others += j != i && candidate_is_in_series(other, it->target, it->factor) &&
+                      (it->power == SHAPE || other->power != CONSTANT);
         }
-        if (powers >= 2)
+        if (others >= 2 || it->power == SCALED_SHAPE)
             return true;
     }
     return false;
@@ -258,7 +261,7 @@ static PinnFit *conclude(const Hunt *hunt, Trial *best, const PinnFitOptions *op
     rival = longer.size > 0 ? &longer : rival;
     if (rival && !report_rival(hunt, best, rival, discovery))
         return NULL;
-    if (!rival && is_series(hunt->search.candidates, &best->subset))
+    if (is_series(hunt->search.candidates, &best->subset))
         discovery->ambiguous = "The terms found only approximate a curve that none of them writes, and other series "
                                "would do as well. Offer its formula in candidates, or learn it as one of functions.";
     if (!isfinite(best->subset.score))
@@ -284,25 +287,42 @@ static PinnFit *give_up(PinnProblem *problem, const PinnFitOptions *options, Pin
 }
 
 // Each term pays by Schwarz's criterion, and for being chosen among so many.
-static bool set_penalties(TermSearch *search) {
-    const Candidate *items = search->candidates->items;
-    int count = search->candidates->count;
-    double *penalties = ARENA_NEW(&search->arena, double, count),
-           *clashes = ARENA_NEW(&search->arena, double, count *count);
-    if (search->arena.failed)
+static double penalty_of(const TermSearch *search, const Candidate *it) {
+    int usual = 0;
+    while (usual < search->candidates->count && search->candidates->items[usual].power > SHAPE)
+        usual++;
+    double penalty = log((double)pinn_problem_measurements(search->base.problem)) + 2 * log(usual);
+    if (it->power == SINE)
+        return penalty + (it->is_unusual ? FAR_FETCHED : SINE_ALONE);
+    return penalty + (it->power <= SHAPE ? RARE_SHAPE : 0);
+}
+
+static double clash_of(const Candidate *it, const Candidate *other) {
+    if (it->power != SINE || other->target != it->target || other->factor != it->factor)
+        return 0;
+    return other->power == 1 ? SINE_AND_LINE : other->power == 3 ? SINE_AND_CUBE : 0;
+}
+
+// A polynomial follows any curve over the range visited. So the search goes on from it, with rarer shapes on offer.
+static bool try_shapes(Hunt *hunt, Candidates *candidates, Trial *best) {
+    TermSearch *search = &hunt->search;
+    Candidates usual = *candidates;
+    if (!isfinite(best->subset.score) || work_is_cut_short(search->base.work))
+        return true;
+    if (!candidates_add_shapes(hunt->problem, best->subset.members, best->subset.size, &search->arena, candidates))
         return false;
-    for (int i = 0; i < count; i++) {
-        penalties[i] = log((double)pinn_problem_measurements(search->base.problem)) + 2 * log(count);
-        if (items[i].power == SINE)
-            penalties[i] += items[i].is_unusual ? FAR_FETCHED : SINE_ALONE;
-        for (int j = 0; items[i].power == SINE && j < count; j++)
-            if (items[j].target == items[i].target && items[j].factor == items[i].factor)
-                clashes[i * count + j] = clashes[j * count + i] = items[j].power == 1   ? SINE_AND_LINE
-                                                                  : items[j].power == 3 ? SINE_AND_CUBE
-                                                                                        : 0;
-    }
-    search->penalties = penalties;
-    search->clashes = clashes;
+    if (candidates->count == usual.count)
+        return true;
+    if (!search_list_all(search))
+        return false;
+    Trial before = *best;
+    search->tried_count = 0;
+    if (!trial_screen(search, best))
+        return false;
+    if (isfinite(best->subset.score))
+        return search_descend(search, best);
+    before.arena = best->arena; // a shape overflows along this curve, or passes a limit
+    *best = before;
     return true;
 }
 
@@ -313,6 +333,8 @@ PinnFit *blanks_fill(PinnProblem *problem, const SmoothedData *data, const PinnF
                  .data = data,
                  .search = {.base = {.problem = problem, .work = options->work},
                             .candidates = &candidates,
+                            .penalty = penalty_of,
+                            .clash = clash_of,
                             .novelty = NOVELTY,
                             .most_fits = FITS_PER_START,
                             .error = error}};
@@ -324,7 +346,8 @@ PinnFit *blanks_fill(PinnProblem *problem, const SmoothedData *data, const PinnF
 
     Trial best = {.subset.score = INFINITY};
     PinnFit *fit = NULL;
-    if (ok && set_penalties(search) && search_list_all(search) && (!search->all || hunt_for_terms(&hunt, &best)))
+    if (ok && search_list_all(search) && (!search->all || hunt_for_terms(&hunt, &best)) &&
+        try_shapes(&hunt, &candidates, &best))
         fit =
             best.fit ? conclude(&hunt, &best, options, discovery, error) : give_up(problem, options, discovery, error);
     trial_free(&best);

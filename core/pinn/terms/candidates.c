@@ -12,8 +12,10 @@
 enum {
     MOST_SUGGESTED_TERMS = 100, // in all equations; products of several states go first, from the highest degree
     MOST_BLANK_TERMS = 600,
+    MOST_SHAPES = 100,
     MOST_SENSORS = 8,
     MOST_CONDITIONS = 12,
+    MOST_PHASES = 12,
     DEGREE = 3,
     TEXT_BYTES = 512,
 };
@@ -176,16 +178,16 @@ static void add_mechanics(Library *library, const Factor *place, const Factor *s
     add_term(library, (Candidate){.formula = text_of(arena, "%s^5", place->text), .stem = "quintic"});
 }
 
-static const char *elapsed(const Library *library) {
-    double start = library->problem->runs[0].start;
-    return start == 0 ? "t" : text_of(library->arena, "(t %c %.10g)", start > 0 ? '-' : '+', fabs(start));
+static const char *elapsed(const PinnProblem *problem, Arena *arena) {
+    double start = problem->runs[0].start;
+    return start == 0 ? "t" : text_of(arena, "(t %c %.10g)", start > 0 ? '-' : '+', fabs(start));
 }
 
 static void add_equation(Library *library, int equation, int mixed_degree) {
     PinnProblem *problem = library->problem;
     int state = state_of_equation(problem, equation), chosen[DEGREE];
     library->equation = equation;
-    add_term(library, (Candidate){.formula = "1", .stem = "bias", .meaning = "a constant"});
+    add_term(library, (Candidate){.formula = "1", .stem = "bias", .meaning = "a constant", .power = CONSTANT});
     add_products(library, chosen, 0, state, mixed_degree);
     for (const Factor *factor = library->factors; factor < library->factors + library->factor_count; factor++) {
         bool is_near = factor->state == state || (library->kind == CANDIDATE_BLANK && mixed_degree > 1);
@@ -193,7 +195,7 @@ static void add_equation(Library *library, int equation, int mixed_degree) {
             add_mechanics(library, factor - 1, factor, factor->state == state);
     }
     if (library->kind == CANDIDATE_TERM)
-        add_term(library, (Candidate){.formula = text_of(library->arena, "%s*%s", elapsed(library),
+        add_term(library, (Candidate){.formula = text_of(library->arena, "%s*%s", elapsed(problem, library->arena),
                                                          centred(problem, problem->states[state].name, library->arena)),
                                       .stem = "ageing"});
     for (int input = 0; library->kind == CANDIDATE_TERM && input < problem->input_count; input++)
@@ -251,7 +253,7 @@ static void add_sensor(Library *library, int observable) {
     Candidate candidate = {.kind = CANDIDATE_SENSOR, .target = observable};
     const Candidate parts[] = {
         {.formula = "1", .stem = "offset", .meaning = "an offset"},
-        {.formula = elapsed(library), .stem = "drift", .meaning = "a drift"},
+        {.formula = elapsed(problem, library->arena), .stem = "drift", .meaning = "a drift"},
         {.formula = text_of(library->arena, "%s^2", reading), .stem = "bend", .is_unusual = true},
         {.formula = text_of(library->arena, "%s^3", reading), .stem = "bend", .is_unusual = true},
     };
@@ -292,7 +294,8 @@ bool candidates_for_suggestions(PinnProblem *problem, Arena *arena, Candidates *
     if (!list_factors(&library, true))
         return false;
     add_equations(&library, MOST_SUGGESTED_TERMS);
-    for (int equation = 0; equation < problem->state_count; equation++)
+    int most = listed(&library) + MOST_PHASES;
+    for (int equation = 0; equation < problem->state_count && listed(&library) < most; equation++)
         add_phases(&library, equation);
     for (int i = 0; i < problem->observable_count && problem->observable_count <= MOST_SENSORS; i++)
         add_sensor(&library, i);
@@ -308,5 +311,91 @@ bool candidates_for_blanks(PinnProblem *problem, Arena *arena, Candidates *candi
         for (size_t i = 0; problem->has_blank[library.equation] && i < problem->source.candidate_count; i++)
             add_term(&library, (Candidate){.formula = problem->source.candidates[i], .stem = "term"});
     add_equations(&library, listed(&library) + MOST_BLANK_TERMS);
+    return finish(&library, candidates);
+}
+
+const char *amend_with_drive(const PinnProblem *problem, int equation, PinnSource *source, Arena *arena) {
+    const char *size = pinn_source_add_unknown(source, "drive", arena);
+    const char *frequency = pinn_source_add_unknown(source, "omega", arena);
+    const char *phase = pinn_source_add_unknown(source, "phase", arena);
+    if (arena->failed)
+        return NULL;
+    const char *wave = text_of(arena, "cos(%s*%s + %s)", frequency, elapsed(problem, arena), phase);
+    return pinn_source_add_term(source, equation, size, wave, arena) ? text_of(arena, "%s*%s", size, wave) : NULL;
+}
+
+// The readings of a factor, in all runs. NAN unless it is a state that the data measure as it is.
+static void find_extent(const PinnProblem *problem, const Factor *factor, double *low, double *high) {
+    *low = *high = NAN;
+    for (const PinnRun *run = problem->runs; run < problem->runs + problem->run_count; run++)
+        for (const PinnSeries *series = run->series; series < run->series + run->series_count; series++) {
+            const PinnObservable *it = &problem->observables[series->observable];
+            for (size_t row = 0;
+                 it->is_direct && it->state == factor->state && it->order == factor->order && row < series->count;
+                 row++) {
+                *low = fmin(*low, series->values[row]);
+                *high = fmax(*high, series->values[row]);
+            }
+        }
+}
+
+// With a name for each X, and a number for each S.
+static const char *spell(const char *format, const char *name, double scale, Arena *arena) {
+    const char *text = "";
+    for (; *format; format++)
+        text = *format == 'X'   ? text_of(arena, "%s%s", text, name)
+               : *format == 'S' ? text_of(arena, "%s%.2g", text, scale)
+                                : text_of(arena, "%s%c", text, *format);
+    return text;
+}
+
+static void add_shapes(Library *library, int factor) {
+    static const struct {
+        const char *format;
+        bool is_singular; // at zero
+    } SHAPES[] = {{"X^4"},
+                  {"X^5"},
+                  {"abs(X)"},
+                  {"X*abs(X)"},
+                  {"sqrt(abs(X))"},
+                  {"X*sqrt(abs(X))"},
+                  {"X*log(abs(X))", true},
+                  {"log(abs(X))", true},
+                  {"1/X", true},
+                  {"1/X^2", true}};
+    static const char *const CURVES[] = {"tanh(X/S)", "X/(S + abs(X))", "exp(-X/S)", "exp(X/S)"};
+    static const double SCALES[] = {0.1, 0.25, 0.6}; // of the largest reading
+    const char *name = library->factors[factor].text;
+    double low, high;
+    find_extent(library->problem, &library->factors[factor], &low, &high);
+    Candidate shape = {.stem = "term", .factor = factor, .power = SHAPE};
+    for (size_t i = 0; i < COUNT_OF(SHAPES); i++) {
+        shape.formula = spell(SHAPES[i].format, name, 0, library->arena);
+        bool is_drag =
+            library->factors[factor].order == 1 && strcmp(SHAPES[i].format, "X*abs(X)") == 0; // listed already
+        if (!is_drag && (!SHAPES[i].is_singular || low * high > 0))
+            add_term(library, shape);
+    }
+    shape.power = SCALED_SHAPE;
+    for (size_t i = 0; i < COUNT_OF(CURVES) * COUNT_OF(SCALES) && high > low; i++) {
+        shape.formula =
+            spell(CURVES[i / COUNT_OF(SCALES)], name, SCALES[i % COUNT_OF(SCALES)] * fmax(-low, high), library->arena);
+        add_term(library, shape);
+    }
+}
+
+bool candidates_add_shapes(PinnProblem *problem, const int *chosen, int count, Arena *arena, Candidates *candidates) {
+    Library library = {.problem = problem, .arena = arena, .kind = CANDIDATE_BLANK};
+    if (!list_factors(&library, false))
+        return false;
+    buffer_append(&library.list, candidates->items, candidates->count * sizeof(Candidate));
+    for (library.equation = 0; library.equation < problem->state_count; library.equation++)
+        for (int factor = 0; factor < library.factor_count; factor++) {
+            int terms = 0;
+            for (int i = 0; i < count; i++)
+                terms += candidate_is_in_series(&candidates->items[chosen[i]], library.equation, factor);
+            if (terms >= 2 && listed(&library) < candidates->count + MOST_SHAPES)
+                add_shapes(&library, factor);
+        }
     return finish(&library, candidates);
 }

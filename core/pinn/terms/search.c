@@ -30,6 +30,7 @@ bool point_carry(const FitPoint *from, PinnProblem *problem, Arena *arena, FitPo
     to->problem = problem;
     to->parameters = *parameters;
     to->priors = priors;
+    to->is_rough = true;
     return true;
 }
 
@@ -62,6 +63,7 @@ int noise_ladder(const NoiseStudy *study, Rung rungs[MOST_NOISE_MODELS], Arena *
         {&choice->model, 0, true, is_correlated},
         {&choice->model, 0, false, grows},
         {&choice->force, 1, true, isfinite(choice->force_score)},
+        {&choice->force, sqrt(WEAKER), true, study_favours_force(study)},
         {&choice->force, WEAKER, true, study_favours_force(study)},
         {&choice->force, WEAKER * WEAKER, true, study_favours_force(study)},
     };
@@ -150,6 +152,12 @@ static bool fit_from(TermSearch *search, const TrialStart *start, Trial *trial) 
     return ok;
 }
 
+static void forget_values(const PinnProblem *problem, double *parameters) {
+    for (int run = 0; run < problem->run_count; run++)
+        for (int unknown = 0; unknown < problem->unknown_count; unknown++)
+            parameters[pinn_parameter(problem, unknown, run)] = problem->unknowns[unknown].guess;
+}
+
 bool trial_fit(TermSearch *search, const Subset *subset, const TrialStart *start, Trial *trial) {
     *trial = (Trial){.subset = *subset};
     trial->subset.score = INFINITY;
@@ -167,9 +175,8 @@ bool trial_fit(TermSearch *search, const Subset *subset, const TrialStart *start
     if (!point_carry(start->from ? &start->from->point : &search->base, problem, &trial->arena, &trial->point,
                      &parameters))
         return fail_without_memory(search);
-    for (int run = 0; start->is_fresh && run < problem->run_count; run++)
-        for (int unknown = 0; unknown < problem->unknown_count; unknown++)
-            parameters[pinn_parameter(problem, unknown, run)] = problem->unknowns[unknown].guess;
+    if (start->is_fresh)
+        forget_values(problem, parameters);
     for (int i = 0; i < subset->size; i++)
         parameters[pinn_parameter(problem, trial->unknowns[i], 0)] = start->coefficients[i];
     return fit_from(search, start, trial);
@@ -182,8 +189,10 @@ bool trial_fit_source(TermSearch *search, const PinnSource *source, const Trial 
     if (!problem)
         return survives(search, &refusal);
     double *parameters;
-    if (!point_carry(&from->point, problem, &trial->arena, &trial->point, &parameters))
+    if (!point_carry(from ? &from->point : &search->base, problem, &trial->arena, &trial->point, &parameters))
         return fail_without_memory(search);
+    if (!from)
+        forget_values(problem, parameters);
     return fit_from(search, &(TrialStart){.from = from, .effort = PINN_QUICK}, trial);
 }
 
@@ -194,15 +203,24 @@ bool trial_is_fitted(const Trial *trial) {
 }
 
 bool search_list_all(TermSearch *search) {
+    const Candidate *items = search->candidates->items;
     int count = search->candidates->count, *chosen = ARENA_NEW(&search->arena, int, count);
     search->unknowns = ARENA_NEW(&search->arena, int, count);
+    search->penalties = ARENA_NEW(&search->arena, double, count);
+    search->clashes = ARENA_NEW(&search->arena, double, (size_t)count *count);
     if (search->arena.failed)
         return fail_without_memory(search);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         chosen[i] = i;
+        search->penalties[i] = search->penalty(search, &items[i]);
+        for (int j = 0; j < i; j++)
+            search->clashes[i * count + j] = search->clashes[j * count + i] =
+                fmax(search->clash(&items[i], &items[j]), search->clash(&items[j], &items[i]));
+    }
     Error refusal = {0};
     Amendment amendment = {
         .problem = search->base.problem, .candidates = search->candidates, .chosen = chosen, .count = count};
+    pinn_problem_free(search->all);
     search->all = amend_problem(&amendment, search->unknowns, &refusal);
     return search->all || survives(search, &refusal);
 }
@@ -307,6 +325,7 @@ bool trial_screen(TermSearch *search, Trial *trial) {
     arena_free(&arena);
     if (ok)
         trial->subset.score = subset_score(&trial->scores, &trial->subset, NULL);
+
     return ok || fail_without_memory(search);
 }
 

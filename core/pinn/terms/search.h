@@ -27,10 +27,12 @@ typedef struct {
     Ranking ranking;
 } Trial;
 
-typedef struct {
+typedef struct TermSearch {
     FitPoint base; // the problem without any candidate, and its priors
     const Candidates *candidates;
-    const double *penalties, *clashes; // these four as in a SubsetSearch
+    double (*penalty)(const struct TermSearch *search, const Candidate *candidate); // these four as in a SubsetSearch
+    double (*clash)(const Candidate *a, const Candidate *b);                        // in either order
+
     double entry;
     int largest;
     double novelty; // the least share of a candidate's squares that the other columns must leave
@@ -41,6 +43,7 @@ typedef struct {
     Arena arena;
     PinnProblem *all; // with every candidate
     int *unknowns;    // [candidates], of those in it
+    double *penalties, *clashes;
     Subset tried[MOST_TRIED];
     int tried_count;
 } TermSearch;
@@ -54,12 +57,13 @@ typedef struct {
     bool is_fresh; // the problem's own unknowns start from their guesses
 } TrialStart;
 
-// Sets `all`, unless such a problem would pass a limit. False without memory.
+// Prices the candidates and sets `all`, unless such a problem would pass a limit. Call it again after adding
+// candidates. False without memory.
 bool search_list_all(TermSearch *search);
 
 // These fail only without memory. A trial that cannot be fitted or scored has an infinite score. Free it either way.
 bool trial_fit(TermSearch *search, const Subset *subset, const TrialStart *start, Trial *trial);
-// For a model changed in any other way, with no subset.
+// For a model changed in any other way, with no subset. Without `from`, it is fitted afresh.
 bool trial_fit_source(TermSearch *search, const PinnSource *source, const Trial *from, Trial *trial);
 bool trial_screen(TermSearch *search, Trial *trial);
 // From a screened trial, to the best that can be reached.

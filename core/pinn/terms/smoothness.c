@@ -6,32 +6,26 @@
 #include "core/base/numbers.h"
 #include "core/pinn/noise/study.h"
 #include "core/pinn/problem/evaluate.h"
+#include "core/pinn/terms/evidence.h"
 
-#define FIRST_BEND 0.3    // of a function's rise over its range: the hidden weights' size at first
-#define FIRST_LEVEL 0.02  // of the spread: the noise that this is weighed against, at the least
-#define SETTLED 0.7       // the change in a size's logarithm at which to stop
-#define LEAST_BEND 1e-7   // of the first size: the function is straight
-#define NEIGHBOURHOOD 0.8 // widths of a unit
-#define BELIEF 0.001      // determined weights' worth of belief that a unit bends as the rest do
+#define FIRST_BEND 0.3   // of a function's rise over its range: the hidden weights' size at first
+#define SURFACE_BEND 0.1 // of that, for two arguments: off the curves, nothing holds a surface in
+#define FIRST_LEVEL 0.02 // of the spread: the noise that this is weighed against, at the least
+#define SETTLED 4.0      // in deviance: new sizes that move the fit less than this need no further round
+#define FRESH_BEND 1e-2  // of the first size: the least for units that have just been placed
+#define LOST 2.0         // times the last chi2
 #define TRIAL_TOLERANCE 1e-7
-enum {
-    MOST_POINTS = 2048,
-    LEAST_RUN_POINTS = 32,
-    MOST_UNITS = 128,
-    GRID = 256,
-    BEND_POINTS = 2 /* for each one visited */,
-    ROUNDS = 5,
-    UPDATES = 40
-};
+enum { MOST_POINTS = 2048, LEAST_RUN_POINTS = 32, GRID = 256, BEND_POINTS = 2 /* for each one visited */, ROUNDS = 5 };
 
 typedef struct {
     const SmoothedData *data;
     const PinnFitOptions *options;
     PinnDiscovery *discovery;
     PinnFit *fit;
-    bool trusts_curves; // else the data show the states better than the fit does
-    double sizes[PINN_MAX_FUNCTIONS], least[PINN_MAX_FUNCTIONS]; // of the hidden weights
-    double *factors; // [unknown_count] on each hidden weight's size, for where the function bends more or less
+    bool trusts_curves;               // else the data show the states better than the fit does
+    double first[PINN_MAX_FUNCTIONS]; // size of each one's hidden weights
+    double *spreads; // [unknown_count] each hidden weight's own size, for where the function bends more or less
+    double *start;   // [parameter_count] of the next fit
     double level;    // of the noise, as in a FitPoint
     Error *error;
 } Shaping;
@@ -108,39 +102,68 @@ static bool place(const Shaping *it, int index, PinnSource *source, Arena *arena
 
 static void write_priors(const Shaping *it, const PinnProblem *problem) {
     for (int i = 0; i < problem->unknown_count; i++)
-        it->discovery->priors[i] = problem->unknowns[i].role == PINN_HIDDEN
-                                       ? it->factors[i] * it->sizes[problem->unknowns[i].index] / it->level
-                                       : 0;
+        it->discovery->priors[i] = it->spreads[i] / it->level;
+}
+
+// The root mean square of the sizes of a function's placed units, or 0 without any.
+static double typical_spread(const PinnProblem *problem, int index, const double *spreads) {
+    const PinnFunction *function = &problem->source.functions[index];
+    double squares = 0, count = 0;
+    for (int j = 0; j < function->unit_count && !pinn_unit_is_monomial(&function->units[j]); j++, count++)
+        squares += pow(spreads[first_hidden_weight(problem, index) + j], 2);
+    return count > 0 ? sqrt(squares / count) : 0;
+}
+
+// For units that have just been placed, from what those of `old` had.
+static void spread_evenly(const Shaping *it, const PinnProblem *problem, const PinnProblem *old,
+                          const double *old_spreads) {
+    for (int index = 0; index < (int)problem->source.function_count; index++) {
+        const PinnFunction *function = &problem->source.functions[index];
+        double first = it->first[index], spread = typical_spread(old, index, old_spreads);
+        spread = spread > 0 ? fmax(spread, FRESH_BEND * first) : function->arguments > 1 ? SURFACE_BEND * first : first;
+        for (int j = 0; j < function->unit_count; j++)
+            it->spreads[first_hidden_weight(problem, index) + j] =
+                pinn_unit_is_monomial(&function->units[j]) ? first / FIRST_BEND : spread;
+    }
 }
 
 static void guess_sizes(Shaping *it, const PinnProblem *problem, const double *parameters) {
-    memset(it->sizes, 0, sizeof it->sizes);
+
     for (int i = 0; i < problem->unknown_count; i++)
         if (problem->unknowns[i].role == PINN_WEIGHT)
-            it->sizes[problem->unknowns[i].index] += FIRST_BEND * fabs(parameters[pinn_parameter(problem, i, 0)]);
+            it->first[problem->unknowns[i].index] += FIRST_BEND * fabs(parameters[pinn_parameter(problem, i, 0)]);
     for (size_t i = 0; i < problem->source.function_count; i++) {
-        it->sizes[i] = it->sizes[i] > 0 ? it->sizes[i] : 1;
-        it->least[i] = LEAST_BEND * it->sizes[i];
+        it->first[i] = it->first[i] > 0 ? it->first[i] : 1;
     }
     double rows = (double)pinn_problem_measurements(problem);
     it->level = sqrt(fmin(it->fit->chi2, smoothed_chi2(it->data, problem)) / rows);
     it->level = problem->runs[0].series[0].sigma > 0 ? fmax(it->level, 1) : fmax(it->level, FIRST_LEVEL / 100);
 }
 
-static bool refit(Shaping *it, PinnProblem *problem, const double *parameters, double tolerance) {
-    PinnFitOptions options = *it->options;
-    options.effort = PINN_WARM;
-    options.parameters = parameters;
-    options.from = it->trusts_curves ? it->fit : NULL;
-    options.curves = it->trusts_curves ? NULL : it->data->curves;
-    options.priors = it->discovery->priors;
-    options.tolerance = tolerance;
-    options.report = NULL;
+// A long step in the weights can lose the data's track. Then the fit follows the last curves in short segments.
+static bool refit(Shaping *it, PinnProblem *problem, bool is_draft) {
+    PinnFitOptions options = {.work = it->options->work,
+                              .effort = PINN_WARM,
+                              .parameters = it->start,
+                              .from = it->fit,
+                              .is_draft = is_draft,
+                              .priors = it->discovery->priors,
+                              .tolerance = is_draft ? TRIAL_TOLERANCE : it->options->tolerance};
     write_priors(it, problem);
-    PinnFit *fit = pinn_fit(problem, &options, it->error);
+    PinnFit *fit = it->trusts_curves ? pinn_fit(problem, &options, it->error) : NULL;
+    if (!it->trusts_curves || (fit && !(fit->chi2 <= LOST * it->fit->chi2))) {
+        options.from = NULL;
+        options.curves = it->trusts_curves ? it->fit->curves : it->data->curves;
+        options.tracks = true;
+        PinnFit *tracked = pinn_fit(problem, &options, it->error), *warm = fit;
+        fit = tracked && warm && warm->chi2 < tracked->chi2 ? warm : tracked;
+        pinn_fit_free(fit == warm ? tracked : warm);
+    }
     pinn_fit_free(it->fit);
     it->fit = fit;
     it->trusts_curves = true;
+    if (fit)
+        memcpy(it->start, fit->parameters, problem->parameter_count * sizeof *it->start);
     return fit != NULL;
 }
 
@@ -148,22 +171,23 @@ static bool refit(Shaping *it, PinnProblem *problem, const double *parameters, d
 static bool place_all(Shaping *it) {
     Arena arena = {0};
     const PinnProblem *old = it->fit->problem;
+    const double *old_spreads = it->spreads;
     PinnSource source = old->source;
     bool ok = true, is_first = source.functions[0].unit_count == 0;
     for (int function = 0; ok && function < (int)source.function_count; function++)
         ok = place(it, function, &source, &arena);
     PinnProblem *problem = ok ? pinn_problem_derive(old, &source, it->error) : NULL;
-    double *parameters = problem ? ARENA_NEW(&arena, double, problem->parameter_count) : NULL;
+    it->start = problem ? ARENA_NEW(&it->discovery->arena, double, problem->parameter_count) : NULL;
     it->discovery->priors = problem ? ARENA_NEW(&it->discovery->arena, double, problem->unknown_count) : NULL;
-    it->factors = problem ? ARENA_NEW(&it->discovery->arena, double, problem->unknown_count) : NULL;
-    ok = parameters && it->discovery->priors && it->factors;
+    it->spreads = problem ? ARENA_NEW(&it->discovery->arena, double, problem->unknown_count) : NULL;
+    ok = it->start && it->discovery->priors && it->spreads;
     if (ok) {
-        for (int i = 0; i < problem->unknown_count; i++)
-            it->factors[i] = 1;
-        pinn_problem_carry(old, it->fit->parameters, problem, parameters);
+
+        pinn_problem_carry(old, it->fit->parameters, problem, it->start);
         if (is_first)
-            guess_sizes(it, problem, parameters);
-        ok = refit(it, problem, parameters, TRIAL_TOLERANCE);
+            guess_sizes(it, problem, it->start);
+        spread_evenly(it, problem, old, old_spreads);
+        ok = refit(it, problem, true);
     }
     pinn_problem_free(ok ? it->discovery->problem : problem);
     if (ok)
@@ -172,111 +196,79 @@ static bool place_all(Shaping *it) {
     return ok;
 }
 
-static double nearness(const PinnHiddenUnit *unit, const PinnHiddenUnit *other) {
-    double distance = hypot(unit->centre[0] - other->centre[0], unit->centre[1] - other->centre[1]);
-    return exp(-pow(distance / (NEIGHBOURHOOD * unit->width), 2));
+static bool is_usable(const PinnFit *fit) {
+    return !fit->obstacle.reason && fit->stop != PINN_UNDEFINED && fit->chi2 > 0;
 }
 
-// size^2 = the sum of the squared weights over how many of them the data determine. A unit's own factor comes from the
-// same sums over its neighbours, so that a step can be sharp without the rest of the curve following the noise.
-static void update_sizes(Shaping *it, int index, const Regression *regression) {
-    const PinnProblem *problem = it->fit->problem;
-    const PinnFunction *function = &problem->source.functions[index];
-    int count = function->unit_count;
-    int first = pinn_problem_first_weight(problem, index) + pinn_function_weight_count(function) - count;
-    double squares[MOST_UNITS] = {0}, determined[MOST_UNITS] = {0}, all_squares = 0, all_determined = 0;
-    for (int j = 0; j < count; j++) {
-        int parameter = pinn_parameter(problem, first + j, 0);
-        if (isnan(regression->variances[parameter]))
-            continue;
-        squares[j] = pow(it->fit->parameters[parameter] + regression->changes[parameter], 2);
-        determined[j] =
-            fmax(1 - regression->variances[parameter] / pow(it->factors[first + j] * it->sizes[index], 2), 0);
-        all_squares += squares[j];
-        all_determined += determined[j];
-    }
-    if (!(all_determined > 1e-6))
-        return;
-    it->sizes[index] = fmax(sqrt(all_squares / all_determined), it->least[index]);
-    for (int j = 0; j < count; j++) {
-        double near_squares = BELIEF * pow(it->sizes[index], 2), near_determined = BELIEF;
-        for (int k = 0; k < count; k++) {
-            near_squares += nearness(&function->units[j], &function->units[k]) * squares[k];
-            near_determined += nearness(&function->units[j], &function->units[k]) * determined[k];
-        }
-        it->factors[first + j] = sqrt(near_squares / near_determined) / it->sizes[index];
-    }
-}
-
-static bool maximise_evidence(Shaping *it, FitPoint *point, Design *design, NoiseModel *model, Arena *arena) {
-    Regression regression;
-    if (!regression_init(&regression, design, arena) || !regression_fit(&regression, model, -1))
+// Under white noise, from the fit's own covariance. `gain` is what a fit with the new sizes would gain in deviance.
+static bool choose_spreads(Shaping *it, double *gain) {
+    PinnFit *fit = it->fit;
+    *gain = 0;
+    if (!is_usable(fit))
+        return true;
+    if (!pinn_fit_estimate(fit, &(PinnEstimateOptions){.sigmas_are_fitted = true}, it->error))
         return false;
-    for (int update = 0; update < UPDATES; update++) {
-        for (size_t i = 0; i < point->problem->source.function_count; i++)
-            update_sizes(it, (int)i, &regression);
-        write_priors(it, point->problem);
-        design_add_priors(design, point, arena);
-        regression_estimate(&regression, model);
-    }
-    // The plain fit weighs its rows without the noise's model, so its prior is set against their plain misfit.
-    double rows = (double)pinn_problem_measurements(point->problem), plain = 0;
-    for (int series = 0; series < design->series_count; series++)
-        plain += (double)design->series[series].rows * pow(model->levels[series], 2) *
-                 (1 + model->sensors[design->series[series].sensor].slow_variance);
-    it->level = sqrt(plain / rows);
-    return true;
+    it->level = sqrt(fit->chi2 / fmax(fit->degrees_of_freedom, 1));
+    for (int i = 0; i < fit->problem->unknown_count; i++) // the fit knew only their ratio to the noise
+        it->spreads[i] = it->discovery->priors[i] * it->level;
+    return evidence_maximise(fit->problem, fit->covariance, it->first, it->spreads, it->start, gain);
 }
 
-// Chooses the sizes on the linearisation. `change` is the largest in a logarithm of the priors.
-static bool choose_sizes(Shaping *it, bool models_noise, double *change) {
+static bool choose_spreads_in_study(Shaping *it, const NoiseStudy *study, Arena *arena) {
+    const PinnProblem *problem = it->fit->problem;
+    const Design *design = &study->linear.design;
+    const NoiseChoice *choice = &study->choice;
+    double *covariance = ARENA_NEW(arena, double, (size_t)problem->shared_count * problem->shared_count), squares = 0,
+           gain;
+    if (!covariance)
+        return false;
+    regression_covariance(&choice->regression, problem->shared_count, covariance);
+    for (int i = 0; i < problem->parameter_count; i++)
+        it->start[i] += choice->regression.changes[i];
+    // The plain fit weighs its rows without the noise's model, so its prior is set against their plain misfit.
+    for (int series = 0; series < design->series_count; series++)
+        squares += (double)design->series[series].rows * pow(choice->model.levels[series], 2) *
+                   (1 + choice->model.sensors[design->series[series].sensor].slow_variance);
+    it->level = sqrt(squares / (double)pinn_problem_measurements(problem));
+    return evidence_maximise(problem, covariance, it->first, it->spreads, it->start, &gain);
+}
+
+// Correlated noise would pass for detail in the functions.
+static bool allow_for_correlation(Shaping *it) {
     const PinnFit *fit = it->fit;
     NoiseStudy study = {0};
+    write_priors(it, fit->problem);
     FitPoint point = {.problem = fit->problem,
                       .curves = fit->curves,
                       .parameters = fit->parameters,
                       .priors = it->discovery->priors,
                       .prior_level = it->level,
+                      .is_rough = true,
                       .work = fit->work};
-    Arena arena = {0};
-    const double *before = arena_copy(&arena, point.priors, fit->problem->unknown_count, sizeof(double));
-    bool ok = before != NULL;
-    if (models_noise)
-        ok = ok && noise_study(&study, &point);
-    else if (!fit->obstacle.reason && fit->stop != PINN_UNDEFINED)
-        study.is_linearised = linearise(&study.linear, &point, &study.arena) &&
-                              noise_model_init(&study.choice.model, &study.linear.design, &study.arena);
-    study.choice.model.pooled |= !models_noise;
-    if (study.is_linearised && (!models_noise || noise_is_correlated(&study.choice.model, &study.linear.design)))
-        maximise_evidence(it, &point, &study.linear.design, &study.choice.model, &study.arena);
-    ok = ok && !study.arena.failed;
+    bool ok = !is_usable(fit) || noise_study(&study, &point);
+    if (ok && study.is_linearised && noise_is_correlated(&study.choice.model, &study.linear.design)) {
+        memcpy(it->start, fit->parameters, fit->problem->parameter_count * sizeof *it->start);
+        ok = choose_spreads_in_study(it, &study, &study.arena);
+    }
     noise_study_free(&study);
-    *change = 0;
-    write_priors(it, fit->problem);
-    for (int i = 0; ok && i < fit->problem->unknown_count; i++)
-        if (before[i] > 0)
-            *change = fmax(*change, fabs(log(point.priors[i] / before[i])));
-    arena_free(&arena);
     return ok;
 }
 
 // The noise is taken as white until the sizes settle, or a prior that is too stiff would pass for correlated noise.
 static bool settle(Shaping *it) {
-    double change = INFINITY;
-    for (int round = 0; round < ROUNDS && change > SETTLED && !work_is_cut_short(it->options->work); round++)
-        if (!choose_sizes(it, false, &change) ||
-            (change > SETTLED && !refit(it, it->fit->problem, it->fit->parameters, TRIAL_TOLERANCE)))
+    double gain = INFINITY;
+    for (int round = 0; round < ROUNDS && gain > SETTLED && !work_is_cut_short(it->options->work); round++)
+        if (!choose_spreads(it, &gain) || (gain > SETTLED && !refit(it, it->fit->problem, true)))
             return false;
-    return it->fit->obstacle.reason || it->fit->stop == PINN_UNDEFINED || choose_sizes(it, true, &change);
+    return allow_for_correlation(it);
 }
 
 PinnFit *functions_shape(PinnFit *straight, const SmoothedData *data, const PinnFitOptions *options,
                          PinnDiscovery *discovery, Error *error) {
     Shaping it = {.data = data, .options = options, .discovery = discovery, .fit = straight, .error = error};
-    double change;
-    bool ok = place_all(&it) && choose_sizes(&it, false, &change) &&
-              refit(&it, it.fit->problem, it.fit->parameters, TRIAL_TOLERANCE);
-    ok = ok && place_all(&it) && settle(&it) && refit(&it, it.fit->problem, it.fit->parameters, options->tolerance);
+    double gain;
+    bool ok = place_all(&it) && choose_spreads(&it, &gain) && refit(&it, it.fit->problem, true);
+    ok = ok && place_all(&it) && settle(&it) && refit(&it, it.fit->problem, false);
     if (ok)
         return it.fit;
     pinn_fit_free(it.fit);

@@ -14,20 +14,22 @@
 #define PENALTY_SENSOR 1.0 // an offset can do just what freeing a condition does, but adds an unknown
 #define PENALTY_ENTRY 5.0  // once one term is sure, others that matter should not be left for another round
 
-#define NOVELTY 1e-5    // a term that is more like the others than this would leave none of them a meaning
-#define LOOSENS 25.0    // the factor on an unknown's variance, from freeing a phase, that the user must be told of
-#define CURE 0.6        // of a poor fit's misfit: what a suggestion must bring it below
-#define FORCED_CURE 0.2 // the same under a force that explains nothing, in deviance for each row
-#define MATTERS 3.0     // standard errors that a suggestion must move an unknown by to make the law incomplete
+#define NOVELTY 1e-5      // a term that is more like the others than this would leave none of them a meaning
+#define LOOSENS 25.0      // the factor on an unknown's variance, from freeing a phase, that the user must be told of
+#define CURE 0.6          // of a poor fit's misfit: what a suggestion must bring it below
+#define FORCED_CURE 0.2   // the same under a force that explains nothing, in deviance for each row
+#define PENALTY_DRIVE 6.0 // times log(measurements): for three unknowns, and for choosing among all frequencies
+#define MATTERS 3.0       // standard errors that a suggestion must move an unknown by to make the law incomplete
 // Of the data's spread.
 #define LINEAR_MISFIT 0.1 // up to which the curve that obeys the equations tells all that a force could
 #define FAR_MISFIT 0.5    // beyond which it tells nothing
-enum { LARGEST = 3, MOST_FITS = 3, MOST_SUGGESTIONS = 3, LEAST_FREEDOM = 8 };
+enum { LARGEST = 3, MOST_FITS = 3, MOST_SUGGESTIONS = 3, MOST_DRIVEN = 2, LEAST_FREEDOM = 8 };
 
 typedef struct {
     const PinnFit *fit;
     PinnSuggestions *suggestions;
     bool noise_explains, force_stands;
+    bool is_mended; // a suggestion leaves little of the misfit
     TermSearch search;
     double gains[MOST_SUGGESTIONS];
 } Advice;
@@ -98,6 +100,13 @@ static bool add_suggestion(Advice *advice, Buffer *text, const PinnSource *sourc
     return true;
 }
 
+static void say_equation(Buffer *text, const PinnProblem *problem, int equation) {
+    if (problem->state_count > 1)
+        buffer_printf(text, " to equation %d", equation + 1);
+    else
+        buffer_puts(text, " to the equation");
+}
+
 static void say_change(Buffer *text, const PinnProblem *problem, const Candidate *it, const char *name) {
     const char *verb = text->size ? "; " : "";
     if (it->kind == CANDIDATE_CONDITION)
@@ -113,17 +122,16 @@ static void say_change(Buffer *text, const PinnProblem *problem, const Candidate
             buffer_printf(text, " (%s)", it->meaning);
         if (it->kind == CANDIDATE_SENSOR)
             buffer_printf(text, " to what the sensor of %s reads", problem->observables[it->target].name);
-        else if (problem->state_count > 1)
-            buffer_printf(text, " to equation %d", it->target + 1);
         else
-            buffer_puts(text, " to the equation");
+            say_equation(text, problem, it->target);
     }
 }
 
-static double three_digits(double value) {
+// Of an unknown that the source has just been given, in a list that is the caller's own.
+static void set_guess(const PinnSource *source, size_t unknown, double value, int digits) {
     char text[32];
-    text_format(text, sizeof text, "%.3g", value);
-    return strtod(text, NULL);
+    text_format(text, sizeof text, "%.*g", digits, value);
+    ((PinnUnknownSource *)source->unknowns)[unknown].guess = strtod(text, NULL);
 }
 
 static bool suggest_trial(Advice *advice, Trial *trial, double gain) {
@@ -142,9 +150,8 @@ static bool suggest_trial(Advice *advice, Trial *trial, double gain) {
     size_t added = problem->source.unknown_count;
     for (int i = 0; ok && i < trial->subset.size; i++) {
         say_change(&text, problem, &amendment.candidates->items[trial->subset.members[i]], names[i]);
-        if (names[i]) // amend_source made this list
-            ((PinnUnknownSource *)source.unknowns)[added++].guess =
-                three_digits(value_after(trial, regression, trial->unknowns[i], 0));
+        if (names[i])
+            set_guess(&source, added++, value_after(trial, regression, trial->unknowns[i], 0), 3);
     }
     if (ok) {
         buffer_puts(&text, ".");
@@ -212,8 +219,12 @@ static bool suggest_terms(Advice *advice, const Trial *base, double misfit) {
         ok = try_phases(advice, &trial, &is_owed);
     if (ok && isfinite(before) && !is_owed && (base->forced || trial.subset.size > 0 || misfit < FAR_MISFIT))
         ok = search_descend(search, &trial);
-    if (ok && trial.subset.size > 0 && cures(advice, &trial, misfit, before - trial.subset.score))
+    if (ok && trial.subset.size > 0 && cures(advice, &trial, misfit, before - trial.subset.score)) {
         ok = suggest_trial(advice, &trial, before - trial.subset.score);
+        advice->is_mended =
+            misfit < LINEAR_MISFIT ||
+            (trial.study && (!study_finds_pattern(trial.study) || study_misfit(trial.study) < CURE * CURE * misfit));
+    }
     trial_free(&trial);
     return ok;
 }
@@ -244,6 +255,51 @@ static bool suggest_per_run(Advice *advice, const Trial *base) {
     return ok;
 }
 
+// A drive has no column to test, since its frequency is unknown. And the fit without it may have locked on to it, so
+// the law with one is fitted afresh.
+static bool suggest_drive(Advice *advice, const NoiseStudy *without, int equation) {
+    Arena arena = {0};
+    const PinnProblem *problem = advice->fit->problem;
+    PinnSource source = problem->source;
+    Trial trial = {0};
+    const char *drive = amend_with_drive(problem, equation, &source, &arena);
+    bool ok = drive && trial_fit_source(&advice->search, &source, NULL, &trial);
+    const Regression *regression = ok && trial_is_fitted(&trial) ? trial_regression(&trial) : NULL;
+    double gain =
+        regression ? study_likelihood(without) - study_likelihood(trial.study) - PENALTY_DRIVE * log(regression->rows)
+                   : 0;
+    if (regression && gain > 0 && cures(advice, &trial, study_misfit(without), gain)) {
+        for (size_t i = problem->source.unknown_count; i < source.unknown_count; i++)
+            set_guess(&source, i, value_after(&trial, regression, (int)i, 0), 6);
+        Buffer text = {0};
+        buffer_printf(&text, "Add %s (a periodic drive)", drive);
+        say_equation(&text, problem, equation);
+        buffer_puts(&text, ".");
+        Move move = largest_move(advice->fit, &trial, regression);
+        ok = add_suggestion(advice, &text, &source, &move, gain);
+    }
+    trial_free(&trial);
+    arena_free(&arena);
+    return ok;
+}
+
+// A drive leaves a pattern that no noise has, or else the fit takes it for a swing without damping.
+static bool suggest_drives(Advice *advice, NoiseStudy *study, double misfit) {
+    const PinnProblem *problem = advice->fit->problem;
+    int before = advice->suggestions->count;
+    if (!study->is_linearised || !study_finds_pattern(study) || study->point.priors || problem->run_count > 1 ||
+        problem->state_count > MOST_DRIVEN)
+        return true;
+    bool is_suspect = study->pattern != PATTERN_NONE || (misfit < FAR_MISFIT && study_swings_on(study));
+    if (!is_suspect || advice->is_mended)
+        return true;
+    advice->search.base = study->point;
+    bool ok = study_solve_best(study);
+    for (int equation = 0; ok && equation < problem->state_count && advice->suggestions->count == before; equation++)
+        ok = suggest_drive(advice, study, equation);
+    return ok;
+}
+
 static bool suggest_from(Advice *advice, const Trial *base, double misfit) {
     advice->search.base = base->point;
     return suggest_terms(advice, base, misfit) && suggest_per_run(advice, base);
@@ -255,31 +311,24 @@ static bool advise(Advice *advice, NoiseStudy *study) {
     Trial exact = {.point = study->point, .fit = study->exact, .study = study, .is_borrowed = true};
     if (study->is_linearised && !suggest_from(advice, &exact, misfit))
         return false;
+    if (!suggest_drives(advice, study, misfit))
+        return false;
     if (advice->suggestions->count > 0 || !study->forced || misfit < LINEAR_MISFIT)
         return true;
     return suggest_from(advice, &(Trial){.point = study->forced->point, .forced = study->forced, .is_borrowed = true},
                         misfit);
 }
 
+static double penalty(const TermSearch *search, const Candidate *it) {
+    return 2 * log(search->candidates->count) + PENALTY_TERM + (it->is_unusual ? PENALTY_UNUSUAL : 0) +
+           (it->kind == CANDIDATE_SENSOR ? PENALTY_SENSOR : 0);
+}
+
 // An unusual term of an equation is only offered alone. With others it can cancel into nearly any small distortion, and
 // would take the unknowns' meaning with it.
-static bool set_penalties(TermSearch *search) {
-    const Candidate *items = search->candidates->items;
-    int count = search->candidates->count;
-    double *penalties = ARENA_NEW(&search->arena, double, count),
-           *clashes = ARENA_NEW(&search->arena, double, count *count);
-    if (search->arena.failed)
-        return false;
-    for (int i = 0; i < count; i++) {
-        penalties[i] = 2 * log(count) + PENALTY_TERM + (items[i].is_unusual ? PENALTY_UNUSUAL : 0) +
-                       (items[i].kind == CANDIDATE_SENSOR ? PENALTY_SENSOR : 0);
-        for (int j = 0; j < count; j++)
-            if (i != j && items[i].is_unusual && items[i].kind == CANDIDATE_TERM)
-                clashes[i * count + j] = clashes[j * count + i] = INFINITY;
-    }
-    search->penalties = penalties;
-    search->clashes = clashes;
-    return true;
+static double clash(const Candidate *it, const Candidate *other) {
+    (void)other;
+    return it->is_unusual && it->kind == CANDIDATE_TERM ? INFINITY : 0;
 }
 
 bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *suggestions, Error *error) {
@@ -292,6 +341,8 @@ bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *s
                      .noise_explains = noise->explains,
                      .force_stands = noise->forces != NULL,
                      .search = {.candidates = &candidates,
+                                .penalty = penalty,
+                                .clash = clash,
                                 .entry = PENALTY_ENTRY,
                                 .largest = LARGEST,
                                 .novelty = NOVELTY,
@@ -301,7 +352,7 @@ bool pinn_suggest(const PinnFit *fit, const PinnNoise *noise, PinnSuggestions *s
     Arena *arena = &advice.search.arena;
     suggestions->items = ARENA_NEW(&suggestions->arena, PinnSuggestion, MOST_SUGGESTIONS);
     bool ok = suggestions->items && candidates_for_suggestions(fit->problem, arena, &candidates);
-    ok = ok && set_penalties(&advice.search) && advise(&advice, noise->study);
+    ok = ok && advise(&advice, noise->study);
     search_free(&advice.search);
     return ok || FAIL_NO_MEMORY(error);
 }

@@ -8,6 +8,7 @@
 enum { LAGS = 3, BATCH = 1024 };
 
 #define WITHIN_SIGMA 1.2
+#define BEYOND_CHANCE 2       // standard errors past the largest score to expect
 #define HOPELESS_MISFIT 1e100 // stands in for one that overflows
 
 // Of one series, in units of its spread.
@@ -87,7 +88,7 @@ bool misfit_find(const PinnFit *fit, int first, int count, Misfit *misfit) {
     const PinnProblem *problem = fit->problem;
     Arena arena = {0};
     double *states = ARENA_NEW(&arena, double, (size_t)BATCH *(problem->state_count * problem->orders + 1));
-    double measurements = 0, worst = -INFINITY;
+    double measurements = 0, tests = 0, worst = -INFINITY;
     bool found = !arena.failed;
     *misfit = (Misfit){.unexplained = INFINITY};
     for (int run = first; run < first + count; run++)
@@ -96,6 +97,7 @@ bool misfit_find(const PinnFit *fit, int first, int count, Misfit *misfit) {
             Sums sums = {0};
             found = sum_series(fit, run, series, states, &sums);
             measurements += (double)series->count;
+            tests += LAGS;
             double badness = add_series(misfit, series, &sums);
             if (badness > worst) {
                 worst = badness;
@@ -103,6 +105,7 @@ bool misfit_find(const PinnFit *fit, int first, int count, Misfit *misfit) {
                 misfit->worst_observable = series->observable;
             }
         }
+    misfit->chance = sqrt(2 * log(fmax(tests, 1))) + BEYOND_CHANCE;
     misfit->rms /= sqrt(fmax(1, measurements));
     misfit->unexplained = measurements > 0 ? misfit->unexplained : 0;
     arena_free(&arena);

@@ -17,13 +17,11 @@ typedef struct {
     double unexplained; // the same, but the least over the series, and 0 where the stated noise accounts for it
     double structure;   // the size of what neighbouring residuals have in common, beyond chance
     double score;       // their largest autocorrelation, in standard errors
+    double chance;      // the score that so many series of white noise seldom pass
     double over_sigma;  // the root mean square in units of the stated noise, or 0
     int worst_run, worst_observable; // of the series with most structure
     Outlier outlier;
 } Misfit;
-
-// Residuals that score less than this look like independent noise.
-#define MISFIT_WHITE_SCORE 3
 
 // Of `count` runs from `first` on. False without memory.
 bool misfit_find(const PinnFit *fit, int first, int count, Misfit *misfit);

@@ -190,7 +190,9 @@ void say_poor_fit(const Findings *findings, bool is_patterned) {
     say(findings, is_patterned ? ", in a pattern that noise would not leave." : ".");
     say_sentence(findings, findings->evidence->misfit);
     bool has_outlier = !is_patterned && say_outlier(findings);
-    if (!findings->fit->is_confirmed)
+    if (findings->evidence->advice)
+        say(findings, " Do not rely on %s.", product);
+    else if (!findings->fit->is_confirmed)
         say(findings,
             " The search could not confirm this minimum, and may have missed a better one, so do not rely on %s. "
             "Give guesses or bounds; if the misfit stays, look in the residuals for what the law lacks.",
@@ -335,8 +337,7 @@ void say_success(const Findings *findings) {
     say_unknowns(findings);
     say_outlier(findings);
     say_bounds(findings);
-    if (!findings->evidence->noise_explains && misfit->structure > NOTABLE_STRUCTURE &&
-        misfit->score > MISFIT_WHITE_SCORE)
+    if (!findings->evidence->noise_explains && misfit->structure > NOTABLE_STRUCTURE && misfit->score > misfit->chance)
         say(findings,
             " The residuals show a small pattern, so the true errors may be larger than the standard errors.");
     if (misfit->over_sigma > NOTABLY_OVER_SIGMA)

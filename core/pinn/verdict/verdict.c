@@ -12,6 +12,7 @@ enum { REFERENCE_POINTS = 1000 };
 #define POOR_STRUCTURE 0.15
 #define POOR_MISFIT 0.7 // half of the variance, in every series
 #define POOR_OVER_SIGMA 10
+#define WHITE_SCORE 3 // residuals that score less look like independent noise
 
 const char *pinn_verdict_name(PinnVerdict verdict) {
     static const char *const NAMES[] = {"ok", "not_converged", "poor_fit", "chaotic", "unidentifiable", "incomplete"};
@@ -24,7 +25,7 @@ static bool is_said(const char *text) {
 
 static bool is_patterned(const Findings *findings) {
     const Misfit *misfit = &findings->misfit;
-    double least_score = fmin(MISFIT_WHITE_SCORE, sqrt((double)pinn_problem_measurements(findings->problem)) / 3);
+    double least_score = fmin(WHITE_SCORE, sqrt((double)pinn_problem_measurements(findings->problem)) / 3);
     return !findings->evidence->noise_explains &&
            (misfit->structure > POOR_STRUCTURE ||
             (misfit->over_sigma > POOR_OVER_SIGMA && misfit->score > least_score));

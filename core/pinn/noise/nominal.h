@@ -1,4 +1,4 @@
-// A run's reference path: states at nodes that need not obey the equations, and the StateSpace of deviations from it.
+// A run's nominal path: states at nodes that need not obey the equations, and the StateSpace of deviations from it.
 // The nodes are the run's rows, conditions and ends, with more between those that lie far apart.
 #pragma once
 
@@ -26,34 +26,35 @@ typedef struct {
     double *jumps;     // [nodes][states]: what a switch within the next interval may add to the state's last component
     double *boosts;    // the same: what the diffusions are raised by, as a share
     double rate;       // the fastest along the path, which sets the steps between nodes
-} Path;
+} NominalPath;
 
 // These two are false without memory, and when the system is too large or too stiff for a filter: then the arena has
 // not failed.
 bool flow_init(Flow *flow, const Rates *rates, Arena *arena);
-bool path_init(Path *path, const Flow *flow, int run, const PinnCurve *curve, const double *parameters, Arena *arena);
+bool nominal_init(NominalPath *path, const Flow *flow, int run, const PinnCurve *curve, const double *parameters,
+                  Arena *arena);
 
 // Sets `rate`. False when the steps would be too many.
-bool path_survey(Path *path, const Flow *flow, const double *parameters);
+bool nominal_survey(NominalPath *path, const Flow *flow, const double *parameters);
 
 // Fills in the space and the residuals.
-void path_linearise(Path *path, const Flow *flow, const double *parameters);
+void nominal_linearise(NominalPath *path, const Flow *flow, const double *parameters);
 
 // Where dry friction reverses, the moment is not known, and the equations say little. Lets the force be that much
 // larger around each such jump in the last linearisation, and rescales its space. forces: [states].
-void path_loosen_jumps(Path *path, const double *forces);
+void nominal_loosen_jumps(NominalPath *path, const double *forces);
 
 // Lets the equations alone carry the states on from the last observation.
-void path_forecast(Path *path, const Flow *flow, const double *parameters);
+void nominal_forecast(NominalPath *path, const Flow *flow, const double *parameters);
 
 // Runs formulas from rates_compile at up to PROGRAM_BATCH nodes. Their parameters must be set.
-void path_run(const Path *path, const Rates *rates, const Jacobian *formulas, const size_t *nodes, int count);
+void nominal_run(const NominalPath *path, const Rates *rates, const Jacobian *formulas, const size_t *nodes, int count);
 
 // The root mean square of each component about its mean, or its magnitude if it is constant. sizes: [size].
-void path_sizes(const Path *path, double *sizes);
+void nominal_sizes(const NominalPath *path, double *sizes);
 
 // How far the states are from obeying the equations between two nodes, at most, as a share of their sizes.
-double path_largest_defect(const Path *path);
+double nominal_largest_defect(const NominalPath *path);
 
 // A network through the states. NULL without memory.
-PinnNetwork *path_network(const Path *path, const Flow *flow, const double *parameters);
+PinnNetwork *nominal_network(const NominalPath *path, const Flow *flow, const double *parameters);

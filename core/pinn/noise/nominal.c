@@ -1,4 +1,4 @@
-#include "core/pinn/noise/path.h"
+#include "core/pinn/noise/nominal.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -67,7 +67,7 @@ static void extend_nodes(StateSpace *space, double time, double widest) {
         space->times[space->node_count++] = evenly_spaced(from, time, count + 1, i);
 }
 
-static bool place_nodes(Path *path, const PinnRun *run, Arena *arena) {
+static bool place_nodes(NominalPath *path, const PinnRun *run, Arena *arena) {
     StateSpace *space = &path->space;
     size_t rows = run->condition_count;
     for (int i = 0; i < run->series_count; i++)
@@ -93,7 +93,7 @@ static bool place_nodes(Path *path, const PinnRun *run, Arena *arena) {
     return true;
 }
 
-static void follow_curve(Path *path, const Rates *rates, const PinnCurve *curve, double *values) {
+static void follow_curve(NominalPath *path, const Rates *rates, const PinnCurve *curve, double *values) {
     const PinnProblem *problem = rates->problem;
     for (size_t first = 0; first < path->space.node_count; first += PROGRAM_BATCH) {
         size_t count = MIN(path->space.node_count - first, PROGRAM_BATCH);
@@ -106,16 +106,17 @@ static void follow_curve(Path *path, const Rates *rates, const PinnCurve *curve,
     }
 }
 
-bool path_init(Path *path, const Flow *flow, int run, const PinnCurve *curve, const double *parameters, Arena *arena) {
+bool nominal_init(NominalPath *path, const Flow *flow, int run, const PinnCurve *curve, const double *parameters,
+                  Arena *arena) {
     const PinnProblem *problem = flow->rates->problem;
     size_t size = flow->rates->size;
     double *values = ARENA_NEW(arena, double, PROGRAM_BATCH * problem->state_count * problem->orders);
     if (!values)
         return false;
     pinn_set_parameters(problem, run, parameters, flow->slopes.program);
-    *path = (Path){.run = run,
-                   .space = {.size = flow->rates->size, .force_count = problem->state_count},
-                   .rate = curve_rate(flow, run, curve, values)};
+    *path = (NominalPath){.run = run,
+                          .space = {.size = flow->rates->size, .force_count = problem->state_count},
+                          .rate = curve_rate(flow, run, curve, values)};
     StateSpace *space = &path->space;
     if (!place_nodes(path, &problem->runs[run], arena))
         return false;
@@ -132,7 +133,8 @@ bool path_init(Path *path, const Flow *flow, int run, const PinnCurve *curve, co
     return !arena->failed;
 }
 
-void path_run(const Path *path, const Rates *rates, const Jacobian *formulas, const size_t *nodes, int count) {
+void nominal_run(const NominalPath *path, const Rates *rates, const Jacobian *formulas, const size_t *nodes,
+                 int count) {
     const PinnProblem *problem = rates->problem;
     double times[PROGRAM_BATCH];
     for (int i = 0; i < count; i++)
@@ -147,14 +149,14 @@ void path_run(const Path *path, const Rates *rates, const Jacobian *formulas, co
     program_run(formulas->program, count);
 }
 
-bool path_survey(Path *path, const Flow *flow, const double *parameters) {
+bool nominal_survey(NominalPath *path, const Flow *flow, const double *parameters) {
     size_t nodes[PROGRAM_BATCH];
     double scratch[2 * KALMAN_MAX_SIZE], rate = 0;
     pinn_set_parameters(flow->rates->problem, path->run, parameters, flow->slopes.program);
     for (size_t first = 0; first < SURVEYED; first += PROGRAM_BATCH) {
         for (size_t i = 0; i < PROGRAM_BATCH; i++)
             nodes[i] = (first + i) * path->last_seen / SURVEYED;
-        path_run(path, flow->rates, &flow->slopes, nodes, PROGRAM_BATCH);
+        nominal_run(path, flow->rates, &flow->slopes, nodes, PROGRAM_BATCH);
         for (int i = 0; i < PROGRAM_BATCH; i++)
             rate = fmax(rate, rates_fastest(flow->rates, &flow->slopes, i, scratch));
     }
@@ -171,11 +173,11 @@ typedef struct {
     size_t nodes[PROGRAM_BATCH], indices[PROGRAM_BATCH];
 } Sightings;
 
-static void observe(Path *path, const Flow *flow, Sightings *batch) {
+static void observe(NominalPath *path, const Flow *flow, Sightings *batch) {
     const Rates *rates = flow->rates;
     const PinnSeries *series = batch->series < 0 ? NULL : &rates->problem->runs[path->run].series[batch->series];
     const Jacobian *formulas = series ? &rates->sensors[series->observable] : &flow->conditions[path->run];
-    path_run(path, rates, formulas, batch->nodes, batch->count);
+    nominal_run(path, rates, formulas, batch->nodes, batch->count);
     const double *predicted = program_output(formulas->program, batch->formula);
     for (int i = 0; i < batch->count; i++) {
         size_t index = batch->indices[i];
@@ -193,7 +195,7 @@ static void observe(Path *path, const Flow *flow, Sightings *batch) {
 }
 
 // `series` is -1 for the conditions.
-static void observe_series(Path *path, const Flow *flow, int series) {
+static void observe_series(NominalPath *path, const Flow *flow, int series) {
     Sightings batch = {.series = series};
     for (size_t index = 0; index < path->space.observation_count; index++) {
         const Observation *seen = &path->space.observations[index];
@@ -209,7 +211,7 @@ static void observe_series(Path *path, const Flow *flow, int series) {
         observe(path, flow, &batch);
 }
 
-void path_linearise(Path *path, const Flow *flow, const double *parameters) {
+void nominal_linearise(NominalPath *path, const Flow *flow, const double *parameters) {
     const PinnProblem *problem = flow->rates->problem;
     const PinnRun *run = &problem->runs[path->run];
     pinn_set_parameters(problem, path->run, parameters, flow->slopes.program);
@@ -223,7 +225,7 @@ void path_linearise(Path *path, const Flow *flow, const double *parameters) {
     }
 }
 
-void path_loosen_jumps(Path *path, const double *forces) {
+void nominal_loosen_jumps(NominalPath *path, const double *forces) {
     StateSpace *space = &path->space;
     size_t count = space->force_count, area = (size_t)space->size * space->size;
     for (size_t node = 0; node + 1 < space->node_count; node++)
@@ -238,7 +240,7 @@ void path_loosen_jumps(Path *path, const double *forces) {
         }
 }
 
-void path_forecast(Path *path, const Flow *flow, const double *parameters) {
+void nominal_forecast(NominalPath *path, const Flow *flow, const double *parameters) {
     size_t size = flow->rates->size;
     pinn_set_parameters(flow->rates->problem, path->run, parameters, flow->slopes.program);
     for (size_t node = path->last_seen; node + 1 < path->space.node_count; node++) {
@@ -248,7 +250,7 @@ void path_forecast(Path *path, const Flow *flow, const double *parameters) {
     }
 }
 
-void path_sizes(const Path *path, double *sizes) {
+void nominal_sizes(const NominalPath *path, double *sizes) {
     size_t size = path->space.size;
     double count = (double)path->last_seen + 1;
     for (size_t i = 0; i < size; i++) {
@@ -262,9 +264,9 @@ void path_sizes(const Path *path, double *sizes) {
     }
 }
 
-double path_largest_defect(const Path *path) {
+double nominal_largest_defect(const NominalPath *path) {
     double sizes[KALMAN_MAX_SIZE], largest = 0;
-    path_sizes(path, sizes);
+    nominal_sizes(path, sizes);
     for (size_t node = 0; node < path->last_seen; node++)
         for (int i = 0; i < path->space.size; i++)
             largest = fmax(largest, fabs(path->space.defects[node * path->space.size + i]) / sizes[i]);
@@ -273,7 +275,7 @@ double path_largest_defect(const Path *path) {
 
 // Hermite's cubics between the nodes.
 typedef struct {
-    const Path *path;
+    const NominalPath *path;
     const Rates *rates;
     double *slopes; // [nodes][states]
     size_t *hint;   // the node of the last time asked for
@@ -303,14 +305,14 @@ static void evaluate_path(const void *model, const double *times, size_t count, 
 }
 
 static void find_slopes(const PathCurve *curve, const Flow *flow) {
-    const Path *path = curve->path;
+    const NominalPath *path = curve->path;
     const PinnProblem *problem = curve->rates->problem;
     size_t nodes[PROGRAM_BATCH];
     for (size_t first = 0; first < path->space.node_count; first += PROGRAM_BATCH) {
         int count = (int)MIN(path->space.node_count - first, PROGRAM_BATCH);
         for (int i = 0; i < count; i++)
             nodes[i] = first + i;
-        path_run(path, curve->rates, &flow->slopes, nodes, count);
+        nominal_run(path, curve->rates, &flow->slopes, nodes, count);
         for (int i = 0; i < count; i++)
             for (int state = 0; state < problem->state_count; state++)
                 curve->slopes[nodes[i] * problem->state_count + state] =
@@ -320,7 +322,7 @@ static void find_slopes(const PathCurve *curve, const Flow *flow) {
     }
 }
 
-PinnNetwork *path_network(const Path *path, const Flow *flow, const double *parameters) {
+PinnNetwork *nominal_network(const NominalPath *path, const Flow *flow, const double *parameters) {
     Arena arena = {0};
     const PinnProblem *problem = flow->rates->problem;
     const double *times = path->space.times;
