@@ -11,8 +11,6 @@ json_t *pinn_result(const json_t *spec, const PinnData *data, const PinnOutcome 
 
 // Its parts. Each is new, and NULL without memory.
 
-// With its stderr and interval.
-json_t *pinn_result_estimate(const PinnFit *fit, int parameter);
 // Of one run, or with PINN_NONE those that all runs share.
 json_t *pinn_result_unknowns(const PinnFit *fit, int run);
 json_t *pinn_result_derived(const PinnFit *fit, int run);

@@ -21,7 +21,7 @@ static PinnEstimate bare(double value) {
     return (PinnEstimate){.value = value, .error = NAN, .low = NAN, .high = NAN};
 }
 
-json_t *pinn_result_estimate(const PinnFit *fit, int parameter) {
+static json_t *write_parameter(const PinnFit *fit, int parameter) {
     return write_estimate(fit->estimates ? fit->estimates[parameter] : bare(fit->parameters[parameter]));
 }
 
@@ -36,7 +36,7 @@ json_t *pinn_result_unknowns(const PinnFit *fit, int run) {
     for (int i = 0; i < (int)problem->source.unknown_count; i++)
         if (belongs(problem, problem->unknowns[i].per_run, run))
             all = json_with(all, problem->unknowns[i].name,
-                            pinn_result_estimate(fit, pinn_parameter(problem, i, MAX(run, 0))));
+                            write_parameter(fit, pinn_parameter(problem, i, MAX(run, 0))));
     return all;
 }
 
@@ -116,8 +116,8 @@ json_t *pinn_result_terms(const PinnFit *fit) {
         json_t *terms = json_array();
         for (size_t i = 0; i < source->term_count; i++)
             if (source->terms[i].equation == equation)
-                terms = json_appended(terms, json_with(pinn_result_estimate(fit, coefficient_of(fit->problem, i)),
-                                                       "term", json_string(source->terms[i].formula)));
+                terms = json_appended(terms, json_with(write_parameter(fit, coefficient_of(fit->problem, i)), "term",
+                                                       json_string(source->terms[i].formula)));
         equations = json_appended(equations, terms);
     }
     return equations;

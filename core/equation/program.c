@@ -236,9 +236,23 @@ WIDE static void execute_wide(const Program *program, int count) {
     execute_all(program, count);
 }
 
+// A vector read of a number that has just been written stalls the processor, so an integrator's one point goes alone.
+static void execute_one(const Program *program) {
+    const Instruction *end = program->instructions + program->instruction_count;
+    for (const Instruction *it = program->instructions + program->uniform_count; it < end; it++) {
+        double left = *it->left, right = *it->right;
+        *it->result = it->operation == OP_MULTIPLY   ? left * right
+                      : it->operation == OP_ADD      ? left + right
+                      : it->operation == OP_SUBTRACT ? left - right
+                                                     : operation_apply(it->operation, left, right);
+    }
+}
+
 void program_run(Program *program, int count) {
     update_uniforms(program);
-    if (HAS_WIDE)
+    if (count == 1)
+        execute_one(program);
+    else if (HAS_WIDE)
         execute_wide(program, count);
     else
         execute_all(program, count);

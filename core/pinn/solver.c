@@ -50,7 +50,7 @@ static PinnProgress progress_of(const PinnFit *fit) {
         const PinnRun *it = &fit->problem->runs[run];
         progress.windows += fit->networks[run]->windows;
         for (const PinnSeries *series = it->series; series < it->series + it->series_count; series++)
-            squares += (double)series->count * (series->sigma > 0 ? pow(series->spread / series->sigma, 2) : 1);
+            squares += (double)series->count * pow(series->spread / pinn_series_unit(series), 2);
     }
     progress.data_loss = measurements > 0 ? capped(fit->chi2 / squares) : 0;
     progress.loss = progress.data_loss + progress.physics_loss;
@@ -106,6 +106,10 @@ static PinnFitOptions fit_options(PinnSolver *solver) {
                             .context = solver};
 }
 
+static bool estimate(PinnSolver *solver) {
+    return pinn_fit_estimate(solver->fit, &(PinnEstimateOptions){.profile = true, .bands = true}, &solver->error);
+}
+
 static bool find_law(PinnSolver *solver) {
     PinnFitOptions options = fit_options(solver);
     if (pinn_needs_discovery(solver->problem)) {
@@ -114,9 +118,7 @@ static bool find_law(PinnSolver *solver) {
     } else if (!fit_or_rescue(solver, &options)) {
         return false;
     }
-    return solver->fit &&
-           (solver->noise.forces ||
-            pinn_fit_estimate(solver->fit, &(PinnEstimateOptions){.profile = true, .bands = true}, &solver->error));
+    return solver->fit && (solver->noise.forces || estimate(solver));
 }
 
 // Sparse rows can show a real spike as one wild reading. A law that fits them as they stand tells so, and that fit
@@ -142,7 +144,7 @@ static bool spikes_are_signal(PinnSolver *solver) {
 static bool find_law_past_glitches(PinnSolver *solver) {
     Buffer mask = {0};
     if (!solver->options.white_noise && spikes_are_signal(solver))
-        return pinn_fit_estimate(solver->fit, &(PinnEstimateOptions){.profile = true, .bands = true}, &solver->error);
+        return estimate(solver);
     bool is_masked = solver->options.white_noise || pinn_mask_wild_rows(solver->problem, &mask);
     bool found = is_masked ? find_law(solver) : FAIL_NO_MEMORY(&solver->error);
     pinn_unmask(&mask);

@@ -148,6 +148,28 @@ TEST(a_clipped_sensor_is_named) {
     solved_free(&solved);
 }
 
+// Such noise is smoother than any sensor's model, and a force would mimic it better, with absurd unknowns.
+TEST(filtered_noise_is_not_taken_for_a_force) {
+    Arena arena = {0};
+    static Recording filtered;
+    record_swing(&(Swing){.damping = 0.3, .stiffness = 25, .start = 1, .span = 10, .rows = 3000}, 0, &filtered);
+    Random random = random_seeded(14, 0);
+    double stages[3] = {0};
+    for (size_t row = 0; row < filtered.rows; row++) {
+        for (int i = 0; i < 3; i++)
+            stages[i] += 0.3 * ((i ? stages[i - 1] : 0.08 * random_normal(&random)) - stages[i]);
+        filtered.values[row] += stages[2];
+    }
+    PinnSource source = source_of("x'' + c*x' + k*x = 0", "c k", &arena);
+    Solved solved = solve_recordings(&source, &filtered, 0);
+    assert_verdict_is(solved, PINN_OK);
+    assert_int_equal(solved.outcome.noise->series[0].kind, PINN_CORRELATED);
+    assert_finds(solved, "k", 25);
+    assert_near(solved_estimate(&solved, "k")->error, 0.02, 0.01); // what the unfiltered noise would give
+    solved_free(&solved);
+    arena_free(&arena);
+}
+
 enum { BATHS = 40, DRIFTING = 7, BATH_ROWS = 60 };
 
 // Baths that cool apart from one another, each with its own rate and level. One has a drifting sensor.
@@ -208,6 +230,7 @@ int main(void) {
         cmocka_unit_test(a_cantilever_that_only_kicks_move_is_fitted),
         cmocka_unit_test(a_force_does_not_excuse_a_second_mode),
         cmocka_unit_test(a_clipped_sensor_is_named),
+        cmocka_unit_test(filtered_noise_is_not_taken_for_a_force),
         cmocka_unit_test(a_large_system_has_the_errors_of_its_parts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,8 @@
 // The calls block, pausing through their Work, and may be used on any number of problems at once.
 #pragma once
 
+#include <math.h>
+
 #include "core/pinn/problem/problem.h"
 #include "core/pinn/windows/network.h"
 #include "core/pinn/windows/work.h"
@@ -101,6 +103,11 @@ struct PinnFit {
 
     struct Shooting *shooting; // where the descent ended
 };
+
+// Whether its curves solve the equations over all their domains.
+static inline bool pinn_fit_is_sound(const PinnFit *fit) {
+    return !fit->obstacle.reason && fit->stop != PINN_UNDEFINED && isfinite(fit->chi2);
+}
 
 // NULL only without memory: a fit that fails says so in `stop` and `obstacle`, and still has finite networks.
 PinnFit *pinn_fit(PinnProblem *problem, const PinnFitOptions *options, Error *error);

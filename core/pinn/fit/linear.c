@@ -105,7 +105,8 @@ void fold_rows(double *triangle, int columns, double *rows, int count, int strid
     }
 }
 
-int linear_parameter(const PinnProblem *problem, int run, int column) {
+// The parameter that a run's unknown column stands for.
+static int linear_parameter(const PinnProblem *problem, int run, int column) {
     int own = problem->per_run_count;
     return column < own ? problem->shared_count + run * own + column : column - own;
 }

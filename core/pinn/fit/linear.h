@@ -49,9 +49,6 @@ double linear_cost(const Linear *linear, const double *step);
 // About what linear_solve costs, as in work.h.
 double linear_work(const Linear *linear);
 
-// The parameter that a run's unknown column stands for.
-int linear_parameter(const PinnProblem *problem, int run, int column);
-
 // After linear_solve: (JᵀJ + damping²)⁻¹ over each block's columns but the last, as [block][columns - 1][columns - 1].
 // It is zero for the fixed parameters. NULL without memory.
 double **linear_covariance(const Linear *linear, const double *fixed, Arena *arena);

@@ -13,7 +13,8 @@ enum {
     SPARE_CELLS = 200,    // and these
 };
 
-size_t rows_stride(const Shooting *shooting, const SeriesSmoother *smoother) {
+// Every how many rows of a series count.
+static size_t rows_stride(const Shooting *shooting, const SeriesSmoother *smoother) {
     return shooting->thins ? MAX(1, MIN(smoother->series->count / LEAST_THINNED, smoother->span / ROWS_PER_SPAN)) : 1;
 }
 
@@ -67,7 +68,8 @@ static void add_series(Rows *rows, int index, bool backward) {
     const Jacobian *formula = &shooting->observables[series->observable];
     size_t *cursor = &shooting->cursors[index], stride = rows_stride(shooting, smoother);
     double times[PROGRAM_BATCH], values[PROGRAM_BATCH], weights[PROGRAM_BATCH];
-    double end = fmin(cell->end, rows->last_time), share = sqrt((double)stride), weight = share * row_weight(series, 0);
+    double end = fmin(cell->end, rows->last_time), share = sqrt((double)stride),
+           weight = share / pinn_series_scale(series, 0);
     for (int count = PROGRAM_BATCH, batch = 0; count == PROGRAM_BATCH; batch++) {
         for (count = 0; count < PROGRAM_BATCH; count++) {
             size_t row = *cursor - (backward ? stride : 0);
@@ -76,7 +78,7 @@ static void add_series(Rows *rows, int index, bool backward) {
             *cursor = backward ? row : row + stride;
             times[count] = series->times[row];
             values[count] = series->values[row];
-            weights[count] = series->sigmas ? share * row_weight(series, row) : weight;
+            weights[count] = series->sigmas ? share / pinn_series_scale(series, row) : weight;
         }
         if (count == 0)
             return;

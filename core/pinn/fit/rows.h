@@ -22,9 +22,6 @@ typedef struct {
 // An Objective's `linearise`, with Rows for its context.
 bool rows_linearise(void *context, const double *x, double limit, Linear *linear);
 
-// Every how many rows of a series count.
-size_t rows_stride(const Shooting *shooting, const SeriesSmoother *smoother);
-
 // How many rows come before a time, or also at it.
 size_t rows_before(const PinnSeries *series, double time, bool or_at);
 

@@ -220,7 +220,7 @@ static bool prepare(Search *search) {
         curves[run] = smoother_curve(&shooting->smoothers[run]);
         for (int i = 0; i < problem->runs[run].series_count; i++) {
             const SeriesSmoother *it = &shooting->smoothers[run].series[i];
-            double scatter = it->noise / (it->series->sigma > 0 ? it->series->sigma : it->series->spread);
+            double scatter = it->noise / pinn_series_unit(it->series);
             search->noise_cost += (double)it->series->count * scatter * scatter;
         }
     }

@@ -47,16 +47,11 @@ static void pin_at(Shooting *shooting, const PinnRun *run, RunPlan *plan, double
 // The anchor is where the conditions pin everything, or else where the data and conditions begin.
 static bool plan_run(Shooting *shooting, const PinnRun *run, RunPlan *plan) {
     Arena *arena = &shooting->arena;
-    Expression *residuals = ARENA_NEW(arena, Expression, run->condition_count);
+
     *plan = (RunPlan){.pins = ARENA_NEW(arena, int, shooting->system.freedom),
                       .is_pin = ARENA_NEW(arena, bool, run->condition_count),
                       .weights = ARENA_NEW(arena, double, run->condition_count)};
-    if (arena->failed)
-        return false;
-    for (int i = 0; i < run->condition_count; i++)
-        residuals[i] = run->conditions[i].residual;
-    if (run->condition_count &&
-        !pinn_compile(shooting->problem, residuals, run->condition_count, arena, &plan->conditions))
+    if (arena->failed || !pinn_compile_conditions(shooting->problem, run, arena, &plan->conditions))
         return false;
     pinn_run_anchors(run, &plan->first, &plan->last);
     pin_at(shooting, run, plan, plan->first);
@@ -74,7 +69,7 @@ static void weigh_data(Shooting *shooting) {
     size_t input_rows = 0;
     for (const PinnRun *run = problem->runs; run < problem->runs + problem->run_count; run++) {
         for (const PinnSeries *series = run->series; series < run->series + run->series_count; series++)
-            squares += (double)series->count * (series->sigma > 0 ? pow(series->spread / series->sigma, 2) : 1);
+            squares += (double)series->count * pow(series->spread / pinn_series_unit(series), 2);
         for (int i = 0; i < problem->input_count; i++)
             input_rows += run->inputs[i].count;
     }

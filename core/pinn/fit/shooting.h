@@ -123,8 +123,3 @@ static inline void shooting_spend(Shooting *shooting, double work) {
 
 // The highest angular frequency that the first series would show, were its rows even; infinite without data.
 double nyquist_rate(const Shooting *shooting);
-
-// One over the noise that a row is given.
-static inline double row_weight(const PinnSeries *series, size_t row) {
-    return 1 / (series->sigma > 0 ? pinn_series_sigma(series, row) : series->spread);
-}

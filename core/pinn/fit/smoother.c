@@ -8,7 +8,14 @@ enum { MOST_TERMS = 6, PROBES = 24, FIRST_SPAN = 8, MOST_SPAN = 4000 };
 
 #define SPAN_GROWTH 1.5
 #define CLEARLY_WORSE 1.5 // a score this far over the best ends the search for a span
-#define RIDGE 1e-13       // for rows that repeat a time
+// Noise that is correlated from row to row passes for signal, and in a finely sampled series its slopes swamp the
+// signal's. It shows by a score that levels off with the span, far above its least, or while the slopes fall.
+enum { FINELY_SAMPLED = 2000 }; // rows
+#define LEVEL 1.25              // times the last score
+#define STEEP 2.0               // the same: filtered noise rises so at first, but so does a small, fast mode
+#define FALLING_SLOPES 0.85     // of those at the span chosen so far
+#define SMALL_NOISE 0.35        // of the spread
+#define RIDGE 1e-13             // for rows that repeat a time
 
 // A polynomial in (t - centre) / reach.
 typedef struct {
@@ -104,21 +111,38 @@ static double probe(const PinnSeries *series, size_t span, SeriesSmoother *smoot
     return variance * (1 + terms / rows);
 }
 
-static SeriesSmoother choose_span(const PinnSeries *series) {
+static SeriesSmoother choose_span(const PinnSeries *series, bool is_one_mode) {
     SeriesSmoother best, tried;
     size_t span = MIN(FIRST_SPAN, series->count);
-    double least = probe(series, span, &best);
+    double least = probe(series, span, &best), last = least;
+    bool was_steep = false;
     while (span < MIN(series->count, MOST_SPAN)) {
         span = MIN((size_t)(SPAN_GROWTH * (double)span), series->count);
         double score = probe(series, span, &tried);
-        if (score > CLEARLY_WORSE * least)
+        was_steep |= score > STEEP * last;
+        bool may_be_noise = series->count >= FINELY_SAMPLED && tried.noise < SMALL_NOISE * series->spread &&
+                            (is_one_mode || !was_steep);
+        if (score > CLEARLY_WORSE * least && !may_be_noise)
             break;
-        if (score < least) {
-            least = score;
+        if (score < least || (may_be_noise && score < LEVEL * last &&
+                              (tried.rate < FALLING_SLOPES * best.rate || tried.noise > STEEP * best.noise)))
             best = tried;
-        }
+        least = fmin(least, score);
+        last = score;
     }
     return best;
+}
+
+// Whether the law is too simple to put a fast ripple on a slow motion.
+static bool has_one_mode(const PinnProblem *problem) {
+    Arena arena = {0};
+    const bool *parts = expressions_parts_of(&problem->pool, problem->residuals, problem->state_count, &arena);
+    bool is_driven = problem->input_count > 0;
+    for (int i = 0; parts && i < problem->pool.count; i++)
+        is_driven |=
+            parts[i] && problem->pool.nodes[i].operation == OP_VARIABLE && problem->pool.nodes[i].variable == PINN_TIME;
+    arena_free(&arena);
+    return !is_driven && pinn_problem_freedom(problem) <= 2;
 }
 
 bool smoother_init(Smoother *smoother, const PinnProblem *problem, int run, Arena *arena) {
@@ -132,7 +156,8 @@ bool smoother_init(Smoother *smoother, const PinnProblem *problem, int run, Aren
         smoother->of_state[state] = PINN_NONE;
     for (int i = 0; i < it->series_count; i++) {
         const PinnObservable *observable = &problem->observables[it->series[i].observable];
-        smoother->series[i] = choose_span(&it->series[i]);
+        smoother->series[i] =
+            choose_span(&it->series[i], it->series[i].count >= FINELY_SAMPLED && has_one_mode(problem));
         int *plainest = observable->state == PINN_NONE ? NULL : &smoother->of_state[observable->state];
         if (plainest && (*plainest == PINN_NONE ||
                          observable->order < problem->observables[it->series[*plainest].observable].order))

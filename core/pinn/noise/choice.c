@@ -352,7 +352,7 @@ static void try_pooling(Search *search) {
     regression_estimate(search->regression, &search->trial);
 }
 
-static double forced_deviance(Search *search, const double at[2]) {
+static double force_deviance(Search *search, const double at[2]) {
     for (int force = 0; force < KALMAN_MAX_SIZE; force++)
         search->trial.forces[force] = search->design->force_scales[force] * exp(at[0]);
     return evaluate(search);
@@ -364,12 +364,12 @@ static double search_force(Search *search, int probes) {
     search->trial.forced = false;
     double without = evaluate(search), rows = search->regression->rows / search->design->run_count;
     search->trial.forced = true;
-    Landscape land = {.deviance = forced_deviance, .low = {log(1 / rows)}, .high = {log(1e20)}};
+    Landscape land = {.deviance = force_deviance, .low = {log(1 / rows)}, .high = {log(1e20)}};
     for (int probe = 0; probe < probes; probe++) {
         Point point = {.at = {log(40 / rows) + probe * log(1000)}};
-        point.deviance = forced_deviance(search, point.at);
+        point.deviance = force_deviance(search, point.at);
         if (point.deviance < without - HINT)
-            return forced_deviance(search, refine(search, &land, point, 1, FORCE_STRIDE).at);
+            return force_deviance(search, refine(search, &land, point, 1, FORCE_STRIDE).at);
     }
     return INFINITY;
 }
@@ -431,6 +431,9 @@ bool noise_is_correlated(const NoiseModel *model, const Design *design) {
     for (int sensor = 0; sensor < design->sensor_count; sensor++)
         if (model->sensors[sensor].slow_variance > 0)
             return true;
+    for (int series = 0; series < design->series_count; series++)
+        if (design->series[series].passed_over > 0)
+            return true;
     return false;
 }
 
@@ -438,5 +441,5 @@ bool noise_is_plain(const NoiseModel *model, const Design *design) {
     for (int series = 0; series < design->series_count; series++)
         if (memchr(model->aside[series], true, design->series[series].rows))
             return false;
-    return model->pooled && !model->forced && !has_shapes(model, design);
+    return model->pooled && !model->forced && !has_shapes(model, design) && !noise_is_correlated(model, design);
 }

@@ -9,6 +9,7 @@ typedef struct {
     int sensor; // series with one sensor share the shape of their noise, as those do that measure the same in several
                 // runs
     size_t rows;
+    size_t passed_over;   // after each row that counts toward the likelihood
     const double *times;  // ascending
     const double *sigmas; // as stated for each row, or NULL
     double scale;         // the series' size; unused with `sigmas`

@@ -168,7 +168,7 @@ static bool read_series(Design *design, const Tangent *tangent, Arena *arena) {
                                 .rows = series->count,
                                 .times = series->times,
                                 .sigmas = series->sigmas,
-                                .scale = series->sigma > 0 ? series->sigma : series->spread,
+                                .scale = pinn_series_unit(series),
                                 .signal = ARENA_NEW(arena, double, series->count),
                                 .columns = ARENA_NEW(arena, double, series->count *stride)};
         readings[i] = (Reading){.formulas = &tangent->rates->sensors[series->observable],

@@ -19,17 +19,6 @@ static double median_around(const double *value) {
     return quantile(window, WINDOW, 0.5);
 }
 
-static void describe_anew(PinnSeries *series) {
-    double mean = 0, squares = 0;
-    for (size_t row = 0; row < series->count; row++) {
-        double step = series->values[row] - mean;
-        mean += step / (double)(row + 1);
-        squares += step * (series->values[row] - mean);
-    }
-    series->mean = mean;
-    series->spread = sqrt(squares / (double)series->count);
-}
-
 // The first and last rows are left, since a fast decay looks just so there.
 static void mask_series(PinnSeries *series, Buffer *mask) {
     double *values = (double *)series->values, low = INFINITY, high = -INFINITY;
@@ -49,7 +38,7 @@ static void mask_series(PinnSeries *series, Buffer *mask) {
             values[row] = median_around(values + row);
     }
     if (mask->size > before)
-        describe_anew(series);
+        pinn_series_describe(series);
 }
 
 bool pinn_mask_wild_rows(PinnProblem *problem, Buffer *mask) {

@@ -130,8 +130,11 @@ static Gatherer gatherer_start(const Design *design, const NoiseModel *model, in
     whitened->rows = 0;
     for (size_t row = 0; whitened->innovations && row < rows->rows; row++)
         whitened->innovations[row] = NAN;
-    if (!arena->failed)
-        noise_deviations(design, model, series, gatherer.deviations);
+    if (arena->failed)
+        return gatherer;
+    noise_deviations(design, model, series, gatherer.deviations);
+    for (size_t row = 0; rows->passed_over > 0 && row < rows->rows; row++)
+        gatherer.deviations[row] = row % (rows->passed_over + 1) ? INFINITY : gatherer.deviations[row];
     return gatherer;
 }
 

@@ -7,12 +7,15 @@
 #include "core/base/text.h"
 #include "core/pinn/noise/checks.h"
 #include "core/pinn/noise/report.h"
+#include "core/pinn/noise/support.h"
 #include "core/pinn/noise/task.h"
 
 #define EXACT_MISFIT 1e-6 // of the spread: what is left is rounding, or the error of the data's own integrator
 
-#define DECISIVE 30.0     // what a force must gain to overrule the doubts or the failure of the fit without it
-#define STRONG 10.0       // for each row: what it must gain to end the search for a curve without it
+#define DECISIVE 30.0    // what a force must gain to overrule the doubts or the failure of the fit without it
+#define STRONG 10.0      // for each row: what it must gain to end the search for a curve without it
+#define CLOSE_MISFIT 0.3 // of the spread
+#define FASTER 3.0
 #define LARGEST_GAP 1e-4  // of a state's size
 #define SAME_MINIMUM 1e-6 // of chi2: an alternative that is this close follows from a symmetry
 // Work, as in work.h: several times what a plain fit takes.
@@ -48,11 +51,13 @@ static bool is_force_worth_trying(const NoiseTask *task) {
     if (pinn_problem_measurements(task->fit->problem) < LEAST_FORCED_ROWS)
         return false;
     if (!study->is_linearised)
-        return !fit_is_sound(task->fit) || task->fit->stop != PINN_CONVERGED;
+        return !pinn_fit_is_sound(task->fit) || task->fit->stop != PINN_CONVERGED;
     bool is_patterned =
         isfinite(study->choice.force_score) || noise_is_correlated(&study->choice.model, &study->linear.design);
     if (is_patterned && study_misfit(study) > FAR_MISFIT)
         return true;
+    if (study->linear.design.series[0].passed_over > 0) // a force could mimic that sensor's filter
+        return false;
     double margin = is_in_doubt(task->fit) ? DECISIVE : 0;
     return study->choice.force_score + margin < study->choice.score;
 }
@@ -89,7 +94,7 @@ static bool has_rows_aside(const PinnNoise *noise) {
 static PinnSeries without_aside(const PinnSeries *series, const PinnSeriesNoise *noise, Arena *arena) {
     PinnSeries kept = {.observable = series->observable, .sigma = series->sigma};
     double *times = ARENA_NEW(arena, double, series->count), *values = ARENA_NEW(arena, double, series->count);
-    double *sigmas = series->sigmas ? ARENA_NEW(arena, double, series->count) : NULL, squares = 0;
+    double *sigmas = series->sigmas ? ARENA_NEW(arena, double, series->count) : NULL;
     for (size_t row = 0, next = 0; row < series->count && !arena->failed; row++) {
         if (next < noise->aside_count && noise->aside[next] == row) {
             next++;
@@ -97,16 +102,15 @@ static PinnSeries without_aside(const PinnSeries *series, const PinnSeriesNoise 
         }
         if (sigmas)
             sigmas[kept.count] = series->sigmas[row];
-        double step = series->values[row] - kept.mean;
+
         times[kept.count] = series->times[row];
         values[kept.count++] = series->values[row];
-        kept.mean += step / (double)kept.count;
-        squares += step * (series->values[row] - kept.mean);
     }
     kept.times = times;
     kept.values = values;
     kept.sigmas = sigmas;
-    kept.spread = squares > 0 ? sqrt(squares / (double)kept.count) : series->spread;
+    if (kept.count > 0)
+        pinn_series_describe(&kept);
     return kept;
 }
 
@@ -125,10 +129,17 @@ static bool list_kept_rows(const NoiseTask *task) {
     return !fit->arena.failed;
 }
 
-static bool find_noise(const NoiseTask *task) {
+// Where a curve that obeys the equations is close to the data, a force may only bend it. A fit that makes the system
+// far faster has turned it into a filter for the sensor's noise.
+static double most_rate(const NoiseStudy *study) {
+    bool is_close = study->is_linearised && study->paths && study_misfit(study) < CLOSE_MISFIT;
+    return is_close ? FASTER * study->paths[0].rate : INFINITY;
+}
+
+static bool find_noise(NoiseTask *task) {
     NoiseStudy *study = task->study;
     PinnFit *fit = task->fit;
-    if (fit_is_sound(fit) && !noise_study(study, &task->point))
+    if (pinn_fit_is_sound(fit) && !noise_study(study, &task->point))
         return false;
     if (study->is_linearised && study_misfit(study) < EXACT_MISFIT) {
         noise_study_free(study);
@@ -136,11 +147,14 @@ static bool find_noise(const NoiseTask *task) {
     }
     Forced *forced = NULL;
     bool is_white = false;
+    task->most_rate = most_rate(study);
     if (is_force_worth_trying(task) && !force_fit(task, &forced, &is_white))
         return false;
     study->forced = forced;
     if (is_white)
         return force_conclude(task, forced);
+    if (forced && study->is_linearised && !study_misfit_is_slow(study)) // it has only mimicked a sensor's filter
+        forced = NULL;
     PinnFit before = *fit;
     if (study->is_linearised && (study_misfit(study) < FAR_MISFIT || study->choice.glitch_cost != 0) &&
         !reweigh_settle(task))
@@ -203,9 +217,10 @@ bool pinn_noise_rescue(PinnFit *fit, PinnNoise *noise, Error *error) {
     *noise = (PinnNoise){0};
     NoiseTask task = begin(fit, NULL, noise, error);
     task.least_gain = STRONG * (double)pinn_problem_measurements(fit->problem);
-    if (!noise->study || (fit_is_sound(fit) && !noise_study(noise->study, &task.point)))
+    if (!noise->study || (pinn_fit_is_sound(fit) && !noise_study(noise->study, &task.point)))
         return FAIL_NO_MEMORY(error);
     bool is_needless = follows_in_one_piece(noise->study), is_white = false;
+    task.most_rate = most_rate(noise->study);
     noise_study_free(noise->study);
     if (is_needless)
         return true;
@@ -223,9 +238,13 @@ void pinn_noise_free(PinnNoise *noise) {
     *noise = (PinnNoise){0};
 }
 
+// From peaks measured under a force, and on large systems.
 size_t pinn_noise_memory(const PinnProblem *problem, size_t measurements) {
-    enum { TRIAL_COLUMNS = 16, DESIGNS = 3, PATHS = 2, OTHER_ARRAYS = 4 }; // from peaks measured under a force
+    enum { TRIAL_COLUMNS = 28, DESIGNS = 3, PATHS = 2, OTHER_ARRAYS = 8, SQUARES = 8 };
     size_t size = pinn_problem_freedom(problem), columns = size + problem->unknown_count + 2;
     size_t node = size <= KALMAN_MAX_SIZE ? size * (size * (problem->state_count + 2) + 4) + 4 : 0;
-    return sizeof(double) * measurements * (DESIGNS * columns + TRIAL_COLUMNS + PATHS * node + OTHER_ARRAYS);
+    size_t grams =
+        MIN((size_t)problem->run_count * problem->observable_count * columns * columns, (size_t)MOST_GRAM_ENTRIES);
+    return sizeof(double) * (measurements * (DESIGNS * columns + TRIAL_COLUMNS + PATHS * node + OTHER_ARRAYS) +
+                             2 * grams + SQUARES * columns * columns);
 }

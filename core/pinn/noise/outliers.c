@@ -25,7 +25,9 @@ static bool is_abrupt(const double *surprises, size_t rows, size_t first, size_t
                                 (end == rows || fabs(surprises[end - 1] - surprises[end]) > jump));
 }
 
-size_t outliers_mark(const double *surprises, size_t rows, bool *aside, double *scratch) {
+// Marks the glitches among a series' surprises, as noise_surprises gives them. Returns how many marks changed.
+// scratch: [rows].
+static size_t outliers_mark(const double *surprises, size_t rows, bool *aside, double *scratch) {
     double threshold = (sqrt(2 * log((double)rows)) + BEYOND_EXTREME) * robust_spread(surprises, rows, scratch);
     size_t changed = 0, wild = 0;
     for (size_t row = 0; row < rows; row++)

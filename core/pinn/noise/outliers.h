@@ -3,10 +3,6 @@
 
 #include "core/pinn/noise/regression.h"
 
-// Marks the glitches among a series' surprises, as noise_surprises gives them. Returns how many marks changed.
-// scratch: [rows].
-size_t outliers_mark(const double *surprises, size_t rows, bool *aside, double *scratch);
-
 // Marks and refits in turn, until a sensor's marks settle. `cost` is what its rows set aside add to the deviance.
 // The regression must hold the model on entry, and does on return. False without memory.
 bool outliers_search(Regression *regression, NoiseModel *model, int sensor, double *cost);

@@ -38,7 +38,7 @@ static bool list_series(PinnNoise *noise, const PinnProblem *problem) {
             noise->series[noise->series_count++] = (PinnSeriesNoise){
                 .run = run,
                 .series = i,
-                .sigma = series->sigma > 0 ? series->sigma : series->spread,
+                .sigma = pinn_series_unit(series),
                 .exponent = NAN,
                 .least_sigma = NAN,
                 .correlated_sigma = NAN,
@@ -106,7 +106,8 @@ bool report_model(PinnNoise *noise, const NoiseStudy *study) {
         return false;
     for (int i = 0; i < noise->series_count; i++) {
         PinnSeriesNoise *it = &noise->series[i];
-        const SensorNoise *shape = &model->sensors[study->linear.design.series[i].sensor];
+        const DesignSeries *rows = &study->linear.design.series[i];
+        const SensorNoise *shape = &model->sensors[rows->sensor];
         if (!list_aside(noise, it, model->aside[i], series_of(problem, it)->count))
             return false;
         it->kind = it->aside_count > 0 ? PINN_HEAVY_TAILS : PINN_WHITE;
@@ -122,6 +123,10 @@ bool report_model(PinnNoise *noise, const NoiseStudy *study) {
             it->kind = PINN_CORRELATED;
             it->correlated_sigma = it->sigma * sqrt(shape->slow_variance);
             it->correlation_time = shape->slow_time;
+        } else if (rows->passed_over > 0) { // the rows that counted are far enough apart to be white
+            it->kind = PINN_CORRELATED;
+            it->correlated_sigma = it->sigma;
+            it->correlation_time = design_typical_step(rows) * (double)(rows->passed_over + 1) / 2;
         }
     }
     remark_on_shapes(noise, problem);

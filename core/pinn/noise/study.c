@@ -3,31 +3,11 @@
 #include <math.h>
 
 #include "core/base/numbers.h"
+#include "core/pinn/noise/sampling.h"
 
-// With more sensors than this, searching each one's noise would take long, and find some pattern by chance.
-enum { MOST_SENSORS = 8 };
-static const double SENSOR_CLASSES[] = {0, 0.6, 0.9}; // of the correlation between neighbouring residuals
-#define DYING 10.0        // the squared misfit in the first third of the rows, over the last
-#define STEADY 0.7        // the signal's scatter in the last third, over the first
-#define BEYOND_CHANCE 1.5 // standard deviations past the largest correlation that so many white series would show
-
-// Series whose residuals are about as correlated then count as one sensor.
-static void group_sensors(Design *design) {
-    design->sensor_count = 1 + COUNT_OF(SENSOR_CLASSES);
-    for (DesignSeries *series = design->series; series < design->series + design->series_count; series++) {
-        double squares = 0, products = 0, last = 0;
-        for (size_t row = 0; row < series->rows; row++) {
-            double residual = design_residual(design, series, row) / (series->sigmas ? series->sigmas[row] : 1);
-            squares += residual * residual;
-            products += residual * last;
-            last = residual;
-        }
-        double chance = (sqrt(2 * log(design->series_count)) + BEYOND_CHANCE) / sqrt((double)series->rows);
-        series->sensor = 0;
-        for (size_t i = 0; i < COUNT_OF(SENSOR_CLASSES); i++)
-            series->sensor += products > fmax(chance, SENSOR_CLASSES[i]) * squares;
-    }
-}
+#define DYING 10.0 // the squared misfit in the first third of the rows, over the last
+#define SLOW 0.3   // of the squared misfit: what averages over half a radian keep
+#define STEADY 0.7 // the signal's scatter in the last third, over the first
 
 // Gives the design a way for a random force to reach its rows, if the filter can follow this problem.
 static void add_spaces(NoiseStudy *study) {
@@ -61,9 +41,12 @@ bool noise_study(NoiseStudy *study, const FitPoint *point) {
     study->point = at;
     if (!linearise(&study->linear, &study->point, &study->arena) || study->linear.design.series_count == 0)
         return !study->arena.failed;
-    if (study->linear.design.sensor_count > MOST_SENSORS)
-        group_sensors(&study->linear.design);
+    Design *design = &study->linear.design;
+    design_group_sensors(design);
     add_spaces(study);
+    for (DesignSeries *series = design->series; study->paths && series < design->series + design->series_count;
+         series++)
+        design_thin_series(design, series, study->paths[series->run].rate);
     if (study->arena.failed || !noise_choose(&study->linear.design, at.is_rough, &study->arena, &study->choice))
         return false;
     study->is_linearised = isfinite(study->choice.score);
@@ -136,6 +119,21 @@ bool study_dies_away(const NoiseStudy *study) {
     return false;
 }
 
+bool study_misfit_is_slow(const NoiseStudy *study) {
+    const Design *design = &study->linear.design;
+    const DesignSeries *series = design->series;
+    double squares = 0, slow_squares = 0, radian = study->paths ? 1 / study->paths[series->run].rate : 0;
+    for (size_t first = 0, end = 0; first < series->rows; first = end) {
+        double sum = 0;
+        for (; end < series->rows && series->times[end] <= series->times[first] + radian / 2; end++) {
+            sum += design_residual(design, series, end);
+            squares += pow(design_residual(design, series, end), 2);
+        }
+        slow_squares += sum * sum / (double)(end - first);
+    }
+    return slow_squares > SLOW * squares;
+}
+
 bool study_swings_on(const NoiseStudy *study) {
     const DesignSeries *series = study->linear.design.series;
     double scatter[2];
@@ -202,7 +200,7 @@ static PinnFit *fit_reweighed(const NoiseStudy *study, PinnProblem *problem, boo
     }
     PinnFit *fit = NULL;
     if (arena.failed)
-        error_set(error, ERROR_NO_MEMORY, "out of memory");
+        (void)FAIL_NO_MEMORY(error);
     else {
         swap_series(problem, series);
         fit = pinn_fit(problem, options, error);

@@ -45,6 +45,8 @@ double study_misfit(const NoiseStudy *study);
 
 // Noise goes on as it began. A misfit that dies away is a motion of the system's own that the fit has not found.
 bool study_dies_away(const NoiseStudy *study);
+// Whether much of the first series' misfit is as slow as the system's own motion.
+bool study_misfit_is_slow(const NoiseStudy *study);
 // Whether the curve of the first series swings about as widely at its end as at its start.
 bool study_swings_on(const NoiseStudy *study);
 

@@ -14,24 +14,21 @@ typedef struct {
     NoiseStudy *study;
     FitPoint point;
     double least_gain; // of a force, where the linearisation cannot vouch for one
+    double most_rate;  // of the system under a force
     Error *error;
 } NoiseTask;
-
-static inline bool fit_is_sound(const PinnFit *fit) {
-    return !fit->obstacle.reason && fit->stop != PINN_UNDEFINED;
-}
 
 // Alternatives were judged under white noise. Once the noise has changed much, only exact ties still hold.
 void keep_symmetries(PinnFit *fit);
 
-// reweigh.c: the curve keeps to the equations.
+// reweigh_task.c: the curve keeps to the equations.
 
 // Steps and chooses in turn, until a step is short enough to trust.
 bool reweigh_settle(const NoiseTask *task);
 // Writes the errors and the report. `rival` is a fit under a force that was turned down, or NULL.
 bool reweigh_conclude(const NoiseTask *task, const Forced *rival);
 
-// force.c: the curve is the smoother.
+// force_task.c: the curve is the smoother.
 
 // Leaves *result NULL unless the fit converges, and needs its force. `is_white` tells of its innovations.
 bool force_fit(const NoiseTask *task, Forced **result, bool *is_white);

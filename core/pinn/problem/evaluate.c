@@ -14,6 +14,14 @@ bool pinn_compile(PinnProblem *problem, const Expression *formulas, int count, A
     return jacobian_compile(&problem->pool, formulas, count, &shape, arena, jacobian);
 }
 
+bool pinn_compile_conditions(PinnProblem *problem, const PinnRun *run, Arena *arena, Jacobian *jacobian) {
+    Expression *residuals = ARENA_NEW(arena, Expression, run->condition_count);
+    for (int i = 0; residuals && i < run->condition_count; i++)
+        residuals[i] = run->conditions[i].residual;
+    return residuals &&
+           (run->condition_count == 0 || pinn_compile(problem, residuals, run->condition_count, arena, jacobian));
+}
+
 Program *pinn_compile_values(const PinnProblem *problem, const Expression *formulas, int count, Arena *arena) {
     return program_compile_uniform(&problem->pool, formulas, count, variables_of(problem), arena);
 }

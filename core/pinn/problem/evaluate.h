@@ -7,6 +7,8 @@
 // Formulas with their derivatives by the states and the unknowns that they use. Adds to the pool. False without memory.
 bool pinn_compile(PinnProblem *problem, const Expression *formulas, int count, Arena *arena, Jacobian *jacobian);
 
+// The same for a run's conditions, if it has any.
+bool pinn_compile_conditions(PinnProblem *problem, const PinnRun *run, Arena *arena, Jacobian *jacobian);
 // The values alone. NULL without memory.
 Program *pinn_compile_values(const PinnProblem *problem, const Expression *formulas, int count, Arena *arena);
 

@@ -159,7 +159,7 @@ int pinn_enter_observable(PinnProblem *problem, const char *name, Error *error) 
         return pinn_enter_observable(problem, observable.name, error);
     size_t most = 3 * problem->state_count + pinn_problem_freedom(problem) + problem->definition_count;
     if (!problem->observables && !(problem->observables = ARENA_NEW(&problem->arena, PinnObservable, most))) {
-        error_set(error, ERROR_NO_MEMORY, "out of memory");
+        (void)FAIL_NO_MEMORY(error);
         return PINN_NONE;
     }
     problem->observables[problem->observable_count] = observable;

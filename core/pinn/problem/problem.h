@@ -221,6 +221,19 @@ size_t pinn_problem_measurements(const PinnProblem *problem);
 // The first and last time at which a run has a measurement or a condition.
 void pinn_run_anchors(const PinnRun *run, double *first, double *last);
 
+// The noise that a series is given before any is found: as stated, else its spread.
+static inline double pinn_series_unit(const PinnSeries *series) {
+    return series->sigma > 0 ? series->sigma : series->spread;
+}
+
 static inline double pinn_series_sigma(const PinnSeries *series, size_t row) {
     return series->sigmas ? series->sigmas[row] : series->sigma;
 }
+
+// The same for one row.
+static inline double pinn_series_scale(const PinnSeries *series, size_t row) {
+    return series->sigma > 0 ? pinn_series_sigma(series, row) : series->spread;
+}
+
+// Sets `mean` and `spread` from the values.
+void pinn_series_describe(PinnSeries *series);

@@ -219,7 +219,7 @@ static void clip_series(PinnSeries *series, double start, double end) {
         series->count--;
 }
 
-static bool describe_series(PinnSeries *series) {
+void pinn_series_describe(PinnSeries *series) {
     double sum = 0, squares = 0;
     for (size_t i = 0; i < series->count; i++)
         sum += series->values[i];
@@ -229,6 +229,10 @@ static bool describe_series(PinnSeries *series) {
     series->spread = sqrt(squares / (double)series->count);
     if (series->spread <= (double)series->count * DBL_EPSILON * fabs(series->mean))
         series->spread = series->mean != 0 ? fabs(series->mean) : 1;
+}
+
+static bool describe_series(PinnSeries *series) {
+    pinn_series_describe(series);
     if (!series->sigmas)
         return true;
     Arena scratch = {0};

@@ -84,7 +84,7 @@ PinnProblem *amend_problem(const Amendment *amendment, int *unknowns, Error *err
     if (!arena.failed && amend_source(amendment, &source, names, &arena))
         problem = pinn_problem_derive(amendment->problem, &source, error);
     else
-        error_set(error, ERROR_NO_MEMORY, "out of memory");
+        (void)FAIL_NO_MEMORY(error);
     for (int i = 0; problem && i < amendment->count; i++)
         unknowns[i] = names[i] ? pinn_problem_find_unknown(problem, names[i]) : coefficient_of(problem, term++);
     arena_free(&arena);

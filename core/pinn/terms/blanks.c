@@ -353,6 +353,6 @@ PinnFit *blanks_fill(PinnProblem *problem, const SmoothedData *data, const PinnF
     trial_free(&best);
     search_free(search);
     if (!fit)
-        error_set(error, ERROR_NO_MEMORY, "out of memory");
+        (void)FAIL_NO_MEMORY(error);
     return fit;
 }

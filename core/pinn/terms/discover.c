@@ -29,7 +29,7 @@ PinnFit *pinn_discover(PinnProblem *problem, const PinnFitOptions *options, Pinn
     PinnFit *fit = NULL;
     *discovery = (PinnDiscovery){0};
     if (!smoothed_init(&data, problem, &arena))
-        error_set(error, ERROR_NO_MEMORY, "out of memory");
+        (void)FAIL_NO_MEMORY(error);
     else if (has_open_blank(problem))
         fit = blanks_fill(problem, &data, options, discovery, error);
     else

@@ -17,7 +17,8 @@
 #define SEARCHING 5         // the factor for a fit that has to find its start
 enum { MOST_FAILURES = 3 }; // fits that fall short of their prediction, from one trial
 
-bool point_carry(const FitPoint *from, PinnProblem *problem, Arena *arena, FitPoint *to, double **parameters) {
+// Another problem's parameters and priors from a point's, by name. False without memory.
+static bool point_carry(const FitPoint *from, PinnProblem *problem, Arena *arena, FitPoint *to, double **parameters) {
     double *priors = from->priors ? ARENA_NEW(arena, double, problem->unknown_count) : NULL;
     *parameters = ARENA_NEW(arena, double, problem->parameter_count);
     if (arena->failed)
@@ -81,17 +82,9 @@ int noise_ladder(const NoiseStudy *study, Rung rungs[MOST_NOISE_MODELS], Arena *
     return count;
 }
 
-static bool fail_without_memory(const TermSearch *search) {
-    return FAIL_NO_MEMORY(search->error);
-}
-
 // Whether an amended problem was refused for want of memory, rather than for passing a limit.
 static bool survives(const TermSearch *search, const Error *refusal) {
-    return refusal->code != ERROR_NO_MEMORY || fail_without_memory(search);
-}
-
-static bool is_usable(const PinnFit *fit) {
-    return !fit->obstacle.reason && fit->stop != PINN_UNDEFINED && isfinite(fit->chi2);
+    return refusal->code != ERROR_NO_MEMORY || FAIL_NO_MEMORY(search->error);
 }
 
 static bool fit_exactly(TermSearch *search, const TrialStart *start, Trial *trial) {
@@ -108,15 +101,15 @@ static bool fit_exactly(TermSearch *search, const TrialStart *start, Trial *tria
     bool is_weighed = from && !noise_is_plain(&from->study->choice.model, &from->study->linear.design) &&
                       !noise_is_correlated(&from->study->choice.model, &from->study->linear.design);
     if (is_weighed && !study_scale_priors(&trial->point, &trial->arena, &options.priors))
-        return fail_without_memory(search);
+        return FAIL_NO_MEMORY(search->error);
     trial->fit = is_weighed ? study_refit(from->study, problem, &options, NULL, search->error)
                             : pinn_fit(problem, &options, search->error);
     trial->study = ARENA_NEW(&trial->arena, NoiseStudy, 1);
     if (!trial->fit || !trial->study)
-        return fail_without_memory(search);
+        return FAIL_NO_MEMORY(search->error);
     trial->point.parameters = trial->fit->parameters;
     trial->point.curves = trial->fit->curves;
-    return !is_usable(trial->fit) || noise_study(trial->study, &trial->point) || fail_without_memory(search);
+    return !pinn_fit_is_sound(trial->fit) || noise_study(trial->study, &trial->point) || FAIL_NO_MEMORY(search->error);
 }
 
 // NULL where the filter cannot follow the problem, or without memory.
@@ -134,7 +127,7 @@ static bool fit_under_force(TermSearch *search, const Trial *from, Trial *trial)
     if (trial->forced)
         forced_size(trial->forced);
     if (trial->arena.failed || (trial->forced && !forced_fit(trial->forced)))
-        return fail_without_memory(search);
+        return FAIL_NO_MEMORY(search->error);
     if (trial->forced)
         trial->point.parameters = trial->forced->parameters;
     return true;
@@ -174,7 +167,7 @@ bool trial_fit(TermSearch *search, const Subset *subset, const TrialStart *start
     double *parameters;
     if (!point_carry(start->from ? &start->from->point : &search->base, problem, &trial->arena, &trial->point,
                      &parameters))
-        return fail_without_memory(search);
+        return FAIL_NO_MEMORY(search->error);
     if (start->is_fresh)
         forget_values(problem, parameters);
     for (int i = 0; i < subset->size; i++)
@@ -190,7 +183,7 @@ bool trial_fit_source(TermSearch *search, const PinnSource *source, const Trial 
         return survives(search, &refusal);
     double *parameters;
     if (!point_carry(from ? &from->point : &search->base, problem, &trial->arena, &trial->point, &parameters))
-        return fail_without_memory(search);
+        return FAIL_NO_MEMORY(search->error);
     if (!from)
         forget_values(problem, parameters);
     return fit_from(search, &(TrialStart){.from = from, .effort = PINN_QUICK}, trial);
@@ -209,7 +202,7 @@ bool search_list_all(TermSearch *search) {
     search->penalties = ARENA_NEW(&search->arena, double, count);
     search->clashes = ARENA_NEW(&search->arena, double, (size_t)count *count);
     if (search->arena.failed)
-        return fail_without_memory(search);
+        return FAIL_NO_MEMORY(search->error);
     for (int i = 0; i < count; i++) {
         chosen[i] = i;
         search->penalties[i] = search->penalty(search, &items[i]);
@@ -278,8 +271,10 @@ static bool weigh_exactly(const TermSearch *search, Trial *trial, const FitPoint
         return !arena->failed;
     for (int run = 0; run < linear.design.run_count; run++)
         linear.design.runs[run].space = trial->study->linear.design.runs[run].space;
-    for (int i = 0; i < linear.design.series_count; i++)
+    for (int i = 0; i < linear.design.series_count; i++) {
         linear.design.series[i].sensor = trial->study->linear.design.series[i].sensor;
+        linear.design.series[i].passed_over = trial->study->linear.design.series[i].passed_over;
+    }
     int count = noise_ladder(trial->study, rungs, arena);
     if (count == 0 || !regression_init(&regression, &linear.design, arena))
         return false;
@@ -326,7 +321,7 @@ bool trial_screen(TermSearch *search, Trial *trial) {
     if (ok)
         trial->subset.score = subset_score(&trial->scores, &trial->subset, NULL);
 
-    return ok || fail_without_memory(search);
+    return ok || FAIL_NO_MEMORY(search->error);
 }
 
 static bool was_tried(const TermSearch *search, const Subset *subset) {

@@ -82,9 +82,6 @@ int noise_ladder(const NoiseStudy *study, Rung rungs[MOST_NOISE_MODELS], Arena *
 // The regression of a trial's best noise model, at its point. NULL without memory.
 const Regression *trial_regression(Trial *trial);
 
-// Another problem's parameters and priors from a point's, by name. False without memory.
-bool point_carry(const FitPoint *from, PinnProblem *problem, Arena *arena, FitPoint *to, double **parameters);
-
 bool trial_is_fitted(const Trial *trial);
 void trial_move(Trial *to, Trial *from);
 void trial_free(Trial *trial);

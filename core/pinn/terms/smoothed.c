@@ -28,7 +28,7 @@ double smoothed_chi2(const SmoothedData *data, const PinnProblem *problem) {
     for (int run = 0; run < problem->run_count; run++)
         for (int i = 0; i < problem->runs[run].series_count; i++) {
             const PinnSeries *series = &problem->runs[run].series[i];
-            double scale = series->sigma > 0 ? series->sigma : series->spread;
+            double scale = pinn_series_unit(series);
             chi2 += (double)series->count * pow(data->smoothers[run].series[i].noise / scale, 2);
         }
     return chi2;

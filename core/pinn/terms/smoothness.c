@@ -196,15 +196,11 @@ static bool place_all(Shaping *it) {
     return ok;
 }
 
-static bool is_usable(const PinnFit *fit) {
-    return !fit->obstacle.reason && fit->stop != PINN_UNDEFINED && fit->chi2 > 0;
-}
-
 // Under white noise, from the fit's own covariance. `gain` is what a fit with the new sizes would gain in deviance.
 static bool choose_spreads(Shaping *it, double *gain) {
     PinnFit *fit = it->fit;
     *gain = 0;
-    if (!is_usable(fit))
+    if (!pinn_fit_is_sound(fit) || fit->chi2 == 0)
         return true;
     if (!pinn_fit_estimate(fit, &(PinnEstimateOptions){.sigmas_are_fitted = true}, it->error))
         return false;
@@ -245,7 +241,7 @@ static bool allow_for_correlation(Shaping *it) {
                       .prior_level = it->level,
                       .is_rough = true,
                       .work = fit->work};
-    bool ok = !is_usable(fit) || noise_study(&study, &point);
+    bool ok = !pinn_fit_is_sound(fit) || noise_study(&study, &point);
     if (ok && study.is_linearised && noise_is_correlated(&study.choice.model, &study.linear.design)) {
         memcpy(it->start, fit->parameters, fit->problem->parameter_count * sizeof *it->start);
         ok = choose_spreads_in_study(it, &study, &study.arena);
@@ -273,6 +269,6 @@ PinnFit *functions_shape(PinnFit *straight, const SmoothedData *data, const Pinn
         return it.fit;
     pinn_fit_free(it.fit);
     if (error->code == ERROR_NONE)
-        error_set(error, ERROR_NO_MEMORY, "out of memory");
+        (void)FAIL_NO_MEMORY(error);
     return NULL;
 }

@@ -14,7 +14,7 @@ bool subset_equals(const Subset *a, const Subset *b) {
     return a->size == b->size && memcmp(a->members, b->members, a->size * sizeof(int)) == 0;
 }
 
-bool subset_has(const Subset *subset, int member) {
+static bool subset_has(const Subset *subset, int member) {
     for (int i = 0; i < subset->size; i++)
         if (subset->members[i] == member)
             return true;

@@ -44,6 +44,5 @@ double subset_score(const SubsetSearch *search, const Subset *subset, double *co
 void evidence_undo(Evidence *evidence, int count, const Subset *subset, const double *coefficients);
 
 bool subset_equals(const Subset *a, const Subset *b);
-bool subset_has(const Subset *subset, int member);
 // Whether all of `part` is in `whole`.
 bool subset_contains(const Subset *whole, const Subset *part);

@@ -291,7 +291,7 @@ static bool suggest_drives(Advice *advice, NoiseStudy *study, double misfit) {
         problem->state_count > MOST_DRIVEN)
         return true;
     bool is_suspect = study->pattern != PATTERN_NONE || (misfit < FAR_MISFIT && study_swings_on(study));
-    if (!is_suspect || advice->is_mended)
+    if (!is_suspect || !study_misfit_is_slow(study) || advice->is_mended)
         return true;
     advice->search.base = study->point;
     bool ok = study_solve_best(study);

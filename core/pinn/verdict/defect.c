@@ -311,12 +311,8 @@ static double run_condition(const Check *check, const Jacobian *conditions, int 
 static bool check_conditions(const Check *check, Arena *arena) {
     const PinnRun *run = &check->problem->runs[check->run];
     const PinnCurve *curve = &check->fit->curves[check->run];
-    Expression *formulas = ARENA_NEW(arena, Expression, run->condition_count);
     Jacobian conditions;
-    for (int i = 0; i < run->condition_count && formulas; i++)
-        formulas[i] = run->conditions[i].residual;
-    if (run->condition_count == 0 || !formulas ||
-        !pinn_compile(check->problem, formulas, run->condition_count, arena, &conditions))
+    if (run->condition_count == 0 || !pinn_compile_conditions(check->problem, run, arena, &conditions))
         return run->condition_count == 0;
     pinn_set_parameters(check->problem, check->run, check->fit->parameters, conditions.program);
     const double *first = check->sizes, *last = sizes_at(check, check->cells - 1);

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "core/base/numbers.h"
-#include "core/pinn/problem/evaluate.h"
+#include "core/pinn/windows/along.h"
 
-enum { LAGS = 3, BATCH = 1024 };
+enum { LAGS = 3, BATCH = 4096 };
 
 #define WITHIN_SIGMA 1.2
 #define BEYOND_CHANCE 2       // standard errors past the largest score to expect
@@ -19,11 +19,10 @@ typedef struct {
     size_t furthest;
 } Sums;
 
-static void add_residuals(Sums *sums, const PinnSeries *series, size_t first, size_t count, const double *readings,
-                          size_t stride) {
+static void add_residuals(Sums *sums, const PinnSeries *series, size_t first, size_t count, const double *readings) {
     double *recent = sums->recent;
     for (size_t i = 0; i < count; i++) {
-        double residual = readings[i * stride] - series->values[first + i];
+        double residual = readings[i] - series->values[first + i];
         if (series->sigma > 0)
             sums->over_sigma += pow(residual / pinn_series_sigma(series, first + i), 2);
         recent[0] = residual / series->spread;
@@ -36,26 +35,17 @@ static void add_residuals(Sums *sums, const PinnSeries *series, size_t first, si
     }
 }
 
-// states: [BATCH] rows, then [BATCH] readings
-static bool sum_series(const PinnFit *fit, int run, const PinnSeries *series, double *states, Sums *sums) {
+static bool sum_series(const PinnFit *fit, int run, const PinnSeries *series, Sums *sums) {
     const PinnProblem *problem = fit->problem;
-    const PinnObservable *observable = &problem->observables[series->observable];
-    size_t row = (size_t)problem->state_count * problem->orders;
+    PinnPath path = {.problem = problem, .run = run, .curve = &fit->curves[run], .parameters = fit->parameters};
+    double readings[BATCH];
     for (size_t first = 0; first < series->count; first += BATCH) {
-        PinnPoints points = {.run = run,
-                             .count = MIN(series->count - first, BATCH),
-                             .times = series->times + first,
-                             .states = states,
-                             .parameters = fit->parameters};
-        fit->curves[run].evaluate(fit->curves[run].model, points.times, points.count, states);
-        work_spend(fit->work, 25.0 * (double)(row * points.count));
-        if (observable->is_direct)
-            add_residuals(sums, series, first, points.count,
-                          states + observable->state * problem->orders + observable->order, row);
-        else if (pinn_evaluate(problem, &observable->formula, 1, &points, states + BATCH * row))
-            add_residuals(sums, series, first, points.count, states + BATCH * row, 1);
-        else
+        size_t count = MIN(series->count - first, BATCH);
+        if (!pinn_along(&path, &problem->observables[series->observable].formula, 1, series->times + first, count,
+                        readings))
             return false;
+        work_spend(fit->work, 10.0 * problem->state_count * problem->orders * (double)count);
+        add_residuals(sums, series, first, count, readings);
     }
     return true;
 }
@@ -86,16 +76,15 @@ static double add_series(Misfit *misfit, const PinnSeries *series, Sums *sums) {
 
 bool misfit_find(const PinnFit *fit, int first, int count, Misfit *misfit) {
     const PinnProblem *problem = fit->problem;
-    Arena arena = {0};
-    double *states = ARENA_NEW(&arena, double, (size_t)BATCH *(problem->state_count * problem->orders + 1));
+
     double measurements = 0, tests = 0, worst = -INFINITY;
-    bool found = !arena.failed;
+    bool found = true;
     *misfit = (Misfit){.unexplained = INFINITY};
     for (int run = first; run < first + count; run++)
         for (int i = 0; i < problem->runs[run].series_count && found; i++) {
             const PinnSeries *series = fit->kept ? &fit->kept[run][i] : &problem->runs[run].series[i];
             Sums sums = {0};
-            found = sum_series(fit, run, series, states, &sums);
+            found = sum_series(fit, run, series, &sums);
             measurements += (double)series->count;
             tests += LAGS;
             double badness = add_series(misfit, series, &sums);
@@ -108,6 +97,6 @@ bool misfit_find(const PinnFit *fit, int first, int count, Misfit *misfit) {
     misfit->chance = sqrt(2 * log(fmax(tests, 1))) + BEYOND_CHANCE;
     misfit->rms /= sqrt(fmax(1, measurements));
     misfit->unexplained = measurements > 0 ? misfit->unexplained : 0;
-    arena_free(&arena);
+
     return found;
 }

@@ -64,8 +64,8 @@ static bool take_step(const NoiseTask *task, bool *moved) {
     if (study_scale_priors(&study->point, &arena, &options.priors))
         next = is_correlated ? study_step(study, &options, task->error)
                              : study_refit(study, fit->problem, &options, &estimate, task->error);
-    *moved =
-        next && fit_is_sound(next) && (next->stop == PINN_CONVERGED || (is_correlated && next->stop == PINN_STALLED));
+    *moved = next && pinn_fit_is_sound(next) &&
+             (next->stop == PINN_CONVERGED || (is_correlated && next->stop == PINN_STALLED));
     bool ok = next && (!*moved || (copy_curves(fit, next) && (is_correlated || copy_estimates(fit, next))));
     if (*moved && !is_correlated)
         fit->stop = PINN_CONVERGED;
@@ -132,7 +132,8 @@ static bool find_pattern(NoiseStudy *study) {
     bool ok = !arena.failed && noise_whiten(design, &study->choice.model, -1, whitened);
     study->pattern = PATTERN_NONE;
     for (int i = 0; i < design->series_count; i++) {
-        Pattern own = ok ? innovations_pattern(whitened[i].innovations, design->series[i].rows) : PATTERN_NONE;
+        bool is_open = ok && design->series[i].passed_over == 0; // one is thinned only if its correlation dies out
+        Pattern own = is_open ? innovations_pattern(whitened[i].innovations, design->series[i].rows) : PATTERN_NONE;
         study->pattern = MAX(study->pattern, own);
         whitened[i].innovations = NULL;
     }

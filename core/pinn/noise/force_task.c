@@ -44,7 +44,7 @@ static bool lay_through_data(const FitPoint *point, const Flow *flow, NominalPat
         for (int i = 0; i < problem->runs[run].series_count; i++) {
             const PinnSeries *series = &problem->runs[run].series[i];
             double noise = fmax(smoother.series[i].noise, 1e-9 * series->spread);
-            *deviations++ = noise / (series->sigma > 0 ? series->sigma : series->spread);
+            *deviations++ = noise / pinn_series_unit(series);
         }
     }
     return true;
@@ -117,7 +117,8 @@ bool force_fit(const NoiseTask *task, Forced **result, bool *is_white) {
         if (forced && !forced_fit(forced))
             return false;
         if (forced && forced->converged) {
-            *result = is_near || forced_gain(forced) > task->least_gain ? forced : NULL;
+            bool is_needed = is_near || forced_gain(forced) > task->least_gain;
+            *result = is_needed && forced->runs[0].path->rate < task->most_rate ? forced : NULL;
             break;
         }
     }
