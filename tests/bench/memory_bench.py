@@ -55,6 +55,26 @@ def driven(rows: int) -> Case:
     return spec | {"data": {"dt": 0.2, "columns": {"u": 1, "x": 2}}}, b"".join(lines)
 
 
+def kicked(rows: int) -> Case:
+    spec = {"kind": "pinn", "equations": ["x'' + c*x' + k*(x - rest) = 0"], "unknowns": ["c", "k", "rest"]}
+    noise, x, v, lines = random.Random(0), 0.0, 0.0, []
+    for _ in range(rows):
+        for _ in range(4):
+            v += 0.01 * (-0.7 * v - 12 * x) + noise.gauss(0, 0.2)
+            x += 0.01 * v
+        lines.append(b"%.4f\n" % noise.gauss(x, 0.03))
+    return spec | {"data": {"dt": 0.04, "columns": {"x": 1}}}, b"".join(lines)
+
+
+def baths(count: int) -> Case:
+    """Each has five unknowns."""
+    noise, times = random.Random(0), [row / 10 for row in range(60)]
+    equations = [f"x{i}' = a{i} + b{i}*cos(t) + c{i}*cos(2*t) + d{i}*cos(3*t) - r{i}*x{i}" for i in range(count)]
+    data = {f"x{i}": [noise.gauss(1 + 3 * math.exp(-t * (1 + i / count)), 0.01) for t in times] for i in range(count)}
+    unknowns = [f"{letter}{i}" for i in range(count) for letter in "abcdr"]
+    return {"kind": "pinn", "equations": equations, "unknowns": unknowns, "data": data | {"t": times}}, None
+
+
 def chained(masses: int) -> Case:
     names = ["0", *(f"x{i}" for i in range(masses)), "0"]
     equations = [
@@ -89,6 +109,8 @@ CASES: dict[str, Callable[[], Case]] = {
     "pinn 100 masses": partial(chained, 100),
     "pinn 500 runs": partial(repeated, 500, 100),
     "pinn 20,000 rows of an input": partial(driven, 20_000),
+    "pinn 300,000 rows under a force": partial(kicked, 300_000),
+    "pinn 1,000 unknowns": partial(baths, 200),
     "pinn 1 MB table": partial(swing, 10**6),
     "pinn 10 MB table": partial(swing, 10**7),
     "pinn 10 MB table, white noise": partial(white, partial(swing, 10**7)),

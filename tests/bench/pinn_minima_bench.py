@@ -3,7 +3,7 @@
 pinn_minima_bench.py [PART_OF_NAME...]
 
 It runs $SEEDS (default 3) of each seeded family, and then a collection that is kept outside the project.
-$FIELDWORK_MINIMA names that, a JSON list of {name, job, expect}. The cost is the sum of
+That is minima.json in $FIELDWORK_DATA, a JSON list of {name, job, expect}. The cost is the sum of
 ((prediction - data) / expect.sigma)², and a fit has reached the minimum when that is at most expect.cost. expect.truth
 has true values, where they are known, and expect.classical asks for plain least squares.
 """
@@ -20,6 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from tests.support import report
 from tests.support.client import Client
 from tests.support.daemon import Daemon
+from tests.support.data import data_file
 from tests.support.peers import switch_to_scipy
 
 STRETCH = 2.2  # of a 95% interval: a truth beyond it makes an `ok` wrong
@@ -79,11 +80,11 @@ def main(parts):
         from tests.bench.pinn_minima_cases import make_cases
 
         run_cases("seeded fits", make_cases(range(int(os.environ.get("SEEDS", "3")))), parts, {})
-    if "FIELDWORK_MINIMA" in os.environ:
-        cases = json.loads(Path(os.environ["FIELDWORK_MINIMA"]).read_text())
+    if path := data_file("minima.json"):
+        cases = json.loads(path.read_text())
         run_cases("collected fits", cases, parts, {"must": 80, "aim": 87})
     else:
-        report.skipped("collected fits", "set FIELDWORK_MINIMA to their file")
+        report.skipped("collected fits", "set FIELDWORK_DATA to a folder that has minima.json")
     return report.status()
 
 

@@ -20,7 +20,8 @@ def measure(client, spec):
     job = client.run(spec)
     seconds = client.seconds
     queries = {
-        name: client.median_milliseconds("GET", f"/jobs/{job['id']}/{path}", repeats=3) for name, path in QUERIES.items()
+        name: client.median_milliseconds("GET", f"/jobs/{job['id']}/{path}", repeats=3)
+        for name, path in QUERIES.items()
     }
     return job["result"]["verdict"], seconds, queries
 

@@ -117,7 +117,7 @@ static void check_source(const PinnSource *source, const char *const *names, siz
     Error error = {0};
     PinnProblem *problem = pinn_problem_parse(source, &error);
     assert_succeeds(problem, error);
-    double times[ROWS], values[ROWS], sigmas[ROWS], parameters[MOST_PARAMETERS], priors[MOST_PARAMETERS];
+    double times[ROWS], values[ROWS], sigmas[ROWS], parameters[MOST_PARAMETERS] = {0}, priors[MOST_PARAMETERS] = {0};
     for (int run = 0; run < problem->run_count; run++)
         for (size_t i = 0; i < count; i++) {
             for (int row = 0; row < ROWS; row++) {

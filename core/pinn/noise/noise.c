@@ -238,13 +238,12 @@ void pinn_noise_free(PinnNoise *noise) {
     *noise = (PinnNoise){0};
 }
 
-// From peaks measured under a force, and on large systems.
+// From peaks measured under a force, and on large systems, which have none.
 size_t pinn_noise_memory(const PinnProblem *problem, size_t measurements) {
-    enum { TRIAL_COLUMNS = 28, DESIGNS = 3, PATHS = 2, OTHER_ARRAYS = 8, SQUARES = 8 };
+    enum { TRIAL_COLUMNS = 44, DESIGNS = 2, PATHS = 2, SQUARES = 8 };
     size_t size = pinn_problem_freedom(problem), columns = size + problem->unknown_count + 2;
-    size_t node = size <= KALMAN_MAX_SIZE ? size * (size * (problem->state_count + 2) + 4) + 4 : 0;
-    size_t grams =
-        MIN((size_t)problem->run_count * problem->observable_count * columns * columns, (size_t)MOST_GRAM_ENTRIES);
-    return sizeof(double) * (measurements * (DESIGNS * columns + TRIAL_COLUMNS + PATHS * node + OTHER_ARRAYS) +
-                             2 * grams + SQUARES * columns * columns);
+    size_t node = size * (size * (problem->state_count + 2) + 4) + 4;
+    size_t row = DESIGNS * columns + TRIAL_COLUMNS + (size <= KALMAN_MAX_SIZE ? columns + PATHS * node : 0);
+    size_t grams = (size_t)DESIGNS * problem->run_count * problem->observable_count * columns * columns;
+    return sizeof(double) * (measurements * row + MIN(grams, (size_t)MOST_GRAM_ENTRIES) + SQUARES * columns * columns);
 }

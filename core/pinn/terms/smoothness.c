@@ -109,7 +109,7 @@ static void write_priors(const Shaping *it, const PinnProblem *problem) {
 static double typical_spread(const PinnProblem *problem, int index, const double *spreads) {
     const PinnFunction *function = &problem->source.functions[index];
     double squares = 0, count = 0;
-    for (int j = 0; j < function->unit_count && !pinn_unit_is_monomial(&function->units[j]); j++, count++)
+    for (int j = 0; spreads && j < function->unit_count && !pinn_unit_is_monomial(&function->units[j]); j++, count++)
         squares += pow(spreads[first_hidden_weight(problem, index) + j], 2);
     return count > 0 ? sqrt(squares / count) : 0;
 }
