@@ -151,8 +151,7 @@ VEC_INLINE int next_size(int left, int most) {
     return left >= 2 * most ? most : left > most ? (left + 1) / 2 : left;
 }
 
-// Runs `count` tiles, each below the last.
-typedef void TileFunction(const Product *p, size_t row, int count, size_t column, int last_lanes);
+typedef void TileFunction(const Product *p, size_t row, size_t column, int last_lanes);
 
 typedef struct {
     int most_rows;
@@ -161,8 +160,8 @@ typedef struct {
 
 // One function for each shape: within a larger one, compilers spill sums to make room for the other shapes' constants.
 #define DEFINE_TILE(name, rows, vectors, paired)                                                                       \
-    static void name(const Product *p, size_t row, int count, size_t column, int last_lanes) {                         \
-        for (; (vectors) <= MAX_VECTORS && (vectors) * (rows) <= ACCUMULATORS && count > 0; count--, row += (rows))    \
+    static void name(const Product *p, size_t row, size_t column, int last_lanes) {                                    \
+        if ((vectors) <= MAX_VECTORS && (vectors) * (rows) <= ACCUMULATORS)                                            \
             tile_run(p, (Tile){rows, vectors, last_lanes, row, column, paired});                                       \
     }
 #define DEFINE_PANEL(name, vectors, paired)                                                                            \
@@ -184,15 +183,14 @@ DEFINE_PANEL(plain_4, 4, false);
 static const Panel *const PLAIN_PANELS[] = {&plain_1, &plain_2, &plain_3, &plain_4};
 
 static void panel_run(const Product *p, const Panel *panel, int row, int end, int column, int last_lanes) {
-    const int most = panel->most_rows;
-    for (int rows, count; row < end; row += count * rows) {
-        rows = next_size(end - row, most);
-        count = rows == most ? MAX(1, (end - row) / most - ((end - row) % most > 0)) : 1;
-        panel->tiles[rows - 1](p, row, count, column, last_lanes);
+    for (int rows; row < end; row += rows) {
+        rows = next_size(end - row, panel->most_rows);
+        panel->tiles[rows - 1](p, row, column, last_lanes);
     }
 }
 
 static void band_multiply(const Product *p, const Panel *const *panels, int row, int end) {
+
     for (int column = 0, vectors; column < p->columns; column += vectors * LANES) {
         vectors = next_size((p->columns - column + LANES - 1) / LANES, MAX_VECTORS);
         panel_run(p, panels[vectors - 1], row, end, column, MIN(LANES, p->columns - column - (vectors - 1) * LANES));
