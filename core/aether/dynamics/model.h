@@ -40,6 +40,7 @@ typedef struct {
 
     // What is inferred for each object or scene has a prior here, and nothing else has a variance.
     Normal response, strength, scene[SCENE_WEIGHTS];
+    int either_sign; // a response is as likely negative as positive, and its prior is that of its size
 
     size_t term_count, unknown_count, weight_count;
     Term terms[MAX_TERMS];
@@ -76,6 +77,12 @@ bool force_model_is_dynamic(const ForceModel *model);
 
 static inline bool force_model_has_factors(const ForceModel *model) {
     return model->response.variance > 0 || model->strength.variance > 0 || force_model_is_dynamic(model);
+}
+
+// The prior of a response whose sign is not known.
+static inline Normal force_model_response(const ForceModel *model) {
+    const Normal prior = model->response;
+    return model->either_sign ? (Normal){.variance = square(prior.mean) + prior.variance} : prior;
 }
 
 // The numbers in one observation.
@@ -115,6 +122,11 @@ static inline bool force_model_is_exact(const ForceModel *model) {
 // Whether so many rows jump that the model must lack something sharp.
 static inline bool force_model_is_rough(const ForceModel *model) {
     return model->jumps > 0.02;
+}
+
+// Whether the misfit lies mostly where the forces are strong.
+static inline bool force_model_misses_extremes(const ForceModel *model) {
+    return force_model_is_rough(model) || force_model_own_share(model) > 0.5;
 }
 
 // Whether most rows are matched so closely that more terms are not worth their time. In a fluid, filters that take

@@ -2,6 +2,9 @@
 #include "core/aether/dynamics/transition.h"
 #include "core/kernels/vector.h"
 
+// A smooth basis spreads this share of its error to where there is no force.
+static const double LEAKAGE = 0.2;
+
 // product = J b, with J the derivative of the state's rate of change by the state, times `scale`.
 VEC_INLINE void jacobian_times(int dims, int order, const Force *force, double scale, const Matrix *restrict b,
                                Matrix *restrict product) {
@@ -76,7 +79,7 @@ VEC_INLINE void add_kicks(int n, int axis, int column, const Matrix *half, doubl
 VEC_INLINE void extend_in(int dims, int order, Transition *transition, const Space *space, const Force *force, double h,
                           StepResponse *step) {
     const int n = order * dims;
-    const double violence = dot(force->value, force->value) / (dims * square(space->force));
+    const double violence = dot(force->value, force->value) / (dims * square(space->force)) + square(LEAKAGE);
     Matrix half;
     exponential(dims, order, force, h / 2, &half);
     *step = (StepResponse){0};

@@ -139,7 +139,7 @@ static Term pair_curve(PairKind kind, int levels, Coupling coupling, double reac
 
 // Whether some rows fit badly while objects come far closer than they usually are.
 static bool has_violent_encounters(const ForceModel *model) {
-    return force_model_is_rough(model) && !model->space.packed;
+    return force_model_misses_extremes(model) && !model->space.packed && !space_has_hard_cores(&model->space);
 }
 
 static void offer_pairs(ForceModel *model, Coupling coupling, double reach) {
@@ -148,7 +148,7 @@ static void offer_pairs(ForceModel *model, Coupling coupling, double reach) {
     if (!each && has_violent_encounters(model))
         offer(model, (Term){.kind = TERM_INVERSE_SQUARE, .size = model->limited, .coupling = coupling, .reach = reach});
     // Until collisions are roughly right, a fine curve would only learn their misfit.
-    const int levels = space->wall > space->closest / 2 ? FIRST_LEVELS - 2 : FIRST_LEVELS;
+    const int levels = space_has_hard_cores(space) ? FIRST_LEVELS - 2 : FIRST_LEVELS;
     offer(model, pair_curve(PAIR_RADIAL, each ? (space->group_count > 3 ? 1 : 3) : levels, coupling, reach));
     if (space->dims == 2 && !each)
         offer(model, pair_curve(PAIR_SWIRL, FIRST_LEVELS - 2, coupling, reach));

@@ -12,7 +12,6 @@ static const double SUPPORTED = 4;          // nats that a term must add. Chance
 static const double NEGLIGIBLE = 1e-3;      // of the typical force: a smaller term stays only if it explains
 static const double EXPLAINED = 0.05;       // this many nats a row
 static const double EDGE_RESOLUTION = 0.05; // the mean γ of a basis's finest weights above which it is too coarse
-static const double LEAKAGE = 0.2; // of the model's own error, which a smooth basis spreads to where there is no force
 static const double WIDEST_WAVE_PRIOR = 5;
 static const double STEEPEST_DECAY = 25; // any steeper, and a prior could never open again
 static const double NOISE_STEP = 12;     // a variance changes by at most this factor in a step
@@ -37,8 +36,6 @@ static double least_noise(const ForceModel *model, size_t weight) {
     const double floor = square(NOISE_FLOOR * model->space.force);
     if (weight >= WEIGHT_TRACKER && weight < WEIGHT_VELOCIMETER && model->space.order == 1)
         return -SHUTTER * model->weights[weight - WEIGHT_TRACKER + WEIGHT_DIFFUSION];
-    if (weight < WEIGHT_OWN_ERROR)
-        return fmax(floor, square(LEAKAGE) * model->weights[WEIGHT_OWN_ERROR]);
     return weight < WEIGHT_TRACKER ? floor : floor / 300;
 }
 

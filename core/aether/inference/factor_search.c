@@ -12,7 +12,7 @@
 enum { FEW_OBJECTS = 32, LEAST_ROWS_EACH = 20 };
 static const double CLEAR_CENTRE = 0.45;     // the median sine by which forces may miss a centre
 static const double LEAST_DIFFERENCE = 0.01; // of the force, for objects to count as different
-static const double LEAST_RESPONSE_SPREAD = 0.02;
+static const double LEAST_RESPONSE_SPREAD = 0.02, FIRST_SIZE_SPREAD = 0.3;
 static const Descent ALTERNATING = {.most_steps = 20, .close = 5, .prune = true};
 
 // Fits the plainest terms to the factors as guessed. Those are improved only once there is a field to judge them by.
@@ -105,7 +105,8 @@ void search_signs(Search *search, Candidate *best, const Segments *sample, Arena
     if (search->bench.failed || !signs_find(&search->bench, &trial, sample, false))
         return;
     Candidate signed_objects = {.model = trial};
-    signed_objects.model.response.mean = 0;
+    signed_objects.model.either_sign = true;
+    signed_objects.model.response.variance = square(FIRST_SIZE_SPREAD);
     start_held(search, &signed_objects, sample);
     best->merit = descend(&search->bench, &best->model, sample, EXPLORING, NULL);
     if (merit_over(signed_objects.merit, best->merit) > CLEAR_GAIN)

@@ -227,7 +227,7 @@ static void take_row(const Run *run, Tracked *object) {
     body->class_index = MIN(tracks->classes[object->row], model->space.class_count - 1);
     body->response = tracks->responses                       ? tracks->responses[object->row]
                      : guess && model->response.variance > 0 ? guess->response.mean
-                                                             : model->response.mean;
+                                                             : force_model_response(model).mean;
     body->strength = tracks->strengths                       ? tracks->strengths[object->row]
                      : guess && model->strength.variance > 0 ? guess->strength.mean
                                                              : model->strength.mean;

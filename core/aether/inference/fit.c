@@ -101,11 +101,12 @@ static void find_star(ForceFit *fit) {
 // Rare, large misfits point to forces that grow without bound: inverse squares between pairs, and point sources.
 static void find_sources(ForceFit *fit) {
     const ForceModel *model = &fit->best.model;
-    if (!force_model_is_rough(model) || force_model_is_fine(model))
+    if (!force_model_misses_extremes(model) || force_model_is_fine(model) || space_has_hard_cores(&model->space) ||
+        model->space.packed)
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
     refit(fit, &sample);
-    if (!force_model_is_rough(model) || force_model_is_fine(model) || fit->search.scales.space.packed)
+    if (!force_model_misses_extremes(model) || force_model_is_fine(model))
         return;
     ForceModel trial = *model;
     search_offer_pairs(&fit->search, &trial);
@@ -142,7 +143,7 @@ static void grow_on_few(ForceFit *fit) {
         // With the limit known, fainter sources show.
         const Segments sample = prepared_sample(fit, 2 * SMALL_SAMPLE);
         refit(fit, &sample);
-        search_sources(&fit->search, &fit->best, &sample, 2);
+        search_sources(&fit->search, &fit->best, &sample, 3);
     }
     if (needs_no_more(fit))
         return;
@@ -157,8 +158,7 @@ static void grow_on_few(ForceFit *fit) {
 static void find_factors(ForceFit *fit) {
     Search *search = &fit->search;
     const ForceModel *model = &fit->best.model;
-    if (model->term_count == 0 || force_model_is_fine(model) ||
-        (double)search->all.rows < 1.5 * search->scales.track_frames)
+    if (model->term_count == 0 || needs_no_more(fit) || (double)search->all.rows < 1.5 * search->scales.track_frames)
         return;
     const bool noisy = force_model_noise(model) > 0.8 * model->space.force;
     const Segments sample = prepared_sample(fit, noisy ? MEDIUM_SAMPLE : SMALL_SAMPLE);

@@ -60,7 +60,7 @@ static bool simplify_pairs(Search *search, ForceModel *model, const Segments *sa
 bool search_may_have_limit(const ForceModel *model) {
     const bool unbounded =
         force_model_has_kind(model, TERM_SOURCES) || force_model_has_kind(model, TERM_INVERSE_SQUARE);
-    return unbounded && !model->limited && force_model_is_rough(model);
+    return unbounded && !model->limited && force_model_misses_extremes(model);
 }
 
 // The cores of strong sources have stood in for the limit.

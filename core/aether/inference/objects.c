@@ -24,11 +24,11 @@ static void list_scene(const ForceModel *model, const Tracks *tracks, const Segm
         const ObjectGuess *listed = scene_factors_find(whole->factors, tracks->objects[row]);
         const ObjectGuess *guess = scene_factors_find(found, tracks->objects[row]);
         ObjectFactors *object = &objects[listed - whole->factors->objects];
-        *object =
-            (ObjectFactors){.scene = first->scene,
-                            .object = tracks->objects[row],
-                            .response = estimate_of(tracks->responses, row, guess ? guess->response : model->response),
-                            .strength = estimate_of(tracks->strengths, row, guess ? guess->strength : model->strength)};
+        *object = (ObjectFactors){
+            .scene = first->scene,
+            .object = tracks->objects[row],
+            .response = estimate_of(tracks->responses, row, guess ? guess->response : force_model_response(model)),
+            .strength = estimate_of(tracks->strengths, row, guess ? guess->strength : model->strength)};
         if (!tracks->strengths && strength_is_charge(model))
             object->strength = object->response;
     }

@@ -6,6 +6,7 @@
 #include "core/base/numbers.h"
 
 enum { SHARDS = 16 };
+static const double WINSORISED = 2.5;
 static const double LEAST_VARIANCE = 1e-12; // of a prior, relative: it never quite closes
 
 // The segments in order of their frames, so that those of scene k are sorted[first[k]] up to sorted[first[k + 1]].
@@ -122,6 +123,19 @@ static void add_moments(Moments *moments, Normal value) {
     moments->squares += square(value.mean) + value.variance;
 }
 
+// Objects whose signs are wrong show any size, so none counts as further off than a few of the prior's deviations.
+static Normal size_prior(const Scenes *scenes, Normal prior) {
+    const double farthest = WINSORISED * sqrt(prior.variance);
+    Moments moments = {0};
+    for (size_t k = 0; k < scenes->count; k++)
+        for (size_t j = 0; j < factors_of(scenes, k)->count; j++) {
+            const Normal response = factors_of(scenes, k)->objects[j].response;
+            add_moments(&moments, (Normal){fmin(fabs(fabs(response.mean) - 1), farthest), response.variance});
+        }
+    return moments.count > 0 ? (Normal){.mean = 1, .variance = fmax(moments.squares / moments.count, LEAST_VARIANCE)}
+                             : prior;
+}
+
 static Normal *factor_of(ObjectGuess *object, bool strength) {
     return strength ? &object->strength : &object->response;
 }
@@ -169,7 +183,10 @@ double population_refine(Workbench *bench, ForceModel *model, const Segments *se
     double complexity = 0;
     for (size_t k = 0; k < scenes.count; k++)
         complexity += factors_of(&scenes, k)->complexity;
+    const Normal before = model->response;
     const double response = model->response.variance > 0 ? standardise(&scenes, false, &model->response) : 1;
+    if (model->either_sign)
+        model->response = size_prior(&scenes, before);
     const double strength = model->strength.variance > 0 ? standardise(&scenes, true, &model->strength) : 1;
     for (Term *term = model->terms; term < model->terms + model->term_count; term++) {
         const double charges = response * (bench->tracks->strengths ? 1 : response);

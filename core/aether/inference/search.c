@@ -191,9 +191,12 @@ static void set_reach(ForceModel *model, double reach) {
 void search_shorten_reach(Search *search, ForceModel *model) {
     const double reach = force_model_reach(model);
     if (neighbours_within(&model->space, &search->menu, reach) > FEW_NEIGHBOURS)
-        set_reach(model, fmin(REACH_MARGIN * faint_beyond(search, model,
-                                                          fmax(NOTHING, MISFIT_SHARE * force_model_own_error(model))),
-                              reach));
+        set_reach(model,
+                  fmin(REACH_MARGIN * faint_beyond(search, model,
+                                                   fmax(NOTHING, space_has_hard_cores(&model->space)
+                                                                     ? MISFIT_SHARE * force_model_own_error(model)
+                                                                     : 0)),
+                       reach));
 }
 
 void search_sharpen(Search *search, Candidate *best, const Segments *sample) {

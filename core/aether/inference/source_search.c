@@ -40,7 +40,45 @@ static void remove_terms_of_place(ForceModel *model) {
             force_model_remove_term(model, t);
 }
 
-// The field of place that the rows show, as the scene's centre sees it.
+// The field of place that a row shows, as the scene's centre sees it. False if the row hardly feels the field.
+static bool find_target(Evaluator *placed, const Residual *row, const double *scene, Target *target, double *misfit) {
+    const double factor = row->body.response * (1 + scene[SCENE_GAIN]);
+    if (row->information == 0 || fabs(factor) < 0.3)
+        return false;
+    *target = (Target){.bodies = {row->body}};
+    target->bodies->response = 1;
+    for (int a = 0; a < AXES; a++)
+        target->bodies->position[a] -= scene[SCENE_CENTRE + a];
+    evaluator_isolated(placed, PART_FIELD, target->bodies, target->force);
+    for (int a = 0; a < AXES; a++)
+        target->force[a] += misfit[a] = row->force[a] / factor;
+    return true;
+}
+
+// A source in a place seldom visited spoils few rows, so those that jump where pairs are not to blame come first.
+static bool is_suspect(const Residual *row) {
+    return row->jumped && dot(row->field, row->field) > dot(row->pair, row->pair);
+}
+
+static size_t choose_targets(Evaluator *placed, const Search *search, const Segments *sample,
+                             const Residuals *residuals, Target *targets, double (*misfits)[AXES]) {
+    size_t rows[2] = {0}, seen[2] = {0}, count = 0;
+    for (size_t at = 0; at < residuals->count; at++)
+        rows[is_suspect(&residuals->items[at])]++;
+    const size_t suspects = MIN(rows[1], TARGETS / 4), wanted[2] = {MIN(rows[0], TARGETS - suspects), suspects};
+    for (size_t s = 0, at = 0, end = 0; s < sample->count; s++) {
+        const SceneFactors *factors = sample->items[s].factors;
+        for (end += segment_rows(search->bench.tracks, &sample->items[s]); at < end; at++) {
+            const Residual *row = &residuals->items[at];
+            const bool kind = is_suspect(row);
+            if (seen[kind]++ * wanted[kind] % rows[kind] < wanted[kind])
+                count += find_target(placed, row, factors ? factors->field : (double[SCENE_WEIGHTS]){0},
+                                     &targets[count], misfits[count]);
+        }
+    }
+    return count;
+}
+
 static size_t find_targets(Search *search, const ForceModel *model, const Segments *sample, Target *targets,
                            double (*misfits)[AXES], Arena *arena) {
     Residuals residuals = {0};
@@ -51,27 +89,8 @@ static size_t find_targets(Search *search, const ForceModel *model, const Segmen
     Evaluator *evaluator = placed ? evaluator_create(placed, search->bench.formulas, search->bench.isa, arena) : NULL;
     search->bench.failed |= !evaluator;
     pass_run(&search->bench, model, sample, (PassOutputs){.residuals = &residuals});
-    size_t count = 0;
-    for (size_t s = 0, at = 0, end = 0; !search->bench.failed && s < sample->count; s++)
-        for (end += segment_rows(search->bench.tracks, &sample->items[s]); at < end; at++) {
-            const Residual *row = &residuals.items[at];
-            const double *scene =
-                force_model_is_dynamic(model) ? sample->items[s].factors->field : (double[SCENE_WEIGHTS]){0};
-            const double factor = row->body.response * (1 + scene[SCENE_GAIN]);
-            if (count * residuals.count > at * TARGETS || count == TARGETS || row->information == 0 ||
-                fabs(factor) < 0.3)
-                continue;
-            Target *target = &targets[count];
-            Force force = {0};
-            *target = (Target){.bodies = {row->body}};
-            target->bodies->response = 1;
-            for (int a = 0; a < AXES; a++)
-                target->bodies->position[a] -= scene[SCENE_CENTRE + a];
-            evaluator_field(evaluator, target->bodies, false, &force);
-            for (int a = 0; a < AXES; a++)
-                target->force[a] = force.value[a] + (misfits[count][a] = row->force[a] / factor);
-            count++;
-        }
+    const size_t count =
+        search->bench.failed ? 0 : choose_targets(evaluator, search, sample, &residuals, targets, misfits);
     buffer_free(&residuals.memory);
     return count;
 }
@@ -260,7 +279,7 @@ static bool propose_sources(Search *search, const ForceModel *model, const Segme
 
 // Sources show as rare, large misfits.
 bool search_may_have_sources(const Search *search, const ForceModel *model) {
-    return search->menu.field && model->space.dims > 1 && (force_model_is_rough(model) || model->limited) &&
+    return search->menu.field && model->space.dims > 1 && (force_model_misses_extremes(model) || model->limited) &&
            force_model_noise(model) < LOUDEST_NOISE * model->space.force && has_field_of_place(model);
 }
 

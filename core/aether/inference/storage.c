@@ -99,6 +99,7 @@ static void walk_forces(Walk *walk, ForceModel *model, Findings *findings) {
     walk_space(walk, &model->space);
     model->uses_velocities = walk_integer(walk, model->uses_velocities, 0, model->space.order - 1);
     model->limited = walk_integer(walk, model->limited, 0, 1);
+    model->either_sign = walk_integer(walk, model->either_sign, 0, 1);
     model->unknown_count = walk_integer(walk, model->unknown_count, 0, FORMULA_MAX_UNKNOWNS);
     model->weight_count =
         walk_integer(walk, model->weight_count, WEIGHT_UNKNOWNS + (int)model->unknown_count, MAX_WEIGHTS);

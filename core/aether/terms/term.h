@@ -26,6 +26,10 @@ typedef struct {
     double contrast[TRACKS_MAX_CLASSES]; // a number of order 1 for each class, such as its charge
 } Space;
 
+static inline bool space_has_hard_cores(const Space *space) {
+    return space->wall > space->closest / 2;
+}
+
 static inline bool space_has_contrast(const Space *space) {
     return space->contrast[0] != 0 || space->contrast[space->class_count - 1] != 0;
 }
