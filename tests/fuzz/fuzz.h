@@ -8,6 +8,7 @@
 #include "core/base/buffer.h"
 #include "core/base/error.h"
 
+int LLVMFuzzerInitialize(int *argc, char ***argv); // optional
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 #define expect(condition) ((condition) ? (void)0 : (fprintf(stderr, "expected %s\n", #condition), abort()))
