@@ -44,15 +44,11 @@ static double capped(double loss) {
 }
 
 static PinnProgress progress_of(const PinnFit *fit) {
-    double measurements = (double)pinn_problem_measurements(fit->problem), squares = 0;
-    PinnProgress progress = {.physics_loss = fit->tolerance * fit->tolerance};
-    for (int run = 0; run < fit->problem->run_count; run++) {
-        const PinnRun *it = &fit->problem->runs[run];
+    double squares = pinn_problem_spread_chi2(fit->problem);
+    PinnProgress progress = {.physics_loss = fit->tolerance * fit->tolerance,
+                             .data_loss = squares > 0 ? capped(fit->chi2 / squares) : 0};
+    for (int run = 0; run < fit->problem->run_count; run++)
         progress.windows += fit->networks[run]->windows;
-        for (const PinnSeries *series = it->series; series < it->series + it->series_count; series++)
-            squares += (double)series->count * pow(series->spread / pinn_series_unit(series), 2);
-    }
-    progress.data_loss = measurements > 0 ? capped(fit->chi2 / squares) : 0;
     progress.loss = progress.data_loss + progress.physics_loss;
     return progress;
 }
@@ -85,7 +81,7 @@ static bool fit_or_rescue(PinnSolver *solver, const PinnFitOptions *options) {
         work_lift_limit(solver->work);
         if (!solver->fit || !was_stopped || work_is_cut_short(solver->work))
             return solver->fit != NULL;
-        if (!pinn_noise_rescue(solver->fit, &solver->noise, &solver->error))
+        if (!pinn_noise_rescue(solver->fit, NULL, &solver->noise, &solver->error))
             return false;
         if (solver->noise.forces || work_is_cut_short(solver->work))
             return true;
@@ -113,6 +109,7 @@ static bool estimate(PinnSolver *solver) {
 static bool find_law(PinnSolver *solver) {
     PinnFitOptions options = fit_options(solver);
     if (pinn_needs_discovery(solver->problem)) {
+        solver->discovery.noise = solver->options.white_noise ? NULL : &solver->noise;
         solver->fit = pinn_discover(solver->problem, &options, &solver->discovery, &solver->error);
         solver->outcome.discovery = &solver->discovery;
     } else if (!fit_or_rescue(solver, &options)) {

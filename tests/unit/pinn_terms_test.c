@@ -233,6 +233,40 @@ TEST(a_function_of_two_arguments_follows_the_true_surface) {
     arena_free(&arena);
 }
 
+TEST(a_function_is_learned_under_a_strong_random_force) {
+    Arena arena = {0};
+    Swing swing = {.damping = 0.4, .stiffness = 4, .cubic = 3, .force = 1.5, .span = 50, .rows = 500, .noise = 0.02};
+    record_swing(&swing, 15, recordings);
+    PinnSource source = source_of("x'' + c*x' + f(x) = 0", "c", &arena);
+    source.functions = &(PinnFunction){.name = "f"};
+    source.function_count = 1;
+    Solved solved = solve_recordings(&source, recordings, 0);
+    assert_verdict_is(solved, PINN_OK);
+    assert_non_null(solved.outcome.noise->forces);
+    assert_near(learned_value(&solved, &(double){1}) - learned_value(&solved, &(double){-1}), 14, 2);
+    solved_free(&solved);
+    arena_free(&arena);
+}
+
+TEST(runs_with_rates_far_apart_each_find_their_own) {
+    Arena arena = {0};
+    Swing swing = {.damping = 0.1, .start = 1, .span = 30, .rows = 120, .noise = 0.02};
+    for (int run = 0; run < 3; run++) {
+        swing.stiffness = 2 + 45 * run;
+        record_swing(&swing, 16 + run, &recordings[run]);
+    }
+    PinnSource source = source_of("x'' + c*x' + k*x = 0", "c k", &arena);
+    source.runs = (const PinnRunSource[3]){0};
+    source.run_count = 3;
+    assert_true(pinn_source_make_per_run(&source, 1, &arena));
+    Solved solved = solve_recordings(&source, recordings, 0);
+    assert_verdict_is(solved, PINN_OK);
+    for (int run = 0; run < 3; run++)
+        assert_near(solved.outcome.fit->parameters[pinn_parameter(solved.problem, 1, run)], 2 + 45 * run, 0.05);
+    solved_free(&solved);
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_missing_terms_are_suggested_about_the_rest_position),
@@ -247,6 +281,8 @@ int main(void) {
         cmocka_unit_test(a_drive_that_the_law_lacks_is_suggested),
         cmocka_unit_test(a_polynomial_does_not_pass_for_another_curve),
         cmocka_unit_test(a_function_of_two_arguments_follows_the_true_surface),
+        cmocka_unit_test(a_function_is_learned_under_a_strong_random_force),
+        cmocka_unit_test(runs_with_rates_far_apart_each_find_their_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

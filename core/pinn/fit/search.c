@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/pinn/fit/alone.h"
 #include "core/pinn/fit/candidates.h"
 #include "core/pinn/fit/descents.h"
 #include "core/pinn/fit/first_start.h"
@@ -147,6 +148,31 @@ static void try_given(Search *search) {
     search->curves = own_curves;
 }
 
+// The runs' own curves show every state, so matching along them reconciles the shared unknowns.
+static void try_runs_alone(Search *search) {
+    Shooting *shooting = search->shooting;
+    int runs = shooting->problem->run_count;
+    Arena arena = {0};
+    Matching matching;
+    PinnNetwork **networks = ARENA_NEW(&arena, PinnNetwork *, runs);
+    PinnCurve *curves = ARENA_NEW(&arena, PinnCurve, runs);
+    const PinnCurve *own_curves = search->curves;
+    if (!arena.failed && fit_runs_alone(search, networks)) {
+        for (int run = 0; run < runs; run++)
+            curves[run] = pinn_network_curve(networks[run]);
+        search->curves = curves;
+        if (matching_init(&matching, shooting, curves, &arena)) {
+            matching_descend(&matching, search->starts.parameters);
+            try_growing(search, (Growing){.cycles = INFINITY}, false);
+        }
+        search->curves = own_curves;
+    }
+    shooting->failed |= arena.failed;
+    for (int run = 0; networks && run < runs; run++)
+        pinn_network_free(networks[run]);
+    arena_free(&arena);
+}
+
 static void try_seeded(Search *search, int index) {
     Starts *starts = &search->starts;
     static const double CYCLES[] = {1, 0.3, 3};
@@ -270,6 +296,9 @@ void search_run(Search *search) {
         match_first(search);
         if (!shooting->failed && !(is_given && search_is_stopped(search)))
             try_growing(search, (Growing){.cycles = 2}, false);
+        if (shooting->problem->run_count > 1 && shooting->problem->per_run_count > 0 && !search_explains_data(search) &&
+            !search_is_stopped(search))
+            try_runs_alone(search);
         for (int dense = 0; dense < 2 && !search_explains_data(search); dense++) {
             shooting->budget = search->count > 0 ? shooting->marcher.cell.work + BUDGET_OF_TRACKING : INFINITY;
             try_tracking(search, dense, false);

@@ -65,14 +65,11 @@ static bool plan_run(Shooting *shooting, const PinnRun *run, RunPlan *plan) {
 
 static void weigh_data(Shooting *shooting) {
     const PinnProblem *problem = shooting->problem;
-    double squares = 0;
+    double squares = pinn_problem_spread_chi2(problem);
     size_t input_rows = 0;
-    for (const PinnRun *run = problem->runs; run < problem->runs + problem->run_count; run++) {
-        for (const PinnSeries *series = run->series; series < run->series + run->series_count; series++)
-            squares += (double)series->count * pow(series->spread / pinn_series_unit(series), 2);
+    for (const PinnRun *run = problem->runs; run < problem->runs + problem->run_count; run++)
         for (int i = 0; i < problem->input_count; i++)
             input_rows += run->inputs[i].count;
-    }
     shooting->measurements = (double)pinn_problem_measurements(problem);
     shooting->unit = squares > 0 ? sqrt(squares / shooting->measurements) : 1;
     shooting->most_cells = most_cells(problem, pinn_problem_measurements(problem), input_rows);

@@ -213,9 +213,10 @@ static bool follows_in_one_piece(const NoiseStudy *study) {
     return follows;
 }
 
-bool pinn_noise_rescue(PinnFit *fit, PinnNoise *noise, Error *error) {
+bool pinn_noise_rescue(PinnFit *fit, const double *priors, PinnNoise *noise, Error *error) {
     *noise = (PinnNoise){0};
-    NoiseTask task = begin(fit, NULL, noise, error);
+    NoiseTask task = begin(fit, priors, noise, error);
+    task.point.prior_level = 1;
     task.least_gain = STRONG * (double)pinn_problem_measurements(fit->problem);
     if (!noise->study || (pinn_fit_is_sound(fit) && !noise_study(noise->study, &task.point)))
         return FAIL_NO_MEMORY(error);

@@ -41,7 +41,8 @@ bool pinn_noise_fit(PinnFit *fit, const double *priors, PinnNoise *noise, Error 
 double pinn_noise_patience(const PinnProblem *problem);
 
 // For a fit that was stopped so. Sets noise->forces, and rewrites the fit, only if a force explains the data.
-bool pinn_noise_rescue(PinnFit *fit, PinnNoise *noise, Error *error);
+// `priors` may be NULL; else they are the standard deviations themselves.
+bool pinn_noise_rescue(PinnFit *fit, const double *priors, PinnNoise *noise, Error *error);
 
 void pinn_noise_free(PinnNoise *noise);
 

@@ -29,6 +29,14 @@ bool pinn_problem_has_blank(const PinnProblem *problem) {
     return found;
 }
 
+double pinn_problem_spread_chi2(const PinnProblem *problem) {
+    double squares = 0;
+    for (const PinnRun *run = problem->runs; run < problem->runs + problem->run_count; run++)
+        for (const PinnSeries *series = run->series; series < run->series + run->series_count; series++)
+            squares += (double)series->count * pow(series->spread / pinn_series_unit(series), 2);
+    return squares;
+}
+
 size_t pinn_problem_measurements(const PinnProblem *problem) {
     size_t count = 0;
     for (int run = 0; run < problem->run_count; run++)

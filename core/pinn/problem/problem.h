@@ -217,6 +217,8 @@ bool pinn_problem_has_blank(const PinnProblem *problem);
 
 // In all runs.
 size_t pinn_problem_measurements(const PinnProblem *problem);
+// The weighted squares of the measurements about their series' means.
+double pinn_problem_spread_chi2(const PinnProblem *problem);
 
 // The first and last time at which a run has a measurement or a condition.
 void pinn_run_anchors(const PinnRun *run, double *first, double *last);

@@ -198,7 +198,7 @@ static void add_equation(Library *library, int equation, int mixed_degree) {
         add_term(library, (Candidate){.formula = text_of(library->arena, "%s*%s", elapsed(problem, library->arena),
                                                          centred(problem, problem->states[state].name, library->arena)),
                                       .stem = "ageing"});
-    for (int input = 0; library->kind == CANDIDATE_TERM && input < problem->input_count; input++)
+    for (int input = 0; input < problem->input_count; input++)
         if (problem->source.inputs[input].between == PINN_SMOOTH)
             add_term(library, (Candidate){.formula = text_of(library->arena, "%s'", problem->source.inputs[input].name),
                                           .stem = "lag",

@@ -27,7 +27,7 @@ PinnFit *pinn_discover(PinnProblem *problem, const PinnFitOptions *options, Pinn
     Arena arena = {0};
     SmoothedData data;
     PinnFit *fit = NULL;
-    *discovery = (PinnDiscovery){0};
+    *discovery = (PinnDiscovery){.noise = discovery->noise};
     if (!smoothed_init(&data, problem, &arena))
         (void)FAIL_NO_MEMORY(error);
     else if (has_open_blank(problem))

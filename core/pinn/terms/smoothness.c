@@ -13,7 +13,12 @@
 #define FIRST_LEVEL 0.02 // of the spread: the noise that this is weighed against, at the least
 #define SETTLED 4.0      // in deviance: new sizes that move the fit less than this need no further round
 #define FRESH_BEND 1e-2  // of the first size: the least for units that have just been placed
-#define LOST 2.0         // times the last chi2
+#define FAR_OFF 0.3      // of the spread
+// The work that the first fit may take, as in work.h: several times the usual.
+#define LEAST_ALLOWANCE 1e9
+#define ALLOWANCE 2e5  // for each measurement and each order of the equations
+#define LATER_FITS 6.0 // allowances for all of them
+#define LOST 2.0       // times the last chi2
 #define TRIAL_TOLERANCE 1e-7
 enum { MOST_POINTS = 2048, LEAST_RUN_POINTS = 32, GRID = 256, BEND_POINTS = 2 /* for each one visited */, ROUNDS = 5 };
 
@@ -21,14 +26,17 @@ typedef struct {
     const SmoothedData *data;
     const PinnFitOptions *options;
     PinnDiscovery *discovery;
-    PinnFit *fit;
-    bool trusts_curves;               // else the data show the states better than the fit does
+    PinnFit *straight, *fit;          // while they are one, the data show the states better than the fit does
     double first[PINN_MAX_FUNCTIONS]; // size of each one's hidden weights
     double *spreads; // [unknown_count] each hidden weight's own size, for where the function bends more or less
     double *start;   // [parameter_count] of the next fit
     double level;    // of the noise, as in a FitPoint
     Error *error;
 } Shaping;
+
+static bool trusts_curves(const Shaping *it) {
+    return it->fit != it->straight;
+}
 
 // Appends the arguments of each call of a function along one run. points: [][arguments].
 static bool visit(const Shaping *it, int function, int run, size_t most, double *points, size_t *count) {
@@ -42,7 +50,7 @@ static bool visit(const Shaping *it, int function, int run, size_t most, double 
     PinnPoints at = {.run = run, .times = times, .states = states, .parameters = it->fit->parameters};
     at.count = ok ? run_sample_times(&problem->runs[run], most, times) : 0;
     it->fit->curves[run].evaluate(it->fit->curves[run].model, times, at.count, states);
-    if (!it->trusts_curves) {
+    if (!trusts_curves(it)) {
         it->data->curves[run].evaluate(it->data->curves[run].model, times, at.count, smoothed);
         for (size_t i = 0; i < at.count * width; i++)
             states[i] = isfinite(smoothed[i]) ? smoothed[i] : states[i];
@@ -150,18 +158,18 @@ static bool refit(Shaping *it, PinnProblem *problem, bool is_draft) {
                               .priors = it->discovery->priors,
                               .tolerance = is_draft ? TRIAL_TOLERANCE : it->options->tolerance};
     write_priors(it, problem);
-    PinnFit *fit = it->trusts_curves ? pinn_fit(problem, &options, it->error) : NULL;
-    if (!it->trusts_curves || (fit && !(fit->chi2 <= LOST * it->fit->chi2))) {
+    PinnFit *fit = trusts_curves(it) ? pinn_fit(problem, &options, it->error) : NULL;
+    if (!trusts_curves(it) || (fit && !(fit->chi2 <= LOST * it->fit->chi2))) {
         options.from = NULL;
-        options.curves = it->trusts_curves ? it->fit->curves : it->data->curves;
+        options.curves = trusts_curves(it) ? it->fit->curves : it->data->curves;
         options.tracks = true;
         PinnFit *tracked = pinn_fit(problem, &options, it->error), *warm = fit;
         fit = tracked && warm && warm->chi2 < tracked->chi2 ? warm : tracked;
         pinn_fit_free(fit == warm ? tracked : warm);
     }
-    pinn_fit_free(it->fit);
+    if (trusts_curves(it))
+        pinn_fit_free(it->fit);
     it->fit = fit;
-    it->trusts_curves = true;
     if (fit)
         memcpy(it->start, fit->parameters, problem->parameter_count * sizeof *it->start);
     return fit != NULL;
@@ -259,16 +267,72 @@ static bool settle(Shaping *it) {
     return allow_for_correlation(it);
 }
 
+static bool refine(Shaping *it) {
+    double gain;
+    return choose_spreads(it, &gain) && refit(it, it->fit->problem, true) && place_all(it) && settle(it) &&
+           refit(it, it->fit->problem, false);
+}
+
+// Sets `is_near`, unless the stage leaves the curves far from the data, or takes more than its allowances.
+static bool try_stage(Shaping *it, bool (*stage)(Shaping *it), double allowances, bool *is_near) {
+    const PinnProblem *problem = it->straight->problem;
+    Work *work = it->options->work;
+    double size = (double)pinn_problem_measurements(problem) * pinn_problem_freedom(problem);
+    double far_off = FAR_OFF * FAR_OFF * pinn_problem_spread_chi2(problem) + LOST * smoothed_chi2(it->data, problem);
+    work_limit(work, allowances * (LEAST_ALLOWANCE + ALLOWANCE * size));
+    bool ok = stage(it);
+    work_lift_limit(work);
+    *is_near = ok && (work_is_cut_short(work) || (it->fit->stop < PINN_UNDEFINED && it->fit->chi2 < far_off));
+    return ok;
+}
+
+// Under a strong random force no curve that obeys the equations follows the data. Failing that, the functions stay
+// straight.
+static bool rescue(Shaping *it, bool *is_rescued) {
+    PinnNoise *noise = it->discovery->noise;
+    bool may_try = noise && pinn_noise_patience(it->fit->problem) > 0 && !work_is_cut_short(it->options->work);
+    if (may_try && !pinn_noise_rescue(it->fit, it->spreads, noise, it->error))
+        return false;
+    *is_rescued = may_try && noise->forces;
+    if (*is_rescued)
+        return true;
+    if (may_try)
+        pinn_noise_free(noise);
+    it->discovery->priors = NULL;
+    it->discovery->misfit = "No function of these arguments could be found that follows the data, so it was left "
+                            "straight. It may need another argument, or the law another term.";
+    return true;
+}
+
 PinnFit *functions_shape(PinnFit *straight, const SmoothedData *data, const PinnFitOptions *options,
                          PinnDiscovery *discovery, Error *error) {
-    Shaping it = {.data = data, .options = options, .discovery = discovery, .fit = straight, .error = error};
-    double gain;
-    bool ok = place_all(&it) && choose_spreads(&it, &gain) && refit(&it, it.fit->problem, true);
-    ok = ok && place_all(&it) && settle(&it) && refit(&it, it.fit->problem, false);
-    if (ok)
-        return it.fit;
-    pinn_fit_free(it.fit);
-    if (error->code == ERROR_NONE)
+    Shaping it = {.data = data,
+                  .options = options,
+                  .discovery = discovery,
+                  .straight = straight,
+                  .fit = straight,
+                  .error = error};
+    PinnProblem *unshaped = discovery->problem;
+    discovery->problem = NULL;
+    bool is_shaped, ok = try_stage(&it, place_all, 1, &is_shaped);
+    ok = ok && (!is_shaped || try_stage(&it, refine, LATER_FITS, &is_shaped));
+    ok = ok && (is_shaped || rescue(&it, &is_shaped));
+    PinnFit *fit = ok && is_shaped ? it.fit : NULL;
+    if (!fit && trusts_curves(&it))
+        pinn_fit_free(it.fit);
+    if (ok && !is_shaped) {
+        PinnFitOptions last = {.work = options->work,
+                               .parameters = straight->parameters,
+                               .from = straight,
+                               .tolerance = options->tolerance};
+        pinn_problem_free(discovery->problem);
+        discovery->problem = unshaped;
+        unshaped = NULL;
+        fit = pinn_fit(straight->problem, &last, error);
+    }
+    pinn_fit_free(straight);
+    pinn_problem_free(unshaped);
+    if (!fit && error->code == ERROR_NONE)
         (void)FAIL_NO_MEMORY(error);
-    return NULL;
+    return fit;
 }

@@ -22,10 +22,11 @@ void pinn_suggestions_free(PinnSuggestions *suggestions);
 // A problem whose `?` and functions have been given their form.
 typedef struct PinnDiscovery {
     Arena arena;
+    PinnNoise *noise;      // in: where to put a random force, if only that explains the data; or NULL to try none
     PinnProblem *problem;  // owned; its source has the terms, and the functions' hidden units
     double *priors;        // [unknown_count] as in PinnFitOptions, or NULL without functions
     const char *ambiguous; // lists other terms that fit as well, or NULL
-    const char *misfit;    // says that no terms on offer explain the data, or NULL
+    const char *misfit;    // says that no terms on offer, or no functions, explain the data, or NULL
     size_t rival_count;    // the terms of the rival law that `ambiguous` speaks of
     const PinnTerm *rivals;
 } PinnDiscovery;
