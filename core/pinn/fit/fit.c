@@ -76,6 +76,7 @@ static bool describe(PinnFit *fit, Shooting *shooting, const Path *path) {
     fit->chi2 = isfinite(path->minimum.cost) ? path->chi2 : INFINITY;
     fit->degrees_of_freedom = spare_measurements(shooting);
     fit->sizes = shooting->scales.components;
+    fit->unknown_sizes = shooting->scales.unknowns;
     return draw(fit, shooting, path);
 }
 

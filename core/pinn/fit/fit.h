@@ -88,8 +88,9 @@ struct PinnFit {
     double chi2;               // the sum of the squared weighted residuals of the data
     double degrees_of_freedom; // the measurements, less what they had to fix
     double tolerance;
-    const double *sizes; // [freedom] typical of each state and its derivatives below the highest
-    bool is_confirmed;   // the search came to this minimum from several starts, or had no need to
+    const double *sizes;         // [freedom] typical of each state and its derivatives below the highest
+    const double *unknown_sizes; // [unknown_count] at which their terms would be as large as the others
+    bool is_confirmed;           // the search came to this minimum from several starts, or had no need to
     int alternative_count;
     PinnAlternative *alternatives;
 

@@ -139,12 +139,12 @@ static void try_given(Search *search) {
     search->curves = options->from ? options->from->curves : options->curves ? options->curves : own_curves;
     if (options->tracks)
         try_matched(search);
-    if (search->count == 0 || !search_explains_data(search)) {
+    if (search_is_far_off(search)) {
         load_given(search);
         try_growing(search, (Growing){.cycles = 1, .nodes_first = search->curves == own_curves}, true);
+        if (!search_explains_data(search))
+            try_tracking(search, false, true);
     }
-    if (!search_explains_data(search))
-        try_tracking(search, false, true);
     search->curves = own_curves;
 }
 

@@ -10,15 +10,16 @@
 
 #define FIRST_BEND 0.3   // of a function's rise over its range: the hidden weights' size at first
 #define SURFACE_BEND 0.1 // of that, for two arguments: off the curves, nothing holds a surface in
-#define FIRST_LEVEL 0.02 // of the spread: the noise that this is weighed against, at the least
+#define LEAST_RISE 0.03  // of the other terms
+#define LEAST_LEVEL 2e-4 // of the spread: the noise that the first sizes are weighed against
 #define SETTLED 4.0      // in deviance: new sizes that move the fit less than this need no further round
 #define FRESH_BEND 1e-2  // of the first size: the least for units that have just been placed
-#define FAR_OFF 0.3      // of the spread
+#define FAR_OFF 0.3      // of the spread: the misfit of functions that have failed
 // The work that the first fit may take, as in work.h: several times the usual.
 #define LEAST_ALLOWANCE 1e9
 #define ALLOWANCE 2e5  // for each measurement and each order of the equations
 #define LATER_FITS 6.0 // allowances for all of them
-#define LOST 2.0       // times the last chi2
+#define LOST 2.0       // times the last chi2: a fit that has lost the data's track
 #define TRIAL_TOLERANCE 1e-7
 enum { MOST_POINTS = 2048, LEAST_RUN_POINTS = 32, GRID = 256, BEND_POINTS = 2 /* for each one visited */, ROUNDS = 5 };
 
@@ -26,7 +27,7 @@ typedef struct {
     const SmoothedData *data;
     const PinnFitOptions *options;
     PinnDiscovery *discovery;
-    PinnFit *straight, *fit;          // while they are one, the data show the states better than the fit does
+    PinnFit *straight, *fit;
     double first[PINN_MAX_FUNCTIONS]; // size of each one's hidden weights
     double *spreads; // [unknown_count] each hidden weight's own size, for where the function bends more or less
     double *start;   // [parameter_count] of the next fit
@@ -34,6 +35,7 @@ typedef struct {
     Error *error;
 } Shaping;
 
+// Until the functions bend, the data show the states better than the fit does.
 static bool trusts_curves(const Shaping *it) {
     return it->fit != it->straight;
 }
@@ -135,17 +137,28 @@ static void spread_evenly(const Shaping *it, const PinnProblem *problem, const P
     }
 }
 
-static void guess_sizes(Shaping *it, const PinnProblem *problem, const double *parameters) {
-
-    for (int i = 0; i < problem->unknown_count; i++)
+// A function's best straight line may be flat, as that of x*x' is. So the size of the other terms counts too.
+static bool guess_sizes(Shaping *it, const PinnProblem *problem, Arena *arena) {
+    const PinnProblem *straight = it->straight->problem;
+    double *sizes = ARENA_NEW(arena, double, straight->parameter_count),
+           *balanced = ARENA_NEW(arena, double, problem->parameter_count);
+    if (arena->failed)
+        return false;
+    for (int i = 0; i < straight->unknown_count; i++)
+        sizes[pinn_parameter(straight, i, 0)] = it->straight->unknown_sizes[i];
+    pinn_problem_carry(straight, sizes, problem, balanced);
+    for (int i = 0; i < problem->unknown_count; i++) {
+        int parameter = pinn_parameter(problem, i, 0);
         if (problem->unknowns[i].role == PINN_WEIGHT)
-            it->first[problem->unknowns[i].index] += FIRST_BEND * fabs(parameters[pinn_parameter(problem, i, 0)]);
-    for (size_t i = 0; i < problem->source.function_count; i++) {
-        it->first[i] = it->first[i] > 0 ? it->first[i] : 1;
+            it->first[problem->unknowns[i].index] +=
+                FIRST_BEND * fmax(fabs(it->start[parameter]), LEAST_RISE * fabs(balanced[parameter]));
     }
+    for (size_t i = 0; i < problem->source.function_count; i++)
+        it->first[i] = it->first[i] > 0 ? it->first[i] : 1;
     double rows = (double)pinn_problem_measurements(problem);
     it->level = sqrt(fmin(it->fit->chi2, smoothed_chi2(it->data, problem)) / rows);
-    it->level = problem->runs[0].series[0].sigma > 0 ? fmax(it->level, 1) : fmax(it->level, FIRST_LEVEL / 100);
+    it->level = fmax(it->level, LEAST_LEVEL * sqrt(pinn_problem_spread_chi2(problem) / rows));
+    return true;
 }
 
 // A long step in the weights can lose the data's track. Then the fit follows the last curves in short segments.
@@ -189,11 +202,10 @@ static bool place_all(Shaping *it) {
     it->discovery->priors = problem ? ARENA_NEW(&it->discovery->arena, double, problem->unknown_count) : NULL;
     it->spreads = problem ? ARENA_NEW(&it->discovery->arena, double, problem->unknown_count) : NULL;
     ok = it->start && it->discovery->priors && it->spreads;
-    if (ok) {
-
+    if (ok)
         pinn_problem_carry(old, it->fit->parameters, problem, it->start);
-        if (is_first)
-            guess_sizes(it, problem, it->start);
+    ok = ok && (!is_first || guess_sizes(it, problem, &arena));
+    if (ok) {
         spread_evenly(it, problem, old, old_spreads);
         ok = refit(it, problem, true);
     }

@@ -15,7 +15,10 @@ enum {
     LAST_POINT = CELL_POINTS - 1,
 };
 
-#define NOISE_MARGIN 8     // over a first-order bound on rounding
+#define NOISE_MARGIN 8 // over a first-order bound on rounding
+#define UNREFINED 1e-8 // a tolerance that one solve of a linear cell meets
+#define KEPT_FACTORS                                                                                                   \
+    0.1 // of the tolerance's root: after a smaller correction the matrix is as good as sensitivities need
 #define POINT_SETTLED 1e-9 // the relative change in z that ends Newton's method in a cell of no width
 
 void cell_init(Cell *cell, const System *system, int most_width, Arena *arena) {
@@ -255,7 +258,10 @@ CellOutcome cell_solve(Cell *cell) {
         cell->work += 100 + 30 * system->equations.first[system->problem->state_count];
         if (!gather_residuals(cell))
             return CELL_NOT_FINITE;
-        if (!(linear && iteration > 0) && !factor(cell))
+        if (linear && iteration > 0 && cell->tolerance >= UNREFINED) // that run was only for the sensitivities
+            return CELL_SOLVED;
+        bool is_factored = iteration > 0 && (linear || last_change * sqrt(cell->tolerance) < KEPT_FACTORS);
+        if (!is_factored && !factor(cell))
             return CELL_DIVERGED;
         double change = correct(cell);
         integrate_highest(cell);
