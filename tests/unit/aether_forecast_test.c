@@ -1,4 +1,5 @@
 // The correction of `physical` forecasts: its parts, and what it gains.
+#include "core/aether/forecast/lead.h"
 #include "core/aether/forecast/physical.h"
 #include "core/aether/tracks/vectors.h"
 #include "tests/support/aether_run.h"
@@ -224,6 +225,26 @@ TEST(no_frame_is_a_target_both_kept_and_held_out) {
     arena_free(&law.arena);
 }
 
+TEST(a_lead_is_real_when_it_holds_throughout_and_not_when_it_comes_from_one_stretch) {
+    LawTracks law = law_simulate(&(LawRun){LAW_RANDOM_WALK, 2, 1, 6, 200});
+    AetherRun run = {tracks_of(&law.arrays), aether_settings()};
+    aether_run_start(&run);
+    const CaseRequest request = {
+        .tracks = &run.tracks, .shape = {.dims = 2, .steps = 12, .lags = 7}, .observe = 8, .subjects = 2000};
+    Cases cases;
+    assert_true(cases_gather(&cases, &request, NULL, &run.arena));
+    const Contest contest = {
+        .cases = &cases, .tracks = &run.tracks, .horizon = {8, 12}, .paths = cases.blended, .rival = cases.forces};
+    memcpy(cases.blended, cases.truth, path_at(&cases.shape, cases.first[15], 0) * sizeof(double));
+    assert_true(cases_miss(&cases, contest.paths) < 0.95 * cases_miss(&cases, contest.rival));
+    assert_false(lead_is_real(&contest, &run.arena));
+    for (size_t i = 0; i < path_at(&cases.shape, cases.count, 0); i++)
+        cases.blended[i] = 0.02 * cases.truth[i];
+    assert_true(lead_is_real(&contest, &run.arena));
+    aether_run_free(&run);
+    arena_free(&law.arena);
+}
+
 // Groups of walkers, each group at a velocity of its own, under a tracker's noise as large as a step. No force acts,
 // but companions show a walker's velocity better than its own track does.
 TEST(forecasts_learn_from_companions) {
@@ -309,6 +330,7 @@ int main(void) {
         cmocka_unit_test(a_longer_or_shorter_forecast_starts_the_same),
         cmocka_unit_test(forces_that_are_not_trusted_stay_out_of_forecasts),
         cmocka_unit_test(no_frame_is_a_target_both_kept_and_held_out),
+        cmocka_unit_test(a_lead_is_real_when_it_holds_throughout_and_not_when_it_comes_from_one_stretch),
         cmocka_unit_test(forecasts_learn_from_companions),
         cmocka_unit_test(random_walks_end_early_beat_no_baseline_and_spread_as_they_should),
         cmocka_unit_test(long_training_on_random_walks_gains_nothing_and_loses_nothing),

@@ -62,7 +62,7 @@ void blend_apply(const double *weights, const Cases *cases) {
             blend_path(weights, cases, i, cases->blended + path_at(&cases->shape, i, 0));
 }
 
-static void apply_to_targets(const double *weights, const Cases *cases, double *paths) {
+void blend_apply_to_targets(const double *weights, const Cases *cases, double *paths) {
     for (size_t i = 0; i < cases->count; i++)
         if (cases->targets[i] > 0)
             blend_path(weights, cases, i, paths + path_at(&cases->shape, i, 0));
@@ -161,7 +161,7 @@ static void design_reweigh(const Design *design, const double *weights) {
 }
 
 static void fit_sum(double *weights, const double *linear, const Cases *cases, Design *design) {
-    memcpy(weights, linear, (size_t)cases->shape.steps * BLEND_TERMS * sizeof *weights);
+    memcpy(weights, linear, blend_size(&cases->shape) * sizeof *weights);
     design_start(design, cases);
     for (int step = 0; step < cases->shape.steps; step++, weights += BLEND_TERMS) {
         design_advance(design, step);
@@ -178,7 +178,7 @@ typedef struct {
 static Candidates candidates_create(const CaseShape *shape, size_t subjects, Arena *arena) {
     Candidates candidates = {.design = design_create(shape, subjects, arena)};
     for (int c = 0; c < CANDIDATES; c++) {
-        candidates.weights[c] = ARENA_NEW(arena, double, (size_t)shape->steps *BLEND_TERMS);
+        candidates.weights[c] = ARENA_NEW(arena, double, BLEND_VERSIONS *blend_size(shape));
         candidates.paths[c] = ARENA_NEW(arena, double, subjects *path_size(shape));
     }
     return candidates;
@@ -192,22 +192,23 @@ size_t blend_fit_memory(const CaseShape *shape, size_t subjects) {
 
 static void fit_candidates(Candidates *candidates, const Baselines *baselines, const Folds *folds) {
     double *const *weights = candidates->weights;
-    const int lags = folds->all.shape.lags;
-    for (int step = 0; step < folds->all.shape.steps; step++) {
-        weights[FORCES][step * BLEND_TERMS + BLEND_FORCES] = 1;
-        memcpy(weights[LINEAR] + step * BLEND_TERMS + BLEND_LAGS, baselines->weights[BASELINE_LINEAR] + step * 2 * lags,
-               lags * sizeof(double));
+    const CaseShape *shape = &folds->all.shape;
+    for (int row = 0; row < BLEND_VERSIONS * shape->steps; row++) {
+        weights[FORCES][row * BLEND_TERMS + BLEND_FORCES] = 1;
+        memcpy(weights[LINEAR] + row * BLEND_TERMS + BLEND_LAGS,
+               baselines->weights[BASELINE_LINEAR] + row % shape->steps * 2 * shape->lags,
+               shape->lags * sizeof(double));
     }
-    for (int c = FORCES; c <= LINEAR; c++)
-        apply_to_targets(weights[c], &folds->judged, candidates->paths[c]);
-    for (int c = FITTED; c <= FORCELESS; c++) {
-        candidates->design.with_forces = c == FITTED;
-        for (int fold = 0; fold < FOLD_COUNT; fold++) {
-            fit_sum(weights[c], weights[LINEAR], &folds->kept[fold], &candidates->design);
-            apply_to_targets(weights[c], &folds->held[fold], candidates->paths[c]);
+    for (int c = 0; c < CANDIDATES; c++)
+        for (int version = 0; version < BLEND_VERSIONS; version++) {
+            double *own = weights[c] + version * blend_size(shape);
+            candidates->design.with_forces = c == FITTED;
+            if (c >= FITTED)
+                fit_sum(own, weights[LINEAR], version == BLEND_FINAL ? &folds->all : &folds->kept[version],
+                        &candidates->design);
+            if (version != BLEND_FINAL)
+                blend_apply_to_targets(own, &folds->held[version], candidates->paths[c]);
         }
-        fit_sum(weights[c], weights[LINEAR], &folds->all, &candidates->design);
-    }
 }
 
 typedef struct {
@@ -263,7 +264,7 @@ bool blend_fit(double *weights, const Baselines *baselines, const Folds *folds, 
     if (allocated) {
         fit_candidates(&candidates, baselines, folds);
         const Mixture mixture = choose_mixture(candidates.paths, &folds->judged, discount);
-        mix(candidates.weights, &mixture, (size_t)folds->all.shape.steps * BLEND_TERMS, weights);
+        mix(candidates.weights, &mixture, BLEND_VERSIONS * blend_size(&folds->all.shape), weights);
     }
     arena_free(&arena);
     return allocated;

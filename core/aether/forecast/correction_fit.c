@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/aether/forecast/lead.h"
 #include "core/base/numbers.h"
 
 // How many cases there may be: subjects, and positions that the forces observe and forecast for them.
@@ -19,9 +20,7 @@ enum {
 #define WORTHWHILE_GAIN 0.02  // where the pilot gains less than this share, the forces leave only noise
 #define NEGLIGIBLE_MISS 0.005 // and where they miss by less than this share of what coasting does, nothing of use
 #define LEAST_GAIN 0.005      // learned parts that gain less are left out
-// And so are those that gain less than this over the root of the stretches of track. The network is judged many times
-// on one fold, so chance favours it more.
-#define REGRESSION_CHANCE 0.05
+// The network is judged many times on one fold, so it must also gain this over the root of the stretches of track.
 #define NETWORK_CHANCE 0.4
 #define MOST_SPREAD 10.0
 // The trials are single regressions with few centres, far in time from what they are judged on. The model's own, a mean
@@ -44,8 +43,10 @@ static size_t paths_size(const Cases *cases) {
 // The arena may be measuring.
 static void lay_out(CorrectionFit *fit, const Cases *cases) {
     fit->folds = folds_create(cases, &fit->arena);
+    fit->blends = ARENA_NEW(&fit->arena, double, BLEND_VERSIONS *blend_size(&cases->shape));
     fit->regressed = ARENA_NEW(&fit->arena, double, paths_size(cases));
     fit->networked = ARENA_NEW(&fit->arena, double, paths_size(cases));
+    fit->rival = ARENA_NEW(&fit->arena, double, paths_size(cases));
     fit->mixed = ARENA_NEW(&fit->arena, double, paths_size(cases));
 }
 
@@ -67,46 +68,63 @@ static bool gather(CorrectionFit *fit, const Forces *forces, bool pilot, Team *t
     return gathered && !fit->arena.failed && folds_deal(&fit->folds, fit->tracks);
 }
 
-static double mixed_miss(const CorrectionFit *fit, const Cases *cases, double regression_share, double network_share) {
+typedef struct {
+    double regression, network;
+} Shares;
+
+static void mix_paths(const CorrectionFit *fit, const Cases *cases, Shares shares, double *paths) {
     for (size_t subject = 0; subject < cases->count; subject++)
         for (size_t i = path_at(&cases->shape, subject, 0);
              i < path_at(&cases->shape, subject, cases->targets[subject]); i++)
-            fit->mixed[i] =
-                cases->blended[i] + regression_share * fit->regressed[i] + network_share * fit->networked[i];
+            paths[i] = cases->blended[i] + shares.regression * fit->regressed[i] + shares.network * fit->networked[i];
+}
+
+static double mixed_miss(const CorrectionFit *fit, const Cases *cases, Shares shares) {
+    mix_paths(fit, cases, shares, fit->mixed);
     return cases_mean_miss(cases, fit->mixed);
 }
 
-// What a further part must bring this miss below.
-static double miss_to_beat(const Cases *cases, double miss, double chance) {
-    return (1 - fmax(LEAST_GAIN, chance / sqrt(cases_stretches(cases)))) * miss;
+// Whether these shares miss less than the rival's, by the least gain and beyond chance. A lack of memory fails the
+// fit's arena.
+static bool shares_win(CorrectionFit *fit, const Cases *cases, Shares shares, Shares rival, double least_gain) {
+    const double rival_miss = mixed_miss(fit, cases, rival);
+    mix_paths(fit, cases, rival, fit->rival);
+    if (!(mixed_miss(fit, cases, shares) < (1 - least_gain) * rival_miss))
+        return false;
+    const Contest contest = {
+        .cases = cases, .tracks = fit->tracks, .horizon = fit->horizon, .paths = fit->mixed, .rival = fit->rival};
+    Arena scratch = {0};
+    const bool real = lead_is_real(&contest, &scratch);
+    fit->arena.failed |= scratch.failed;
+    arena_free(&scratch);
+    return real;
 }
 
-static void measure_validation(CorrectionFit *fit) {
+static void adopt_shares(CorrectionFit *fit, Shares shares) {
     const Cases *cases = &fit->folds.held[VALIDATION_FOLD];
-    const CorrectionWeights *weights = &fit->model->weights;
-    fit->validation_miss =
-        cases_target_count(cases) > 0 ? mixed_miss(fit, cases, weights->regression_share, weights->network_share) : NAN;
+    fit->model->weights.regression_share = shares.regression;
+    fit->model->weights.network_share = shares.network;
+    fit->validation_miss = cases_target_count(cases) > 0 ? mixed_miss(fit, cases, shares) : NAN;
 }
 
 // The two learn the same misses, so the network may take over some of the regression's share.
-void correction_weigh_network(CorrectionFit *fit) {
+bool correction_weigh_network(CorrectionFit *fit) {
     const Cases *cases = &fit->folds.held[VALIDATION_FOLD];
-    CorrectionWeights *weights = &fit->model->weights;
-    double least = miss_to_beat(cases, mixed_miss(fit, cases, fit->regression_share, 0), NETWORK_CHANCE);
-    weights->regression_share = fit->regression_share;
-    weights->network_share = 0;
+    const Shares without = {.regression = fit->regression_share};
+    Shares best = without;
+    double least = INFINITY;
     for (int step = 1; step <= SHARE_STEPS; step++)
         for (int overlap = 0; overlap <= OVERLAP_STEPS; overlap++) {
             const double network = (double)step / SHARE_STEPS;
-            const double regression = fit->regression_share * (1 - network * overlap / OVERLAP_STEPS);
-            const double miss = mixed_miss(fit, cases, regression, network);
-            if (miss < least) {
-                least = miss;
-                weights->regression_share = regression;
-                weights->network_share = network;
-            }
+            const Shares shares = {.regression = without.regression * (1 - network * overlap / OVERLAP_STEPS),
+                                   .network = network};
+            const double miss = mixed_miss(fit, cases, shares);
+            best = miss < least ? shares : best;
+            least = fmin(miss, least);
         }
-    measure_validation(fit);
+    const double least_gain = fmax(LEAST_GAIN, NETWORK_CHANCE / sqrt(cases_stretches(cases)));
+    adopt_shares(fit, shares_win(fit, cases, best, without, least_gain) ? best : without);
+    return !fit->arena.failed;
 }
 
 // Sets `regressed`, and `mixed` to the truth plus the regression's draws. A model without a field knows no places, so
@@ -118,6 +136,7 @@ static bool cross_validate_regression(const CorrectionFit *fit) {
     Random random = random_seeded(0, 0);
     memcpy(fit->mixed, folds->all.truth, paths_size(&folds->all) * sizeof(double));
     for (int fold = 0; fit->model->base.settings.field != FIELD_NONE && fold < FOLD_COUNT; fold++) {
+        blend_apply(fit->blends + fold * blend_size(&folds->all.shape), &folds->all);
         if (!kernel_ridge_fit(&trial, kernels, &folds->kept[fold], REGRESSION_MIDDLING, TRIAL_CENTRES))
             return false;
         for (size_t i = 0; i < folds->all.count; i++) {
@@ -139,22 +158,24 @@ static double spread_for(double miss, double scatter) {
 static double weigh_regression(CorrectionFit *fit) {
     const Cases *cases = &fit->folds.judged;
     CorrectionWeights *weights = &fit->model->weights;
-    const double drawn_scatter = cases_mean_miss(cases, fit->mixed), alone = mixed_miss(fit, cases, 0, 0);
-    double least = alone, best = 0;
+    const double drawn_scatter = cases_mean_miss(cases, fit->mixed);
+    const Shares none = {0};
+    Shares best = none;
+    double least = INFINITY;
     for (int step = 1; step <= SHARE_STEPS; step++) {
-        const double miss = mixed_miss(fit, cases, (double)step / SHARE_STEPS, 0);
-        if (miss < fmin(least, miss_to_beat(cases, alone, REGRESSION_CHANCE))) {
-            least = miss;
-            best = (double)step / SHARE_STEPS;
-        }
+        const Shares shares = {.regression = (double)step / SHARE_STEPS};
+        const double miss = mixed_miss(fit, cases, shares);
+        best = miss < least ? shares : best;
+        least = fmin(miss, least);
     }
-    weights->regression_share = fit->regression_share = fmin(SHARE_FACTOR * best, 1);
-    weights->network_share = 0;
-    weights->drawn_spread = spread_for(least, drawn_scatter);
+    if (!shares_win(fit, cases, best, none, LEAST_GAIN))
+        best = none;
+    const double miss = mixed_miss(fit, cases, best);
+    fit->regression_share = fmin(SHARE_FACTOR * best.regression, 1);
+    weights->drawn_spread = spread_for(miss, drawn_scatter);
     if (cases->scatter > 0)
-        weights->spread = spread_for(least, cases->scatter);
-    measure_validation(fit);
-    return least;
+        weights->spread = spread_for(miss, cases->scatter);
+    return miss;
 }
 
 static double discount_of(const Forces *forces) {
@@ -169,14 +190,19 @@ static bool cross_validate(CorrectionFit *fit, const Baselines *baselines, const
                            double *gain) {
     const Folds *folds = &fit->folds;
     const double discount = forces ? discount_of(forces) : INFINITY;
-    if (!gather(fit, forces, pilot, team) || !blend_fit(fit->model->blend, baselines, folds, discount))
+    PhysicalModel *model = fit->model;
+    const size_t size = blend_size(&model->shape);
+    if (!gather(fit, forces, pilot, team) || !blend_fit(fit->blends, baselines, folds, discount) ||
+        !cross_validate_regression(fit))
         return false;
-    fit->model->shape.forceless = !blend_uses_forces(fit->model->blend, fit->model->shape.steps);
-    blend_apply(fit->model->blend, &folds->all);
-    if (!cross_validate_regression(fit))
-        return false;
+    for (int fold = 0; fold < FOLD_COUNT; fold++)
+        blend_apply_to_targets(fit->blends + fold * size, &folds->held[fold], folds->all.blended);
     *gain = 1 - weigh_regression(fit) / (discount * cases_mean_miss(&folds->judged, folds->judged.forces));
-    return true;
+    memcpy(model->blend, fit->blends + BLEND_FINAL * size, size * sizeof(double));
+    model->shape.forceless = !blend_uses_forces(model->blend, model->shape.steps);
+    blend_apply(model->blend, &folds->all);
+    adopt_shares(fit, (Shares){.regression = fit->regression_share});
+    return !fit->arena.failed;
 }
 
 static bool forces_are_exact(const CorrectionFit *fit) {

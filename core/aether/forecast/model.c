@@ -27,7 +27,7 @@ typedef struct {
 bool physical_make_room(PhysicalModel *model, CaseShape shape) {
     Arena *arena = &model->base.arena;
     const size_t numbers = kernel_ridge_size(&shape, REGRESSION_MAX_CENTRES);
-    model->blend = ARENA_NEW(arena, double, (size_t)shape.steps *BLEND_TERMS);
+    model->blend = ARENA_NEW(arena, double, blend_size(&shape));
     for (int member = 0; member < REGRESSION_MEMBERS; member++)
         model->regressions[member] = (KernelRidge){.numbers = ARENA_NEW(arena, float, numbers)};
     model->shape = shape;
@@ -43,7 +43,7 @@ static KernelRidge copy_regression(PhysicalModel *model, KernelRidge regression)
 bool physical_copy_correction(PhysicalModel *model, const PhysicalModel *from) {
     Arena *arena = &model->base.arena;
     model->shape = from->shape;
-    model->blend = arena_copy(arena, from->blend, (size_t)from->shape.steps * BLEND_TERMS, sizeof(double));
+    model->blend = arena_copy(arena, from->blend, blend_size(&from->shape), sizeof(double));
     for (int member = 0; member < REGRESSION_MEMBERS; member++)
         model->regressions[member] = copy_regression(model, from->regressions[member]);
     model->network.units = from->network.units;
@@ -170,7 +170,7 @@ static bool physical_export(const Model *base, Arena *arena, NamedArrays *arrays
     set_array(&items[FORCES_POSTERIOR], forces.posterior, forces.posterior_count);
     export_regressions(model, &stored, &items[REGRESSION], arena);
     set_array(&items[CORRECTION], arena_copy(arena, &stored, 1, sizeof stored), STORED_COUNT);
-    set_array(&items[BLEND], model->blend, (size_t)model->shape.steps * BLEND_TERMS);
+    set_array(&items[BLEND], model->blend, blend_size(&model->shape));
     return !arena->failed;
 }
 

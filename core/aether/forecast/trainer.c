@@ -273,13 +273,14 @@ static Tally validate_shard(void *context, const Shard *shard) {
     return (Tally){0};
 }
 
-static double validate(PhysicalTrainer *trainer, Team *team) {
+static bool validate(PhysicalTrainer *trainer, Team *team, TrainerStep *step) {
     CorrectionFit *correction = &trainer->correction;
     const Cases *cases = &correction->folds.all;
     memset(correction->networked, 0, cases->count * path_size(&cases->shape) * sizeof(double));
     objective_measure(&(Objective){validate_shard, trainer}, trainer->validated, trainer->validated_count, team);
-    correction_weigh_network(correction);
-    return correction->validation_miss;
+    const bool weighed = correction_weigh_network(correction);
+    step->validation_loss = correction->validation_miss;
+    return weighed;
 }
 
 static bool train_network(PhysicalTrainer *trainer, Team *team, TrainerStep *step, Error *error) {
@@ -293,9 +294,7 @@ static bool train_network(PhysicalTrainer *trainer, Team *team, TrainerStep *ste
     const int64_t place = sgd_place(&trainer->sgd, number, time_share);
     if (!sgd_step(&trainer->sgd, &(Objective){train_shard, trainer}, number, place, team, step, error))
         return false;
-    if (sgd_validation_due(&trainer->sgd, number, place))
-        step->validation_loss = validate(trainer, team);
-    return true;
+    return !sgd_validation_due(&trainer->sgd, number, place) || validate(trainer, team, step) || FAIL_NO_MEMORY(error);
 }
 
 static bool physical_step(Trainer *base, Team *team, TrainerStep *step, Error *error) {
