@@ -85,10 +85,10 @@ static void turn(double *vector, int dims) {
     }
 }
 
-// Perhaps turns, and shifts [frames][OBJECTS][dims], and reverses the objects' order.
-static void move(double *vectors, size_t frames, int dims, double shift, bool turns) {
+// Turns and shifts [frames][OBJECTS][dims], and reverses the objects' order.
+static void move(double *vectors, size_t frames, int dims, double shift) {
     for (size_t i = 0; i < frames * OBJECTS * dims; i++) {
-        if (turns && i % dims == 0)
+        if (i % dims == 0)
             turn(vectors + i, dims);
         vectors[i] += shift;
     }
@@ -101,18 +101,16 @@ static void move(double *vectors, size_t frames, int dims, double shift, bool tu
 }
 
 static void check_equivariance(Architecture architecture, Data data) {
-    // `physical` starts its filter from the mean velocity in training, which points one way.
-    const bool turns = architecture == ARCHITECTURE_PAPER;
     LawTracks law = simulate(data);
     AetherRun run = {.settings = small_settings(architecture, FIELD_NONE)};
     run.settings.model.neighbours = 3;
     train(&run, &law);
     const size_t frames = run.settings.horizon.predict, size = frames * OBJECTS * data.dims;
     double *expected = aether_run_forecast(&run, &run.tracks, ORIGIN);
-    move(expected, frames, data.dims, 2.5, turns);
-    move(expected + size, frames, data.dims, 0, turns);
-    move(law.positions, FRAMES, data.dims, 2.5, turns);
-    move(law.velocities, FRAMES, data.dims, 0, turns);
+    move(expected, frames, data.dims, 2.5);
+    move(expected + size, frames, data.dims, 0);
+    move(law.positions, FRAMES, data.dims, 2.5);
+    move(law.velocities, FRAMES, data.dims, 0);
     Tracks moved = tracks_of(&law.arrays);
     const double *actual = aether_run_forecast(&run, &moved, ORIGIN);
     for (size_t i = 0; i < 2 * size; i++)
@@ -125,7 +123,6 @@ static void check_equivariance(Architecture architecture, Data data) {
 TEST(without_a_field_forecasts_move_turn_and_renumber_with_the_scene) {
     check_equivariance(ARCHITECTURE_PAPER, (Data){2, 0, true});
     check_equivariance(ARCHITECTURE_PHYSICAL, (Data){2, 0.02});
-
     check_equivariance(ARCHITECTURE_PHYSICAL, (Data){3, 0.02});
 }
 

@@ -30,6 +30,14 @@ static double forecast_tolerance(const ForceModel *model, double fitting) {
     return force_model_is_rough(model) ? FORECAST_TOLERANCE : fmin(fitting, FORECAST_TOLERANCE);
 }
 
+static void average_axes(double *weights, int dims) {
+    double mean = 0;
+    for (int axis = 0; axis < dims; axis++)
+        mean += weights[axis] / dims;
+    for (int axis = 0; axis < dims; axis++)
+        weights[axis] = mean;
+}
+
 ForceScene *force_scene_create(const Forces *forces) {
     const Kernels *kernels = kernels_select(&(Error){0});
     ForceScene *scene = kernels ? calloc(1, sizeof *scene) : NULL;
@@ -37,6 +45,10 @@ ForceScene *force_scene_create(const Forces *forces) {
         return NULL;
     scene->forces = forces;
     scene->model = forces->model;
+    if (!force_model_has_part(&scene->model, false)) { // without a field, forecasts turn with the scene
+        average_axes(scene->model.weights + WEIGHT_DIFFUSION, scene->model.space.dims);
+        average_axes(scene->model.weights + WEIGHT_TRACKER, scene->model.space.dims);
+    }
     const KalmanShape shape = kalman_shape(&scene->model, kernels->isa);
     if (!filter_init(&scene->filter, &shape, forces->formulas) ||
         (force_model_has_factors(&scene->model) &&
