@@ -94,6 +94,14 @@ TEST(a_formula_gives_its_constants_and_scores_another_file) {
     assert_trap(ADMIN, id_of(scored));
 }
 
+TEST(unknowns_that_only_count_together_are_not_ok) {
+    Response job = run_bead(
+        ADMIN, 2,
+        "\"model\": {\"layers\": 0, \"formulas\": {\"field\": [\"-k*gain*x\"]}}, \"unknowns\": [\"k\", \"gain\"]");
+    assert_string_equal(text_at(job, "result.verdict"), "uncertain");
+    assert_contains(text_at(job, "result.summary"), "do not fix k,");
+}
+
 TEST(bad_formulas_and_options_are_refused) {
     const char *cases[][3] = {
         {"\"model\": {\"formulas\": {\"field\": [\"-x\"]}}", "/model/formulas/field", "2 formula(s)"},
@@ -281,6 +289,7 @@ int main(void) {
         cmocka_unit_test(one_column_gives_a_drift_with_its_errors_and_potential),
         cmocka_unit_test(samples_spread_as_the_diffusion_does),
         cmocka_unit_test(a_formula_gives_its_constants_and_scores_another_file),
+        cmocka_unit_test(unknowns_that_only_count_together_are_not_ok),
         cmocka_unit_test(bad_formulas_and_options_are_refused),
         cmocka_unit_test(tracks_too_short_to_forecast_still_give_a_field),
         cmocka_unit_test(a_wide_table_gives_objects_with_their_factors),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/aether/dynamics/model.h"
+#include "core/aether/inference/forces.h"
 
 // The RMS of one part of the force over the data, and what is known of its error.
 typedef struct {

@@ -5,12 +5,14 @@
 #include "core/aether/inference/gauss_newton.h"
 #include "core/aether/inference/patterns.h"
 #include "core/aether/inference/population.h"
+#include "core/aether/terms/formulas.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
 enum { NULL_SAMPLE = 4000, QUIET_SAMPLE = 8000, TEST_SAMPLE = 30000, PATTERN_SAMPLE = 80000 };
 static const double MOST_ERROR = 0.25;    // of a part that is `ok`
 static const double LEAST_PATTERN = 0.03; // of the force: smaller patterns only widen the errors
+static const double TIED = 0.99;          // the correlation of two unknowns that only count together
 static const double MOST_JUMPS = 0.3;     // of the rows, when they are noisy
 
 typedef struct {
@@ -120,7 +122,7 @@ static bool is_poor_fit(const Evidence *evidence, bool found, ForceJudgement *ju
     if (forces->findings.formula_misfit > 0)
         text_format(text, size,
                     "The tracks contradict the formulas: learned forces fit them clearly better, and differ by "
-                    "%.2g%%. Mend the formulas, or leave model.formulas out to see the learned ones.",
+                    "%.0f%%. Mend the formulas, or leave model.formulas out to see the learned ones.",
                     100 * forces->findings.formula_misfit);
     else if (pattern < PATTERN_COUNT && found)
         text_format(text, size,
@@ -151,6 +153,17 @@ static void describe_part(const char *name, double error, bool first, ForceJudge
                     first ? "" : ", and", name, fmin(100 * error, 99));
 }
 
+// An unknown that the tracks leave free, because others can make up for it, or unknown_count for none. One that is
+// merely near zero is not free.
+static size_t free_unknown(const ForcesSummary *summary) {
+    for (size_t u = 0; u < summary->unknown_count; u++)
+        for (size_t other = 0; other < summary->unknown_count; other++)
+            if (other != u && summary->unknowns[u].error > MOST_ERROR * fabs(summary->unknowns[u].value) &&
+                fabs(summary->correlation[u][other]) > TIED)
+                return u;
+    return summary->unknown_count;
+}
+
 static void describe_forces(const Evidence *evidence, ForceJudgement *judgement) {
     const ForcesSummary *summary = &evidence->summary;
     const bool field = isfinite(summary->field_uncertainty), pair = isfinite(summary->pair_uncertainty);
@@ -172,6 +185,14 @@ static void describe_forces(const Evidence *evidence, ForceJudgement *judgement)
                 !sure                     ? ", which is too rough to rely on: record more or longer tracks."
                 : evidence->test_rows > 0 ? ". Held-out tracks agree."
                                           : ".");
+    const size_t loose = free_unknown(summary), end = strlen(judgement->summary);
+    if (!sure || loose == summary->unknown_count)
+        return;
+    judgement->verdict = FORCES_UNCERTAIN;
+    text_format(
+        judgement->summary + end, sizeof judgement->summary - end,
+        " But they do not fix %.60s, since other unknowns can make up for it: merge those, or give one as a constant.",
+        evidence->forces->formulas->unknowns[loose].name);
 }
 
 static void decide(const Evidence *evidence, ForceJudgement *judgement) {

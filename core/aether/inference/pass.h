@@ -1,6 +1,7 @@
 // One pass of the filter over some segments, on all cores, with the same bits on any number of them.
 #pragma once
 
+#include "core/aether/inference/forces.h"
 #include "core/aether/inference/likelihood.h"
 #include "core/aether/inference/residual.h"
 #include "core/aether/inference/segments.h"

@@ -147,7 +147,8 @@ static bool parse_all(Formulas *formulas, const FormulaSource *source, int dims,
         if (!formulas->pool.failed && !is_used(formulas, u))
             return FAIL_FIELD(error, "/unknowns", "no formula depends on the unknown %.80s", source->unknowns[u].name);
         formulas->unknowns[u] = source->unknowns[u];
-        formulas->unknowns[u].name = NULL;
+        text_format(formulas->names[u], sizeof formulas->names[u], "%s", source->unknowns[u].name);
+        formulas->unknowns[u].name = formulas->names[u];
     }
     return !formulas->pool.failed ||
            FAIL_FIELD(error, "/model/formulas", "the formulas are too large to differentiate");

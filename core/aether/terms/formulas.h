@@ -21,7 +21,8 @@ struct Formulas {
     Expressions pool;
     bool has_field, has_pair, uses_velocity, uses_time;
     size_t unknown_count;
-    FormulaSymbol unknowns[FORMULA_MAX_UNKNOWNS]; // without their names
+    FormulaSymbol unknowns[FORMULA_MAX_UNKNOWNS];
+    char names[FORMULA_MAX_UNKNOWNS][64]; // theirs, cut to fit
     Expression field[AXES][FORMULA_OUTPUTS];
     Expression pair[1 + FORMULA_MAX_UNKNOWNS]; // its value, then its derivatives by the unknowns
 };

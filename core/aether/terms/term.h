@@ -4,7 +4,7 @@
 // have AXES components, which are zero beyond the space's dimensions.
 #pragma once
 
-#include "core/aether/inference/forces.h"
+#include "core/aether/terms/kinds.h"
 #include "core/kernels/kernels.h"
 
 enum { AXES = TRACKS_MAX_DIMS, MAX_STATE = 2 * AXES, MAX_GROUPS = 8, LAST_RANK = 1 };
