@@ -1,4 +1,6 @@
 // What must and must not change an Aether job's answer.
+#include "core/aether/tracks/vectors.h"
+#include "core/base/random.h"
 #include "core/base/text.h"
 #include "tests/support/aether_client.h"
 
@@ -150,6 +152,68 @@ TEST(random_walks_are_not_called_ok) {
     }
 }
 
+enum { CROWD = 12, CROWD_SCENES = 4, CROWD_FRAMES = 120, SUBSTEPS = 10 };
+
+typedef struct {
+    double x[2], v[2];
+} Walker;
+
+// In a soft bowl, walkers push off from those ahead of them, and not from those behind.
+static void avoid_those_ahead(const Walker *crowd, const Walker *one, double *force) {
+    for (int axis = 0; axis < 2; axis++)
+        force[axis] = -0.2 * one->x[axis];
+    for (const Walker *other = crowd; other < crowd + CROWD; other++) {
+        const double offset[] = {other->x[0] - one->x[0], other->x[1] - one->x[1]}, distance = vector_norm(offset, 2);
+        for (int axis = 0; other != one && axis < 2; axis++)
+            force[axis] -= 0.3 * exp(-distance * distance / 2) * offset[axis] / distance *
+                           (1 + vector_dot(offset, one->v, 2) / distance / vector_norm(one->v, 2));
+    }
+}
+
+// Frames are 0.1 apart, with random kicks and a tracker's noise.
+static int upload_crowd(Client *client) {
+    const double h = 0.1 / SUBSTEPS;
+    Random random = random_seeded(0, 0);
+    Buffer table = {0};
+    buffer_puts(&table, "scene,t,id,x,y\n");
+    for (int scene = 0; scene < CROWD_SCENES; scene++) {
+        Walker crowd[CROWD];
+        for (int i = 0; i < 2 * CROWD; i++) {
+            crowd[i / 2].x[i % 2] = 1.5 * random_normal(&random);
+            crowd[i / 2].v[i % 2] = random_normal(&random);
+        }
+        for (int i = 0; i < CROWD_FRAMES * SUBSTEPS * CROWD; i++) {
+            const int step = i / CROWD;
+            Walker *one = &crowd[i % CROWD];
+            double force[2], seen[2];
+            avoid_those_ahead(crowd, one, force);
+            for (int axis = 0; axis < 2; axis++) {
+                seen[axis] = one->x[axis] + 0.01 * random_normal(&random);
+                one->v[axis] += h * force[axis] + 0.2 * sqrt(h) * random_normal(&random);
+                one->x[axis] += h * one->v[axis];
+            }
+            if (step % SUBSTEPS == 0)
+                buffer_printf(&table, "%d,%.1f,%d,%.5f,%.5f\n", scene, step * h, i % CROWD, seen[0], seen[1]);
+        }
+    }
+    const int dataset = upload_text(client, table.data);
+    buffer_free(&table);
+    return dataset;
+}
+
+TEST(a_dependence_on_bearing_shows_in_a_small_noisy_file) {
+    const int id = id_of(run_job(
+        ADMIN, "{\"kind\": \"aether\", \"data\": {\"dataset\": %d, " LAW_COLUMNS "}, \"model\": {\"layers\": 0}}",
+        upload_crowd(ADMIN)));
+    const json_t *reply = http_get(ADMIN, "/jobs/%d/interaction", id).json;
+    const json_t *curve = json_at(json_array_get(json_at(reply, "pairs"), 0), "bearing.value");
+    size_t at = 0;
+    while (item_at(json_at(reply, "distance"), at) < 1)
+        at++;
+    assert_non_null(curve);
+    assert_near(item_at(curve, at), -0.3 * exp(-0.5), 0.06);
+}
+
 TEST(an_exact_harmonic_trap_is_ok) {
     Buffer table = {0};
     for (int scene = 0; scene < 20; scene++)
@@ -192,9 +256,11 @@ static void cancel_after(Client *client, int job, double step) {
 // The jobs are far longer than the test, so that the pause cannot come too late.
 TEST(pausing_changes_no_bit) {
     enum { SNAPSHOT_EVERY = 200 };
-    const char *spec =
-        "{\"preset\": \"electrostatic\", \"data\": {\"simulate\": {\"scenes\": 25, \"objects\": 1}}, " SMALL
-        "40000, \"snapshot_every\": 200}}";
+    LawTracks law = law_simulate(&TRAP);
+    char spec[400];
+    text_format(spec, sizeof spec, LAW_JOB("", "40000, \"snapshot_every\": %d"), upload_law(ADMIN, &law),
+                SNAPSHOT_EVERY);
+    arena_free(&law.arena);
     int paused = submit(ADMIN, "%s", spec);
     await_state(ADMIN, paused, "running", 1);
     assert_status(http_post(ADMIN, NULL, "/jobs/%d/pause", paused), 200);
@@ -218,6 +284,7 @@ int main(void) {
         cmocka_unit_test(the_test_part_changes_neither_the_weights_nor_an_earlier_forecast),
         cmocka_unit_test(a_class_seen_only_in_the_test_part_changes_no_weight),
         cmocka_unit_test(random_walks_are_not_called_ok),
+        cmocka_unit_test(a_dependence_on_bearing_shows_in_a_small_noisy_file),
         cmocka_unit_test(an_exact_harmonic_trap_is_ok),
         cmocka_unit_test(the_filled_spec_gives_the_same_job_on_one_core_or_two),
         cmocka_unit_test(pausing_changes_no_bit),

@@ -152,7 +152,9 @@ static void grow_on_few(ForceFit *fit) {
     search_grow(&fit->search, &fit->best, &sample, fit->best.model.space.packed ? 1 : 4);
     if (fit->search.dynamic && !force_model_is_fine(&fit->best.model))
         search_scene_slopes(&fit->search, &fit->best, &sample);
-    fit->forces->findings.searched_rows = (double)sample.rows;
+    // On noisy tracks the unusual terms have yet to be offered, even if there are no more rows.
+    const bool noisy = force_model_noise(&fit->best.model) > 0.8 * fit->best.model.space.force;
+    fit->forces->findings.searched_rows = noisy ? 0 : (double)sample.rows;
 }
 
 static void find_factors(ForceFit *fit) {
@@ -201,6 +203,7 @@ static void adopt_formulas(ForceFit *fit) {
         return;
     const Segments sample = prepared_sample(fit, LARGE_SAMPLE);
     const Menu menu = search->menu;
+    const ForceModel learned = fit->best.model;
     search_adopt_formulas(search, &fit->best.model, &sample);
     refit(fit, &sample);
     search->menu.field &= !formulas->has_field;
@@ -208,7 +211,7 @@ static void adopt_formulas(ForceFit *fit) {
     if (search->menu.field || (search->menu.pairs && search->scales.space.diameter > 0))
         fit->best.merit = search_offer(search, &fit->best.model, &sample);
     search->menu = menu;
-    fit->forces->findings.formula_misfit = search_contradiction(search, &fit->best, &sample);
+    fit->forces->findings.formula_misfit = search_contradiction(search, &fit->best, &learned, &sample);
 }
 
 static void settle(ForceFit *fit, size_t rows) {

@@ -133,9 +133,15 @@ static double difference_between(Search *search, const ForceModel *one, const Fo
                      formulas->has_pair * changes[1] / fmax(sizes[1], least)));
 }
 
-double search_contradiction(Search *search, const Candidate *fitted, const Segments *sample) {
+double search_contradiction(Search *search, const Candidate *fitted, const ForceModel *learned,
+                            const Segments *sample) {
     Candidate wider = {.model = fitted->model};
     wider.merit = search_offer(search, &wider.model, sample);
+    // From a formula that is far off, the descent may not find its way back to what was learned before.
+    if (!wider.merit.converged && !(merit_over(wider.merit, fitted->merit) > CLEAR_GAIN)) {
+        wider.model = *learned;
+        wider.merit = descend(&search->bench, &wider.model, sample, EXPLORING, NULL);
+    }
     if (!(merit_over(wider.merit, fitted->merit) > CLEAR_GAIN))
         return 0;
     const double difference = difference_between(search, &fitted->model, &wider.model, sample);

@@ -18,8 +18,9 @@ typedef struct {
 
 // The log evidence of one over the other.
 static inline double merit_over(Merit one, Merit other) {
-    return (one.log_likelihood - other.log_likelihood) / fmax(one.temper, other.temper) - one.complexity +
-           other.complexity;
+    // A model that fits worse must not shrink the other's lead by the temper that its own misfit gives it.
+    const double lead = one.log_likelihood - other.log_likelihood;
+    return lead / (lead < 0 ? other.temper : fmax(one.temper, other.temper)) - one.complexity + other.complexity;
 }
 
 // What a model's weights are known to, at the end of a descent.

@@ -23,9 +23,13 @@ struct ForceScene {
     double time;
 };
 
-// Errors grow along a forecast, so it takes finer steps than a fit, unless noise swamps them anyway.
-static double forecast_tolerance(const ForceModel *model, double fitting) {
-    if (force_model_base_noise(model) > NOISY * model->space.force)
+// Errors grow along a forecast, so it takes finer steps than a fit, unless noise or the forces' own uncertainty swamps
+// them anyway.
+static double forecast_tolerance(const Forces *forces, double fitting) {
+    const ForceModel *model = &forces->model;
+    const PartError *field = &forces->findings.field, *pair = &forces->findings.pair;
+    if (force_model_base_noise(model) > NOISY * model->space.force ||
+        hypot(field->error, pair->error) > NOISY * hypot(field->size, pair->size))
         return NOISY_TOLERANCE;
     return force_model_is_rough(model) ? FORECAST_TOLERANCE : fmin(fitting, FORECAST_TOLERANCE);
 }
@@ -56,7 +60,7 @@ ForceScene *force_scene_create(const Forces *forces) {
         force_scene_destroy(scene);
         return NULL;
     }
-    scene->filter.integrator.tolerance = forecast_tolerance(&scene->model, scene->filter.integrator.tolerance);
+    scene->filter.integrator.tolerance = forecast_tolerance(forces, scene->filter.integrator.tolerance);
     scene->estimator = (Estimator){
         .forces = forces, .evaluator = scene->filter.integrator.evaluator, .kernels = kernels_for(kernels->isa)};
     return scene;

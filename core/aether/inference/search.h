@@ -88,4 +88,4 @@ void search_star(Search *search, Candidate *best, const Segments *sample, Arena 
 void search_adopt_formulas(Search *search, ForceModel *model, const Segments *sample);
 
 // The share by which learned terms would change the formulas' forces, or 0 when the tracks do not call for that.
-double search_contradiction(Search *search, const Candidate *fitted, const Segments *sample);
+double search_contradiction(Search *search, const Candidate *fitted, const ForceModel *learned, const Segments *sample);
