@@ -227,7 +227,8 @@ static bool outline_source(json_t *spec, JobDatasets datasets, const AetherSetti
 }
 
 static size_t working_bytes(const AetherSettings *settings, const SourceOutline *outline, int threads) {
-    return settings_memory(settings, outline->dims, outline->rows, outline->largest_frame, threads);
+    return settings_memory(settings, outline->dims, outline->rows, outline->largest_frame, threads,
+                           MIN(outline->rows * QUERY_DATA_BYTES_PER_ROW, MOST_QUERY_DATA_BYTES));
 }
 
 // Each thread holds whole frames. Huge frames come few to a batch, so more threads would only take memory.
@@ -237,7 +238,7 @@ static JobSize size_job(AetherSettings settings, const SourceOutline *outline, i
     while (threads > 2 && working_bytes(&settings, outline, threads) > alone + THREAD_BYTES)
         threads = (threads + 1) / 2;
     size_t held = FIXED_BYTES + tracks_bytes(outline->rows, outline->frames, outline->dims) +
-                  MIN(outline->rows * QUERY_DATA_BYTES_PER_ROW, MOST_QUERY_DATA_BYTES);
+                  tracks_bytes(MIN(outline->rows, EXCERPT_ROWS), 0, outline->dims);
     if (settings.model.field == FIELD_DYNAMIC && outline->loading_bytes > 0)
         held += QUERY_DATA_COPIES * tracks_bytes(MIN(outline->rows, MOST_SCENE_ROWS), 0, outline->dims);
     size_t working = working_bytes(&settings, outline, cores > 0 ? MIN(threads, cores) : threads);

@@ -55,12 +55,13 @@ void settings_fill(AetherSettings *settings, const Scales *scales, const Tracks 
         own->fill(settings, scales, tracks);
 }
 
-size_t settings_memory(const AetherSettings *settings, int dims, size_t rows, size_t largest_frame, int threads) {
+size_t settings_memory(const AetherSettings *settings, int dims, size_t rows, size_t largest_frame, int threads,
+                       size_t report_bytes) {
     const TrainerOperations *own = OPERATIONS[settings->model.architecture];
     const ProblemSize size = {.dims = dims, .threads = threads, .rows = rows, .largest_frame = largest_frame};
     const size_t training = (own ? own : &PHYSICAL_TRAINER)->memory(settings, &size);
     const size_t scoring = scores_memory(settings->horizon, dims, rows, largest_frame, threads);
-    return MAX(training, scoring + training / TRAINING_PER_FORECASTING);
+    return MAX(training, scoring + report_bytes + training / TRAINING_PER_FORECASTING);
 }
 
 Trainer *trainer_create(const AetherSettings *settings, const Scales *scales, const Tracks *tracks, const Model *start,

@@ -1,5 +1,6 @@
 // What training promises: the same bits however it is run, no leak from the test part, and its limits.
 
+#include "core/aether/inference/gauss_newton.h"
 #include "core/aether/tracks/vectors.h"
 #include "core/base/clock.h"
 #include "tests/support/aether_run.h"
@@ -160,9 +161,15 @@ TEST(a_looser_bound_on_a_frames_objects_never_admits_less_memory) {
     AetherSettings settings = aether_settings();
     for (Architecture architecture = ARCHITECTURE_PHYSICAL; architecture <= ARCHITECTURE_PAPER; architecture++) {
         settings.model.architecture = architecture;
-        assert_true(settings_memory(&settings, DIMS, 100000, 400, 2) >=
-                    settings_memory(&settings, DIMS, 100000, 128, 2));
+        assert_true(settings_memory(&settings, DIMS, 100000, 400, 2, 0) >=
+                    settings_memory(&settings, DIMS, 100000, 128, 2, 0));
     }
+}
+
+TEST(a_far_worse_model_does_not_win_by_its_own_misfit) {
+    const Merit good = {.log_likelihood = 0, .complexity = 300, .temper = 1};
+    const Merit bad = {.log_likelihood = -1000, .complexity = 100, .temper = 20};
+    assert_near(merit_over(bad, good), -800, 0);
 }
 
 int main(void) {
@@ -170,6 +177,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_bits_do_not_depend_on_cores_or_on_resuming),
         cmocka_unit_test(the_test_part_never_reaches_the_weights),
+        cmocka_unit_test(a_far_worse_model_does_not_win_by_its_own_misfit),
         cmocka_unit_test(however_few_the_steps_the_forces_are_fitted_whole),
         cmocka_unit_test(under_a_time_limit_the_schedule_follows_the_clock),
         cmocka_unit_test(a_time_limit_cuts_a_huge_batch_short),

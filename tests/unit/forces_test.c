@@ -1,6 +1,5 @@
 // The force fit, from its terms and integrator up to its verdicts, against laws whose answers are known.
 #include "core/aether/dynamics/integrator.h"
-#include "core/aether/inference/gauss_newton.h"
 #include "core/aether/inference/rows.h"
 #include "core/aether/terms/formulas.h"
 #include "core/aether/tracks/split.h"
@@ -503,15 +502,8 @@ TEST(a_fit_restored_at_every_step_gives_the_same_bits) {
     assert_refits_to_the_same_bits(NULL, true);
 }
 
-TEST(a_far_worse_model_does_not_win_by_its_own_misfit) {
-    const Merit good = {.log_likelihood = 0, .complexity = 300, .temper = 1};
-    const Merit bad = {.log_likelihood = -1000, .complexity = 100, .temper = 20};
-    assert_near(merit_over(bad, good), -800, 0);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_far_worse_model_does_not_win_by_its_own_misfit),
         cmocka_unit_test(field_terms_have_the_derivatives_of_their_forces),
         cmocka_unit_test(pair_terms_have_the_derivatives_of_their_forces),
         cmocka_unit_test(formulas_have_the_derivatives_of_their_forces),

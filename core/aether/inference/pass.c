@@ -38,6 +38,7 @@ struct Pass {
     PassOutputs outputs;
     size_t shard_count, fold_frames; // without enough frames that is 0, and objects make the folds
     size_t merged;                   // rows that are summed into one of a block
+    size_t wave, first_shard; // how many shards run at once, each with a Gram matrix, and the first of those that do
     Shard shards[MAX_SHARDS];
 };
 
@@ -97,9 +98,10 @@ static void sighted(void *context, const Sighting *sighting) {
         shard->residuals[sighting->object->row - shard->first_row] = residual_of(&shard->filter, sighting);
 }
 
-static void run_shard(void *context, size_t index, int member) {
+static void run_shard(void *context, size_t task, int member) {
     (void)member;
     Pass *pass = context;
+    const size_t index = pass->first_shard + task;
     Shard *shard = &pass->shards[index];
     const Tracks *tracks = pass->bench->tracks;
     const bool fitting = pass->outputs.equations;
@@ -143,7 +145,8 @@ static bool prepare_equations(Pass *pass, Arena *arena) {
     for (Shard *shard = pass->shards; shard < pass->shards + pass->shard_count; shard++) {
         shard->rows = ARENA_NEW(arena, double, MAX_STATE *width);
         shard->block = ARENA_NEW(arena, double, BLOCK_ROWS *width);
-        shard->gram = ARENA_NEW(arena, double, width *width);
+        shard->gram =
+            shard < pass->shards + pass->wave ? ARENA_NEW(arena, double, width *width) : (shard - pass->wave)->gram;
         shard->folds = ARENA_NEW(arena, double, FOLDS *width);
     }
     return !arena->failed;
@@ -155,11 +158,13 @@ static bool prepare_residuals(Residuals *residuals, size_t count) {
     return residuals->items && memset(residuals->items, 0, residuals->memory.size);
 }
 
+// Leaves the Gram matrix empty for the next wave.
 static void gather_equations(const Shard *shard, NormalEquations *equations) {
     const size_t count = equations->count, width = equations->width;
     for (size_t i = 0; i < count; i++) {
         for (size_t j = i; j < count; j++)
             equations->hessian[i * width + j] += shard->gram[i * width + j];
+        memset(shard->gram + i * width + i, 0, (count - i) * sizeof *shard->gram);
         for (size_t fold = 0; fold < FOLDS; fold++)
             equations->gradient[i] += shard->folds[fold * width + i];
     }
@@ -196,29 +201,40 @@ static size_t rows_to_merge(const ForceModel *model, const Segments *segments) {
     return force_model_is_exact(model) ? 1 : MAX(segments->rows * (size_t)force_model_observed(model) / enough, 1);
 }
 
+// The shards are summed in order, however many run at once.
+static bool run_shards(Pass *pass, Likelihood *sum) {
+    for (; pass->first_shard < pass->shard_count; pass->first_shard += pass->wave) {
+        const size_t count = MIN(pass->wave, pass->shard_count - pass->first_shard);
+        team_run(pass->bench->team, count, run_shard, pass);
+        for (size_t s = pass->first_shard; s < pass->first_shard + count; s++) {
+            if (!pass->shards[s].ok)
+                return false;
+            likelihood_add(sum, &pass->shards[s].likelihood);
+            if (pass->outputs.equations)
+                gather_equations(&pass->shards[s], pass->outputs.equations);
+        }
+    }
+    return true;
+}
+
 Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *segments, PassOutputs outputs) {
     Arena arena = {0};
     Likelihood sum = {.least_scale = square(NOISE_FLOOR * model->space.force / force_model_base_noise(model))};
     Pass *pass = bench->failed ? NULL : ARENA_NEW(&arena, Pass, 1);
+    const bool large = model->weight_count > MANY_WEIGHTS;
+    const size_t shards = CLAMP(segments->rows / SHARD_ROWS / 2 * 2, 2, large ? LARGE_MODEL_SHARDS : MAX_SHARDS);
     if (pass)
         *pass = (Pass){.bench = bench,
                        .model = model,
                        .segments = segments,
                        .outputs = outputs,
-                       .shard_count = CLAMP(segments->rows / SHARD_ROWS / 2 * 2, 2,
-                                            model->weight_count > MANY_WEIGHTS ? MAX_SHARDS / 2 : MAX_SHARDS),
+                       .shard_count = shards,
+                       .wave = large && outputs.equations ? MIN(shards, (size_t)team_size(bench->team)) : shards,
                        .fold_frames = fold_frames(segments),
                        .merged = rows_to_merge(model, segments)};
-    bool ok = pass && (!outputs.equations || prepare_equations(pass, &arena)) &&
-              (!outputs.residuals || prepare_residuals(outputs.residuals, segments->rows));
-    if (ok)
-        team_run(bench->team, pass->shard_count, run_shard, pass);
-    for (size_t s = 0; ok && s < pass->shard_count; s++) {
-        ok = pass->shards[s].ok;
-        likelihood_add(&sum, &pass->shards[s].likelihood);
-        if (outputs.equations)
-            gather_equations(&pass->shards[s], outputs.equations);
-    }
+    const bool ok = pass && (!outputs.equations || prepare_equations(pass, &arena)) &&
+                    (!outputs.residuals || prepare_residuals(outputs.residuals, segments->rows)) &&
+                    run_shards(pass, &sum);
     if (ok && outputs.equations)
         mirror(outputs.equations);
     bench->failed = !ok;

@@ -6,7 +6,7 @@
 #include "core/aether/inference/residual.h"
 #include "core/aether/inference/segments.h"
 
-enum { FOLDS = 32, MAX_SHARDS = 8 };
+enum { FOLDS = 32, MAX_SHARDS = 8, LARGE_MODEL_SHARDS = 4 };
 
 // What passes need beside a model. After any lack of memory `failed` is set, and passes do nothing and give zeros.
 typedef struct {

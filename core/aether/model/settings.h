@@ -61,5 +61,6 @@ bool settings_check(const ModelSettings *settings, int dims, Error *error);
 void settings_fill(AetherSettings *settings, const Scales *scales, const Tracks *tracks);
 
 // An upper estimate of what a model, its trainer, its scores and its verdict take, the tracks aside. Settings may be
-// AUTO.
-size_t settings_memory(const AetherSettings *settings, int dims, size_t rows, size_t largest_frame, int threads);
+// AUTO. `report_bytes` are what the caller needs once the training has ended.
+size_t settings_memory(const AetherSettings *settings, int dims, size_t rows, size_t largest_frame, int threads,
+                       size_t report_bytes);

@@ -7,7 +7,7 @@
 #include "core/aether/tracks/tracks_build.h"
 #include "core/base/numbers.h"
 
-enum { EXCERPT_FORECASTS = 250000, EXCERPT_ROWS = 400000 };
+enum { EXCERPT_FORECASTS = 250000 };
 enum { SKETCH_POINTS = 3000, SKETCH_TRACKS = 150, SKETCH_FEWEST_TRACKS = 10 };
 
 static TracksShape kept_shape(const Tracks *tracks, const bool *kept) {

@@ -9,7 +9,7 @@
 // gets their places in the copy, in its arena.
 bool excerpt_windows(Tracks *copy, Windows *copied, const Tracks *tracks, Windows *windows, Error *error);
 
-enum { MOST_SCENE_ROWS = 2000000 };
+enum { EXCERPT_ROWS = 400000, MOST_SCENE_ROWS = 2000000 };
 
 // Copies the start of each scene's longest run of frames: `most` frames or, where that would be too many rows, as few
 // as `least`. Where even those are too many, it copies evenly spread scenes.
