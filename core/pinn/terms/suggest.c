@@ -190,7 +190,7 @@ static bool try_phases(Advice *advice, Trial *trial, bool *is_owed) {
     if (phases.size == 0 || !(is_late || study_finds_pattern(trial->study)))
         return true;
     Trial fresh;
-    TrialStart start = {.coefficients = coefficients, .effort = PINN_THOROUGH, .is_fresh = true};
+    TrialStart start = {.coefficients = coefficients, .effort = is_late ? PINN_THOROUGH : PINN_QUICK, .is_fresh = true};
     bool ok = trial_fit(search, &phases, &start, &fresh) && trial_screen(search, &fresh);
     bool is_better = fresh.subset.score < trial->subset.score;
     *is_owed = ok && !is_better && is_late && loosens(advice->fit, &fresh);
