@@ -16,8 +16,17 @@ from tests.support.peers import switch_to_scipy
 QUERIES = {"predictions": "predictions", "CSV": "predictions?format=csv", "plot": "plot.svg"}
 
 
+def with_dataset(client, spec):
+    """Long lists would pass the limit on a request's size."""
+    if "data" not in spec:
+        return spec
+    rows = [spec["data"], *zip(*spec["data"].values(), strict=True)]
+    table = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    return spec | {"data": {"dataset": client.upload(table.encode())}}
+
+
 def measure(client, spec):
-    job = client.run(spec)
+    job = client.run(with_dataset(client, spec))
     seconds = client.seconds
     queries = {
         name: client.median_milliseconds("GET", f"/jobs/{job['id']}/{path}", repeats=3)

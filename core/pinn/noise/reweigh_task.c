@@ -11,8 +11,10 @@
 
 // Gains in deviance that a step promises.
 #define NO_STEP 0.01
-#define LINEAR_STEP 9.0       // three standard errors, over which the linearisation holds
-#define THIN_EVIDENCE 15.0    // what a noise model gains beyond its penalty
+#define LINEAR_STEP 9.0    // three standard errors, over which the linearisation holds
+#define THIN_EVIDENCE 15.0 // what a noise model gains beyond its penalty
+
+#define UNLIKE_LEVELS 2.0     // of the noisiest series over the quietest
 #define TRANSIENT_MISFIT 0.08 // of the spread
 enum { STEPS = 6 };
 
@@ -74,10 +76,24 @@ static bool take_step(const NoiseTask *task, bool *moved) {
     return ok;
 }
 
+// Whether plain least squares has weighed the series about as their noise calls for.
+static bool levels_are_alike(const NoiseStudy *study) {
+    const Design *design = &study->linear.design;
+    const NoiseModel *model = &study->choice.model;
+    double least = INFINITY, most = 0;
+    for (int i = 0; i < design->series_count; i++) {
+        double level = model->levels[i] * sqrt(1 + model->sensors[design->series[i].sensor].slow_variance);
+        least = fmin(least, level);
+        most = fmax(most, level);
+    }
+    return most < UNLIKE_LEVELS * least;
+}
+
 // Whether a correlation leaves the estimates where they are: on thin evidence, and with priors, which working data
 // would count twice.
 static bool only_widens(const NoiseStudy *study) {
-    return study->point.priors || study->choice.white_score - study->choice.score < THIN_EVIDENCE;
+    bool is_thin = study->choice.white_score - study->choice.score < THIN_EVIDENCE;
+    return study->point.priors || (is_thin && levels_are_alike(study));
 }
 
 bool reweigh_settle(const NoiseTask *task) {
