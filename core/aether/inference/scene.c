@@ -8,6 +8,7 @@
 #include "core/base/numbers.h"
 
 enum { POINTS_AT_ONCE = 256, TELLING_FRAMES = 12 };
+enum { SURE_COURSE = 100 }; // times the usual speed: a bearing then counts in full
 static const double FORECAST_TOLERANCE = 5e-4, NOISY = 0.3, NOISY_TOLERANCE = 0.02;
 
 struct ForceScene {
@@ -23,13 +24,9 @@ struct ForceScene {
     double time;
 };
 
-// Errors grow along a forecast, so it takes finer steps than a fit, unless noise or the forces' own uncertainty swamps
-// them anyway.
-static double forecast_tolerance(const Forces *forces, double fitting) {
-    const ForceModel *model = &forces->model;
-    const PartError *field = &forces->findings.field, *pair = &forces->findings.pair;
-    if (force_model_base_noise(model) > NOISY * model->space.force ||
-        hypot(field->error, pair->error) > NOISY * hypot(field->size, pair->size))
+// Errors grow along a forecast, so it takes finer steps than a fit, unless noise swamps them anyway.
+static double forecast_tolerance(const ForceModel *model, double fitting) {
+    if (force_model_base_noise(model) > NOISY * model->space.force)
         return NOISY_TOLERANCE;
     return force_model_is_rough(model) ? FORECAST_TOLERANCE : fmin(fitting, FORECAST_TOLERANCE);
 }
@@ -60,7 +57,7 @@ ForceScene *force_scene_create(const Forces *forces) {
         force_scene_destroy(scene);
         return NULL;
     }
-    scene->filter.integrator.tolerance = forecast_tolerance(forces, scene->filter.integrator.tolerance);
+    scene->filter.integrator.tolerance = forecast_tolerance(&scene->model, scene->filter.integrator.tolerance);
     scene->estimator = (Estimator){
         .forces = forces, .evaluator = scene->filter.integrator.evaluator, .kernels = kernels_for(kernels->isa)};
     return scene;
@@ -252,9 +249,10 @@ bool force_scene_pair(ForceScene *scene, PairKind kind, int receiver, int sender
                       double *values, double *errors) {
     const Space *space = &scene->model.space;
     const double speed = space->dt / space->length;
+    const double own = kind == PAIR_BEARING ? SURE_COURSE * space->speed : speed;
     const int axis = kind == PAIR_SWIRL;
-    Body couple[2] = {{.velocity = {speed}, .class_index = CLAMP(receiver, 0, space->class_count - 1)},
-                      {.velocity = {2 * speed}, .class_index = CLAMP(sender, 0, space->class_count - 1)}};
+    Body couple[2] = {{.velocity = {own}, .class_index = CLAMP(receiver, 0, space->class_count - 1)},
+                      {.velocity = {own + speed}, .class_index = CLAMP(sender, 0, space->class_count - 1)}};
     for (int k = 0; k < 2; k++)
         couple[k].response = couple[k].strength = couple[k].charge = 1;
     for (size_t i = 0; i < count; i++) {

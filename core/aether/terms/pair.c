@@ -7,6 +7,10 @@ enum { PIECE_BITS = 4, FRACTION_BITS = 52 - PIECE_BITS }; // 16 pieces an octave
 // Blur is ignored when its variance is below this share of s, where it changes r⁻³ by under half a percent.
 static const double SHARP = 5e-4;
 
+// Below this share of the usual speed an object's course fades. Otherwise its bearings would flip as it sways on the
+// spot.
+static const double SLOW = 0.15;
+
 // Chebyshev's points on [0, 1].
 static const double POINTS[PIECE_POINTS] = {0.0380602337443566, 0.3086582838174551, 0.6913417161825449,
                                             0.9619397662556434};
@@ -74,12 +78,14 @@ static inline double mean_blur(const Space *space, const Body *body) {
     return (body->position_blur[0] + body->position_blur[1] + body->position_blur[2]) * SHARES[space->dims - 1];
 }
 
-static void vector_of(PairKind kind, const Body *body, const Body *other, const double *offset, double s,
+static void vector_of(const TermView *view, const Body *body, const Body *other, const double *offset, double s,
                       double *vector) {
+    const PairKind kind = view->term->variant;
     double relative[AXES];
     for (int axis = 0; axis < AXES; axis++)
         relative[axis] = other->velocity[axis] - body->velocity[axis];
-    const double speeds = dot(body->velocity, body->velocity) * dot(offset, offset);
+    const double speeds =
+        (dot(body->velocity, body->velocity) + square(SLOW * view->space->speed)) * dot(offset, offset);
     const double along = kind == PAIR_DAMPING ? dot(offset, relative) / s
                          : speeds > 0         ? dot(offset, body->velocity) / sqrt(speeds)
                                               : 0;
@@ -113,8 +119,7 @@ static inline __attribute__((always_inline)) void find_points(const TermView *vi
     for (int axis = 0; axis < AXES; axis++)
         points->vector[axis] = neighbour->offset[axis];
     if (!radial)
-        vector_of(view->term->variant, body, other, neighbour->offset, softened(space, neighbour->squared),
-                  points->vector);
+        vector_of(view, body, other, neighbour->offset, softened(space, neighbour->squared), points->vector);
     else if (blur > SHARP * (softened(space, neighbour->squared) - square(space->wall)))
         spread_points(space, neighbour->squared, blur, points);
 }
