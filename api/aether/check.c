@@ -13,7 +13,7 @@
 enum { USEFUL_THREADS = 16 };
 static const double MAX_SIMULATED_PAIRS = 5e11; // a few minutes of one core
 static const double FRACTION_SLACK = 1e-3;
-static const size_t FIXED_BYTES = (size_t)14 << 20; // the worker itself
+static const size_t FIXED_BYTES = (size_t)15 << 20; // the worker itself
 static const size_t THREAD_BYTES = (size_t)1 << 30; // what further threads may take
 // The query data's excerpts are held, listed as tensors, and written out.
 static const size_t QUERY_DATA_BYTES_PER_ROW = 200, MOST_QUERY_DATA_BYTES = (size_t)64 << 20, QUERY_DATA_COPIES = 3;
@@ -231,14 +231,22 @@ static size_t working_bytes(const AetherSettings *settings, const SourceOutline 
                            MIN(outline->rows * QUERY_DATA_BYTES_PER_ROW, MOST_QUERY_DATA_BYTES));
 }
 
+// The test windows are kept from the start. With what they observe, they may span twice the test part.
+static size_t kept_rows(const json_t *spec, size_t rows) {
+    double split[PART_COUNT];
+    spec_split(spec, split);
+    return MIN((size_t)(fmin(2 * split[PART_TEST] / split_total(split), 1) * (double)rows), EXCERPT_ROWS);
+}
+
 // Each thread holds whole frames. Huge frames come few to a batch, so more threads would only take memory.
-static JobSize size_job(AetherSettings settings, const SourceOutline *outline, int threads, int cores) {
+static JobSize size_job(const json_t *spec, AetherSettings settings, const SourceOutline *outline, int threads,
+                        int cores) {
     settings.horizon = horizon_or_default(settings.horizon);
     size_t alone = working_bytes(&settings, outline, 1);
     while (threads > 2 && working_bytes(&settings, outline, threads) > alone + THREAD_BYTES)
         threads = (threads + 1) / 2;
     size_t held = FIXED_BYTES + tracks_bytes(outline->rows, outline->frames, outline->dims) +
-                  tracks_bytes(MIN(outline->rows, EXCERPT_ROWS), 0, outline->dims);
+                  tracks_bytes(kept_rows(spec, outline->rows), 0, outline->dims);
     if (settings.model.field == FIELD_DYNAMIC && outline->loading_bytes > 0)
         held += QUERY_DATA_COPIES * tracks_bytes(MIN(outline->rows, MOST_SCENE_ROWS), 0, outline->dims);
     size_t working = working_bytes(&settings, outline, cores > 0 ? MIN(threads, cores) : threads);
@@ -258,7 +266,7 @@ bool aether_check(json_t *spec, JobDatasets datasets, JobSize *size, Error *erro
               (spec_fill_snapshots(spec, settings.train.steps) || FAIL_NO_MEMORY(error));
     arena_free(&arena);
     if (ok)
-        *size = size_job(settings, &outline,
+        *size = size_job(spec, settings, &outline,
                          (int)fmin(json_number_at(spec, "train.threads", USEFUL_THREADS), USEFUL_THREADS), size->cores);
     return ok;
 }
