@@ -35,7 +35,8 @@ static bool is_unusual(const Term *term) {
 }
 
 static void offer(ForceModel *model, Term term) {
-    term.rank = is_unusual(&term);
+    // Opposite charges that orbit each other would teach a law for all pairs, so the law of charges is heard first.
+    term.rank = is_unusual(&term) || (model->either_sign && term_is_pair(&term) && term.coupling != COUPLING_CHARGE);
     if (!has(model, term))
         force_model_set_term(model, &term);
 }

@@ -9,7 +9,7 @@
 #include "core/aether/inference/signs.h"
 #include "core/base/numbers.h"
 
-enum { FEW_OBJECTS = 32, LEAST_ROWS_EACH = 20 };
+enum { FEW_OBJECTS = 32, LEAST_ROWS_EACH = 20, VOTING_ROWS = 40000 };
 static const double CLEAR_CENTRE = 0.45;     // the median sine by which forces may miss a centre
 static const double LEAST_DIFFERENCE = 0.01; // of the force, for objects to count as different
 static const double LEAST_RESPONSE_SPREAD = 0.02, FIRST_SIZE_SPREAD = 0.3;
@@ -101,8 +101,10 @@ void search_signs(Search *search, Candidate *best, const Segments *sample, Arena
     ForceModel trial;
     search_blank_model(search, best->model.space.order, &trial);
     trial.response.variance = 1;
-    population_create(&search->bench, &trial, sample, arena);
-    if (search->bench.failed || !signs_find(&search->bench, &trial, sample, false))
+    // Signs pass from one object to another only where both have been, which takes many tracks.
+    const Segments many = segments_sample(&search->all, search->bench.tracks, MAX(VOTING_ROWS, sample->rows));
+    population_create(&search->bench, &trial, &many, arena);
+    if (search->bench.failed || !signs_find(&search->bench, &trial, &many, false))
         return;
     Candidate signed_objects = {.model = trial};
     signed_objects.model.either_sign = true;

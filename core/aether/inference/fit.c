@@ -51,8 +51,10 @@ static Segments sample_of(const ForceFit *fit, size_t rows) {
     const double enough_of_own =
         force_model_has_kind(model, TERM_WAVES) && !model->space.packed ? 2 * MEDIUM_SAMPLE : 2 * SMALL_SAMPLE;
     const double most = fmin((double)rows, own_error ? enough_of_own : fmax(wanted, 2 * SMALL_SAMPLE));
+    // A track's first row tells nothing.
+    const double telling = 1 - 1 / fmax(fit->search.scales.track_frames, 2);
     return segments_sample(&fit->search.all, fit->search.bench.tracks,
-                           (size_t)(most / (most <= 2 * SMALL_SAMPLE ? relative_cost(fit) : 1)));
+                           (size_t)(most / telling / (most <= 2 * SMALL_SAMPLE ? relative_cost(fit) : 1)));
 }
 
 // The same, with its factors found.
@@ -113,7 +115,7 @@ static void find_sources(ForceFit *fit) {
     search_try(&fit->search, &fit->best, &trial, &sample, 0);
     if (search_may_have_sources(&fit->search, model))
         search_sources(&fit->search, &fit->best, &sample, 4);
-    else
+    if (!force_model_has_kind(model, TERM_SOURCES))
         search_inverse_squares(&fit->search, &fit->best, &sample);
 }
 
@@ -125,8 +127,7 @@ static void find_extremes(ForceFit *fit) {
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
     refit(fit, &sample);
-    search_softening(&fit->search, &fit->best, &sample);
-    search_limit(&fit->search, &fit->best, &sample);
+    search_bounds(&fit->search, &fit->best, &sample);
     search_sharpen(&fit->search, &fit->best, &sample);
     fit->forces->findings.cut_short = search_reach(&fit->search, &fit->best, &sample);
     search_shorten_reach(&fit->search, model);

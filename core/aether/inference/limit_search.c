@@ -82,7 +82,7 @@ static double likelihood_under(Search *search, ForceModel *model, double limit, 
 }
 
 // Only chaotic rows feel the limit, and their gradients say little, so it is found by a golden-section search.
-void search_limit(Search *search, Candidate *best, const Segments *sample) {
+static void try_limit(Search *search, Candidate *best, const Segments *sample) {
     const double strongest =
         search_may_have_limit(&best->model) ? strongest_force(search, best->model.space.order, sample) : 0;
     if (!(strongest > 0))
@@ -108,12 +108,24 @@ void search_limit(Search *search, Candidate *best, const Segments *sample) {
 
 // The few rows that a softened core would mend weigh too little to call for it, so the curve is fitted before it is
 // judged.
-void search_softening(Search *search, Candidate *best, const Segments *sample) {
+static void try_softening(Search *search, Candidate *best, const Segments *sample) {
     ForceModel trial = best->model;
     if (!force_model_is_rough(&trial) || !candidates_soften(&trial))
         return;
     descend(&search->bench, &trial, sample, (Descent){.most_steps = 3}, NULL);
     search_try(search, best, &trial, sample, CLEAR_GAIN + GAIN_PER_ROW * best->merit.rows / best->merit.temper);
+}
+
+void search_bounds(Search *search, Candidate *best, const Segments *sample) {
+    Candidate limited = *best;
+    try_limit(search, &limited, sample);
+    if (limited.model.limited && !force_model_is_rough(&limited.model)) {
+        *best = limited;
+        return;
+    }
+    try_softening(search, best, sample);
+    if (limited.model.limited && merit_over(limited.merit, best->merit) > -GAIN_PER_ROW * best->merit.rows / best->merit.temper)
+        *best = limited;
 }
 
 void search_inverse_squares(Search *search, Candidate *best, const Segments *sample) {

@@ -18,7 +18,7 @@ static const double SMOOTH = 0.8;       // the change of a step over the step, w
 static const double UNRESOLVED = 0.003; // of the field: a larger pattern in the residuals calls for finer waves
 static const double FAINT = 0.15; // of the force: the random sum of all the neighbours, were they as faint as the last
 static const double REACH_GROWTH = 1.7, MOST_EDGES = 3e6, NOTHING = 1e-3, MISFIT_SHARE = 0.1, REACH_MARGIN = 1.15,
-                    FEW_NEIGHBOURS = 12;
+                    FEW_NEIGHBOURS = 12, WORTH_SHORTENING = 0.7;
 
 void search_blank_model(const Search *search, int order, ForceModel *model) {
     Space space = search->scales.space;
@@ -190,13 +190,12 @@ static void set_reach(ForceModel *model, double reach) {
 
 void search_shorten_reach(Search *search, ForceModel *model) {
     const double reach = force_model_reach(model);
-    if (neighbours_within(&model->space, &search->menu, reach) > FEW_NEIGHBOURS)
-        set_reach(model,
-                  fmin(REACH_MARGIN * faint_beyond(search, model,
-                                                   fmax(NOTHING, space_has_hard_cores(&model->space)
-                                                                     ? MISFIT_SHARE * force_model_own_error(model)
-                                                                     : 0)),
-                       reach));
+    if (neighbours_within(&model->space, &search->menu, reach) < FEW_NEIGHBOURS)
+        return;
+    const double misfit = space_has_hard_cores(&model->space) ? MISFIT_SHARE * force_model_own_error(model) : 0;
+    const double enough = REACH_MARGIN * faint_beyond(search, model, fmax(NOTHING, misfit));
+    if (enough < WORTH_SHORTENING * reach)
+        set_reach(model, enough);
 }
 
 void search_sharpen(Search *search, Candidate *best, const Segments *sample) {

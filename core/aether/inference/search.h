@@ -59,13 +59,12 @@ void search_sources(Search *search, Candidate *best, const Segments *sample, int
 // ---- limit_search.c ----
 
 bool search_may_have_limit(const ForceModel *model);
-void search_limit(Search *search, Candidate *best, const Segments *sample);
 
-// Tries inverse squares alone, from a fresh start, where a curve has been led astray by violent encounters.
+// Tries what may bound an inverse square: a limit on the total force, or a softened core of its own.
+void search_bounds(Search *search, Candidate *best, const Segments *sample);
+
+// Tries inverse squares alone, in place of a curve, where that has been led astray by violent encounters.
 void search_inverse_squares(Search *search, Candidate *best, const Segments *sample);
-
-// Tries a curve beside an inverse square, which may be bounded by its own core rather than by a limit.
-void search_softening(Search *search, Candidate *best, const Segments *sample);
 
 // ---- factor_search.c: the sample's factors live in `arena` ----
 

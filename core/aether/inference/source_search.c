@@ -27,13 +27,6 @@ static bool is_of_place(const Term *term) {
     return !term_is_pair(term) && !term_depends_on_velocity(term) && term->harmonics == 0;
 }
 
-static bool has_field_of_place(const ForceModel *model) {
-    for (const Term *term = model->terms; term < model->terms + model->term_count; term++)
-        if (is_of_place(term))
-            return true;
-    return false;
-}
-
 static void remove_terms_of_place(ForceModel *model) {
     for (size_t t = model->term_count; t-- > 0;)
         if (is_of_place(&model->terms[t]))
@@ -280,7 +273,7 @@ static bool propose_sources(Search *search, const ForceModel *model, const Segme
 // Sources show as rare, large misfits.
 bool search_may_have_sources(const Search *search, const ForceModel *model) {
     return search->menu.field && model->space.dims > 1 && (force_model_misses_extremes(model) || model->limited) &&
-           force_model_noise(model) < LOUDEST_NOISE * model->space.force && has_field_of_place(model);
+           force_model_noise(model) < LOUDEST_NOISE * model->space.force ;
 }
 
 void search_sources(Search *search, Candidate *best, const Segments *sample, int rounds) {
