@@ -338,7 +338,7 @@ static Forces *copy_of(const Forces *forces) {
 
 static ForceFit *new_fit(const Tracks *tracks) {
     Error error = {0};
-    ForceFit *fit = force_fit_create(tracks, &(ForceOptions){.pairs = true}, NULL, 2, &error);
+    ForceFit *fit = force_fit_create(tracks, &(ForceOptions){.pairs = true}, NULL, &error);
     assert_succeeds(fit, error);
     return fit;
 }

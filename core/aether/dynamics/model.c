@@ -80,6 +80,13 @@ bool force_model_is_idle(const ForceModel *model, const Term *term) {
     return !term_is_formula(term);
 }
 
+bool force_model_is_blank(const ForceModel *model) {
+    for (size_t t = 0; t < model->term_count; t++)
+        if (!force_model_is_idle(model, &model->terms[t]))
+            return false;
+    return true;
+}
+
 void force_model_remove_part(ForceModel *model, bool pairs) {
     for (size_t t = model->term_count; t-- > 0;)
         if (term_is_pair(&model->terms[t]) == pairs)

@@ -64,6 +64,9 @@ void force_model_scale(ForceModel *model, Term *term, double factor);
 // Whether its weights are all zero.
 bool force_model_is_idle(const ForceModel *model, const Term *term);
 
+// Whether that holds of every term.
+bool force_model_is_blank(const ForceModel *model);
+
 // Removes all the pair terms, or all the field's.
 void force_model_remove_part(ForceModel *model, bool pairs);
 bool force_model_has_part(const ForceModel *model, bool pairs);

@@ -144,7 +144,7 @@ static bool physical_start(Trainer *base, const Model *from, int max_threads, Er
     trainer->threads = max_threads;
     trainer->correction =
         (CorrectionFit){.model = (PhysicalModel *)base->model, .tracks = base->tracks, .horizon = settings->horizon};
-    trainer->fit = force_fit_create(base->tracks, &options, from ? from->forces : NULL, max_threads, error);
+    trainer->fit = force_fit_create(base->tracks, &options, from ? from->forces : NULL, error);
     if (!trainer->fit)
         return false;
     take_forces(trainer);

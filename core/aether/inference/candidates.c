@@ -14,6 +14,7 @@ enum {
     FEW_HARMONICS = 4,
 };
 static const int FIRST_WAVES[AXES] = {16, 48, 48}, FEW_WAVES[AXES] = {4, 10, 13};
+static const double FIRST_WIDTH = 0.95; // of a curve's intervals beside a hard core
 static const double SLACK_STRAIN = 0.01; // a basis that is strained less is made coarser
 static const double RELAXATION = 0.7;    // of a prior's decays, so that detail which was ruled out gets another hearing
 
@@ -149,7 +150,7 @@ static void offer_pairs(ForceModel *model, Coupling coupling, double reach) {
     if (!each && has_violent_encounters(model))
         offer(model, (Term){.kind = TERM_INVERSE_SQUARE, .size = model->limited, .coupling = coupling, .reach = reach});
     // Until collisions are roughly right, a fine curve would only learn their misfit.
-    const int levels = space_has_hard_cores(space) ? FIRST_LEVELS - 2 : FIRST_LEVELS;
+    const int levels = space_has_hard_cores(space) ? pair_curve_levels(space, FIRST_WIDTH) : FIRST_LEVELS;
     offer(model, pair_curve(PAIR_RADIAL, each ? (space->group_count > 3 ? 1 : 3) : levels, coupling, reach));
     if (space->dims == 2 && !each)
         offer(model, pair_curve(PAIR_SWIRL, FIRST_LEVELS - 2, coupling, reach));

@@ -55,15 +55,10 @@ static bool find_centres(Search *search, const ForceModel *model, const Segments
     return found;
 }
 
-static void open_scene_priors(ForceModel *model, bool centred, bool signs, bool linear) {
-    const double force = square(model->space.force);
+static void open_scene_priors(ForceModel *model, bool centred, bool signs) {
     model->scene[SCENE_GAIN] = (Normal){.mean = signs ? -1 : 0, .variance = signs ? 1 : 0.04};
-    for (int a = 0; a < model->space.dims; a++) {
+    for (int a = 0; a < model->space.dims; a++)
         model->scene[SCENE_CENTRE + a].variance = centred ? 1 : 0.04;
-        model->scene[SCENE_UNIFORM + a].variance = linear ? force : 0;
-        for (int b = 0; b < model->space.dims; b++)
-            model->scene[SCENE_LINEAR + a * AXES + b].variance = linear && model->space.box[b] == 0 ? force : 0;
-    }
 }
 
 // The common field is found first, with the scenes' centres and signs as guessed. Their own linear parts come after,
@@ -77,15 +72,17 @@ void search_scenes(Search *search, Candidate *best, const Segments *sample, Aren
     const bool signs = signs_find(&search->bench, &blank, sample, true);
     if (centred || signs)
         *model = blank;
-    open_scene_priors(model, centred, signs, false);
+    open_scene_priors(model, centred, signs);
     start_held(search, best, sample);
 }
 
 void search_scene_slopes(Search *search, Candidate *best, const Segments *sample) {
-    ForceModel trial = best->model, open = best->model;
-    open_scene_priors(&open, false, false, true);
-    memcpy(trial.scene + SCENE_UNIFORM, open.scene + SCENE_UNIFORM,
-           (SCENE_WEIGHTS - SCENE_UNIFORM) * sizeof *trial.scene);
+    ForceModel trial = best->model;
+    for (int a = 0; a < trial.space.dims; a++) {
+        trial.scene[SCENE_UNIFORM + a].variance = square(trial.space.force);
+        for (int b = 0; b < trial.space.dims; b++)
+            trial.scene[SCENE_LINEAR + a * AXES + b].variance = trial.space.box[b] == 0 ? square(trial.space.force) : 0;
+    }
     search_try(search, best, &trial, sample, CLEAR_GAIN);
 }
 

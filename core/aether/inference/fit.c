@@ -344,9 +344,7 @@ static bool set_up(ForceFit *fit, const Tracks *tracks, const ForceOptions *opti
     return !start || start_from(fit, start, error);
 }
 
-ForceFit *force_fit_create(const Tracks *tracks, const ForceOptions *options, const Forces *start, int max_threads,
-                           Error *error) {
-    (void)max_threads;
+ForceFit *force_fit_create(const Tracks *tracks, const ForceOptions *options, const Forces *start, Error *error) {
     ForceFit *fit = calloc(1, sizeof *fit);
     if (fit ? set_up(fit, tracks, options, start, error) : FAIL_NO_MEMORY(error))
         return fit;

@@ -72,8 +72,8 @@ enum { FORCE_FIT_STEPS = 12 };
 typedef struct ForceFit ForceFit;
 
 // Borrows the tracks, and reads their training and validation parts alone. With `start`, which must be of the same
-// dimensions and classes, the fit goes on from a copy of that model. No team passed later exceeds `max_threads`.
-ForceFit *force_fit_create(const Tracks *tracks, const ForceOptions *options, const Forces *start, int max_threads,
+// dimensions and classes, the fit goes on from a copy of that model.
+ForceFit *force_fit_create(const Tracks *tracks, const ForceOptions *options, const Forces *start,
                            Error *error);
 void force_fit_destroy(ForceFit *fit);
 

@@ -12,6 +12,7 @@ static const double CLOSE_PER_ROW = 0.004;
 // The steps follow the innovations' means alone, and not what the forces do to their covariances, so the likelihood may
 // fall a little on the way to the right answer: by this many nats, and this many more a row.
 static const double SLACK = 5, SLACK_PER_ROW = 0.002;
+static const double SHORT_STEP = 0.25; // nats a row
 static const double CHANCE_DISPERSION = 1.3; // folds scatter this much by chance
 
 void noise_reset(ForceModel *model) {
@@ -36,9 +37,11 @@ typedef struct {
     double factors_complexity;
 } Point;
 
-static void evaluate(Workbench *bench, const Segments *segments, Point *point) {
+// `expected` is how far the step from the point may go, in nats a row.
+static void evaluate(Workbench *bench, const Segments *segments, double expected, Point *point) {
+    const bool sketched = expected < SHORT_STEP && !force_model_misfits_itself(&point->model);
     point->factors_complexity = population_refine(bench, &point->model, segments);
-    point->likelihood = pass_run(bench, &point->model, segments, (PassOutputs){.equations = &point->equations});
+    point->likelihood = pass_run(bench, &point->model, segments, (PassOutputs){.equations = &point->equations, .sketched = sketched});
     point->model.jumps = point->likelihood.jumps / fmax(point->likelihood.rows, 1);
     point->best = likelihood_best(&point->likelihood, force_model_observed(&point->model));
 }
@@ -59,7 +62,7 @@ static void take_step(const Point *from, const Proposal *proposal, double share,
 static bool is_acceptable(Workbench *bench, const Segments *segments, const Point *from, const Proposal *proposal,
                           Point *to) {
     const double slack = SLACK * from->model.temper + SLACK_PER_ROW * from->likelihood.rows;
-    evaluate(bench, segments, to);
+    evaluate(bench, segments, proposal->posterior->gain / from->likelihood.rows, to);
     return to->best.log_likelihood >= from->best.log_likelihood + 2 * fmin(proposal->posterior->gain, 0) - slack;
 }
 
@@ -146,7 +149,7 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
     if (!points)
         return merit;
     here->model = *model;
-    evaluate(bench, segments, here);
+    evaluate(bench, segments, force_model_is_blank(model) ? INFINITY : 0, here);
     ProposalOptions options = {.damping = 1, .prune = descent.prune && !precision};
     for (int step = 1, stalls = 0, done = here->likelihood.rows == 0; !done && !bench->failed; step++) {
         Arena arena = {0};

@@ -11,7 +11,8 @@ enum {
     MANY_WEIGHTS = 600, // beyond which each shard's matrix takes megabytes
     LEAST_FOLD_FRAMES = 8,
     SKETCH_PER_WEIGHT = 8, // rows
-    LEAST_SKETCH = 4000,
+    LEAST_SKETCH = 5000,
+    LEAST_SKETCHED = 320, // weights: with fewer, the filter costs more than the Hessian
 };
 
 typedef struct Pass Pass;
@@ -195,10 +196,13 @@ static size_t fold_frames(const Segments *segments) {
 
 // The Hessian costs the rows times the squared weights. Rows that are summed with random signs have the same expected
 // Gram matrix (a count sketch), and with the gradient exact the steps lead to the same answer (Pilanci and Wainwright,
-// 2016). They get there more slowly, which matters only where there is no noise to stop at.
-static size_t rows_to_merge(const ForceModel *model, const Segments *segments) {
+// 2016). Each step is then off by a share of its own length.
+static size_t rows_to_merge(const ForceModel *model, const Tracks *tracks, const Segments *segments) {
+    size_t rows = 0;
+    for (const Segment *segment = segments->items; segment < segments->items + segments->count; segment++)
+        rows += MIN(segment_rows(tracks, segment), MOST_FITTED * (segment->end - segment->counted));
     const size_t enough = MAX(SKETCH_PER_WEIGHT * model->weight_count, LEAST_SKETCH);
-    return force_model_is_exact(model) ? 1 : MAX(segments->rows * (size_t)force_model_observed(model) / enough, 1);
+    return model->weight_count < LEAST_SKETCHED ? 1 : MAX(rows * (size_t)force_model_observed(model) / enough, 1);
 }
 
 // The shards are summed in order, however many run at once.
@@ -231,7 +235,7 @@ Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *s
                        .shard_count = shards,
                        .wave = large && outputs.equations ? MIN(shards, (size_t)team_size(bench->team)) : shards,
                        .fold_frames = fold_frames(segments),
-                       .merged = rows_to_merge(model, segments)};
+                       .merged = outputs.sketched ? rows_to_merge(model, bench->tracks, segments) : 1};
     const bool ok = pass && (!outputs.equations || prepare_equations(pass, &arena)) &&
                     (!outputs.residuals || prepare_residuals(outputs.residuals, segments->rows)) &&
                     run_shards(pass, &sum);

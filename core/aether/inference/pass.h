@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     NormalEquations *equations; // each may be NULL
     Residuals *residuals;       // one for each counted row of each segment, in order
+    bool sketched;              // the Hessian may be approximate, as befits a step that is small beside the noise
     bool every_object;          // of a large crowd, and not just as many as are fitted to
     bool from_third;            // count rows from a track's third on, as any dynamics can
 } PassOutputs;

@@ -13,7 +13,7 @@ static const double CLEAR_WIN_PER_ROW = 0.01;
 // A flow is exact under either dynamics. It is overdamped when many tracks have, to this share, the velocity of their
 // place.
 static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, FLOW_JUMPS = 0.08, PROMISING_MISFIT = 0.45,
-                    POSSIBLE_MISFIT = 0.9;
+                    POSSIBLE_MISFIT = 0.7;
 static const double SMOOTH = 0.8;       // the change of a step over the step, which is 1.4 for a random walk
 static const double UNRESOLVED = 0.003; // of the field: a larger pattern in the residuals calls for finer waves
 static const double FAINT = 0.15; // of the force: the random sum of all the neighbours, were they as faint as the last
@@ -108,20 +108,21 @@ static bool inertia_wins(Search *search, const Candidate *overdamped, const Cand
     return lead > CLEAR_GAIN + CLEAR_WIN_PER_ROW * rows;
 }
 
-// Smooth tracks are overdamped only in a flow, which a brief fit to a few of them shows.
+// Smooth tracks are overdamped only in a flow, which one step on a few of them shows.
 static bool may_be_overdamped(Search *search, const Segments *sample) {
     const TrackScales *scales = &search->scales;
     if (!scales->velocities_inform && scales->bend > SMOOTH * scales->step)
         return true;
     ForceModel model;
-    search_blank_model(search, 1, &model);
+    Menu menu = search->menu;
+    menu.plain = true;
     const Segments few = segments_sample(sample, search->bench.tracks, sample->rows / 4);
-    candidates_offer(&model, &(Menu){.field = search->menu.field,
-                                     .pairs = search->menu.pairs && !scales->velocities_inform,
-                                     .plain = true,
-                                     .crowd = search->menu.crowd});
-    descend(&search->bench, &model, &few, (Descent){.most_steps = 2, .prune = true}, NULL);
-    return may_be_flow(search, &model, scales->velocities_inform ? PROMISING_MISFIT : POSSIBLE_MISFIT);
+    search_blank_model(search, 1, &model);
+    const Merit blank = descend(&search->bench, &model, &few, (Descent){0}, NULL);
+    candidates_offer(&model, &menu);
+    const Merit fitted = descend(&search->bench, &model, &few, (Descent){.most_steps = 1, .prune = true}, NULL);
+    const double gain = (fitted.log_likelihood - blank.log_likelihood) / (fitted.rows * model.space.dims);
+    return !(exp(-gain) > POSSIBLE_MISFIT);
 }
 
 // What is done for one dynamics does not depend on the other, so naming the one that was chosen gives the same model.

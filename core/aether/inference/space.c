@@ -5,7 +5,7 @@
 #include "core/aether/tracks/box.h"
 #include "core/base/numbers.h"
 
-enum { SAMPLE_ROWS = 100000, NEAREST_PAIRS = 4000000 };
+enum { SAMPLE_ROWS = 100000, NEAREST_PAIRS = 4000000, LEAST_NEAREST = 3000 };
 static const double OUTERMOST = 0.001;    // the share of positions that may lie beyond each end of the space
 static const double NEAR_APPROACH = 0.01; // the share of objects whose nearest neighbour is closer than `closest`
 // Approaches ten times rarer are hardly closer where there is a hard core. Its wall lies some such steps further in.
@@ -146,7 +146,7 @@ static void measure_motion(const Sample *sample, TrackScales *scales) {
 
 static void measure_distances(const Sample *sample, TrackScales *scales) {
     Space *space = &scales->space;
-    const size_t every = (size_t)((double)sample->count * scales->crowd / NEAREST_PAIRS) + 1;
+    const size_t every = (size_t)((double)sample->count * fmin(scales->crowd / NEAREST_PAIRS, 1.0 / LEAST_NEAREST)) + 1;
     double farthest = 0, periodic = 0;
     size_t count = 0;
     for (size_t i = 0; i < sample->count; i += every) {

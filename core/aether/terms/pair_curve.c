@@ -49,6 +49,10 @@ static double log_span(const Space *space) {
     return log(radial_measure(scale, square(space->diameter)) / scale.core_squared);
 }
 
+int pair_curve_levels(const Space *space, double width) {
+    return (int)CLAMP(1 + ceil(log2(log_span(space) / width / COARSEST_INTERVALS)), 1, CURVE_MAX_LEVELS);
+}
+
 static int level_of(size_t weight) {
     int level = 0;
     while (level_start(level + 1) <= weight)
