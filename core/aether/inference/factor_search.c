@@ -135,23 +135,29 @@ void search_star(Search *search, Candidate *best, const Segments *sample, Arena 
     search_try(search, best, &trial, sample, CLEAR_GAIN);
 }
 
+bool search_objects_differ(Search *search, const ForceModel *model, const Segments *sample, Patterns *patterns) {
+    *patterns = patterns_in(&search->bench, model, sample, 1 << PATTERN_OBJECT | 1 << PATTERN_PLACE);
+    // Objects that keep to different places seem to differ where the field lacks detail.
+    return patterns->size[PATTERN_OBJECT] >
+           fmax(patterns->size[PATTERN_PLACE] / 2, LEAST_DIFFERENCE * model->space.force);
+}
+
+static bool try_responses(Search *search, Candidate *best, const Segments *sample, double variance, Arena *arena) {
+    if (search->bench.tracks->responses || best->model.response.variance > 0 ||
+        variance < square(LEAST_RESPONSE_SPREAD))
+        return false;
+    ForceModel trial = best->model;
+    trial.response.variance = 2 * variance;
+    if (!force_model_has_factors(&best->model))
+        population_create(&search->bench, &trial, sample, arena);
+    return try_and_offer(search, best, &trial, sample);
+}
+
 void search_factors(Search *search, Candidate *best, const Segments *sample, Patterns patterns, Arena *arena) {
-    const Tracks *tracks = search->bench.tracks;
-    const double least = LEAST_DIFFERENCE * best->model.space.force;
-    const bool differ = patterns.size[PATTERN_OBJECT] > least;
-    bool explained = false;
-    if (differ && !tracks->responses && best->model.response.variance == 0 &&
-        patterns.response_variance > square(LEAST_RESPONSE_SPREAD)) {
-        ForceModel trial = best->model;
-        trial.response.variance = 2 * patterns.response_variance;
-        if (!force_model_has_factors(&best->model))
-            population_create(&search->bench, &trial, sample, arena);
-        explained = try_and_offer(search, best, &trial, sample);
-    }
-    if (tracks->strengths || !search->menu.pairs || best->model.space.diameter == 0 ||
-        !has_few_objects(search, MOST_STRENGTHS))
-        return;
-    if (differ && !explained && force_model_has_part(&best->model, true))
+    const bool explained = try_responses(search, best, sample, patterns.response_variance, arena) &&
+                           !search_objects_differ(search, &best->model, sample, &patterns);
+    if (!explained && !search->bench.tracks->strengths && has_few_objects(search, MOST_STRENGTHS) &&
+        force_model_has_part(&best->model, true))
         try_strengths(search, best, sample, arena);
 }
 

@@ -165,9 +165,8 @@ static void find_factors(ForceFit *fit) {
         return;
     const bool noisy = force_model_noise(model) > 0.8 * model->space.force;
     const Segments sample = prepared_sample(fit, noisy ? MEDIUM_SAMPLE : SMALL_SAMPLE);
-    const Patterns patterns = patterns_in(&search->bench, model, &sample, 1 << PATTERN_OBJECT | 1 << PATTERN_PLACE);
-    // Objects that keep to different places seem to differ where the field lacks detail.
-    if (patterns.size[PATTERN_OBJECT] <= patterns.size[PATTERN_PLACE] / 2)
+    Patterns patterns;
+    if (!search_objects_differ(search, model, &sample, &patterns))
         return;
     refit(fit, &sample);
     search_factors(search, &fit->best, &sample, patterns, &fit->factors);

@@ -75,6 +75,9 @@ void search_scene_slopes(Search *search, Candidate *best, const Segments *sample
 // Starts the model afresh if the field pushes some objects one way and some the other.
 void search_signs(Search *search, Candidate *best, const Segments *sample, Arena *arena);
 
+// Whether the residuals depend on the object. Sets the patterns that show it.
+bool search_objects_differ(Search *search, const ForceModel *model, const Segments *sample, Patterns *patterns);
+
 // Tries the responses and strengths that the patterns in the best model's residuals point to.
 void search_factors(Search *search, Candidate *best, const Segments *sample, Patterns patterns, Arena *arena);
 
