@@ -2,6 +2,7 @@
 #include "core/aether/dynamics/integrator.h"
 #include "core/aether/inference/rows.h"
 #include "core/aether/terms/formulas.h"
+#include "core/base/random.h"
 #include "tests/support/test.h"
 
 static Space open_space(int dims, int order) {

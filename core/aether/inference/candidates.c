@@ -247,6 +247,15 @@ bool candidates_refine_waves(ForceModel *model, int doublings) {
     return grew;
 }
 
+void candidates_guess_pair_law(ForceModel *model, const Menu *menu, Coupling coupling) {
+    static const double COARSEST[] = {0.3, 0.3, 0.3, 0.3, 0.2, 0.05}; // splines, in typical forces
+    const Term curve = pair_curve(PAIR_RADIAL, FIRST_LEVELS, coupling, candidates_reach(model, menu));
+    force_model_remove_part(model, true);
+    const Term *term = force_model_set_term(model, &curve);
+    for (size_t i = 0; term && i < COUNT_OF(COARSEST); i++)
+        model->weights[term->first + i] = (coupling == COUPLING_CHARGE ? -1 : 1) * COARSEST[i] * model->space.force;
+}
+
 bool candidates_sharpen(ForceModel *model) {
     bool grew = false;
     for (Coupling coupling = 0; coupling < COUPLING_COUNT; coupling++) {

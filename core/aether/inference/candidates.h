@@ -23,6 +23,9 @@ bool candidates_are_strained(const ForceModel *model);
 // Makes the field's waves finer, or adds fine ones, for detail that the coarser ones show no sign of.
 bool candidates_refine_waves(ForceModel *model, int doublings);
 
+// Puts a pull that fades with distance, or between like charges a push, in place of the pair terms.
+void candidates_guess_pair_law(ForceModel *model, const Menu *menu, Coupling coupling);
+
 // Gives the radial curves one more level, where they began coarse or the misfit is the model's own. Returns whether any
 // grew.
 bool candidates_sharpen(ForceModel *model);

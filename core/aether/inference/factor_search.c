@@ -15,14 +15,25 @@ static const double LEAST_DIFFERENCE = 0.01; // of the force, for objects to cou
 static const double LEAST_RESPONSE_SPREAD = 0.02, FIRST_SIZE_SPREAD = 0.3;
 static const Descent ALTERNATING = {.most_steps = 20, .close = 5, .prune = true};
 
-// Fits the plainest terms to the factors as guessed. Those are improved only once there is a field to judge them by.
-static void start_held(Search *search, Candidate *best, const Segments *sample) {
+// A few steps with the factors as they are.
+static void descend_held(Search *search, Candidate *one, const Segments *sample) {
+    search->bench.factors_held = true;
+    one->merit = descend(&search->bench, &one->model, sample,
+                         (Descent){.most_steps = 2, .close = EXPLORING.close, .prune = true}, NULL);
+    search->bench.factors_held = false;
+}
+
+static void offer_plainest(const Search *search, ForceModel *model) {
     Menu menu = search->menu;
     menu.plain = menu.still = true;
-    candidates_offer(&best->model, &menu);
+    candidates_offer(model, &menu);
+}
+
+// Fits the plainest terms to the factors as guessed. Those are improved only once there is a field to judge them by.
+static void start_held(Search *search, Candidate *best, const Segments *sample) {
+    offer_plainest(search, &best->model);
+    descend_held(search, best, sample);
     search->bench.factors_held = true;
-    best->merit = descend(&search->bench, &best->model, sample,
-                          (Descent){.most_steps = 2, .close = EXPLORING.close, .prune = true}, NULL);
     if (search_may_have_sources(search, &best->model))
         search_sources(search, best, sample, 1);
     search->bench.factors_held = false;
@@ -88,40 +99,80 @@ void search_scene_slopes(Search *search, Candidate *best, const Segments *sample
 
 // ---- Objects ----
 
-static bool try_and_offer(Search *search, Candidate *best, ForceModel *trial, const Segments *sample) {
+// The trial finds factors of its own, and the best model's come back unless it wins.
+static bool try_factors(Search *search, Candidate *best, ForceModel *trial, const Segments *sample, Arena *arena) {
+    population_infer(&search->bench, trial, sample, arena);
     descend(&search->bench, trial, sample, ALTERNATING, NULL);
     candidates_offer(trial, &search->menu);
-    return search_try(search, best, trial, sample, CLEAR_GAIN);
+    if (search_try(search, best, trial, sample, CLEAR_GAIN))
+        return true;
+    population_infer(&search->bench, &best->model, sample, arena);
+    return false;
+}
+
+static void start_signed(const Search *search, int order, ForceModel *model) {
+    search_blank_model(search, order, model);
+    model->either_sign = true;
+    model->response.variance = square(FIRST_SIZE_SPREAD);
+}
+
+// Finds the signs anew under the forces so far, and refits those.
+static void find_signs_again(Search *search, Candidate *one, const Segments *sample, Arena *arena) {
+    population_infer(&search->bench, &one->model, sample, arena);
+    one->merit = descend(&search->bench, &one->model, sample, EXPLORING, NULL);
+}
+
+// Where objects pull each other harder than the field does, their signs show first in a guess at that law. The field
+// then shows in what is left, unless there is none.
+static void start_from_pairs(Search *search, Candidate *one, const Segments *sample, Arena *arena) {
+    candidates_guess_pair_law(&one->model, &search->menu, COUPLING_CHARGE);
+    population_infer(&search->bench, &one->model, sample, arena);
+    descend_held(search, one, sample);
+    if (!force_model_has_part(&one->model, true))
+        return;
+    find_signs_again(search, one, sample, arena);
+    if (!search->menu.field)
+        return;
+    signs_find(&search->bench, &one->model, sample, false);
+    offer_plainest(search, &one->model);
+    descend_held(search, one, sample);
+    find_signs_again(search, one, sample, arena);
+}
+
+static void keep_better(Candidate *best, const Candidate *other) {
+    if (merit_over(other->merit, best->merit) > CLEAR_GAIN)
+        *best = *other;
 }
 
 void search_signs(Search *search, Candidate *best, const Segments *sample, Arena *arena) {
-    ForceModel trial;
-    search_blank_model(search, best->model.space.order, &trial);
-    trial.response.variance = 1;
+    Candidate by_field, by_pairs;
+    start_signed(search, best->model.space.order, &by_field.model);
+    by_pairs.model = by_field.model;
     // Signs pass from one object to another only where both have been, which takes many tracks.
     const Segments many = segments_sample(&search->all, search->bench.tracks, MAX(VOTING_ROWS, sample->rows));
-    population_create(&search->bench, &trial, &many, arena);
-    if (search->bench.failed || !signs_find(&search->bench, &trial, &many, false))
+    population_create(&search->bench, &by_field.model, &many, arena);
+    if (search->bench.failed || !signs_find(&search->bench, &by_field.model, &many, false))
         return;
-    Candidate signed_objects = {.model = trial};
-    signed_objects.model.either_sign = true;
-    signed_objects.model.response.variance = square(FIRST_SIZE_SPREAD);
-    start_held(search, &signed_objects, sample);
+    start_held(search, &by_field, sample);
     best->merit = descend(&search->bench, &best->model, sample, EXPLORING, NULL);
-    if (merit_over(signed_objects.merit, best->merit) > CLEAR_GAIN)
-        *best = signed_objects;
+    keep_better(best, &by_field);
+    if (!search->menu.pairs || best->model.space.diameter == 0 || force_model_has_kind(&best->model, TERM_SOURCES))
+        return;
+    start_from_pairs(search, &by_pairs, sample, arena);
+    keep_better(best, &by_pairs);
 }
 
 static bool has_few_objects(const Search *search, double most) {
     return search->menu.crowd <= most && search->scales.track_frames >= LEAST_ROWS_EACH;
 }
 
-static void try_strengths(Search *search, Candidate *best, const Segments *sample, Arena *arena) {
+// Strengths of both signs leave no mean pair law to start from, so `afresh` they are regressed on a guess at one.
+static void try_strengths(Search *search, Candidate *best, const Segments *sample, bool afresh, Arena *arena) {
     ForceModel trial = best->model;
-    trial.strength.variance = 1;
-    if (!force_model_has_factors(&best->model))
-        population_create(&search->bench, &trial, sample, arena);
-    try_and_offer(search, best, &trial, sample);
+    trial.strength = (Normal){.mean = afresh ? 0 : 1, .variance = 1};
+    if (afresh)
+        candidates_guess_pair_law(&trial, &search->menu, COUPLING_SHARED);
+    try_factors(search, best, &trial, sample, arena);
 }
 
 void search_star(Search *search, Candidate *best, const Segments *sample, Arena *arena) {
@@ -136,10 +187,11 @@ void search_star(Search *search, Candidate *best, const Segments *sample, Arena 
 }
 
 bool search_objects_differ(Search *search, const ForceModel *model, const Segments *sample, Patterns *patterns) {
-    *patterns = patterns_in(&search->bench, model, sample, 1 << PATTERN_OBJECT | 1 << PATTERN_PLACE);
+    *patterns = patterns_in(&search->bench, model, sample, 1 << PATTERN_OBJECT | 1 << PATTERN_MEMORY | 1 << PATTERN_PLACE);
+    // What a neighbour's strength leaves unexplained lasts only while that neighbour is near.
+    const double own = fmax(patterns->size[PATTERN_OBJECT], patterns->size[PATTERN_MEMORY]);
     // Objects that keep to different places seem to differ where the field lacks detail.
-    return patterns->size[PATTERN_OBJECT] >
-           fmax(patterns->size[PATTERN_PLACE] / 2, LEAST_DIFFERENCE * model->space.force);
+    return own > fmax(patterns->size[PATTERN_PLACE] / 2, LEAST_DIFFERENCE * model->space.force);
 }
 
 static bool try_responses(Search *search, Candidate *best, const Segments *sample, double variance, Arena *arena) {
@@ -148,17 +200,20 @@ static bool try_responses(Search *search, Candidate *best, const Segments *sampl
         return false;
     ForceModel trial = best->model;
     trial.response.variance = 2 * variance;
-    if (!force_model_has_factors(&best->model))
-        population_create(&search->bench, &trial, sample, arena);
-    return try_and_offer(search, best, &trial, sample);
+    return try_factors(search, best, &trial, sample, arena);
 }
 
 void search_factors(Search *search, Candidate *best, const Segments *sample, Patterns patterns, Arena *arena) {
-    const bool explained = try_responses(search, best, sample, patterns.response_variance, arena) &&
-                           !search_objects_differ(search, &best->model, sample, &patterns);
-    if (!explained && !search->bench.tracks->strengths && has_few_objects(search, MOST_STRENGTHS) &&
-        force_model_has_part(&best->model, true))
-        try_strengths(search, best, sample, arena);
+    if (try_responses(search, best, sample, patterns.response_variance, arena) &&
+        !search_objects_differ(search, &best->model, sample, &patterns))
+        return;
+    if (search->bench.tracks->strengths || !search->menu.pairs || best->model.space.diameter == 0 ||
+        !has_few_objects(search, MOST_STRENGTHS))
+        return;
+    if (force_model_has_part(&best->model, true))
+        try_strengths(search, best, sample, false, arena);
+    if (search_objects_differ(search, &best->model, sample, &patterns))
+        try_strengths(search, best, sample, true, arena);
 }
 
 bool search_may_hide_a_star(const Search *search, const ForceModel *model) {

@@ -159,7 +159,7 @@ bool factor_signs_find(FactorFinder *finder) {
                      .tried = ARENA_NEW(&arena, FactorFit, objects),
                      .flipped = ARENA_NEW(&arena, bool, objects)};
     trials.ok = !arena.failed && guess_signs(finder, votes);
-    if (trials.ok) {
+    if (trials.ok && force_model_misfits_itself(finder->filter.shape.model)) {
         trials.all = fit_afresh(&trials, trials.now);
         try_flips(&trials, 0, 2);
         try_flips(&trials, 1, 2);

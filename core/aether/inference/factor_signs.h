@@ -1,4 +1,4 @@
-// The signs of one scene's responses, on tracks so exact that a wrong one leaves nothing to regress on.
+// The signs of one scene's responses. Regression would stay with whichever signs it started from.
 #pragma once
 
 #include "core/aether/inference/factor_rows.h"

@@ -242,7 +242,7 @@ bool scene_factors_improve(FactorFinder *finder, const Tracks *tracks, Segment *
             return false;
         centre_choose(finder->filter.integrator.evaluator, &finder->residuals, finder->factors->field);
     }
-    if (!model->either_sign || !force_model_misfits_itself(model))
+    if (!model->either_sign)
         return take_rounds(finder, FRESH_ROUNDS);
     for (size_t j = 0; j < finder->factors->count; j++)
         finder->factors->objects[j].response.variance = model->response.variance;
