@@ -16,7 +16,16 @@
 #define PEER "tests/bench/peers/aether_peers.py"
 #define SECONDS_PER_TIMING 0.5
 
-enum { CORES = 2, DIMS = 3, FRAMES = 2, LEAST_STEPS = 7, MOST_STEPS = 200, MOST_WORKERS = 16, JOB_STEPS = 60 };
+enum {
+    CORES = 2,
+    DIMS = 3,
+    FRAMES = 2,
+    LEAST_STEPS = 7,
+    MOST_STEPS = 200,
+    MOST_WORKERS = 16,
+    JOB_STEPS = 60,
+    ROUNDS = 3
+};
 
 typedef struct {
     int batch, objects, hidden;
@@ -69,7 +78,7 @@ static double median_step(Trainer *trainer, int cores, Error *error) {
     return error->code ? NAN : quantile(seconds, steps, 0.5);
 }
 
-// Seconds, or NaN after saying why.
+// Seconds, in the best of a few rounds as for the peer; or NaN after saying why.
 static double own_step(Size size, const Kernels *kernels, int cores) {
     setenv("FIELDWORK_ISA", kernels->name, 1); // also for the peer and the daemon that follow
     AetherSettings settings = aether_settings();
@@ -89,7 +98,9 @@ static double own_step(Size size, const Kernels *kernels, int cores) {
         settings_fill(&settings, &scales, &tracks);
         trainer = trainer_create(&settings, &scales, &tracks, NULL, cores, &error);
     }
-    double seconds = trainer ? median_step(trainer, cores, &error) : NAN;
+    double seconds = NAN;
+    for (int round = 0; trainer && !error.code && round < ROUNDS; round++)
+        seconds = fmin(seconds, median_step(trainer, cores, &error));
     if (error.code)
         report_at_least(error.message, 0, "", 1, NAN);
     trainer_destroy(trainer);
@@ -102,8 +113,9 @@ static double jax_step(Size size) {
     if (!getenv("PEERS_PYTHON") || access(PEER, R_OK) != 0)
         return NAN;
     Buffer output = {0};
-    run_shell(&output, "\"$PEERS_PYTHON\" " PEER " jax --steps %d --batch %d --objects %d --hidden %d 2>/dev/null",
-              LEAST_STEPS, size.batch, size.objects, size.hidden);
+    run_shell(&output,
+              "\"$PEERS_PYTHON\" " PEER " jax --rounds %d --steps %d --batch %d --objects %d --hidden %d 2>/dev/null",
+              ROUNDS, LEAST_STEPS, size.batch, size.objects, size.hidden);
     json_t *answer = json_loadb(output.data, output.size, 0, NULL);
     double seconds = 1e-3 * json_number_at(answer, "ms_per_step", NAN);
     json_decref(answer);

@@ -157,7 +157,7 @@ def torch_step(weights, inputs, target, compiled):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=["jax", "torch", "torch-compile"])
-    for name, default in (("batch", 128), ("objects", 20), ("hidden", 64), ("steps", 15)):
+    for name, default in (("batch", 128), ("objects", 20), ("hidden", 64), ("steps", 15), ("rounds", 1)):
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args()
 
@@ -170,7 +170,7 @@ def main() -> None:
     step = jax_step(*problem) if args.peer == "jax" else torch_step(*problem, args.peer == "torch-compile")
 
     seconds = []
-    for _ in range(args.steps + 3):
+    for _ in range(args.rounds * args.steps + 3):
         start = time.perf_counter()
         step()
         seconds.append(time.perf_counter() - start)
@@ -180,7 +180,7 @@ def main() -> None:
                 "peer": args.peer,
                 "cores": len(os.sched_getaffinity(0)),
                 "parameters": sum(value.size for value in problem[0].values()),
-                "ms_per_step": float(np.median(seconds[3:])) * 1e3,
+                "ms_per_step": float(np.median(np.reshape(seconds[3:], (args.rounds, -1)), axis=1).min()) * 1e3,
                 "first_step_s": seconds[0],
                 "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
             }
