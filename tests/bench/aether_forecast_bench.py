@@ -1,4 +1,4 @@
-"""Aether's forecasts on small sets of tracks that offer nothing beyond the linear baseline, except chance to learn from.
+"""Aether's forecasts on small sets of tracks that offer nothing beyond the linear baseline, but chance to learn from.
 
 SEEDS=8 sets how many of each are tried. A figure is the worst of them.
 """

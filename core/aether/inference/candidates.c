@@ -14,7 +14,7 @@ enum {
     FEW_HARMONICS = 4,
 };
 static const int FIRST_WAVES[AXES] = {16, 48, 48}, FEW_WAVES[AXES] = {4, 10, 13};
-static const double FIRST_WIDTH = 0.95; // of a curve's intervals beside a hard core
+static const double FIRST_WIDTH = 0.95;  // of a curve's intervals beside a hard core
 static const double SLACK_STRAIN = 0.01; // a basis that is strained less is made coarser
 static const double RELAXATION = 0.7;    // of a prior's decays, so that detail which was ruled out gets another hearing
 

@@ -187,7 +187,8 @@ void search_star(Search *search, Candidate *best, const Segments *sample, Arena 
 }
 
 bool search_objects_differ(Search *search, const ForceModel *model, const Segments *sample, Patterns *patterns) {
-    *patterns = patterns_in(&search->bench, model, sample, 1 << PATTERN_OBJECT | 1 << PATTERN_MEMORY | 1 << PATTERN_PLACE);
+    *patterns =
+        patterns_in(&search->bench, model, sample, 1 << PATTERN_OBJECT | 1 << PATTERN_MEMORY | 1 << PATTERN_PLACE);
     // What a neighbour's strength leaves unexplained lasts only while that neighbour is near.
     const double own = fmax(patterns->size[PATTERN_OBJECT], patterns->size[PATTERN_MEMORY]);
     // Objects that keep to different places seem to differ where the field lacks detail.

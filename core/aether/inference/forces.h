@@ -73,8 +73,7 @@ typedef struct ForceFit ForceFit;
 
 // Borrows the tracks, and reads their training and validation parts alone. With `start`, which must be of the same
 // dimensions and classes, the fit goes on from a copy of that model.
-ForceFit *force_fit_create(const Tracks *tracks, const ForceOptions *options, const Forces *start,
-                           Error *error);
+ForceFit *force_fit_create(const Tracks *tracks, const ForceOptions *options, const Forces *start, Error *error);
 void force_fit_destroy(ForceFit *fit);
 
 // An upper estimate of the peak of a fit and its verdict, the tracks aside.

@@ -12,7 +12,7 @@ static const double CLOSE_PER_ROW = 0.004;
 // The steps follow the innovations' means alone, and not what the forces do to their covariances, so the likelihood may
 // fall a little on the way to the right answer: by this many nats, and this many more a row.
 static const double SLACK = 5, SLACK_PER_ROW = 0.002;
-static const double SHORT_STEP = 0.25; // nats a row
+static const double SHORT_STEP = 0.25;       // nats a row
 static const double CHANCE_DISPERSION = 1.3; // folds scatter this much by chance
 
 void noise_reset(ForceModel *model) {
@@ -41,7 +41,8 @@ typedef struct {
 static void evaluate(Workbench *bench, const Segments *segments, double expected, Point *point) {
     const bool sketched = expected < SHORT_STEP && !force_model_misfits_itself(&point->model);
     point->factors_complexity = population_refine(bench, &point->model, segments);
-    point->likelihood = pass_run(bench, &point->model, segments, (PassOutputs){.equations = &point->equations, .sketched = sketched});
+    point->likelihood =
+        pass_run(bench, &point->model, segments, (PassOutputs){.equations = &point->equations, .sketched = sketched});
     point->model.jumps = point->likelihood.jumps / fmax(point->likelihood.rows, 1);
     point->best = likelihood_best(&point->likelihood, force_model_observed(&point->model));
 }

@@ -124,7 +124,8 @@ void search_bounds(Search *search, Candidate *best, const Segments *sample) {
         return;
     }
     try_softening(search, best, sample);
-    if (limited.model.limited && merit_over(limited.merit, best->merit) > -GAIN_PER_ROW * best->merit.rows / best->merit.temper)
+    if (limited.model.limited &&
+        merit_over(limited.merit, best->merit) > -GAIN_PER_ROW * best->merit.rows / best->merit.temper)
         *best = limited;
 }
 

@@ -273,7 +273,7 @@ static bool propose_sources(Search *search, const ForceModel *model, const Segme
 // Sources show as rare, large misfits.
 bool search_may_have_sources(const Search *search, const ForceModel *model) {
     return search->menu.field && model->space.dims > 1 && (force_model_misses_extremes(model) || model->limited) &&
-           force_model_noise(model) < LOUDEST_NOISE * model->space.force ;
+           force_model_noise(model) < LOUDEST_NOISE * model->space.force;
 }
 
 void search_sources(Search *search, Candidate *best, const Segments *sample, int rounds) {
