@@ -5,95 +5,25 @@ check of trust the worst of them.
 """
 
 import math
-import os
 import statistics
 import sys
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from tests.bench.aether_runs import LEAST_COVERED, NO_TARGET, Figure, Json, Run, Target, listed, print_runs, run_job
 from tests.cases import tracks
 from tests.support import report
 from tests.support.client import Client
 from tests.support.daemon import Daemon
 from tests.support.data import data_file
-from tests.support.service import process_folders
 
-Json = dict[str, Any]
-Target = tuple[float, float]  # a must and an aim
-
-NO_TARGET = (math.nan, math.nan)
 QUICK, SLOWER = (10, 2), (20, 5)  # seconds
-MOST_TIMES_STATED, ERROR_ALWAYS_ALLOWED, LEAST_COVERED, NOISE_TOLERANCE = 2.5, 0.03, 80, 20
+NOISE_TOLERANCE = 20  # percent
 TWEEZER_RATE, SUN_GM = 65.4, 1.327128e11  # per second; km³/s²
-
-
-@dataclass
-class Figure:
-    value: float
-    unit: str = ""
-    target: Target = NO_TARGET
-    at_least: bool = False
-    summarize: Callable[[list[float]], float] = statistics.median
-
-
-@dataclass
-class Run:
-    """One finished job, and the figures measured on it."""
-
-    client: Client
-    job: Json
-    figures: dict[str, Figure] = field(default_factory=dict)
-
-    @property
-    def result(self) -> Json:
-        return self.job["result"]
-
-    def ask(self, query: str, body: Json | None = None) -> Json:
-        return self.client.call("POST" if body else "GET", f"/jobs/{self.job['id']}/{query}", body)
-
-    def percent(self, name: str, share: float, target: Target = NO_TARGET) -> None:
-        self.figures[name] = Figure(100 * abs(share), "%", target)
-
-    def expect(self, name: str, holds: bool) -> None:
-        self.figures[name] = Figure(holds, "", (1, math.nan), at_least=True, summarize=min)
-
-    def pair_law(self, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        reply = self.ask("interaction")
-        pair = reply["pairs"][0]
-        return tuple(np.interp(distances, reply["distance"], pair[key]) for key in (reply["units"], "stderr"))
-
-    def compare(self, part: str, found: np.ndarray, errors: np.ndarray, truth: np.ndarray, target: Target) -> None:
-        """The error of the field or the interaction, and whether an `ok` was right to vouch for it."""
-        error, stated = tracks.relative_error(found, truth), self.result["uncertainty"][part]
-        self.percent(f"{part} error", error, target)
-        vouched = self.result["verdict"] == "ok" and stated is not None
-        allowed = max(stated or 0, ERROR_ALWAYS_ALLOWED / MOST_TIMES_STATED)
-        self.figures[f"{part} error over the stated"] = Figure(error / stated if stated else math.nan, "x")
-        self.expect(f"{part} is no wrong ok", not vouched or error <= MOST_TIMES_STATED * allowed)
-        covered = 100 * float(np.mean(np.abs(found - truth) <= 2 * errors))
-        least = (LEAST_COVERED, math.nan) if vouched else NO_TARGET
-        self.figures[f"{part} within two errors"] = Figure(covered, "%", least, at_least=True, summarize=min)
-
-
-def cpu_seconds(daemon: Daemon) -> float:
-    """Of the daemon and its workers, with those that have ended."""
-    rows = ((folder / "stat").read_text().rsplit(")", 1)[1].split() for folder in process_folders(daemon))
-    return sum(int(ticks) for row in rows for ticks in row[11:15]) / os.sysconf("SC_CLK_TCK")
-
-
-def run_job(client: Client, spec: Json, file: bytes | None, seconds: Target) -> Run:
-    if file:
-        spec = spec | {"kind": "aether", "data": spec.get("data", {}) | {"dataset": client.upload(file)}}
-    started, used = time.perf_counter(), cpu_seconds(client.daemon)
-    run = Run(client, client.run(spec))
-    run.figures["time"] = Figure(time.perf_counter() - started, "s", seconds)
-    run.figures["CPU time"] = Figure(cpu_seconds(client.daemon) - used, "s")
-    return run
 
 
 @dataclass
@@ -128,15 +58,7 @@ def run_known(name: str, known: Known, client: Client, seed: int) -> Run:
     run.expect(
         "has the right dynamics", run.job["spec"]["model"]["dynamics"] == ("overdamped", "inertial")[case.order - 1]
     )
-    positions, velocities, times, truth = case.probes()
-    if truth.any():
-        reply = run.ask(
-            "field", {"positions": positions.tolist(), "velocities": velocities.tolist(), "times": times.tolist()}
-        )
-        run.compare("field", np.array(reply["field"], float), np.array(reply["stderr"], float), truth, known.field)
-    if case.pair and case.masses is None:
-        distances, pulls = case.pair_probes()
-        run.compare("interaction", *run.pair_law(distances), pulls, known.pair)
+    run.compare_forces(case, known.field, known.pair)
     (known.measure or measure_noise)(run, case)
     return run
 
@@ -269,21 +191,9 @@ def run_file(name: str, client: Client) -> list[Run]:
     return [run]
 
 
-def print_runs(name: str, runs: list[Run]) -> None:
-    for run in runs:
-        result, noise = run.result, run.result["noise"]
-        print(
-            f"{name}: {result['verdict']}, {result['dynamics']}, tracker {noise['tracker']['value']}, "
-            f"diffusion {noise['diffusion']['value']}. {result['summary']}"
-        )
-    for label, first in runs[0].figures.items() if runs else ():
-        value = first.summarize([run.figures[label].value for run in runs])
-        (report.at_least if first.at_least else report.at_most)(f"{name}: {label}", value, first.unit, *first.target)
-
-
 def main() -> int:
-    names = os.environ.get("CASES", ",".join([*KNOWN, *FILES])).replace(",", " ").split()
-    seeds = [int(seed) for seed in os.environ.get("SEEDS", "0,1,2").replace(",", " ").split()]
+    names = listed("CASES", KNOWN | FILES)
+    seeds = [int(seed) for seed in listed("SEEDS", range(3))]
     with Daemon() as daemon:
         for name in names:
             client = Client(daemon)

@@ -64,7 +64,7 @@ static size_t choose_targets(Evaluator *placed, const Search *search, const Segm
         for (end += segment_rows(search->bench.tracks, &sample->items[s]); at < end; at++) {
             const Residual *row = &residuals->items[at];
             const bool kind = is_suspect(row);
-            if (seen[kind]++ * wanted[kind] % rows[kind] < wanted[kind])
+            if (seen[kind]++ * wanted[kind] % MAX(rows[kind], 1) < wanted[kind])
                 count += find_target(placed, row, factors ? factors->field : (double[SCENE_WEIGHTS]){0},
                                      &targets[count], misfits[count]);
         }

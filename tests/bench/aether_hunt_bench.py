@@ -1,0 +1,44 @@
+"""Hunts for a wrong `ok` among tracks that strain Aether's model. Any other verdict passes.
+
+CASES=rough,flock picks cases, and SEEDS=0,1 their seeds (by default 0).
+"""
+
+import sys
+
+import numpy as np
+
+from tests.bench.aether_hunt_cases import CASES
+from tests.bench.aether_runs import NO_TARGET, Figure, Run, listed, print_runs, run_job
+from tests.cases.tracks import Case
+from tests.support import report
+from tests.support.client import Client
+from tests.support.daemon import Daemon
+
+
+def as_drift(case: Case, run: Run) -> None:
+    """Under heavy drag, a drift is a right answer too: the velocity at which the field's force vanishes."""
+    if case.order == 1 or run.result["dynamics"] == "inertial":
+        return
+    force = case.field
+    case.field = lambda x, v, t: force(x, 0 * v, t) / (force(x, 0 * v, t) - force(x, 0 * v + 1, t))
+    case.pair = None
+
+
+def hunt(client: Client, case: Case) -> Run:
+    run = run_job(client, case.job(), case.csv(), NO_TARGET)
+    as_drift(case, run)
+    run.compare_forces(case)
+    run.figures["share that is ok"] = Figure(run.result["verdict"] == "ok", summarize=np.mean)
+    return run
+
+
+def main() -> int:
+    with Daemon() as daemon:
+        for name in listed("CASES", CASES):
+            cases = (CASES[name](np.random.default_rng(int(seed))) for seed in listed("SEEDS", [0]))
+            print_runs(name, [hunt(Client(daemon), case) for case in cases])
+    return report.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
