@@ -19,6 +19,19 @@ class Disturbed(Case):
         return super().force(x, v, t) + self.further(x, v, t)
 
 
+@dataclass
+class Probed(Case):
+    """Its pair law is judged at the distances of near neighbours in a few frames, where it is not zero."""
+
+    def pair_probes(self, count=2000):
+        frames = self.x.reshape(-1, *self.x.shape[2:])
+        frames = frames[:: 1 + frames.size * frames.shape[1] // 10_000_000]
+        distances = np.sort(np.linalg.norm(self.offsets(frames), axis=-1))[..., 1:4].ravel()
+        distances = np.random.default_rng(0).choice(distances[self.pair(distances) != 0], count)
+        distances = distances[distances > np.quantile(distances, 0.01)]
+        return distances, self.pair(distances)
+
+
 def start(case, rng, shape, frames, noise, spread=1.0, speed=0.8, **more):
     x, v = rng.normal(0, spread, shape), rng.normal(0, speed, shape) * (case.order - 1)
     return case.run(rng, x, v, frames, noise, **{"substeps": 4} | more)
@@ -96,14 +109,21 @@ def springs(rng):
 
 def crowd(rng):
     """A thousand charged grains, each of which feels all the others."""
-    case = Case(2, 0.05, lambda x, v, t: -x * [1, 1.2] - 0.1 * v, lambda r: -0.01 * r / (r**2 + 0.01))
+    case = Probed(2, 0.05, lambda x, v, t: -x * [1, 1.2] - 0.1 * v, lambda r: -0.01 * r / (r**2 + 0.01))
     return case.run(rng, spiral(rng, 1, 1000, 3), rng.normal(0, 0.5, (1, 1000, 2)), 30, 0.01, substeps=1)
 
 
 def discs(rng):
     """Discs that collide for about two frames."""
-    case = Case(2, 0.02, lambda x, v, t: -0.5 * x, lambda r: -3000 * np.maximum(0.5 - r, 0))
+    case = Probed(2, 0.02, lambda x, v, t: -0.5 * x, lambda r: -3000 * np.maximum(0.5 - r, 0))
     return case.run(rng, spiral(rng, 10, 12, 1.8), rng.normal(0, 1, (10, 12, 2)), 300, 0.01, substeps=20)
+
+
+def gas(rng):
+    """Discs in a periodic box, with a smooth, steep core."""
+    case = Probed(2, 0.03, lambda x, v, t: 0 * x, lambda r: -24 * (2 / r**13 - 1 / r**7) * (r < 2 ** (1 / 6)), box=12.0)
+    grid = np.stack(np.meshgrid(*[np.arange(6.0) * 2] * 2), -1).reshape(1, 36, 2)
+    return case.run(rng, grid, rng.normal(0, 1.2, grid.shape), 800, 0.01, substeps=12)
 
 
 def sticky(rng):
@@ -115,15 +135,19 @@ def sticky(rng):
 # ---- Forces outside the model ----
 
 
-def flock(rng):
+def flock(rng, rate=0.15):
     def alignment(x, v, t):
         weights = np.exp(-((x[:, None] - x[:, :, None]) ** 2).sum(-1))
-        return 0.8 * (weights[..., None] * (v[:, None] - v[:, :, None])).sum(-2)
+        return rate * (weights[..., None] * (v[:, None] - v[:, :, None])).sum(-2)
 
     def cruising(x, v, t):
         return bowl(x, 0.05) + v * (1 - (v**2).sum(-1, keepdims=True))
 
     return start(Disturbed(2, 0.1, cruising, diffusion=0.1, further=alignment), rng, (8, 15, 2), 300, 0.05)
+
+
+def tight_flock(rng):
+    return flock(rng, 0.8)
 
 
 def propelled(rng):
@@ -216,12 +240,12 @@ def sparse_colloids(rng):
 
 SYSTEMS = [
     *(rough, rough_table, walls, billiard, cube, cube_flight, channel, heavy_drag, sliding, exact_trap),
-    *(springs, crowd, discs, sticky, sparse_colloids),
-    *(flock, propelled, switched, stiffening, few_rows, slow_camera, odd_units),
+    *(springs, crowd, discs, gas, sticky, sparse_colloids),
+    *(flock, tight_flock, propelled, switched, stiffening, few_rows, slow_camera, odd_units),
 ]
 FAULTS = [lose_a_third, round_to_pixels, shake_camera, smooth, blur_some, blur_one_axis]
 CASES = {system.__name__: system for system in SYSTEMS} | {
     f"{system.__name__}-{fault.__name__}": edited(system, fault)
-    for system in (tracks.landscape, tracks.dust, tracks.pucks)
+    for system in (tracks.landscape, tracks.colloids, tracks.dust, tracks.pucks)
     for fault in FAULTS
 }

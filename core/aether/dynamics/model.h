@@ -36,6 +36,7 @@ typedef struct {
     int limited;         // the total force has a limit
     double tail;         // the degrees of freedom of the innovations' Student distribution
     double jumps;        // the share of the rows that were too far from their prediction to believe
+    double own_share;    // of the variance where the forces act, that is the model's own error
     double temper;       // how many rows tell as much as one independent row would: at least 1
 
     // What is inferred for each object or scene has a prior here, and nothing else has a variance.
@@ -107,14 +108,9 @@ static inline double force_model_noise(const ForceModel *model) {
     return sqrt(square(force_model_base_noise(model)) + 2 * model->weights[WEIGHT_OWN_ERROR]);
 }
 
-// The share of that variance which is the model's own error.
-static inline double force_model_own_share(const ForceModel *model) {
-    return 2 * model->weights[WEIGHT_OWN_ERROR] / square(force_model_noise(model));
-}
-
-// That error as a share of the force, less what a fit to noise alone would make it.
+// The model's own error as a share of the force, less what a fit to noise alone would make it.
 static inline double force_model_own_error(const ForceModel *model) {
-    return force_model_own_share(model) * sqrt(2 * model->weights[WEIGHT_OWN_ERROR]) / model->space.force;
+    return model->own_share * sqrt(2 * model->weights[WEIGHT_OWN_ERROR]) / model->space.force;
 }
 
 // Whether the noise is so slight that the filter's uncertainty changes nothing.
@@ -129,7 +125,7 @@ static inline bool force_model_is_rough(const ForceModel *model) {
 
 // Whether the misfit lies mostly where the forces are strong.
 static inline bool force_model_misses_extremes(const ForceModel *model) {
-    return force_model_is_rough(model) || force_model_own_share(model) > 0.5;
+    return force_model_is_rough(model) || 2 * model->weights[WEIGHT_OWN_ERROR] > square(force_model_base_noise(model));
 }
 
 // Whether most rows are matched so closely that more terms are not worth their time. In a fluid, filters that take

@@ -11,6 +11,7 @@ enum { STATES = 1500, COUPLES = 1500 };
 static const double OWN_SHARE = 0.5;    // of the noise that is fitted to exact tracks, which is the model's own error
 static const double UNSEEN_SHARE = 0.3; // of the objects, under the default split and somewhat more
 static const double MOST_IN_COLLISIONS = 0.15; // a larger own error comes from chaos, not from the law
+static const double UNSURE = 0.1, COLLIDING = 0.01, FAINT = 0.05; // of a part; of the rows; of a collision
 static const double UNSEEN_POWER = 3;
 static const double LEAST_ERROR = 1e-4; // what the integrator and the tables are good to
 
@@ -72,26 +73,41 @@ static double collision_factor(Evaluator *evaluator, const Body *couples, size_t
     return second > 0 ? sqrt(fourth * (double)count) / second : 1;
 }
 
-static void calibrate_pairs(Workbench *bench, Estimator *estimator, const Residuals *residuals, double shown,
-                            Findings *findings) {
+// Over the couples of this share of the rows, whose distances widen the span.
+static PartError measure_pairs(Workbench *bench, Estimator *estimator, const Residuals *residuals, double share,
+                               double shown, double *span) {
     const ForceModel *model = &estimator->forces->model;
     size_t count;
-    const Body *couples = residual_couples(&model->space, residuals, COUPLES, &count, &estimator->arena);
-    double squares = 0, errors = 0, closest = INFINITY, farthest = 0;
+    const Body *couples = residual_couples(&model->space, residuals, share, COUPLES, &count, &estimator->arena);
+    double squares = 0, errors = 0;
+    PartError part = {0};
     if ((bench->failed |= !couples))
-        return;
+        return part;
     measure(bench, estimator, PART_PAIRS, couples, count, &squares, &errors);
     const double own = force_model_own_error(model);
     const double in_collisions = fmin(own * collision_factor(estimator->evaluator, couples, count), MOST_IN_COLLISIONS);
-    conclude(&findings->pair, squares, errors, count, fmax(shown, in_collisions));
+    conclude(&part, squares, errors, count, fmax(shown, in_collisions));
     for (size_t i = 0; i < count; i++) {
-        closest = fmin(closest, couple_distance(couples + 2 * i));
-        farthest = fmax(farthest, couple_distance(couples + 2 * i));
+        span[0] = fmin(span[0], couple_distance(couples + 2 * i));
+        span[1] = fmax(span[1], couple_distance(couples + 2 * i));
     }
-    if (count > 0) {
+    return part;
+}
+
+static void calibrate_pairs(Workbench *bench, Estimator *estimator, const Residuals *residuals, double shown,
+                            Findings *findings) {
+    const ForceModel *model = &estimator->forces->model;
+    double span[2] = {model->space.closest, 0};
+    findings->pair = measure_pairs(bench, estimator, residuals, 1, shown, span);
+    // A law that is lost in its error between usual neighbours may act in rare collisions, and is then judged there.
+    if (findings->pair.error > UNSURE * findings->pair.size && !force_model_has_kind(model, TERM_INVERSE_SQUARE)) {
+        const PartError in_collisions = measure_pairs(bench, estimator, residuals, COLLIDING, shown, span);
+        findings->pair = findings->pair.size < FAINT * in_collisions.size ? in_collisions : findings->pair;
+    }
+    if (span[1] > 0) {
         const double reach = force_model_has_part(model, true) ? force_model_reach(model) : model->space.diameter;
-        findings->pair_span[0] = 0.9 * fmin(model->space.closest, closest);
-        findings->pair_span[1] = fmax(fmin(2 * farthest, 0.999 * reach), farthest);
+        findings->pair_span[0] = 0.9 * span[0];
+        findings->pair_span[1] = fmax(fmin(2 * span[1], 0.999 * reach), span[1]);
     }
 }
 
@@ -105,19 +121,21 @@ static double scale_error(const ForceModel *model, const Segments *segments) {
     return objects > 0 && variance > 0 ? sqrt(variance * UNSEEN_SHARE / objects) : 0;
 }
 
-// Under noise, waves that are strained at their finest mean finer ones that the data cannot show. They are taken to
-// hold as much again as the last third would without the prior's shrinking.
+// Waves that are strained at their finest mean finer ones. Under noise, those are taken to hold as much again as the
+// last third would without the prior's shrinking. Otherwise the power goes on falling as it did from the third before.
 static double unseen_waves(const ForceModel *model) {
+    const bool noisy = force_model_noise(model) >= 0.7 * model->space.force;
     double sum = 0;
     for (const Term *term = model->terms; term < model->terms + model->term_count; term++) {
-        if (term->kind != TERM_WAVES || term->strain < 2 || term->harmonics > 0 ||
-            force_model_noise(model) < model->space.force * 0.7)
+        if (term->kind != TERM_WAVES || term->strain < 2 || term->harmonics > 0)
             continue;
         const size_t length = term_operations(term)->length(&model->space, term);
+        double thirds[3] = {0};
         for (size_t i = 0, count = term_weights(&model->space, term); i < count; i++)
-            sum += 3 * (i % length) >= 2 * length ? square(model->weights[term->first + i]) : 0;
+            thirds[3 * (i % length) / length] += square(model->weights[term->first + i]) / 2;
+        sum += thirds[2] * (noisy ? UNSEEN_POWER : fmin(thirds[2] / thirds[1], 1));
     }
-    return sqrt(UNSEEN_POWER * sum / 2);
+    return sqrt(sum);
 }
 
 void calibrate(Workbench *bench, Forces *forces, const Segments *segments) {

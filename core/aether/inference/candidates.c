@@ -260,7 +260,7 @@ bool candidates_sharpen(ForceModel *model) {
     bool grew = false;
     for (Coupling coupling = 0; coupling < COUPLING_COUNT; coupling++) {
         const Term *curve = force_model_find(model, &(Term){.kind = TERM_PAIR_CURVE, .coupling = coupling});
-        if (curve && curve->size < (force_model_own_share(model) > 0.5 ? CURVE_MAX_LEVELS : FIRST_LEVELS))
+        if (curve && curve->size < (model->own_share > 0.5 || curve->strain > 0.5 ? CURVE_MAX_LEVELS : FIRST_LEVELS))
             grew |= resize(model, *curve, curve->size + 1, 0);
     }
     return grew;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/aether/terms/pair.h"
 #include "core/aether/terms/waves.h"
 #include "core/base/numbers.h"
 
@@ -26,6 +27,16 @@ static void gather_rows(const Estimator *estimator, unsigned parts, const Body *
     evaluator_isolated_design(estimator->evaluator, parts, body, estimator->design, model->weight_count);
     for (size_t i = 0; i < model->space.dims * model->weight_count; i++)
         rows[i] = (float)estimator->design[i];
+}
+
+// Of the design at hand: the variances of the detail that the pair curves are too coarse for.
+static void find_curve_variances(const Estimator *estimator, double *variances) {
+    const ForceModel *model = &estimator->forces->model;
+    memset(variances, 0, AXES * sizeof *variances);
+    for (const Term *term = model->terms; term < model->terms + model->term_count; term++)
+        for (int a = 0; term->kind == TERM_PAIR_CURVE && a < model->space.dims; a++)
+            variances[a] += square(pair_curve_next_level(&model->space, term, model->weights,
+                                                         estimator->design + a * model->weight_count));
 }
 
 static void multiply(const Estimator *estimator, size_t rows) {
@@ -55,6 +66,7 @@ static void add_field_variances(const Estimator *estimator, const Body *body, do
 }
 
 // Half of what is unresolved is taken to go with the force's own size, and half to be the same everywhere.
+// `errors` come as variances to start from.
 static void find_errors(const Estimator *estimator, unsigned parts, const Body *body, const float *products,
                         const double *value, double *errors) {
     const Findings *findings = &estimator->forces->findings;
@@ -62,7 +74,7 @@ static void find_errors(const Estimator *estimator, unsigned parts, const Body *
     const size_t count = estimator->forces->model.weight_count;
     const int dims = estimator->forces->model.space.dims, spread = parts == PART_FIELD ? dims : 1;
     const double local = part->size > 0 ? (1 + dot(value, value) / square(part->size)) / 2 : 1;
-    double variances[AXES] = {0};
+    double variances[AXES] = {errors[0], errors[1], errors[2]};
     if (parts == PART_FIELD)
         add_field_variances(estimator, body, variances);
     for (int a = 0; a < AXES; a++, products += count) {
@@ -82,8 +94,10 @@ bool estimate_forces(Estimator *estimator, unsigned parts, const Body *bodies, s
         const size_t end = MIN(first + BATCH, count);
         for (size_t i = first; i < end; i++) {
             evaluator_isolated(estimator->evaluator, parts, &bodies[i * each], values + i * AXES);
-            if (errors)
-                gather_rows(estimator, parts, &bodies[i * each], estimator->rows + (i - first) * block);
+            if (!errors)
+                continue;
+            gather_rows(estimator, parts, &bodies[i * each], estimator->rows + (i - first) * block);
+            find_curve_variances(estimator, errors + i * AXES);
         }
         if (errors)
             multiply(estimator, (end - first) * model->space.dims);

@@ -37,14 +37,17 @@ typedef struct {
     double factors_complexity;
 } Point;
 
-// `expected` is how far the step from the point may go, in nats a row.
-static void evaluate(Workbench *bench, const Segments *segments, double expected, Point *point) {
-    const bool sketched = expected < SHORT_STEP && !force_model_misfits_itself(&point->model);
-    point->factors_complexity = population_refine(bench, &point->model, segments);
-    point->likelihood =
-        pass_run(bench, &point->model, segments, (PassOutputs){.equations = &point->equations, .sketched = sketched});
+static void run_pass(Workbench *bench, const Segments *segments, PassOutputs outputs, Point *point) {
+    point->likelihood = pass_run(bench, &point->model, segments, outputs);
     point->model.jumps = point->likelihood.jumps / fmax(point->likelihood.rows, 1);
+    point->model.own_share = point->likelihood.forces > 0 ? point->likelihood.own / point->likelihood.forces : 0;
     point->best = likelihood_best(&point->likelihood, force_model_observed(&point->model));
+}
+
+// `expected` is how far the step from the point may go, in nats a row.
+static PassOutputs equations_at(Point *point, double expected) {
+    return (PassOutputs){.equations = &point->equations,
+                         .sketched = expected < SHORT_STEP && !force_model_misfits_itself(&point->model)};
 }
 
 // The step of the noise suits the tail that it was found under, and a new tail rescales it.
@@ -59,12 +62,21 @@ static void take_step(const Point *from, const Proposal *proposal, double share,
     noise_raise_to_floor(model);
 }
 
-// Whether the point is no worse than the one that the proposal was made at.
+// Whether the point is no worse than the one that the proposal was made at. Where that is in doubt, or its equations
+// are dear, they wait for the answer.
 static bool is_acceptable(Workbench *bench, const Segments *segments, const Point *from, const Proposal *proposal,
-                          Point *to) {
+                          bool doubtful, Point *to) {
     const double slack = SLACK * from->model.temper + SLACK_PER_ROW * from->likelihood.rows;
-    evaluate(bench, segments, proposal->posterior->gain / from->likelihood.rows, to);
-    return to->best.log_likelihood >= from->best.log_likelihood + 2 * fmin(proposal->posterior->gain, 0) - slack;
+    const double least = from->best.log_likelihood + 2 * fmin(proposal->posterior->gain, 0) - slack;
+    const PassOutputs outputs = equations_at(to, proposal->posterior->gain / from->likelihood.rows);
+    to->factors_complexity = population_refine(bench, &to->model, segments);
+    if (to->model.weight_count > (doubtful ? LARGE_MODEL / 3 : LARGE_MODEL) && (doubtful || !outputs.sketched)) {
+        run_pass(bench, segments, (PassOutputs){0}, to);
+        if (!(to->best.log_likelihood >= least))
+            return false;
+    }
+    run_pass(bench, segments, outputs, to);
+    return to->best.log_likelihood >= least;
 }
 
 // Returns how many tries it took, or 0. Each retry backtracks, and weights that enter nonlinearly are damped more each
@@ -76,9 +88,15 @@ static int search_step(Workbench *bench, const Segments *segments, Point *from, 
     const int most = MOST_TRIES - force_model_misfits_itself(&from->model) - force_model_is_fine(&from->model);
     for (int tries = 1; tries <= most && !bench->failed; tries++) {
         take_step(from, proposal, SHARES[tries - nonlinear], &to->model);
-        if (is_acceptable(bench, segments, from, proposal, to)) {
+        if (is_acceptable(bench, segments, from, proposal, tries > 1, to)) {
             options->damping = tries == 1 ? fmin(2 * options->damping, 1) : options->damping;
             return tries;
+        }
+        // A sketch loses what only a few rows know, as of a place that one track has visited.
+        if (from->equations.sketched) {
+            run_pass(bench, segments, equations_at(from, INFINITY), from);
+            bench->failed |= !propose(proposal, &from->model, bench, &from->equations, *options, arena);
+            return search_step(bench, segments, from, proposal, options, to, arena);
         }
         options->damping *= nonlinear ? 0.1 : 0.4;
         if (nonlinear && tries < most)
@@ -150,7 +168,8 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
     if (!points)
         return merit;
     here->model = *model;
-    evaluate(bench, segments, force_model_is_blank(model) ? INFINITY : 0, here);
+    here->factors_complexity = population_refine(bench, &here->model, segments);
+    run_pass(bench, segments, equations_at(here, force_model_is_blank(model) ? INFINITY : 0), here);
     ProposalOptions options = {.damping = 1, .prune = descent.prune && !precision};
     for (int step = 1, stalls = 0, done = here->likelihood.rows == 0; !done && !bench->failed; step++) {
         Arena arena = {0};

@@ -100,10 +100,17 @@ static const char *advice_on(Pattern pattern, const Evidence *evidence) {
     case PATTERN_SCENE:
         return force_model_is_dynamic(&evidence->forces->model)
                    ? "the scene, in more than the field's place, strength and slope. Fit the scenes apart"
+               : evidence->forces->model.space.diameter == 0
+                   ? "the scene, or its one object. If each has a field of its own, set model.field to "
+                     "\"dynamic\"; if objects propel themselves, no field describes them"
                    : "the scene. If each has a field of its own, set model.field to \"dynamic\", or fit them apart";
     case PATTERN_OBJECT:
         return "the object. If objects differ, name a class, response or strength in data.columns; if they propel "
                "themselves, no field describes them";
+    case PATTERN_FRAME:
+        return "the frame: the objects jitter as one. If the camera shook, subtract the motion of a fixed marker; if "
+               "they "
+               "fall into step within a frame or two, record more frames a second";
     case PATTERN_MEMORY:
         return "the object's own past, as when it propels or steers itself or its track was smoothed. Raise data.every "
                "until that memory is shorter than a frame";

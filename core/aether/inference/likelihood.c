@@ -30,6 +30,8 @@ void likelihood_add(Likelihood *sum, const Likelihood *part) {
     sum->rows += part->rows;
     sum->jumps += part->jumps;
     sum->squares += part->squares;
+    sum->forces += part->forces;
+    sum->own += part->own;
     sum->log_determinant += part->log_determinant;
     for (int k = 0; k < LIKELIHOOD_BINS; k++) {
         sum->bins[k].count += part->bins[k].count;

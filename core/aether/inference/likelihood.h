@@ -9,7 +9,8 @@ typedef struct {
     double rows, jumps;
     double log_determinant; // Σ ln |L|
     double squares;         // Σ z², without the jumps
-    double least_scale;     // that leaves the noise above its floor
+    double forces, own; // Σ |F|², and the same times the share of each row's variance that is the model's own error
+    double least_scale; // that leaves the noise above its floor
     struct {
         double count, sum;
     } bins[LIKELIHOOD_BINS]; // of z², eight to an octave

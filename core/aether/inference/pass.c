@@ -8,7 +8,6 @@ enum {
     SHARD_ROWS = 3000,  // the least that is worth a shard's own Gram matrix
     BLOCK_ROWS = 96,    // added to it at once
     MOST_FITTED = 1500, // objects of one frame that carry sensitivities, which take most of the memory
-    MANY_WEIGHTS = 600, // beyond which each shard's matrix takes megabytes
     LEAST_FOLD_FRAMES = 8,
     SKETCH_PER_WEIGHT = 8, // rows
     LEAST_SKETCH = 5000,
@@ -85,6 +84,13 @@ static void add_rows(Shard *shard, const Sighting *sighting) {
     noise_score_add_row(&shard->noise, shape, innovation);
 }
 
+static void weigh_own_error(const Tracked *object, Likelihood *likelihood) {
+    const double squared =
+        square(object->from.response) * dot(object->field, object->field) + dot(object->pair, object->pair);
+    likelihood->forces += squared;
+    likelihood->own += squared * object->own_share;
+}
+
 static void sighted(void *context, const Sighting *sighting) {
     Shard *shard = context;
     const PassOutputs *outputs = &shard->pass->outputs;
@@ -93,6 +99,8 @@ static void sighted(void *context, const Sighting *sighting) {
         sighting->object->sightings >= (outputs->from_third || shape->observed < shape->states ? 2 : 1);
     if (counted)
         likelihood_add_row(&shard->likelihood, shape, sighting->innovation, sighting->jumped);
+    if (counted && sighting_informs(sighting))
+        weigh_own_error(sighting->object, &shard->likelihood);
     if (counted && sighting_informs(sighting) && outputs->equations)
         add_rows(shard, sighting);
     if (outputs->residuals)
@@ -138,6 +146,7 @@ static bool prepare_equations(Pass *pass, Arena *arena) {
         return false;
     memset(memory, 0, equations->memory.size);
     *equations = (NormalEquations){.count = count,
+                                   .sketched = pass->merged > 1,
                                    .width = width,
                                    .hessian = memory,
                                    .gradient = memory + count * width,
@@ -225,7 +234,7 @@ Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *s
     Arena arena = {0};
     Likelihood sum = {.least_scale = square(NOISE_FLOOR * model->space.force / force_model_base_noise(model))};
     Pass *pass = bench->failed ? NULL : ARENA_NEW(&arena, Pass, 1);
-    const bool large = model->weight_count > MANY_WEIGHTS;
+    const bool large = model->weight_count > LARGE_MODEL;
     const size_t shards = CLAMP(segments->rows / SHARD_ROWS / 2 * 2, 2, large ? LARGE_MODEL_SHARDS : MAX_SHARDS);
     if (pass)
         *pass = (Pass){.bench = bench,

@@ -7,6 +7,7 @@
 #include "core/aether/inference/segments.h"
 
 enum { FOLDS = 32, MAX_SHARDS = 8, LARGE_MODEL_SHARDS = 4 };
+enum { LARGE_MODEL = 600 }; // weights, beyond which the Hessian takes most of a pass, and megabytes for each shard
 
 // What passes need beside a model. After any lack of memory `failed` is set, and passes do nothing and give zeros.
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
     double *gradient; // [count]
     double *folds;    // [FOLDS][width]: the gradient of parts of the data that have little to do with each other
     double fold_rows[FOLDS];
+    bool sketched;
     Buffer memory;
 } NormalEquations;
 

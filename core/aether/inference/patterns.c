@@ -7,7 +7,8 @@
 
 #include "core/base/numbers.h"
 
-static const double SIGNIFICANT = 5; // standard deviations
+static const double SIGNIFICANT = 5;    // standard deviations
+static const double LEAST_SHARED = 0.3; // the sum of a row's correlations with the rest of its frame
 static const double JUMP_CELL = 0.15, LEAST_LOCAL_JUMPS = 3, LOCAL_JUMP_SHARE = 0.25;
 enum { STRETCH = 8, SHORT_SPELL = 6 }; // frames
 
@@ -43,6 +44,7 @@ static const Test TESTS[] = {
     {PATTERN_OBJECT, BY_FORCE, UNIT_STRETCH, .scene = true, .object = true},
     {PATTERN_OBJECT, BY_FIELD_GAIN, UNIT_STRETCH, .scene = true, .object = true},
     {PATTERN_OBJECT, BY_PAIR_GAIN, UNIT_STRETCH, .scene = true, .object = true},
+    {PATTERN_FRAME, BY_FORCE, UNIT_ROW, .scene = true, .frames = 1},
     {PATTERN_MEMORY, BY_FORCE, UNIT_ROW, .scene = true, .object = true, .frames = SHORT_SPELL},
 };
 
@@ -193,6 +195,8 @@ static void measure_parts(const Residuals *residuals, Patterns *patterns) {
 static void note_finding(const Test *test, Finding finding, Patterns *patterns) {
     const bool memory = test->pattern == PATTERN_MEMORY;
     if ((memory ? fabs(finding.deviations) : finding.deviations) < SIGNIFICANT)
+        return;
+    if (test->pattern == PATTERN_FRAME && (patterns->pair_rms == 0 || finding.correlation < LEAST_SHARED))
         return;
     double size = sqrt(fabs(finding.variance));
     size *= test->score == BY_FIELD_GAIN ? patterns->field_rms : test->score == BY_PAIR_GAIN ? patterns->pair_rms : 1;

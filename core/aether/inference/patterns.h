@@ -9,6 +9,7 @@ typedef enum {
     PATTERN_TIME,
     PATTERN_SCENE,
     PATTERN_OBJECT,
+    PATTERN_FRAME,  // the objects of a frame share a residual, which pair terms would learn to predict
     PATTERN_MEMORY, // an object's residual follows its last few
     PATTERN_COUNT,
 } Pattern;

@@ -126,7 +126,7 @@ size_t targets_of_pairs(Workbench *bench, const ForceModel *model, const Residua
                         Target *targets) {
     Arena arena = {0};
     size_t count;
-    const Body *couples = residual_couples(&model->space, residuals, most, &count, &arena);
+    const Body *couples = residual_couples(&model->space, residuals, 1, most, &count, &arena);
     Evaluator *evaluator = evaluator_create(model, bench->formulas, bench->isa, &arena);
     bench->failed |= arena.failed;
     count = bench->failed || !force_model_has_part(model, true) ? 0 : count;

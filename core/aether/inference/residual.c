@@ -20,6 +20,29 @@ static Body place_of(const KalmanShape *shape, const Tracked *object) {
     return body;
 }
 
+// Least squares along all axes at once, since one of them may be far quieter than another.
+static void solve_for_force(const KalmanShape *shape, const Innovation *innovation, Residual *residual) {
+    const int dims = shape->dims;
+    Matrix normal = {0}, lower, inverse = {0};
+    double score[MAX_STATE] = {0}, whitened[MAX_STATE], variance = 0;
+    for (int i = 0; i < shape->observed; i++)
+        for (int a = 0; a < dims; a++) {
+            score[a] += innovation->probes.at[i][a] * innovation->whitened[i];
+            for (int b = 0; b < dims; b++)
+                normal.at[a][b] += innovation->probes.at[i][a] * innovation->probes.at[i][b];
+        }
+    if (!matrix_cholesky(dims, &normal, &lower))
+        return;
+    matrix_invert_lower(dims, &lower, &inverse);
+    matrix_times(dims, dims, &inverse, score, whitened);
+    for (int a = 0; a < dims; a++)
+        for (int b = a; b < dims; b++) {
+            residual->force[a] += inverse.at[b][a] * whitened[b];
+            variance += square(inverse.at[b][a]);
+        }
+    residual->information = dims / variance;
+}
+
 Residual residual_of(const Filter *filter, const Sighting *sighting) {
     const KalmanShape *shape = &filter->shape;
     const Innovation *innovation = sighting->innovation;
@@ -31,14 +54,8 @@ Residual residual_of(const Filter *filter, const Sighting *sighting) {
     residual.weight = likelihood_weight(shape, innovation->squared);
     memcpy(residual.field, sighting->object->field, sizeof residual.field);
     memcpy(residual.pair, sighting->object->pair, sizeof residual.pair);
-    for (int i = 0; sighting_informs(sighting) && i < shape->observed; i++) {
-        const double *probes = innovation->probes.at[i];
-        for (int a = 0; a < shape->dims; a++)
-            residual.force[a] += probes[a] * innovation->whitened[i];
-        residual.information += dot(probes, probes) / shape->dims;
-    }
-    for (int a = 0; residual.information > 0 && a < shape->dims; a++)
-        residual.force[a] /= residual.information;
+    if (sighting_informs(sighting))
+        solve_for_force(shape, innovation, &residual);
     return residual;
 }
 
@@ -64,15 +81,28 @@ static size_t nearest_couples(const Space *space, const Residuals *residuals, si
     return count;
 }
 
-Body *residual_couples(const Space *space, const Residuals *residuals, size_t most, size_t *count, Arena *arena) {
+// The squared pair force that this share of the rows reach.
+static double strongest_pairs(const Residuals *residuals, double share, Arena *arena) {
+    double *squares = share < 1 ? ARENA_NEW(arena, double, residuals->count + 1) : NULL;
+    for (size_t i = 0; squares && i < residuals->count; i++)
+        squares[i] = dot(residuals->items[i].pair, residuals->items[i].pair);
+    return squares ? quantile(squares, residuals->count, 1 - share) : 0;
+}
+
+Body *residual_couples(const Space *space, const Residuals *residuals, double share, size_t most, size_t *count,
+                       Arena *arena) {
     Body *couples = ARENA_NEW(arena, Body, 2 * (most + NEAREST));
     double *distances = ARENA_NEW(arena, double, most + NEAREST);
+    const double least = strongest_pairs(residuals, share, arena);
     size_t found = 0;
     *count = 0;
     if (arena->failed)
         return NULL;
-    for (size_t k = 0, tries = MIN(most / NEAREST, residuals->count); k < tries; k++) {
+    for (size_t k = 0, tries = 0; k < residuals->count && tries < most / NEAREST; k++) {
         const size_t at = scattered_index(k, residuals->count);
+        if (dot(residuals->items[at].pair, residuals->items[at].pair) < least)
+            continue;
+        tries++;
         if (residuals->items[at].weight > 0)
             found += nearest_couples(space, residuals, at, couples + 2 * found);
     }

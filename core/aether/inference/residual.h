@@ -7,7 +7,7 @@ typedef struct {
     Body body;                      // about where the force acted
     double field[AXES], pair[AXES]; // the model's; the field for a response of 1
     double force[AXES];             // what would have to be added
-    double information;             // one over that estimate's variance; 0 for a row that says nothing
+    double information;             // one over its mean variance along an axis; 0 for a row that says nothing
     double weight;                  // of the row, from 0 for an outlier to about 1
     bool jumped;
     int32_t frame, object;
@@ -33,9 +33,10 @@ static inline void residual_field(const Residual *residual, double *field) {
         field[a] = residual->body.response * residual->field[a] + residual->force[a];
 }
 
-// Pairs of bodies [count][2]: an even sample of the rows, each at the origin, with each of its nearest few others. The
-// closest one in a hundred are left out. NULL when the arena fails.
-Body *residual_couples(const Space *space, const Residuals *residuals, size_t most, size_t *count, Arena *arena);
+// Pairs of bodies [count][2]: an even sample of the `share` of the rows with the strongest pair forces, each at the
+// origin, with each of its nearest few others. The closest one in a hundred are left out. NULL when the arena fails.
+Body *residual_couples(const Space *space, const Residuals *residuals, double share, size_t most, size_t *count,
+                       Arena *arena);
 
 // The distance between the two.
 static inline double couple_distance(const Body *couple) {

@@ -107,6 +107,7 @@ static void walk_forces(Walk *walk, ForceModel *model, Findings *findings) {
     walk_numbers(walk, &model->tail, 1);
     walk_numbers(walk, &model->temper, 1);
     walk_numbers(walk, &model->jumps, 1);
+    walk_numbers(walk, &model->own_share, 1);
     walk_normal(walk, &model->response);
     walk_normal(walk, &model->strength);
     for (int k = 0; k < SCENE_WEIGHTS; k++)

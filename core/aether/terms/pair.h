@@ -66,3 +66,6 @@ enum { CURVE_MAX_LEVELS = 6 };
 
 // The fewest levels whose intervals are at most this wide in ln s.
 int pair_curve_levels(const Space *space, double width);
+
+// About what a further level would add to a force whose derivative by all the model's weights is `row`.
+double pair_curve_next_level(const Space *space, const Term *term, const double *weights, const double *row);

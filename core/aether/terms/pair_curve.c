@@ -53,6 +53,15 @@ int pair_curve_levels(const Space *space, double width) {
     return (int)CLAMP(1 + ceil(log2(log_span(space) / width / COARSEST_INTERVALS)), 1, CURVE_MAX_LEVELS);
 }
 
+// The finest level there, made smaller as the prior makes each level.
+double pair_curve_next_level(const Space *space, const Term *term, const double *weights, const double *row) {
+    const size_t count = length(space, term), finest = level_start(term->size - 1);
+    double sum = 0;
+    for (size_t i = 0, all = term_weights(space, term); i < all; i++)
+        sum += i % count >= finest ? fabs(weights[term->first + i] * row[term->first + i]) : 0;
+    return sum * exp(-term->hyper[1] / 2);
+}
+
 static int level_of(size_t weight) {
     int level = 0;
     while (level_start(level + 1) <= weight)
