@@ -390,6 +390,20 @@ static bool find_priors(Search *search, Isa isa, Arena *arena) {
     return !arena->failed;
 }
 
+// A sketch of m rows is too flat in some of d directions, where a whole step would overshoot. With ρ = d / m, the best
+// share of it is (1 - ρ)² / (1 + ρ) (Lacotte and Pilanci, 2020). Weights that make up for a dropped term go all the
+// way.
+static void shorten_sketched_step(const Search *search) {
+    Posterior *posterior = search->proposal->posterior;
+    const ForceModel *model = search->model;
+    for (size_t t = 0; t < model->term_count; t++)
+        if (search->proposal->dropped[t] && !force_model_is_idle(model, &model->terms[t]))
+            return;
+    const double ratio = posterior->resolved / search->equations->sketch_rows;
+    for (size_t i = NOISE_WEIGHTS; i < posterior->count; i++)
+        posterior->step[i] *= square(1 - ratio) / (1 + ratio);
+}
+
 bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, const NormalEquations *equations,
              ProposalOptions options, Arena *arena) {
     *proposal = (Proposal){.posterior = posterior_create(model->weight_count, arena)};
@@ -404,6 +418,8 @@ bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, cons
         solve(&search);
     for (size_t t = 0; t < model->term_count; t++)
         measure_strain(&search, &model->terms[t]);
+    if (equations->sketch_rows > 0)
+        shorten_sketched_step(&search);
     if (options.complete) {
         release_pins(&search);
         posterior_solve(proposal->posterior, equations, true);
@@ -415,7 +431,7 @@ void proposal_apply(const Proposal *proposal, double share, ForceModel *model) {
     for (size_t i = 0; i < model->weight_count; i++)
         model->weights[i] += share * proposal->posterior->step[i];
     for (size_t t = model->term_count; t-- > 0;)
-        if (proposal->dropped[t] && share == 1)
+        if (proposal->dropped[t] && (share == 1 || force_model_is_idle(model, &model->terms[t])))
             force_model_remove_term(model, t);
 }
 

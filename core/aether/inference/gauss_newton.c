@@ -93,7 +93,7 @@ static int search_step(Workbench *bench, const Segments *segments, Point *from, 
             return tries;
         }
         // A sketch loses what only a few rows know, as of a place that one track has visited.
-        if (from->equations.sketched) {
+        if (from->equations.sketch_rows > 0) {
             run_pass(bench, segments, equations_at(from, INFINITY), from);
             bench->failed |= !propose(proposal, &from->model, bench, &from->equations, *options, arena);
             return search_step(bench, segments, from, proposal, options, to, arena);

@@ -5,8 +5,9 @@
 #include "core/base/numbers.h"
 
 enum {
-    SHARD_ROWS = 3000,  // the least that is worth a shard's own Gram matrix
-    BLOCK_ROWS = 96,    // added to it at once
+    SHARD_ROWS = 3000, // the least that is worth a shard's own Gram matrix
+    GRAM_ROWS = 96,    // added to it at once
+    SKETCH_ROWS = 383,
     MOST_FITTED = 1500, // objects of one frame that carry sensitivities, which take most of the memory
     LEAST_FOLD_FRAMES = 8,
     SKETCH_PER_WEIGHT = 8, // rows
@@ -42,10 +43,17 @@ struct Pass {
     Shard shards[MAX_SHARDS];
 };
 
+// The rows of a sketch are dealt round a long block, lest those of a track in a rare place be summed with each other.
+static size_t block_rows(const Pass *pass) {
+    return pass->merged > 1 ? SKETCH_ROWS : GRAM_ROWS;
+}
+
 static void flush(Shard *shard) {
     const KalmanShape *shape = &shard->filter.shape;
-    const size_t rows = divide_up(shard->waiting, shard->pass->merged);
-    shape->kernels->gram(shard->block, rows, shape->width, shard->gram);
+    const size_t rows = MIN(shard->waiting, block_rows(shard->pass));
+    for (size_t first = 0; first < rows; first += GRAM_ROWS)
+        shape->kernels->gram(shard->block + first * shape->width, MIN(rows - first, GRAM_ROWS), shape->width,
+                             shard->gram);
     memset(shard->block, 0, rows * shape->width * sizeof *shard->block);
     shard->waiting = 0;
 }
@@ -65,10 +73,10 @@ static void add_rows(Shard *shard, const Sighting *sighting) {
     const KalmanShape *shape = &shard->filter.shape;
     const Innovation *innovation = sighting->innovation;
     const double weight = likelihood_weight(shape, innovation->squared), root = sqrt(weight);
-    const size_t fold = fold_of(shard, sighting), merged = shard->pass->merged;
+    const size_t fold = fold_of(shard, sighting), block = block_rows(shard->pass);
     const uint64_t signs = random_below(&shard->signs, 1 << MAX_STATE);
     for (int i = 0; i < shape->observed; i++) {
-        double *sum = shard->block + shard->waiting++ / merged * shape->width;
+        double *sum = shard->block + shard->waiting++ % block * shape->width;
         double *gradient = shard->folds + fold * shape->width;
         const RowMix mix = {
             .inputs = 3,
@@ -77,7 +85,7 @@ static void add_rows(Shard *shard, const Sighting *sighting) {
             .out = {sum, gradient},
             .coefficients = {{signs >> i & 1 ? root : -root, 1, 0}, {weight * innovation->whitened[i], 0, 1}}};
         shape->kernels->mix(&mix, shape->width);
-        if (shard->waiting == BLOCK_ROWS * merged)
+        if (shard->waiting == block * shard->pass->merged)
             flush(shard);
     }
     shard->fold_rows[fold]++;
@@ -146,7 +154,7 @@ static bool prepare_equations(Pass *pass, Arena *arena) {
         return false;
     memset(memory, 0, equations->memory.size);
     *equations = (NormalEquations){.count = count,
-                                   .sketched = pass->merged > 1,
+
                                    .width = width,
                                    .hessian = memory,
                                    .gradient = memory + count * width,
@@ -154,7 +162,7 @@ static bool prepare_equations(Pass *pass, Arena *arena) {
                                    .memory = equations->memory};
     for (Shard *shard = pass->shards; shard < pass->shards + pass->shard_count; shard++) {
         shard->rows = ARENA_NEW(arena, double, MAX_STATE *width);
-        shard->block = ARENA_NEW(arena, double, BLOCK_ROWS *width);
+        shard->block = ARENA_NEW(arena, double, block_rows(pass) * width);
         shard->gram =
             shard < pass->shards + pass->wave ? ARENA_NEW(arena, double, width *width) : (shard - pass->wave)->gram;
         shard->folds = ARENA_NEW(arena, double, FOLDS *width);
@@ -248,8 +256,11 @@ Likelihood pass_run(Workbench *bench, const ForceModel *model, const Segments *s
     const bool ok = pass && (!outputs.equations || prepare_equations(pass, &arena)) &&
                     (!outputs.residuals || prepare_residuals(outputs.residuals, segments->rows)) &&
                     run_shards(pass, &sum);
-    if (ok && outputs.equations)
+    if (ok && outputs.equations) {
         mirror(outputs.equations);
+        outputs.equations->sketch_rows =
+            pass->merged > 1 ? sum.rows * force_model_observed(model) / (double)pass->merged : 0;
+    }
     bench->failed = !ok;
     if (!ok && outputs.residuals)
         outputs.residuals->count = 0;

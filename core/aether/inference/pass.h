@@ -26,7 +26,7 @@ typedef struct {
     double *gradient; // [count]
     double *folds;    // [FOLDS][width]: the gradient of parts of the data that have little to do with each other
     double fold_rows[FOLDS];
-    bool sketched;
+    double sketch_rows; // that the Hessian was made from, or 0 when it is whole
     Buffer memory;
 } NormalEquations;
 
