@@ -54,7 +54,7 @@ EMBEDDED = $(sort $(wildcard api/presets/*.json schema/*.sql) \
 	$(shell find clients/dashboard -type f \( -name '*.html' -o -name '*.css' -o -name '*.js' -o -name '*.svg' \) 2>/dev/null) \
 	$(foreach file,dygraph.min.js dygraph.css,clients/dashboard/lib/$(file)=$(DYGRAPHS)/$(file)))
 ARCHIVES = $(BUILD)/libserver.a $(BUILD)/libapi.a $(BUILD)/libfieldwork.a
-PYTHON_TESTS = $(if $(SANITIZE),,clients/python/tests tests/manual tests/releases)
+PYTHON_TESTS = $(if $(SANITIZE),,clients/python/tests tests/manual tests/releases tests/trust)
 TESTS = $(call picked,$(PYTHON_TESTS) $(call programs,tests/api tests/unit,test))
 BENCHES = $(call picked,$(call programs,tests/bench,bench) $(sort $(wildcard tests/bench/*_bench.py)))
 export FIELDWORKD = $(BUILD)/fieldworkd

@@ -1,3 +1,3 @@
 #pragma once
 
-#define FIELDWORK_VERSION "0.1.0"
+#define FIELDWORK_VERSION "0.2.0"

@@ -21,22 +21,40 @@ def aether(system, **model):
     }
 
 
-def record(client):
-    """Each answer is [path, body, member, value]."""
+def small(system, **simulate):
+    return {"kind": "aether", "data": {"simulate": {"system": system, **simulate}}}
+
+
+def questions(client):
+    """Each is a spec, with what to ask of its job: a query, its body, and the members of the reply to keep."""
     examples = ROOT / "clients/examples"
     client.upload(examples / "spring-lab.csv")
     fit = json.loads((examples / "pinn-lab-fit.json").read_text())
-    questions = [
-        ({**fit, "train": {"snapshot_every": 0}}, TIMES, "x"),
-        ({"preset": "spring-no-physics", "train": {"snapshot_every": 0, "log_every": 100}}, TIMES, "x"),
-        (aether("lorentz"), {**SCENE, "classes": [1, -1]}, "positions"),
-        (aether("lorentz", architecture="paper"), {**SCENE, "classes": [1, -1]}, "positions"),
-        (aether("gravitational", field="dynamic"), SCENE, "positions"),
+    charges = SCENE | {"classes": [1, -1]}
+    cars = {"positions": [[[-16.3, -2]], [[-14.2, -2]], [[-12.3, -2]], [[-10.6, -2]]], "steps": 6}
+    places = {"positions": [[0.5, 1], [2, -1]], "velocities": [[1, 0], [0, -1]]}
+    return [
+        (fit, "predict", TIMES, ["x"]),
+        ({"preset": "spring-no-physics"}, "predict", TIMES, ["x"]),
+        ({"preset": "friction-curve"}, "predict", TIMES, ["x", "u"]),
+        ({"preset": "three-masses"}, "predict", TIMES | {"run": "400 g"}, ["x"]),
+        ({"preset": "unknown-law"}, "predict", TIMES, ["x"]),
+        (aether("lorentz"), "predict", charges, ["positions"]),
+        (aether("lorentz", architecture="paper"), "predict", charges, ["positions"]),
+        (aether("gravitational", field="dynamic"), "predict", SCENE, ["positions"]),
+        (aether("electrostatic"), "field", places, ["field", "stderr"]),
+        (small("fluid", objects=16), "field", places, ["field", "stderr"]),
+        (small("junction"), "predict", cars, ["positions"]),
     ]
+
+
+def record(client):
+    """Each answer is [path, body, member, value]."""
     answers = []
-    for spec, body, member in questions:
-        job = client.submit(spec).wait()
-        answers.append([f"/jobs/{job.id}/predict", body, member, job.predict(**body)[member].tolist()])
+    for spec, query, body, members in questions(client):
+        job = client.submit(spec | {"train": spec.get("train", {}) | {"snapshot_every": 0}}).wait()
+        reply = getattr(job, query)(**body)
+        answers += [[f"/jobs/{job.id}/{query}", body, member, reply[member].tolist()] for member in members]
     paused = client.submit({"preset": "spring-tutorial", "train": {"steps": 100000, "snapshot_every": 0}})
     while paused.refresh().info["progress"]["step"] == 0:
         pass

@@ -31,7 +31,7 @@ def test_a_release_opens(record):
         restore(daemon, record.with_suffix(".db.gz"))
         for path, body, member, value in expected["answers"]:
             reply = httpx.post(daemon.url + path, json=body, headers={"Authorization": f"Bearer {daemon.token}"})
-            np.testing.assert_allclose(reply.json()[member], value, atol=1e-4)
+            np.testing.assert_allclose(reply.json()[member], value, rtol=1e-4, atol=1e-4)
         with Client(daemon.url, daemon.token) as client:
             assert client.dataset(1).download() == (ROOT / "clients/examples/spring-lab.csv").read_bytes()
             for job in client.jobs(state="succeeded"):

@@ -136,5 +136,6 @@ static inline bool force_model_is_fine(const ForceModel *model) {
 
 // Whether what the model leaves unexplained is its own error, rather than noise that more rows would average out.
 static inline bool force_model_misfits_itself(const ForceModel *model) {
-    return force_model_is_exact(model) || (model->uses_velocities && force_model_is_rough(model));
+    const bool mostly_own = model->own_share > 0.9 && force_model_noise(model) < 0.1 * model->space.force;
+    return force_model_is_exact(model) || mostly_own || (model->uses_velocities && force_model_is_rough(model));
 }

@@ -288,7 +288,9 @@ static double shortfall(const Search *search, const Term *term) {
     const double support =
         posterior_support(posterior, search->model->weights, term->first, term_end(search->model, term));
     const double useful = EXPLAINED * search->options.rows / posterior->temper;
-    const bool negligible = support < useful && term_size(search, term) < NEGLIGIBLE * search->model->space.force;
+    // Filters that lag behind the model's own error imitate a drag of about that size.
+    const double least = fmax(NEGLIGIBLE, term_depends_on_velocity(term) ? force_model_own_error(search->model) : 0);
+    const bool negligible = support < useful && term_size(search, term) < least * search->model->space.force;
     const bool doubtful =
         force_model_is_rough(search->model) && (term->rank > 0 || corrects_a_plainer_law(search, term));
     return fmax(doubtful ? 4 * useful : negligible ? useful : 0, SUPPORTED * (1 + term->rank)) - support;

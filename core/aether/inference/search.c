@@ -15,6 +15,7 @@ static const double CLEAR_WIN_PER_ROW = 0.01;
 static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, FLOW_JUMPS = 0.08, PROMISING_MISFIT = 0.45,
                     POSSIBLE_MISFIT = 0.7;
 static const double SMOOTH = 0.8;       // the change of a step over the step, which is 1.4 for a random walk
+static const double EXPLAINED = 0.25;   // the misfit under inertia, which is over 0.5 for a random walk
 static const double UNRESOLVED = 0.003; // of the field: a larger pattern in the residuals calls for finer waves
 static const double FAINT = 0.15; // of the force: the random sum of all the neighbours, were they as faint as the last
 static const double REACH_GROWTH = 1.7, MOST_EDGES = 3e6, NOTHING = 1e-3, MISFIT_SHARE = 0.1, REACH_MARGIN = 1.15,
@@ -108,10 +109,12 @@ static bool inertia_wins(Search *search, const Candidate *overdamped, const Cand
     return lead > CLEAR_GAIN + CLEAR_WIN_PER_ROW * rows;
 }
 
-// Smooth tracks are overdamped only in a flow, which one step on a few of them shows.
-static bool may_be_overdamped(Search *search, const Segments *sample) {
+// Tracks that are smooth, or that inertia explains, are overdamped only in a flow, which one step on a few of them
+// shows.
+static bool may_be_overdamped(Search *search, const ForceModel *inertial, const Segments *sample) {
     const TrackScales *scales = &search->scales;
-    if (!scales->velocities_inform && scales->bend > SMOOTH * scales->step)
+    if (!scales->velocities_inform && scales->bend > SMOOTH * scales->step &&
+        force_model_noise(inertial) > EXPLAINED * inertial->space.force)
         return true;
     ForceModel model;
     Menu menu = search->menu;
@@ -125,33 +128,33 @@ static bool may_be_overdamped(Search *search, const Segments *sample) {
     return !(exp(-gain) > POSSIBLE_MISFIT);
 }
 
-// What is done for one dynamics does not depend on the other, so naming the one that was chosen gives the same model.
-void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *sample, Candidate *best) {
+static void fit_plainly(Search *search, int order, const Segments *sample, Candidate *one) {
     const Descent brief = {.most_steps = FIRST_STEPS, .close = EXPLORING.close, .prune = true};
-    Candidate first[2];
     Menu plain = search->menu;
     plain.plain = true;
-    if (dynamics == DYNAMICS_AUTO && !may_be_overdamped(search, sample))
-        dynamics = DYNAMICS_INERTIAL;
-    for (int k = 0; k < 2; k++) {
-        search_blank_model(search, k + 1, &first[k].model);
-        if (dynamics == (k == 0 ? DYNAMICS_INERTIAL : DYNAMICS_OVERDAMPED))
-            continue;
-        candidates_offer(&first[k].model, &plain);
-        first[k].merit = descend(&search->bench, &first[k].model, sample, brief, NULL);
+    search_blank_model(search, order, &one->model);
+    candidates_offer(&one->model, &plain);
+    one->merit = descend(&search->bench, &one->model, sample, brief, NULL);
+}
+
+// What is done for one dynamics does not depend on the other, so naming the one that was chosen gives the same model.
+void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *sample, Candidate *best) {
+    fit_plainly(search, dynamics == DYNAMICS_OVERDAMPED ? 1 : 2, sample, best);
+    if (dynamics != DYNAMICS_AUTO || !may_be_overdamped(search, &best->model, sample))
+        return;
+    Candidate overdamped;
+    fit_plainly(search, 1, sample, &overdamped);
+    if (!inertia_wins(search, &overdamped, best, sample)) {
+        *best = overdamped;
+        return;
     }
-    bool inertial =
-        dynamics == DYNAMICS_AUTO ? inertia_wins(search, &first[0], &first[1], sample) : dynamics == DYNAMICS_INERTIAL;
     // A flow may need a finer field before it can show that it is one.
-    if (dynamics == DYNAMICS_AUTO && inertial && may_be_flow(search, &first[0].model, PROMISING_MISFIT)) {
-        search_grow(search, &first[0], sample, FLOW_ROUNDS);
-        inertial = inertia_wins(search, &first[0], &first[1], sample);
-        if (!inertial) {
-            search_dynamics(search, DYNAMICS_OVERDAMPED, sample, best);
-            return;
-        }
-    }
-    *best = first[inertial];
+    if (!may_be_flow(search, &overdamped.model, PROMISING_MISFIT))
+        return;
+    Candidate finer = overdamped;
+    search_grow(search, &finer, sample, FLOW_ROUNDS);
+    if (!inertia_wins(search, &finer, best, sample))
+        *best = overdamped;
 }
 
 // The random sum of the pulls of all the neighbours within a distance, were they as faint as those at it.
