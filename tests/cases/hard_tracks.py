@@ -82,6 +82,13 @@ def channel(rng):
     return start(case, rng, (20, 1, 1), 2000, 0.2)
 
 
+def turbulence(rng):
+    """Tracers in many small eddies."""
+    force = wells(rng, 50, 2.0, 0.3, 0.2)
+    case = Case(1, 0.03, lambda x, v, t: (force(x) - 0.1 * x)[..., ::-1] * [1, -1], diffusion=1e-4)
+    return start(case, rng, (10, 40, 2), 100, 0.05)
+
+
 def heavy_drag(rng):
     """The velocity is forgotten in about a frame."""
     force = landscape(rng)
@@ -107,10 +114,14 @@ def springs(rng):
     return start(case, rng, (40, 5, 2), 150, 0.1)
 
 
-def crowd(rng):
-    """A thousand charged grains, each of which feels all the others."""
-    case = Probed(2, 0.05, lambda x, v, t: -x * [1, 1.2] - 0.1 * v, lambda r: -0.01 * r / (r**2 + 0.01))
-    return case.run(rng, spiral(rng, 1, 1000, 3), rng.normal(0, 0.5, (1, 1000, 2)), 30, 0.01, substeps=1)
+def crowd(rng, count=1000):
+    """Charged grains, each of which feels all the others."""
+    case = Probed(2, 0.05, lambda x, v, t: -x * [1, 1.2] - 0.1 * v, lambda r: -10 / count * r / (r**2 + 0.01))
+    return case.run(rng, spiral(rng, 1, count, 3), rng.normal(0, 0.5, (1, count, 2)), 30, 0.01, substeps=2)
+
+
+def small_crowd(rng):
+    return crowd(rng, 300)
 
 
 def discs(rng):
@@ -239,8 +250,8 @@ def sparse_colloids(rng):
 
 
 SYSTEMS = [
-    *(rough, rough_table, walls, billiard, cube, cube_flight, channel, heavy_drag, sliding, exact_trap),
-    *(springs, crowd, discs, gas, sticky, sparse_colloids),
+    *(rough, rough_table, walls, billiard, cube, cube_flight, channel, turbulence, heavy_drag, sliding, exact_trap),
+    *(springs, crowd, small_crowd, discs, gas, sticky, sparse_colloids),
     *(flock, tight_flock, propelled, switched, stiffening, few_rows, slow_camera, odd_units),
 ]
 FAULTS = [lose_a_third, round_to_pixels, shake_camera, smooth, blur_some, blur_one_axis]

@@ -12,6 +12,8 @@ static const double OWN_SHARE = 0.5;    // of the noise that is fitted to exact 
 static const double UNSEEN_SHARE = 0.3; // of the objects, under the default split and somewhat more
 static const double MOST_IN_COLLISIONS = 0.15; // a larger own error comes from chaos, not from the law
 static const double UNSURE = 0.1, COLLIDING = 0.01, FAINT = 0.05; // of a part; of the rows; of a collision
+static const double MISPLACED = 0.02, GREAT_CROWD = 1000;
+static const double STILL_FELT = 0.1; // of the pair law between neighbours
 static const double UNSEEN_POWER = 3;
 static const double LEAST_ERROR = 1e-4; // what the integrator and the tables are good to
 
@@ -94,6 +96,26 @@ static PartError measure_pairs(Workbench *bench, Estimator *estimator, const Res
     return part;
 }
 
+static double pull_at(Evaluator *evaluator, double distance) {
+    const Body unit = {.response = 1, .strength = 1, .charge = 1};
+    Body couple[2] = {unit, unit};
+    double force[AXES];
+    couple[1].position[0] = distance;
+    evaluator_isolated(evaluator, 1U << PAIR_RADIAL, couple, force);
+    return sqrt(dot(force, force));
+}
+
+// Springs between all pairs act like a trap about their centre, and the larger the crowd, the less that centre moves.
+// Only the curve's prior then tells the pull of distant objects from the field. Returns the force that may be
+// misplaced.
+static double misplaced_pull(Evaluator *evaluator, const Tracks *tracks) {
+    const ForceModel *model = evaluator->model;
+    const double crowd = (double)tracks->row_count / (double)tracks->frame_count;
+    if (!force_model_has_kind(model, TERM_PAIR_CURVE) || box_is_periodic(model->space.box, model->space.dims))
+        return 0;
+    return MISPLACED * fmin(sqrt(crowd / GREAT_CROWD), 1) * crowd * pull_at(evaluator, model->space.diameter / 3);
+}
+
 static void calibrate_pairs(Workbench *bench, Estimator *estimator, const Residuals *residuals, double shown,
                             Findings *findings) {
     const ForceModel *model = &estimator->forces->model;
@@ -107,7 +129,10 @@ static void calibrate_pairs(Workbench *bench, Estimator *estimator, const Residu
     if (span[1] > 0) {
         const double reach = force_model_has_part(model, true) ? force_model_reach(model) : model->space.diameter;
         findings->pair_span[0] = 0.9 * span[0];
-        findings->pair_span[1] = fmax(fmin(2 * span[1], 0.999 * reach), span[1]);
+        double far = 2 * span[1];
+        while (far < reach && pull_at(estimator->evaluator, far) > STILL_FELT * findings->pair.size)
+            far *= 1.5;
+        findings->pair_span[1] = fmax(fmin(far, 0.999 * reach), span[1]);
     }
 }
 
@@ -158,8 +183,10 @@ void calibrate(Workbench *bench, Forces *forces, const Segments *segments) {
     Estimator estimator = {.forces = forces, .kernels = kernels_for(bench->isa)};
     estimator.evaluator = evaluator_create(&forces->model, bench->formulas, bench->isa, &estimator.arena);
     if (!(bench->failed |= !estimator.evaluator)) {
-        calibrate_field(bench, &estimator, segments, &residuals, hypot(field, scale_error(&forces->model, segments)),
-                        &findings.field);
+        const double misplaced =
+            patterns.field_rms > 0 ? misplaced_pull(estimator.evaluator, bench->tracks) / patterns.field_rms : 0;
+        calibrate_field(bench, &estimator, segments, &residuals,
+                        hypot(hypot(field, misplaced), scale_error(&forces->model, segments)), &findings.field);
         calibrate_pairs(bench, &estimator, &residuals, pair, &findings);
     }
     forces->findings = findings;

@@ -50,16 +50,21 @@ static PassOutputs equations_at(Point *point, double expected) {
                          .sketched = expected < SHORT_STEP && !force_model_misfits_itself(&point->model)};
 }
 
-// The step of the noise suits the tail that it was found under, and a new tail rescales it.
-static void take_step(const Point *from, const Proposal *proposal, double share, ForceModel *model) {
-    *model = from->model;
-    proposal_apply(proposal, share, model);
+// Gives the model the best tail of the point, and rescales its noise to suit.
+static void adopt_tail(const Point *from, ForceModel *model) {
     const double scale =
         from->best.scale / likelihood_at(&from->likelihood, force_model_observed(model), model->tail).scale;
     for (size_t weight = 0; weight < NOISE_WEIGHTS; weight++)
         model->weights[weight] *= scale;
     model->tail = from->best.tail;
     noise_raise_to_floor(model);
+}
+
+// The step of the noise suits the tail that it was found under.
+static void take_step(const Point *from, const Proposal *proposal, double share, ForceModel *model) {
+    *model = from->model;
+    proposal_apply(proposal, share, model);
+    adopt_tail(from, model);
 }
 
 // Whether the point is no worse than the one that the proposal was made at. Where that is in doubt, or its equations
@@ -82,7 +87,7 @@ static bool is_acceptable(Workbench *bench, const Segments *segments, const Poin
 // Returns how many tries it took, or 0. Each retry backtracks, and weights that enter nonlinearly are damped more each
 // time, as by Levenberg and Marquardt.
 static int search_step(Workbench *bench, const Segments *segments, Point *from, Proposal *proposal,
-                       ProposalOptions *options, Point *to, Arena *arena) {
+                       ProposalOptions *options, bool afresh, Point *to, Arena *arena) {
     static const double SHARES[] = {1, 1, 0.4, 0.15, 0.06};
     const bool nonlinear = force_model_has_kind(&from->model, TERM_SOURCES) || from->model.unknown_count > 0;
     const int most = MOST_TRIES - force_model_misfits_itself(&from->model) - force_model_is_fine(&from->model);
@@ -92,11 +97,12 @@ static int search_step(Workbench *bench, const Segments *segments, Point *from, 
             options->damping = tries == 1 ? fmin(2 * options->damping, 1) : options->damping;
             return tries;
         }
-        // A sketch loses what only a few rows know, as of a place that one track has visited.
-        if (from->equations.sketch_rows > 0) {
+        // The start may be to blame. A sketch loses what only a few rows know, and under a new tail other rows jump.
+        if (!afresh && (from->equations.sketch_rows > 0 || from->best.tail < from->model.tail / 4)) {
+            adopt_tail(from, &from->model);
             run_pass(bench, segments, equations_at(from, INFINITY), from);
             bench->failed |= !propose(proposal, &from->model, bench, &from->equations, *options, arena);
-            return search_step(bench, segments, from, proposal, options, to, arena);
+            return search_step(bench, segments, from, proposal, options, true, to, arena);
         }
         options->damping *= nonlinear ? 0.1 : 0.4;
         if (nonlinear && tries < most)
@@ -181,7 +187,7 @@ Merit descend(Workbench *bench, ForceModel *model, const Segments *segments, Des
         const bool converged =
             !bench->failed && proposal.posterior->movement < close + descent.close * proposal.posterior->resolved / 25;
         const bool moves = !bench->failed && !converged && step <= most_steps(here, descent) && stalls < MOST_STALLS;
-        const int tries = moves ? search_step(bench, segments, here, &proposal, &options, next, &arena) : 0;
+        const int tries = moves ? search_step(bench, segments, here, &proposal, &options, false, next, &arena) : 0;
         done = tries == 0;
         if (done && !bench->failed) {
             merit = conclude(here, &proposal, converged, model);

@@ -1,5 +1,6 @@
 #include "core/aether/inference/search.h"
 
+#include "core/aether/inference/flow.h"
 #include "core/aether/inference/population.h"
 #include "core/aether/terms/formulas.h"
 #include "core/base/numbers.h"
@@ -14,6 +15,8 @@ static const double CLEAR_WIN_PER_ROW = 0.01;
 // place.
 static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, FLOW_JUMPS = 0.08, PROMISING_MISFIT = 0.45,
                     POSSIBLE_MISFIT = 0.7;
+// Noise makes tracks unlike each other by about as much as it bends them, and that much more is allowed, up to a point.
+static const double NOISY_FLOW_MISFIT = 0.3, MISFIT_PER_BEND = 2;
 static const double SMOOTH = 0.8;       // the change of a step over the step, which is 1.4 for a random walk
 static const double EXPLAINED = 0.25;   // the misfit under inertia, which is over 0.5 for a random walk
 static const double UNRESOLVED = 0.003; // of the field: a larger pattern in the residuals calls for finer waves
@@ -92,9 +95,13 @@ static double comparable_evidence(Search *search, const Candidate *one, const Se
     return likelihood_best(&likelihood, one->model.space.dims).log_likelihood - one->merit.complexity;
 }
 
+static bool has_many_tracks(const Search *search) {
+    return (double)search->all.rows >= FLOW_TRACKS * search->scales.track_frames;
+}
+
 static bool may_be_flow(const Search *search, const ForceModel *overdamped, double misfit) {
     return force_model_noise(overdamped) < misfit * overdamped->space.force && overdamped->jumps < FLOW_JUMPS &&
-           (double)search->all.rows >= FLOW_TRACKS * search->scales.track_frames;
+           has_many_tracks(search);
 }
 
 static bool inertia_wins(Search *search, const Candidate *overdamped, const Candidate *inertial,
@@ -121,11 +128,24 @@ static bool may_be_overdamped(Search *search, const ForceModel *inertial, const 
     menu.plain = true;
     const Segments few = segments_sample(sample, search->bench.tracks, sample->rows / 4);
     search_blank_model(search, 1, &model);
-    const Merit blank = descend(&search->bench, &model, &few, (Descent){0}, NULL);
+    const Merit blank = descend(&search->bench, &model, &few, (Descent){.most_steps = 1}, NULL);
     candidates_offer(&model, &menu);
     const Merit fitted = descend(&search->bench, &model, &few, (Descent){.most_steps = 1, .prune = true}, NULL);
-    const double gain = (fitted.log_likelihood - blank.log_likelihood) / (fitted.rows * model.space.dims);
+    const double gain =
+        (fitted.log_likelihood - fitted.complexity - blank.log_likelihood) / (fitted.rows * model.space.dims);
     return !(exp(-gain) > POSSIBLE_MISFIT);
+}
+
+// What the tracks show without a model, or DYNAMICS_AUTO. A flow may be too fine for any first fit to follow.
+static DynamicsKind evident_dynamics(Search *search) {
+    const TrackScales *scales = &search->scales;
+    const double bend = scales->bend / scales->step;
+    const bool smooth = scales->velocities_inform || bend < SMOOTH;
+    const double misfit = smooth && has_many_tracks(search) ? flow_misfit(&search->bench, &search->all) : 1;
+    if (misfit < CLAMP(MISFIT_PER_BEND * bend, FLOW_MISFIT, NOISY_FLOW_MISFIT))
+        return DYNAMICS_OVERDAMPED;
+    return scales->velocities_inform && misfit > POSSIBLE_MISFIT && !search->menu.varying ? DYNAMICS_INERTIAL
+                                                                                          : DYNAMICS_AUTO;
 }
 
 static void fit_plainly(Search *search, int order, const Segments *sample, Candidate *one) {
@@ -139,6 +159,7 @@ static void fit_plainly(Search *search, int order, const Segments *sample, Candi
 
 // What is done for one dynamics does not depend on the other, so naming the one that was chosen gives the same model.
 void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *sample, Candidate *best) {
+    dynamics = dynamics == DYNAMICS_AUTO ? evident_dynamics(search) : dynamics;
     fit_plainly(search, dynamics == DYNAMICS_OVERDAMPED ? 1 : 2, sample, best);
     if (dynamics != DYNAMICS_AUTO || !may_be_overdamped(search, &best->model, sample))
         return;

@@ -15,7 +15,8 @@ size_t segment_rows(const Tracks *tracks, const Segment *segment) {
 static size_t cut_run(const Tracks *tracks, size_t earliest, size_t first, size_t end, Segment *out) {
     const size_t frames = end - first, crowd = divide_up(segment_rows(tracks, &(Segment){first, first, end}), frames);
     const size_t least = CLAMP(MOST_ROWS / crowd, LEAST_CROWDED_FRAMES, LEAST_FRAMES);
-    const size_t pieces = MAX(frames / CLAMP(SEGMENT_ROWS / crowd, least, MOST_FRAMES), 1);
+    const size_t fewest = frames * crowd > MOST_ROWS / 2 && frames >= 4 * LEAST_CROWDED_FRAMES ? 2 : 1; // for two cores
+    const size_t pieces = MAX(frames / CLAMP(SEGMENT_ROWS / crowd, least, MOST_FRAMES), fewest);
     for (size_t i = 0; out && i < pieces; i++) {
         const size_t counted = first + frames * i / pieces;
         out[i] = (Segment){.first = i == 0 ? earliest : counted - OVERLAP,
