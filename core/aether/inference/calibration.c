@@ -12,7 +12,7 @@ static const double OWN_SHARE = 0.5;    // of the noise that is fitted to exact 
 static const double UNSEEN_SHARE = 0.3; // of the objects, under the default split and somewhat more
 static const double MOST_IN_COLLISIONS = 0.15; // a larger own error comes from chaos, not from the law
 static const double UNSURE = 0.1, COLLIDING = 0.01, FAINT = 0.05; // of a part; of the rows; of a collision
-static const double MISPLACED = 0.02, GREAT_CROWD = 1000;
+static const double MISPLACED = 0.035, GREAT_CROWD = 1000;
 static const double STILL_FELT = 0.1; // of the pair law between neighbours
 static const double UNSEEN_POWER = 3;
 static const double LEAST_ERROR = 1e-4; // what the integrator and the tables are good to

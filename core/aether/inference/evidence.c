@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/aether/terms/formulas.h"
+#include "core/aether/terms/pair.h"
 #include "core/base/numbers.h"
 
 enum { MOST_ROUNDS = 15, NEWTON_ROUNDS = 3, PLAINLY_NEEDED = 60, MANY_WEIGHTS = 400 };
@@ -12,6 +13,7 @@ static const double SUPPORTED = 4;          // nats that a term must add. Chance
 static const double NEGLIGIBLE = 1e-3;      // of the typical force: a smaller term stays only if it explains
 static const double EXPLAINED = 0.05;       // this many nats a row
 static const double EDGE_RESOLUTION = 0.05; // the mean γ of a basis's finest weights above which it is too coarse
+static const double TAIL_POWER = 4;         // of the distance
 static const double WIDEST_WAVE_PRIOR = 5;
 static const double STEEPEST_DECAY = 25; // any steeper, and a prior could never open again
 static const double NOISE_STEP = 12;     // a variance changes by at most this factor in a step
@@ -406,6 +408,19 @@ static void shorten_sketched_step(const Search *search) {
         posterior->step[i] *= square(1 - ratio) / (1 + ratio);
 }
 
+// The evidence lets a pair law die away as soon as it is lost in the noise. Its errors must allow for a longer tail.
+static void widen_tails(const Search *search) {
+    const ForceModel *model = search->model;
+    double *variance = search->proposal->posterior->variance;
+    for (const Term *term = model->terms; term < model->terms + model->term_count; term++)
+        for (size_t i = term->first + 1, end = term_end(model, term); term->kind == TERM_PAIR_CURVE && i < end; i++) {
+            const double further =
+                search->priors[i].decay[DECAY_LOG_DISTANCE] - search->priors[i - 1].decay[DECAY_LOG_DISTANCE];
+            if (further >= 0)
+                variance[i] = fmax(variance[i], variance[i - 1] * exp(-2 * TAIL_POWER * further));
+        }
+}
+
 bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, const NormalEquations *equations,
              ProposalOptions options, Arena *arena) {
     *proposal = (Proposal){.posterior = posterior_create(model->weight_count, arena)};
@@ -424,6 +439,7 @@ bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, cons
         shorten_sketched_step(&search);
     if (options.complete) {
         release_pins(&search);
+        widen_tails(&search);
         posterior_solve(proposal->posterior, equations, true);
     }
     return true;

@@ -63,6 +63,7 @@ static inline double softened(const Space *space, double squared) {
 
 // Pair curves have 4 × 2^level intervals at each level.
 enum { CURVE_MAX_LEVELS = 6 };
+enum { DECAY_LEVEL, DECAY_LOG_DISTANCE, DECAY_DISTANCE }; // of a curve's priors
 
 // The fewest levels whose intervals are at most this wide in ln s.
 int pair_curve_levels(const Space *space, double width);

@@ -59,7 +59,7 @@ double pair_curve_next_level(const Space *space, const Term *term, const double 
     double sum = 0;
     for (size_t i = 0, all = term_weights(space, term); i < all; i++)
         sum += i % count >= finest ? fabs(weights[term->first + i] * row[term->first + i]) : 0;
-    return sum * exp(-term->hyper[1] / 2);
+    return sum * exp(-term->hyper[1 + DECAY_LEVEL] / 2);
 }
 
 static int level_of(size_t weight) {
@@ -82,8 +82,10 @@ static void priors(const TermView *view, WeightPrior *priors) {
     const size_t count = length(space, view->term);
     for (size_t i = 0; i < term_copy_weights(space, view->term); i++) {
         const double ratio = distance_of(space, i % count);
-        priors[i] =
-            (WeightPrior){.base = 2 * log(space->force * ratio), .decay = {level_of(i % count), log(ratio), ratio - 1}};
+        priors[i] = (WeightPrior){
+            .base = 2 * log(space->force * ratio),
+            .decay = {
+                [DECAY_LEVEL] = level_of(i % count), [DECAY_LOG_DISTANCE] = log(ratio), [DECAY_DISTANCE] = ratio - 1}};
     }
 }
 
