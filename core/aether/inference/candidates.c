@@ -257,10 +257,12 @@ void candidates_guess_pair_law(ForceModel *model, const Menu *menu, Coupling cou
 }
 
 bool candidates_sharpen(ForceModel *model) {
+    const bool fine = force_model_is_fine(model);
     bool grew = false;
     for (Coupling coupling = 0; coupling < COUPLING_COUNT; coupling++) {
         const Term *curve = force_model_find(model, &(Term){.kind = TERM_PAIR_CURVE, .coupling = coupling});
-        if (curve && curve->size < (model->own_share > 0.5 || curve->strain > 0.5 ? CURVE_MAX_LEVELS : FIRST_LEVELS))
+        if (curve &&
+            curve->size < (!fine && (model->own_share > 0.5 || curve->strain > 0.5) ? CURVE_MAX_LEVELS : FIRST_LEVELS))
             grew |= resize(model, *curve, curve->size + 1, 0);
     }
     return grew;

@@ -14,6 +14,7 @@ static const double NEGLIGIBLE = 1e-3;      // of the typical force: a smaller t
 static const double EXPLAINED = 0.05;       // this many nats a row
 static const double EDGE_RESOLUTION = 0.05; // the mean γ of a basis's finest weights above which it is too coarse
 static const double TAIL_POWER = 4;         // of the distance
+static const double MOST_ANISOTROPY = 20;   // of the diffusion
 static const double WIDEST_WAVE_PRIOR = 5;
 static const double STEEPEST_DECAY = 25; // any steeper, and a prior could never open again
 static const double NOISE_STEP = 12;     // a variance changes by at most this factor in a step
@@ -38,7 +39,11 @@ static double least_noise(const ForceModel *model, size_t weight) {
     const double floor = square(NOISE_FLOOR * model->space.force);
     if (weight >= WEIGHT_TRACKER && weight < WEIGHT_VELOCIMETER && model->space.order == 1)
         return -SHUTTER * model->weights[weight - WEIGHT_TRACKER + WEIGHT_DIFFUSION];
-    return weight < WEIGHT_TRACKER ? floor : floor / 300;
+    // Beside one axis whose diffusion stands for a missing force, exact ones would rule out any smooth field.
+    double widest = 0;
+    for (int axis = 0; weight < WEIGHT_OWN_ERROR && axis < model->space.dims; axis++)
+        widest = fmax(widest, model->weights[WEIGHT_DIFFUSION + axis]);
+    return weight < WEIGHT_TRACKER ? fmax(floor, widest / MOST_ANISOTROPY) : floor / 300;
 }
 
 void noise_raise_to_floor(ForceModel *model) {

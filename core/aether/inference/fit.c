@@ -126,6 +126,9 @@ static void find_extremes(ForceFit *fit) {
     if (!search_may_have_limit(model) && !candidates_sharpen(&finer) && (reach == 0 || reach >= model->space.diameter))
         return;
     const Segments sample = prepared_sample(fit, SMALL_SAMPLE);
+    // Rough collisions hid any field from the first steps, and a finer curve would learn its effects.
+    if (space_has_hard_cores(&model->space) && !force_model_has_part(model, false))
+        candidates_offer(model, &(Menu){.field = fit->search.menu.field, .plain = true, .still = true});
     refit(fit, &sample);
     search_bounds(&fit->search, &fit->best, &sample);
     search_sharpen(&fit->search, &fit->best, &sample);

@@ -224,8 +224,7 @@ void search_shorten_reach(Search *search, ForceModel *model) {
 }
 
 void search_sharpen(Search *search, Candidate *best, const Segments *sample) {
-    for (ForceModel trial = best->model; !force_model_is_fine(&trial) && candidates_sharpen(&trial);
-         trial = best->model) {
+    for (ForceModel trial = best->model; candidates_sharpen(&trial); trial = best->model) {
         search_shorten_reach(search, &trial);
         if (!search_try(search, best, &trial, sample, CLEAR_GAIN))
             return;

@@ -6,6 +6,8 @@
 
 enum { COARSEST_INTERVALS = 4, MAX_SPLINES = (COARSEST_INTERVALS << (CURVE_MAX_LEVELS - 1)) + 3, PAIRS_AT_ONCE = 64 };
 
+enum { SMOOTH_LEVELS = 3 };
+
 typedef struct {
     RadialTable radial;
     double lowest, span; // of ln s
@@ -53,13 +55,14 @@ int pair_curve_levels(const Space *space, double width) {
     return (int)CLAMP(1 + ceil(log2(log_span(space) / width / COARSEST_INTERVALS)), 1, CURVE_MAX_LEVELS);
 }
 
-// The finest level there, made smaller as the prior makes each level.
+// The finest level there, made smaller as the prior makes each level, and at least as a level does beside a kink.
+// Coarse levels hold the smooth part, which falls with the fourth power of the intervals.
 double pair_curve_next_level(const Space *space, const Term *term, const double *weights, const double *row) {
     const size_t count = length(space, term), finest = level_start(term->size - 1);
     double sum = 0;
     for (size_t i = 0, all = term_weights(space, term); i < all; i++)
         sum += i % count >= finest ? fabs(weights[term->first + i] * row[term->first + i]) : 0;
-    return sum * exp(-term->hyper[1 + DECAY_LEVEL] / 2);
+    return sum * fmin(exp(-term->hyper[1 + DECAY_LEVEL] / 2), term->size > SMOOTH_LEVELS ? 1.0 / 2 : 1.0 / 16);
 }
 
 static int level_of(size_t weight) {
