@@ -9,8 +9,8 @@
 
 // Edges go through a layer in runs of whole receivers, about this many at a time, so that a run stays in cache.
 enum { RUN_EDGES = 256 };
-// With more than this in all the layers' messages, a tape outgrows a second-level cache of 512 KB.
-enum { CACHED_MESSAGE_FLOATS = 1 << 15 };
+// Fetching ahead pays with more floats than this in all the layers' messages. Narrow vectors leave it less time.
+enum { CACHED_FLOATS_AVX512 = 1 << 15, CACHED_FLOATS = 1 << 20 };
 
 // Arrays are [nodes][hidden] or [edges][hidden]. The backward pass overwrites each slope with the gradient it gates.
 typedef struct {
@@ -139,7 +139,8 @@ static float *row(const Pass *pass, float *array, int index) {
 // Has a product fetch the rows that come after it, when there are too many for the core's own caches.
 static void fetch_ahead(const Pass *pass, Product *product, float *values, float *slopes, int edge) {
     const size_t edges = pass->input->first_edge[pass->nodes];
-    if (slopes && edges * pass->hidden * pass->graph->config.layers > CACHED_MESSAGE_FLOATS) {
+    const size_t cached = pass->kernels->isa == ISA_AVX512 ? CACHED_FLOATS_AVX512 : CACHED_FLOATS;
+    if (slopes && edges * pass->hidden * pass->graph->config.layers > cached) {
         product->ahead[0] = row(pass, values, edge);
         product->ahead[1] = row(pass, slopes, edge);
     }
