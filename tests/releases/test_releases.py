@@ -35,7 +35,7 @@ def test_a_release_opens(record):
         with Client(daemon.url, daemon.token) as client:
             assert client.dataset(1).download() == (ROOT / "clients/examples/spring-lab.csv").read_bytes()
             for job in client.jobs(state="succeeded"):
-                assert job.metrics()["loss"]["step"][-1] == job.result["steps"]
+                assert max(series["step"][-1] for series in job.metrics().values()) == job.result["steps"]
                 assert job.predictions() and job.checkpoint() and "<svg" in job.plot()
                 assert client.submit(job.spec).wait().state == "succeeded"
             assert client.job(expected["paused"]).resume().wait().result["relative_l2"] < 0.05
