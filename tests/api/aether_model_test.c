@@ -204,8 +204,6 @@ TEST(bad_queries_say_what_is_wrong) {
         {"predict", "{\"positions\": [[[0, 0]], [null]], \"classes\": [1]}", "/positions", "last frame"},
         {"predict", "{\"positions\": [[[0, 0]], [[0, 1]]], \"classes\": [2]}", "/classes", "[-1,1]"},
         {"predict", "{\"positions\": [[[0, 0]], [[0, 1]]], \"classes\": [null]}", "/classes", "no class null"},
-        {"predict", "{\"positions\": [[[1e300, 0]], [[-1e300, 0]]], \"classes\": [1]}", "/positions",
-         "finite at step 1"},
         {"predict", "{\"positions\": [[[0, 0]], [[0, 1]]], \"dt\": 0.5}", "/dt", "0.1 seconds"},
         {"predict", "{\"positions\": [[[0, 0]]], \"velocities\": [[null]], \"classes\": [1]}", "", "velocities"},
         {"field", "{\"positions\": [[0, 0]], \"velocities\": [[0, 0], [1, 1]]}", "/velocities", "needs 1"},
@@ -215,6 +213,10 @@ TEST(bad_queries_say_what_is_wrong) {
                        *cases[i][2] ? cases[i][2] : NULL, cases[i][3]);
     assert_problem(http_get(ADMIN, "/jobs/%d/field?velocity=1,fast", id), 422, "/velocity", "2 numbers");
     assert_problem(http_get(ADMIN, "/jobs/%d/predictions?window=3", id), 422, "/window", "0 to 2");
+    id = run_simulation(ADMIN, "electrostatic", "", "\"architecture\": \"paper\"");
+    assert_problem(
+        http_post(ADMIN, "{\"positions\": [[[1e300, 0]], [[-1e300, 0]]], \"classes\": [1]}", "/jobs/%d/predict", id),
+        422, "/positions", "finite at step 1");
 }
 
 TEST(a_scene_with_too_many_pairs_is_refused) {

@@ -106,6 +106,30 @@ def exact_trap(rng):
     return start(Case(2, 0.05, lambda x, v, t: -x * [1, 2]), rng, (20, 3, 2), 100, 0)
 
 
+def orbits(rng):
+    """Noisy ellipses about one fixed mass."""
+    case = Case(2, 0.1, lambda x, v, t: -x / (x**2).sum(-1, keepdims=True) ** 1.5)
+    x = spiral(rng, 1, 60, 3).reshape(60, 1, 2) * (
+        1 + 1 / np.linalg.norm(spiral(rng, 1, 60, 3), axis=-1).reshape(60, 1, 1)
+    )
+    speeds = rng.uniform(0.75, 1.15, (60, 1, 1)) / np.linalg.norm(x, axis=-1, keepdims=True) ** 1.5
+    return case.run(rng, x, x[..., ::-1] * [-1, 1] * speeds, 300, 0.05)
+
+
+def sediment(rng):
+    """Beads that only sink."""
+    case = Case(1, 0.05, lambda x, v, t: 0 * x + [0, 0, -0.4], diffusion=0.1)
+    return start(case, rng, (4, 40, 3), 100, 0.3, 8)
+
+
+def polydisperse(rng):
+    """The smaller a bead, the faster it drifts and diffuses."""
+    mobilities = np.exp(rng.normal(0, 0.4, (50, 1)))
+    mobilities /= mobilities.mean()
+    case = Case(1, 0.01, landscape(rng), diffusion=0.7 * mobilities[..., None], gains=mobilities)
+    return start(case, rng, (50, 1, 2), 2000, 0.2)
+
+
 # ---- Hard pair laws ----
 
 
@@ -220,6 +244,16 @@ def blur_one_axis(seen, rng, step):
     return seen + rng.normal(0, step, seen.shape) * [0, 0.8]
 
 
+def stick_some(seen, rng, step):
+    """One object in five is a speck on the glass."""
+    stuck = rng.random((seen.shape[0], 1, seen.shape[2], 1)) < 0.2
+    return np.where(stuck, seen[:, :1] + rng.normal(0, 0.2 * step, seen.shape), seen)
+
+
+def drift_stage(seen, rng, step):
+    return seen + np.cumsum(rng.normal(0, 0.2 * step, (*seen.shape[:2], 1, seen.shape[3])), axis=1)
+
+
 def few_rows(rng):
     return start(Case(1, 0.02, landscape(rng, 3, 0.8), diffusion=1.0), rng, (4, 1, 2), 400, 0.2)
 
@@ -251,10 +285,11 @@ def sparse_colloids(rng):
 
 SYSTEMS = [
     *(rough, rough_table, walls, billiard, cube, cube_flight, channel, turbulence, heavy_drag, sliding, exact_trap),
+    *(orbits, sediment, polydisperse),
     *(springs, crowd, small_crowd, discs, gas, sticky, sparse_colloids),
     *(flock, tight_flock, propelled, switched, stiffening, few_rows, slow_camera, odd_units),
 ]
-FAULTS = [lose_a_third, round_to_pixels, shake_camera, smooth, blur_some, blur_one_axis]
+FAULTS = [lose_a_third, round_to_pixels, shake_camera, smooth, blur_some, blur_one_axis, stick_some, drift_stage]
 CASES = {system.__name__: system for system in SYSTEMS} | {
     f"{system.__name__}-{fault.__name__}": edited(system, fault)
     for system in (tracks.landscape, tracks.colloids, tracks.dust, tracks.pucks)

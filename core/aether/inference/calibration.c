@@ -12,8 +12,8 @@ static const double OWN_SHARE = 0.5;    // of the noise that is fitted to exact 
 static const double UNSEEN_SHARE = 0.3; // of the objects, under the default split and somewhat more
 static const double MOST_IN_COLLISIONS = 0.15; // a larger own error comes from chaos, not from the law
 static const double UNSURE = 0.1, COLLIDING = 0.01, FAINT = 0.05; // of a part; of the rows; of a collision
-static const double MISPLACED = 0.035, GREAT_CROWD = 1000;
-static const double STILL_FELT = 0.1; // of the pair law between neighbours
+static const double MISPLACED = 0.035, GREAT_CROWD = 1000; // of the distant pull, as measured in a crowd of that size
+static const double STILL_FELT = 0.1;                      // of the pair law between neighbours
 static const double UNSEEN_POWER = 3;
 static const double LEAST_ERROR = 1e-4; // what the integrator and the tables are good to
 
@@ -163,21 +163,28 @@ static double unseen_waves(const ForceModel *model) {
     return sqrt(sum);
 }
 
+// What the residuals show each part to lack, as a share of it.
+typedef struct {
+    double field, pair;
+} Shown;
+
+static Shown shown_by(const Patterns *patterns, const ForceModel *model) {
+    double most = force_model_is_exact(model) ? OWN_SHARE * force_model_noise(model) : 0;
+    for (Pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
+        most = fmax(most, pattern == PATTERN_DISTANCE ? 0 : patterns->size[pattern]);
+    const double both = hypot(patterns->field_rms, patterns->pair_rms);
+    const double common = fmax(both > 0 ? most / both : 0, force_model_own_error(model));
+    const double detail = hypot(patterns->size[PATTERN_PLACE], unseen_waves(model));
+    return (Shown){.field = patterns->field_rms > 0 ? fmax(detail / patterns->field_rms, common) : 0,
+                   .pair = patterns->pair_rms > 0 ? fmax(patterns->size[PATTERN_DISTANCE] / patterns->pair_rms, common)
+                                                  : 0};
+}
+
 void calibrate(Workbench *bench, Forces *forces, const Segments *segments) {
     Residuals residuals = {0};
     pass_run(bench, &forces->model, segments, (PassOutputs){.residuals = &residuals, .every_object = true});
     const Patterns patterns = patterns_find(bench, &forces->model, &residuals, ALL_PATTERNS);
-    double most = 0;
-    for (Pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
-        most = fmax(most, pattern == PATTERN_DISTANCE ? 0 : patterns.size[pattern]);
-    const double both = hypot(patterns.field_rms, patterns.pair_rms);
-    const double own = force_model_is_exact(&forces->model) ? OWN_SHARE * force_model_noise(&forces->model) : 0;
-    const double common = fmax(both > 0 ? fmax(most, own) / both : 0, force_model_own_error(&forces->model));
-    const double field =
-        patterns.field_rms > 0
-            ? fmax(hypot(patterns.size[PATTERN_PLACE], unseen_waves(&forces->model)) / patterns.field_rms, common)
-            : 0;
-    const double pair = patterns.pair_rms > 0 ? fmax(patterns.size[PATTERN_DISTANCE] / patterns.pair_rms, common) : 0;
+    const Shown shown = shown_by(&patterns, &forces->model);
     Findings findings = forces->findings;
     forces->findings.field = forces->findings.pair = (PartError){0};
     Estimator estimator = {.forces = forces, .kernels = kernels_for(bench->isa)};
@@ -186,8 +193,8 @@ void calibrate(Workbench *bench, Forces *forces, const Segments *segments) {
         const double misplaced =
             patterns.field_rms > 0 ? misplaced_pull(estimator.evaluator, bench->tracks) / patterns.field_rms : 0;
         calibrate_field(bench, &estimator, segments, &residuals,
-                        hypot(hypot(field, misplaced), scale_error(&forces->model, segments)), &findings.field);
-        calibrate_pairs(bench, &estimator, &residuals, pair, &findings);
+                        hypot(hypot(shown.field, misplaced), scale_error(&forces->model, segments)), &findings.field);
+        calibrate_pairs(bench, &estimator, &residuals, shown.pair, &findings);
     }
     forces->findings = findings;
     arena_free(&estimator.arena);

@@ -23,8 +23,5 @@ bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, cons
 // Takes a share of the step. The whole of it removes the dropped terms too.
 void proposal_apply(const Proposal *proposal, double share, ForceModel *model);
 
-// The least noise that a model may have: it stands for the model's own error.
-void noise_raise_to_floor(ForceModel *model);
-
 // Sets `out` to the model as it is, less the dropped terms that never had any weight.
 void proposal_withdraw(const Proposal *proposal, const ForceModel *model, ForceModel *out);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "core/aether/inference/latitude.h"
 #include "core/aether/inference/population.h"
 #include "core/base/numbers.h"
 

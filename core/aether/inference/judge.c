@@ -91,6 +91,16 @@ static Pattern leading_pattern(const Evidence *evidence, double *share) {
     return most > 0 && *share > fmax(stated, LEAST_PATTERN) ? pattern : PATTERN_COUNT;
 }
 
+static const char *advice_on_scenes(const ForceModel *model) {
+    if (force_model_is_dynamic(model))
+        return "the scene, in more than the field's place, strength and slope. Fit the scenes apart";
+    if (model->space.diameter == 0)
+        return "the scene, or its one object. If each has a field of its own, set model.field to \"dynamic\"; if "
+               "objects "
+               "propel themselves, no field describes them";
+    return "the scene. If each has a field of its own, set model.field to \"dynamic\", or fit them apart";
+}
+
 static const char *advice_on(Pattern pattern, const Evidence *evidence) {
     switch (pattern) {
     case PATTERN_TIME:
@@ -98,12 +108,7 @@ static const char *advice_on(Pattern pattern, const Evidence *evidence) {
                                                    "Fit shorter stretches with data.frames"
                                                  : "time. If the field changes in time, set model.field to \"varying\"";
     case PATTERN_SCENE:
-        return force_model_is_dynamic(&evidence->forces->model)
-                   ? "the scene, in more than the field's place, strength and slope. Fit the scenes apart"
-               : evidence->forces->model.space.diameter == 0
-                   ? "the scene, or its one object. If each has a field of its own, set model.field to "
-                     "\"dynamic\"; if objects propel themselves, no field describes them"
-                   : "the scene. If each has a field of its own, set model.field to \"dynamic\", or fit them apart";
+        return advice_on_scenes(&evidence->forces->model);
     case PATTERN_OBJECT:
         return "the object. If objects differ, name a class, response or strength in data.columns; if they propel "
                "themselves, no field describes them";
