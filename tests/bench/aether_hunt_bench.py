@@ -17,11 +17,10 @@ from tests.support.daemon import Daemon
 
 def as_drift(case: Case, run: Run) -> None:
     """Under heavy drag, a drift is a right answer too: the velocity at which the field's force vanishes."""
-    if case.order == 1 or run.result["dynamics"] == "inertial":
-        return
-    force = case.field
-    case.field = lambda x, v, t: force(x, 0 * v, t) / (force(x, 0 * v, t) - force(x, 0 * v + 1, t))
-    case.pair = None
+    force, rest = case.field, np.zeros(case.x.shape[-1])
+    drag = np.mean(force(rest + 1, rest, 0) - force(rest + 1, rest + 1, 0))
+    if case.order == 2 and run.result["dynamics"] == "overdamped" and drag > 0:
+        case.field, case.pair = lambda x, v, t: force(x, 0 * v, t) / drag, None
 
 
 def hunt(client: Client, case: Case) -> Run:

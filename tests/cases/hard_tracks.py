@@ -109,10 +109,9 @@ def exact_trap(rng):
 def orbits(rng):
     """Noisy ellipses about one fixed mass."""
     case = Case(2, 0.1, lambda x, v, t: -x / (x**2).sum(-1, keepdims=True) ** 1.5)
-    x = spiral(rng, 1, 60, 3).reshape(60, 1, 2) * (
-        1 + 1 / np.linalg.norm(spiral(rng, 1, 60, 3), axis=-1).reshape(60, 1, 1)
-    )
-    speeds = rng.uniform(0.75, 1.15, (60, 1, 1)) / np.linalg.norm(x, axis=-1, keepdims=True) ** 1.5
+    radii, angles = rng.uniform(1, 4, (60, 1, 1)), rng.uniform(0, 6.3, (60, 1))
+    x = radii * np.stack([np.cos(angles), np.sin(angles)], -1)
+    speeds = rng.uniform(0.8, 1.15, (60, 1, 1)) / radii**1.5
     return case.run(rng, x, x[..., ::-1] * [-1, 1] * speeds, 300, 0.05)
 
 

@@ -29,6 +29,13 @@ def test_what_the_model_lacks_is_named(daemon, name, cause):
     assert cause in result["summary"]
 
 
+@pytest.mark.parametrize(("name", "dynamics"), [("turbulence", "overdamped"), ("orbits", "inertial")])
+def test_a_flow_is_told_from_orbits_that_resemble_one(daemon, name, dynamics):
+    run = fit(daemon, name)
+    assert (run.result["verdict"], run.result["dynamics"]) == ("ok", dynamics)
+    assert run.figures["field error"].value < 4
+
+
 def test_the_error_at_a_wall_is_stated(daemon):
     assert fit(daemon, "billiard").figures["field error over the stated"].value < 2.5
 

@@ -3,6 +3,6 @@
 
 #include "core/aether/inference/pass.h"
 
-// The RMS by which a step differs from its place's, judged by the nearest row of another track of its class, as a share
-// of the RMS step. It is about 1 where the place says nothing.
+// The RMS by which a track's steps lastingly differ from those of their place, as a share of the RMS step. It is judged
+// where two tracks of a class come closest, leaves out noise, and is about 1 where the place says nothing.
 double flow_misfit(Workbench *bench, const Segments *segments);

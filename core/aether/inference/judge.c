@@ -176,6 +176,13 @@ static size_t free_unknown(const ForcesSummary *summary) {
     return summary->unknown_count;
 }
 
+static const char *advice_when_unsure(const ForceModel *model) {
+    if (force_model_own_error(model) < MOST_ERROR / 2)
+        return ", which is too rough to rely on: record more or longer tracks.";
+    return ", which is too rough to rely on. Some rows scatter far more than others, as at a wall, or when objects are "
+           "stuck, differ in size or steer themselves.";
+}
+
 static void describe_forces(const Evidence *evidence, ForceJudgement *judgement) {
     const ForcesSummary *summary = &evidence->summary;
     const bool field = isfinite(summary->field_uncertainty), pair = isfinite(summary->pair_uncertainty);
@@ -194,7 +201,7 @@ static void describe_forces(const Evidence *evidence, ForceJudgement *judgement)
     const size_t length = strlen(judgement->summary);
     text_format(judgement->summary + length, sizeof judgement->summary - length, "%s%s",
                 field || pair ? "" : " the forces to an error that is not yet known",
-                !sure                     ? ", which is too rough to rely on: record more or longer tracks."
+                !sure                     ? advice_when_unsure(&evidence->forces->model)
                 : evidence->test_rows > 0 ? ". Held-out tracks agree."
                                           : ".");
     const size_t loose = free_unknown(summary), end = strlen(judgement->summary);

@@ -15,11 +15,10 @@ static const double CLEAR_WIN_PER_ROW = 0.01;
 // place.
 static const double FLOW_MISFIT = 0.1, FLOW_TRACKS = 12, FLOW_JUMPS = 0.08, PROMISING_MISFIT = 0.45,
                     POSSIBLE_MISFIT = 0.7;
-// Noise makes tracks unlike each other by about as much as it bends them, and that much more is allowed, up to a point.
-static const double NOISY_FLOW_MISFIT = 0.3, MISFIT_PER_BEND = 2;
-static const double SMOOTH = 0.8;       // the change of a step over the step, which is 1.4 for a random walk
-static const double EXPLAINED = 0.25;   // the misfit under inertia, which is over 0.5 for a random walk
-static const double UNRESOLVED = 0.003; // of the field: a larger pattern in the residuals calls for finer waves
+static const double EVIDENT_FLOW = 0.08; // the same without a model, which cannot tell the flow's detail from misfit
+static const double SMOOTH = 0.8;        // the change of a step over the step, which is 1.4 for a random walk
+static const double EXPLAINED = 0.25;    // the misfit under inertia, which is over 0.5 for a random walk
+static const double UNRESOLVED = 0.003;  // of the field: a larger pattern in the residuals calls for finer waves
 static const double FAINT = 0.15; // of the force: the random sum of all the neighbours, were they as faint as the last
 static const double REACH_GROWTH = 1.7, MOST_EDGES = 3e6, NOTHING = 1e-3, MISFIT_SHARE = 0.1, REACH_MARGIN = 1.15,
                     FEW_NEIGHBOURS = 12, WORTH_SHORTENING = 0.7;
@@ -139,10 +138,9 @@ static bool may_be_overdamped(Search *search, const ForceModel *inertial, const 
 // What the tracks show without a model, or DYNAMICS_AUTO. A flow may be too fine for any first fit to follow.
 static DynamicsKind evident_dynamics(Search *search) {
     const TrackScales *scales = &search->scales;
-    const double bend = scales->bend / scales->step;
-    const bool smooth = scales->velocities_inform || bend < SMOOTH;
+    const bool smooth = scales->velocities_inform || scales->bend < SMOOTH * scales->step;
     const double misfit = smooth && has_many_tracks(search) ? flow_misfit(&search->bench, &search->all) : 1;
-    if (misfit < CLAMP(MISFIT_PER_BEND * bend, FLOW_MISFIT, NOISY_FLOW_MISFIT))
+    if (misfit < EVIDENT_FLOW)
         return DYNAMICS_OVERDAMPED;
     return scales->velocities_inform && misfit > POSSIBLE_MISFIT && !search->menu.varying ? DYNAMICS_INERTIAL
                                                                                           : DYNAMICS_AUTO;
