@@ -29,11 +29,13 @@ def test_what_the_model_lacks_is_named(daemon, name, cause):
     assert cause in result["summary"]
 
 
-@pytest.mark.parametrize(("name", "dynamics"), [("turbulence", "overdamped"), ("orbits", "inertial")])
-def test_a_flow_is_told_from_orbits_that_resemble_one(daemon, name, dynamics):
+@pytest.mark.parametrize(
+    ("name", "dynamics", "percent"), [("turbulence", "overdamped", 4), ("orbits", "inertial", 0.2)]
+)
+def test_a_flow_is_told_from_orbits_that_resemble_one(daemon, name, dynamics, percent):
     run = fit(daemon, name)
     assert (run.result["verdict"], run.result["dynamics"]) == ("ok", dynamics)
-    assert run.figures["field error"].value < 4
+    assert run.figures["field error"].value < percent
 
 
 def test_the_error_at_a_wall_is_stated(daemon):

@@ -55,6 +55,7 @@ bool search_reach(Search *search, Candidate *best, const Segments *sample);
 
 bool search_may_have_sources(const Search *search, const ForceModel *model);
 void search_sources(Search *search, Candidate *best, const Segments *sample, int rounds);
+void search_few_sources(Search *search, Candidate *best, const Segments *sample);
 
 // ---- limit_search.c ----
 

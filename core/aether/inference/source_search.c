@@ -8,11 +8,13 @@
 #include "core/base/numbers.h"
 
 enum { TARGETS = 2500, SEEDS = 10, SCORED_TARGETS = 600, MOST_MISSES = 5, FIRST_SOURCES = 3 };
+enum { FEW_SOURCES = 2 };
 static const double LOUDEST_NOISE = 0.7;            // of the force: sources are not sought in louder noise
 static const double DISTANCES[] = {0.03, 0.1, 0.3}; // from a seed to a trial source
 static const double CORE_SHARE = 0.3;               // of that distance
 static const double LEAST_GAIN = 0.01;              // of the loss, for one more source
 static const double FINEST_MISFIT = 0.003, ROUGHEST_MISFIT = 0.1; // shares of the force
+static const double WORTH_A_TRY = 3; // the loss at which a few sources are within about a third of a smooth field
 static const double PROMISING = 0.9; // of the smooth field's loss: sources that do no better are not tried
 
 typedef struct {
@@ -226,8 +228,8 @@ static Coupling choose_coupling(const Pursuit *pursuit) {
     return contrasted.loss < shared.loss ? COUPLING_CONTRAST : COUPLING_SHARED;
 }
 
-static void pursue(Pursuit *pursuit) {
-    add_sources(pursuit, choose_coupling(pursuit), MAX_SOURCES);
+static void pursue(Pursuit *pursuit, int most) {
+    add_sources(pursuit, choose_coupling(pursuit), most);
     pursuit->loss = force_regression(&pursuit->regression, &pursuit->sources, 10, NULL);
     thin_out(pursuit);
 }
@@ -242,7 +244,7 @@ static void copy_sources(const ForceModel *from, ForceModel *to) {
 }
 
 // Sets `trial` to the model with sources for its field of place. Returns whether they promise to do better.
-static bool propose_sources(Search *search, const ForceModel *model, const Segments *sample, int round,
+static bool propose_sources(Search *search, const ForceModel *model, const Segments *sample, int round, int most,
                             ForceModel *trial) {
     Arena arena = {0};
     Pursuit *pursuit = ARENA_NEW(&arena, Pursuit, 1);
@@ -256,10 +258,14 @@ static bool propose_sources(Search *search, const ForceModel *model, const Segme
                              .misfits = misfits,
                              .smooth_loss = scale_targets(targets, count, misfits, sizes),
                              .random = random_seeded(search->seed, (uint64_t)round + model->weight_count)};
+        // Under noise, the smooth field is a better guide than the rows.
+        for (size_t i = 0; most == FEW_SOURCES && i < count * AXES; i++)
+            targets[i / AXES].force[i % AXES] -= misfits[i / AXES][i % AXES];
         force_model_init(&pursuit->sources, &model->space, 0);
         copy_sources(model, &pursuit->sources);
-        pursue(pursuit);
-        promising = pursuit->sources.term_count > 0 && pursuit->loss < PROMISING * pursuit->smooth_loss;
+        pursue(pursuit, most);
+        promising = pursuit->sources.term_count > 0 &&
+                    pursuit->loss < (most == FEW_SOURCES ? WORTH_A_TRY : PROMISING * pursuit->smooth_loss);
         *trial = *model;
         remove_terms_of_place(trial);
         copy_sources(&pursuit->sources, trial);
@@ -279,9 +285,16 @@ bool search_may_have_sources(const Search *search, const ForceModel *model) {
 void search_sources(Search *search, Candidate *best, const Segments *sample, int rounds) {
     ForceModel trial;
     for (int round = 0; round < rounds && (best->model.limited || !force_model_is_fine(&best->model)) &&
-                        propose_sources(search, &best->model, sample, round, &trial);
+                        propose_sources(search, &best->model, sample, round, MAX_SOURCES, &trial);
          round++) {
         if (!search_try(search, best, &trial, sample, CLEAR_GAIN))
             break;
     }
+}
+
+// Noise hides the rare misfits. Many sources could then imitate any field, so only a few may take its place.
+void search_few_sources(Search *search, Candidate *best, const Segments *sample) {
+    ForceModel trial;
+    if (propose_sources(search, &best->model, sample, 0, FEW_SOURCES, &trial))
+        search_try(search, best, &trial, sample, CLEAR_GAIN);
 }
