@@ -7,8 +7,8 @@ import sys
 
 import numpy as np
 
-from tests.cases.hard_tracks import CASES
 from tests.bench.aether_runs import NO_TARGET, Figure, Run, listed, print_runs, run_job
+from tests.cases.hard_tracks import CASES
 from tests.cases.tracks import Case
 from tests.support import report
 from tests.support.client import Client
