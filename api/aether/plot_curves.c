@@ -9,6 +9,7 @@
 
 enum { PROFILE_POINTS = 240, MOST_CLASS_PAIRS = 16, SERIES_PER_PAIR = 3 };
 static const double BAND_ERRORS = 2;
+static const double FAINTEST = 1e-3; // of a curve's peak
 static const char BAND_LABEL[] = "± 2 standard errors";
 
 // Empty without errors.
@@ -84,12 +85,26 @@ static const char *pair_label(LoadedJob *loaded, const ClassPair *pair) {
     return label;
 }
 
+// How many distances it takes for every curve to fade from sight. A steep law would otherwise hug the axes.
+static size_t visible_count(const PairCurves *curves, PairKind kind) {
+    size_t count = curves->count / 2;
+    for (const ClassPair *pair = curves->pairs; pair < curves->pairs + curves->pair_count; pair++) {
+        const double *values = pair->curves[kind].values;
+        double peak = 0;
+        for (size_t i = 0; i < curves->count; i++)
+            peak = fmax(peak, fabs(values[i]));
+        for (size_t i = count; i < curves->count; i++)
+            count = fabs(values[i]) >= FAINTEST * peak ? i + 1 : count;
+    }
+    return count;
+}
+
 static size_t list_pair_series(LoadedJob *loaded, const PairCurves *curves, PairKind kind, PlotSeries *series) {
+    const size_t shown = visible_count(curves, kind);
     size_t count = 0;
     for (size_t index = 0; index < MIN(curves->pair_count, MOST_CLASS_PAIRS); index++) {
         const ClassPair *pair = &curves->pairs[index];
-        PlotSeries line =
-            line_of(pair_label(loaded, pair), curves->count, curves->distances, pair->curves[kind].values);
+        PlotSeries line = line_of(pair_label(loaded, pair), shown, curves->distances, pair->curves[kind].values);
         line.colour = index % PLOT_HUES;
         series[count++] = band_round(&line, pair->curves[kind].errors, &loaded->arena);
         series[count++] = line;
@@ -97,7 +112,7 @@ static size_t list_pair_series(LoadedJob *loaded, const PairCurves *curves, Pair
             series[count++] = (PlotSeries){.mark = PLOT_DASHED,
                                            .colour = PLOT_BLACK,
                                            .label = "truth",
-                                           .count = curves->count,
+                                           .count = shown,
                                            .x = curves->distances,
                                            .y = pair->truth,
                                            .weight = 0.6,
