@@ -373,7 +373,7 @@ size_t force_fit_memory(size_t rows, size_t largest_frame, int dims, int threads
     enum { BYTES_PER_RESIDUAL = 420, BYTES_PER_OBJECT = 9000, BYTES_PER_FITTED_OBJECT = 20000 };
     // Two Hessians and a factor are whole. A thread's Gram matrix touches only the pages of one triangle.
     const size_t entry_bytes = 3 * sizeof(double) + 6 * (size_t)CLAMP(threads, 2, LARGE_MODEL_SHARDS);
-    const size_t weights = dims == 1 ? 300 : MIN(500 + rows / 40, 1450);
+    const size_t weights = dims == 1 ? 300 : MIN(500 + rows / 35, 1650);
     const size_t matrices = entry_bytes * weights * weights,
                  residuals = BYTES_PER_RESIDUAL * MIN(rows, CALIBRATION_SAMPLE);
     const size_t filters = BYTES_PER_OBJECT * largest_frame + BYTES_PER_FITTED_OBJECT * MIN(largest_frame, 1500);

@@ -162,9 +162,9 @@ static bool prepare_equations(Pass *pass, Arena *arena) {
                                    .memory = equations->memory};
     for (Shard *shard = pass->shards; shard < pass->shards + pass->shard_count; shard++) {
         shard->rows = ARENA_NEW(arena, double, MAX_STATE *width);
-        shard->block = ARENA_NEW(arena, double, block_rows(pass) * width);
-        shard->gram =
-            shard < pass->shards + pass->wave ? ARENA_NEW(arena, double, width *width) : (shard - pass->wave)->gram;
+        const bool first_wave = shard < pass->shards + pass->wave;
+        shard->block = first_wave ? ARENA_NEW(arena, double, block_rows(pass) * width) : (shard - pass->wave)->block;
+        shard->gram = first_wave ? ARENA_NEW(arena, double, width *width) : (shard - pass->wave)->gram;
         shard->folds = ARENA_NEW(arena, double, FOLDS *width);
     }
     return !arena->failed;
