@@ -254,3 +254,15 @@ void evaluator_isolated_design(Evaluator *evaluator, unsigned parts, const Body 
     const Neighbour other = neighbour_of(bodies, bodies + !alone);
     evaluator_design(evaluator, parts, bodies, (Neighbours){&other, !alone}, rows, stride);
 }
+
+double evaluator_squared_pull(Evaluator *evaluator, unsigned parts, int receiver, int sender, double distance) {
+    const Body unit = {.response = 1, .strength = 1, .charge = 1};
+    Body couple[2] = {unit, unit};
+    double force[AXES];
+    couple[0].class_index = receiver;
+    couple[1].class_index = sender;
+    couple[1].position[0] = distance;
+    couple[0].velocity[0] = evaluator->model->space.speed;
+    evaluator_isolated(evaluator, parts, couple, force);
+    return dot(force, force);
+}

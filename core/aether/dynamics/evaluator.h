@@ -59,3 +59,6 @@ void evaluator_design(Evaluator *evaluator, unsigned parts, const Body *body, Ne
 
 // Sets rows [AXES][SCENE_WEIGHTS] to the field's derivative by the scene's weights, for a response of 1.
 void evaluator_scene_design(Evaluator *evaluator, const Body *body, double rows[AXES][SCENE_WEIGHTS]);
+
+// The squared force of these parts on a moving object from one at rest, both with factors of 1.
+double evaluator_squared_pull(Evaluator *evaluator, unsigned parts, int receiver, int sender, double distance);

@@ -118,6 +118,11 @@ static inline bool force_model_is_exact(const ForceModel *model) {
     return force_model_noise(model) < 0.02 * model->space.force;
 }
 
+// Whether one frame's noise swamps the forces.
+static inline bool force_model_is_noisy(const ForceModel *model) {
+    return force_model_noise(model) > 0.8 * model->space.force;
+}
+
 // Whether so many rows jump that the model must lack something sharp.
 static inline bool force_model_is_rough(const ForceModel *model) {
     return model->jumps > 0.02;

@@ -97,12 +97,7 @@ static PartError measure_pairs(Workbench *bench, Estimator *estimator, const Res
 }
 
 static double pull_at(Evaluator *evaluator, double distance) {
-    const Body unit = {.response = 1, .strength = 1, .charge = 1};
-    Body couple[2] = {unit, unit};
-    double force[AXES];
-    couple[1].position[0] = distance;
-    evaluator_isolated(evaluator, 1U << PAIR_RADIAL, couple, force);
-    return sqrt(dot(force, force));
+    return sqrt(evaluator_squared_pull(evaluator, 1U << PAIR_RADIAL, 0, 0, distance));
 }
 
 // Springs between all pairs act like a trap about their centre, and the larger the crowd, the less that centre moves.

@@ -20,7 +20,7 @@ typedef struct {
 bool propose(Proposal *proposal, ForceModel *model, const Workbench *bench, const NormalEquations *equations,
              ProposalOptions options, Arena *arena);
 
-// Takes a share of the step. The whole of it removes the dropped terms too.
+// Takes a share of the step. That removes the dropped terms which it leaves without weight.
 void proposal_apply(const Proposal *proposal, double share, ForceModel *model);
 
 // Sets `out` to the model as it is, less the dropped terms that never had any weight.

@@ -64,11 +64,6 @@ static Segments prepared_sample(ForceFit *fit, size_t rows) {
     return sample;
 }
 
-// Whether one frame's noise swamps the forces.
-static bool is_noisy(const ForceModel *model) {
-    return force_model_noise(model) > 0.8 * model->space.force;
-}
-
 static void refit(ForceFit *fit, const Segments *sample) {
     fit->best.merit = descend(&fit->search.bench, &fit->best.model, sample, EXPLORING, NULL);
 }
@@ -109,7 +104,8 @@ static void find_star(ForceFit *fit) {
 // Without them, waves may still stand for a lone source.
 static void find_sources(ForceFit *fit) {
     const ForceModel *model = &fit->best.model;
-    const bool hinted = force_model_has_kind(model, TERM_WAVES) && model->space.dims > 1 && !is_noisy(model);
+    const bool hinted =
+        force_model_has_kind(model, TERM_WAVES) && model->space.dims > 1 && !force_model_is_noisy(model);
     if (!(force_model_misses_extremes(model) || hinted) || force_model_is_fine(model) ||
         space_has_hard_cores(&model->space) || model->space.packed)
         return;
@@ -166,7 +162,7 @@ static void grow_on_few(ForceFit *fit) {
     if (fit->search.dynamic && !force_model_is_fine(&fit->best.model))
         search_scene_slopes(&fit->search, &fit->best, &sample);
     // On noisy tracks the unusual terms have yet to be offered, even if there are no more rows.
-    fit->forces->findings.searched_rows = is_noisy(&fit->best.model) ? 0 : (double)sample.rows;
+    fit->forces->findings.searched_rows = force_model_is_noisy(&fit->best.model) ? 0 : (double)sample.rows;
 }
 
 static void find_factors(ForceFit *fit) {
@@ -174,7 +170,7 @@ static void find_factors(ForceFit *fit) {
     const ForceModel *model = &fit->best.model;
     if (model->term_count == 0 || needs_no_more(fit) || (double)search->all.rows < 1.5 * search->scales.track_frames)
         return;
-    const Segments sample = prepared_sample(fit, is_noisy(model) ? MEDIUM_SAMPLE : SMALL_SAMPLE);
+    const Segments sample = prepared_sample(fit, force_model_is_noisy(model) ? MEDIUM_SAMPLE : SMALL_SAMPLE);
     Patterns patterns;
     if (!search_objects_differ(search, model, &sample, &patterns))
         return;
@@ -190,7 +186,7 @@ static void grow_on(ForceFit *fit, size_t rows) {
         return;
     const Segments sample = prepared_sample(fit, rows);
     fit->best.merit = search_offer(&fit->search, &fit->best.model, &sample);
-    if (candidates_are_strained(&fit->best.model) || is_noisy(&fit->best.model))
+    if (candidates_are_strained(&fit->best.model) || force_model_is_noisy(&fit->best.model))
         search_grow(&fit->search, &fit->best, &sample, 2);
     fit->forces->findings.searched_rows = (double)sample.rows;
 }

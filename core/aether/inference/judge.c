@@ -96,8 +96,7 @@ static const char *advice_on_scenes(const ForceModel *model) {
         return "the scene, in more than the field's place, strength and slope. Fit the scenes apart";
     if (model->space.diameter == 0)
         return "the scene, or its one object. If each has a field of its own, set model.field to \"dynamic\"; if "
-               "objects "
-               "propel themselves, no field describes them";
+               "objects propel themselves, no field describes them";
     return "the scene. If each has a field of its own, set model.field to \"dynamic\", or fit them apart";
 }
 
@@ -114,8 +113,7 @@ static const char *advice_on(Pattern pattern, const Evidence *evidence) {
                "themselves, no field describes them";
     case PATTERN_FRAME:
         return "the frame: the objects jitter as one. If the camera shook, subtract the motion of a fixed marker; if "
-               "they "
-               "fall into step within a frame or two, record more frames a second";
+               "they fall into step within a frame or two, record more frames a second";
     case PATTERN_MEMORY:
         return "the object's own past, as when it propels or steers itself or its track was smoothed. Raise data.every "
                "until that memory is shorter than a frame";

@@ -78,7 +78,7 @@ void search_grow(Search *search, Candidate *best, const Segments *sample, int ro
             probed = true;
             finer = lacks_detail(search, &best->model, sample) && candidates_refine_waves(&trial, 2);
         }
-        if (!finer && before.converged && (round > 0 || force_model_noise(&trial) > 0.8 * trial.space.force))
+        if (!finer && before.converged && (round > 0 || force_model_is_noisy(&trial)))
             break;
         candidates_offer(&trial, &search->menu);
         search_try(search, best, &trial, sample, 0);
@@ -179,18 +179,10 @@ void search_dynamics(Search *search, DynamicsKind dynamics, const Segments *samp
 // The random sum of the pulls of all the neighbours within a distance, were they as faint as those at it.
 static double pull_at(const Search *search, Evaluator *evaluator, double distance) {
     const Space *space = &evaluator->model->space;
-    const Body unit = {.response = 1, .strength = 1, .charge = 1};
     double most = 0;
-    for (int pair = 0; pair < square(space->class_count); pair++) {
-        Body couple[2] = {unit, unit};
-        double force[AXES];
-        couple[0].class_index = pair / space->class_count;
-        couple[1].class_index = pair % space->class_count;
-        couple[1].position[0] = distance;
-        couple[0].velocity[0] = space->speed;
-        evaluator_isolated(evaluator, PART_PAIRS, couple, force);
-        most = fmax(most, dot(force, force));
-    }
+    for (int receiver = 0; receiver < space->class_count; receiver++)
+        for (int sender = 0; sender < space->class_count; sender++)
+            most = fmax(most, evaluator_squared_pull(evaluator, PART_PAIRS, receiver, sender, distance));
     return sqrt(most * fmax(neighbours_within(space, &search->menu, distance), 1)) / space->force;
 }
 
